@@ -1,0 +1,201 @@
+//! The resdag backend on OpenBLAS: CBLAS for products, LAPACK for factorisations.
+//!
+//! The `link` feature links the system's OpenBLAS. resdag shares work out among its own threads, so the first call
+//! sets OpenBLAS to one thread, and that setting holds for the whole process.
+#![allow(unsafe_code)]
+
+#[cfg(feature = "link")]
+extern crate openblas_src;
+
+mod lapack;
+mod library;
+mod routines;
+
+use cblas_sys::CBLAS_DIAG::CblasNonUnit;
+use cblas_sys::CBLAS_LAYOUT::CblasColMajor;
+use cblas_sys::CBLAS_SIDE::CblasLeft;
+use cblas_sys::CBLAS_TRANSPOSE::{self, CblasNoTrans, CblasTrans};
+use cblas_sys::CBLAS_UPLO::CblasUpper;
+pub use library::description;
+use resdag_core::backend::{CellStepper, DenseStep, EigenSolver, MatrixOps, Operand, Svd, check};
+use resdag_core::nalgebra::{Complex, DMatrixView, DMatrixViewMut};
+use resdag_core::{Engine, Result};
+use routines::{Float, Sizes};
+
+/// The backend traits on OpenBLAS.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpenBlas;
+
+/// An engine on OpenBLAS.
+pub fn engine() -> Engine {
+    Engine::new("blas", OpenBlas)
+}
+
+fn transposition<T: Float>(operand: Operand<'_, T>) -> CBLAS_TRANSPOSE {
+    match operand {
+        Operand::Plain(_) => CblasNoTrans,
+        Operand::Transposed(_) => CblasTrans,
+    }
+}
+
+fn transposed<T: Float>(operand: Operand<'_, T>) -> Operand<'_, T> {
+    match operand {
+        Operand::Plain(matrix) => Operand::Transposed(matrix),
+        Operand::Transposed(matrix) => Operand::Plain(matrix),
+    }
+}
+
+/// `out += scale · matrix · vector`, where `out` and `vector` are each one row or one column and fit the matrix.
+fn add_matrix_vector<T: Float>(
+    mut out: DMatrixViewMut<'_, T>,
+    scale: T,
+    matrix: Operand<'_, T>,
+    vector: DMatrixView<'_, T>,
+) -> Result<()> {
+    let (a, x, y) = (Sizes::of(&matrix.stored())?, Sizes::of(&vector)?, Sizes::of(&out)?);
+    let (trans, values) = (transposition(matrix), matrix.stored().as_ptr());
+    let _turn = library::enter();
+    // SAFETY: each pointer comes with its own view's sizes, and the caller checked that the shapes fit.
+    unsafe {
+        let (x_step, y_step, one) = (x.increment(), y.increment(), T::one());
+        T::GEMV(
+            CblasColMajor,
+            trans,
+            a.rows,
+            a.columns,
+            scale,
+            values,
+            a.stride,
+            vector.as_ptr(),
+            x_step,
+            one,
+            out.as_mut_ptr(),
+            y_step,
+        );
+    }
+    Ok(())
+}
+
+impl<T: Float> MatrixOps<T> for OpenBlas {
+    fn add_product(
+        &self,
+        mut out: DMatrixViewMut<'_, T>,
+        scale: T,
+        left: Operand<'_, T>,
+        right: Operand<'_, T>,
+    ) -> Result<()> {
+        check::product(out.shape(), left.shape(), right.shape())?;
+        if out.ncols() == 1 {
+            return add_matrix_vector(out, scale, left, right.stored());
+        }
+        if out.nrows() == 1 {
+            return add_matrix_vector(out, scale, transposed(right), left.stored());
+        }
+        let (a, b, c) = (Sizes::of(&left.stored())?, Sizes::of(&right.stored())?, Sizes::of(&out)?);
+        let depth = routines::count(left.shape().1)?;
+        let (trans_a, trans_b) = (transposition(left), transposition(right));
+        let (left, right, out) = (left.stored().as_ptr(), right.stored().as_ptr(), out.as_mut_ptr());
+        let _turn = library::enter();
+        // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
+        unsafe {
+            T::GEMM(
+                CblasColMajor,
+                trans_a,
+                trans_b,
+                c.rows,
+                c.columns,
+                depth,
+                scale,
+                left,
+                a.stride,
+                right,
+                b.stride,
+                T::one(),
+                out,
+                c.stride,
+            );
+        }
+        Ok(())
+    }
+
+    fn rank_update(&self, mut gram: DMatrixViewMut<'_, T>, scale: T, rows: DMatrixView<'_, T>) -> Result<()> {
+        check::update(gram.shape(), rows.shape())?;
+        let (a, c) = (Sizes::of(&rows)?, Sizes::of(&gram)?);
+        let (rows, gram) = (rows.as_ptr(), gram.as_mut_ptr());
+        let _turn = library::enter();
+        // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
+        unsafe {
+            T::SYRK(
+                CblasColMajor,
+                CblasUpper,
+                CblasTrans,
+                c.rows,
+                a.rows,
+                scale,
+                rows,
+                a.stride,
+                T::one(),
+                gram,
+                c.stride,
+            )
+        };
+        Ok(())
+    }
+
+    fn cholesky(&self, matrix: DMatrixViewMut<'_, T>) -> Result<()> {
+        lapack::cholesky(matrix)
+    }
+
+    fn solve_triangular(&self, upper: Operand<'_, T>, mut right: DMatrixViewMut<'_, T>) -> Result<()> {
+        check::solve(upper.shape(), right.shape())?;
+        let (a, b, trans) = (Sizes::of(&upper.stored())?, Sizes::of(&right)?, transposition(upper));
+        let (upper, right) = (upper.stored().as_ptr(), right.as_mut_ptr());
+        let _turn = library::enter();
+        // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
+        unsafe {
+            T::TRSM(
+                CblasColMajor,
+                CblasLeft,
+                CblasUpper,
+                trans,
+                CblasNonUnit,
+                b.rows,
+                b.columns,
+                T::one(),
+                upper,
+                a.stride,
+                right,
+                b.stride,
+            );
+        }
+        Ok(())
+    }
+
+    fn qr_update(&self, upper: DMatrixViewMut<'_, T>, rows: DMatrixViewMut<'_, T>) -> Result<()> {
+        lapack::qr_update(upper, rows)
+    }
+
+    fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
+        lapack::svd(matrix)
+    }
+}
+
+impl<T: Float> EigenSolver<T> for OpenBlas {
+    fn eigenvalues(&self, matrix: DMatrixView<'_, T>) -> Result<Vec<Complex<T>>> {
+        lapack::eigenvalues(matrix)
+    }
+
+    fn symmetric_eigenvalues(&self, matrix: DMatrixView<'_, T>) -> Result<Vec<T>> {
+        lapack::symmetric_eigenvalues(matrix)
+    }
+}
+
+impl<T: Float> CellStepper<T> for OpenBlas {
+    fn advance(&self, mut step: DenseStep<'_, T>) -> Result<()> {
+        for (values, weights) in step.terms() {
+            self.add_product(step.sums(), T::one(), Operand::Plain(values), Operand::Plain(weights))?;
+        }
+        step.finish();
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use resdag::{Engine, Model, Series};
+
+use super::{DataAndModel, TableOutput, fit, short_name};
+use crate::Usage;
+use crate::output::{Files, Output, say};
+use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
+use crate::table::{self, Table};
+
+/// A plot shows this many horizons of history, and at least this many rows.
+const SHOWN_HORIZONS: usize = 3;
+const LEAST_SHOWN: usize = 60;
+
+#[derive(clap::Args)]
+pub struct Forecast {
+    /// The number of rows to forecast
+    #[arg(long, value_name = "ROWS")]
+    horizon: usize,
+    /// The drivers' values in the rows to come
+    #[arg(long, value_name = "FILE")]
+    future: Option<PathBuf>,
+    #[command(flatten)]
+    output: TableOutput,
+    #[command(flatten)]
+    input: DataAndModel,
+}
+
+impl Forecast {
+    pub fn run(self, engine: &Engine) -> Result<()> {
+        let mut files = Files::reading(self.input.files().chain(&self.future));
+        let (output, plot) = self.output.check(&mut files)?;
+        let future = self.future.as_deref().map(Table::read).transpose()?;
+        let (model, history) = self.model_and_history(engine)?;
+        if history.len() < model.report().washout {
+            let (rows, washout) = (history.len(), model.report().washout);
+            say(format_args!("warning: the history has {rows} rows, fewer than the washout of {washout}"));
+        }
+
+        let forecast = match self.forecast(&model, &history, future.as_ref()) {
+            Ok(forecast) => forecast,
+            Err(error) => {
+                if let Some(resdag::Error::Diverged { rows, .. }) = error.downcast_ref() {
+                    keep_partial(rows, output, &mut files)?;
+                }
+                return Err(error);
+            }
+        };
+        output.write_table(&forecast)?;
+
+        let Some(plot) = plot else { return Ok(()) };
+        let first_shown = history.len().saturating_sub(self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN));
+        let shown = model.columns().feedback_of(&history.slice(first_shown..))?;
+        plot.draw(&Figure {
+            title: format!("{}: the next {} rows", short_name(&self.input.data), self.horizon),
+            panels: forecast.names(),
+            traces: vec![
+                Trace { label: "history", colour: OBSERVED, first_row: first_shown + 1, series: &shown },
+                Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
+            ],
+        })
+    }
+
+    fn model_and_history(&self, engine: &Engine) -> Result<(Model, Series)> {
+        if let Some(saved) = self.input.saved(engine)? {
+            return Ok(saved);
+        }
+        let mut config = self.input.options.config()?;
+        if config.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
+            bail!(Usage("a model with targets cannot forecast; use fit and then predict".into()));
+        }
+        config.horizon.get_or_insert(self.horizon.max(1));
+        let (model, mut series) =
+            fit::fit(std::slice::from_ref(&self.input.data), config, &self.input.options, engine)?;
+        Ok((model, series.swap_remove(0)))
+    }
+
+    fn forecast(&self, model: &Model, history: &Series, future: Option<&Table>) -> Result<Series> {
+        let (drivers, needed) = (model.columns().drivers(), model.future_rows(self.horizon));
+        match future {
+            None if needed > 0 && model.columns().targets().is_empty() => {
+                bail!(Usage(format!("give --future FILE with the next {needed} rows of {}", drivers.join(", "))))
+            }
+            None => Ok(model.forecast(history, self.horizon)?),
+            Some(_) if drivers.is_empty() => bail!(Usage("--future does not apply to a model without drivers".into())),
+            Some(table) => {
+                let future = table::future_for_model(table, model.columns(), &self.input.options.columns.drivers)?;
+                Ok(model.forecast_with_drivers(history, &future, self.horizon)?)
+            }
+        }
+    }
+}
+
+/// Writes the rows before a divergence, but never over an earlier, whole forecast.
+fn keep_partial(rows: &Series, output: Output, files: &mut Files) -> Result<()> {
+    let Some(path) = output.path().filter(|path| path.is_file() || !path.exists()) else {
+        return output.write_table(rows);
+    };
+    let path = path.with_extension(Path::new("partial").with_extension(path.extension().unwrap_or_default()));
+    files.output(&path)?.write_table(rows)?;
+    say(format_args!("The first {} rows are in {}", rows.len(), path.display()));
+    Ok(())
+}

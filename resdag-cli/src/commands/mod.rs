@@ -1,0 +1,131 @@
+//! One file for each command, and what several of them share.
+
+mod demo;
+mod esp;
+mod export;
+mod fit;
+mod forecast;
+mod generate;
+mod inspect;
+mod predict;
+mod states;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use resdag::{Engine, Model, Reservoir, Series, Warning};
+
+use crate::model_options::ModelOptions;
+use crate::output::{Files, Output, say};
+use crate::plot::PlotFile;
+use crate::table::{self, Table};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Fit and forecast the Lorenz system, and draw the result
+    Demo(demo::Demo),
+    /// Write a benchmark series
+    Generate(generate::Generate),
+    /// Fit a model and save it
+    Fit(fit::Fit),
+    /// Forecast the rows after a series' last, fitting a model first unless given one
+    Forecast(forecast::Forecast),
+    /// Run a model in open loop: one output row for each input row
+    Predict(predict::Predict),
+    /// Write the reservoir's output for every row of the scaled data
+    States(states::States),
+    /// Measure the echo state property: whether the reservoir forgets where it started
+    Esp(esp::Esp),
+    /// Describe a model file
+    Inspect(inspect::Inspect),
+    /// Write a model's weights as plain NumPy arrays
+    Export(export::Export),
+}
+
+impl Command {
+    pub fn run(self, engine: &Engine) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(engine),
+            Self::Generate(command) => command.run(),
+            Self::Fit(command) => command.run(engine),
+            Self::Forecast(command) => command.run(engine),
+            Self::Predict(command) => command.run(engine),
+            Self::States(command) => command.run(engine),
+            Self::Esp(command) => command.run(engine),
+            Self::Inspect(command) => command.run(engine),
+            Self::Export(command) => command.run(engine),
+        }
+    }
+}
+
+/// Where a table and its picture go.
+#[derive(clap::Args)]
+struct TableOutput {
+    /// Write the table to this .csv or .npy file [default: CSV on standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Draw the result to this .png or .svg file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+}
+
+impl TableOutput {
+    fn check(&self, files: &mut Files) -> Result<(Output, Option<PlotFile>)> {
+        Ok((files.output_or_stdout(self.output.as_deref())?, PlotFile::new(self.plot.as_deref(), files)?))
+    }
+}
+
+/// A series, and the model to run on it: a saved one, or one that the options describe.
+#[derive(clap::Args)]
+struct DataAndModel {
+    /// The series: delimited text or .npy, one row for each time; - reads standard input
+    data: PathBuf,
+    /// Use this saved model instead of building one
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    model: Option<PathBuf>,
+    #[command(flatten)]
+    options: ModelOptions,
+}
+
+impl DataAndModel {
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.data].into_iter().chain(&self.model).chain(self.options.files())
+    }
+
+    /// The saved model and its columns of the data, if one is given.
+    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Series)>> {
+        let Some(path) = &self.model else { return Ok(None) };
+        self.options.refuse_beside_model()?;
+        let model = load(path, engine)?;
+        let series = table::for_model(&Table::read(&self.data)?, model.columns(), &self.options.columns)?;
+        Ok(Some((model, series)))
+    }
+
+    fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Series)> {
+        if let Some((model, series)) = self.saved(engine)? {
+            return Ok((model.reservoir().clone(), series));
+        }
+        let mut config = self.options.config()?;
+        let mut series =
+            table::for_fitting(vec![Table::read(&self.data)?], &mut config, &self.options.columns.time_column)?;
+        let reservoir = config.reservoir_on(&series, engine)?;
+        warn(reservoir.warnings());
+        Ok((reservoir, series.swap_remove(0)))
+    }
+}
+
+fn load(path: &Path, engine: &Engine) -> Result<Model> {
+    match Model::load_on(path, engine) {
+        Err(error @ resdag::Error::Io { .. }) => Err(error.into()),
+        outcome => outcome.with_context(|| path.display().to_string()),
+    }
+}
+
+fn warn(warnings: &[Warning]) {
+    warnings.iter().for_each(|warning| say(format_args!("warning: {warning}")));
+}
+
+/// A file's name without its folders, for a plot's title.
+fn short_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}

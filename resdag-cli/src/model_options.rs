@@ -1,0 +1,202 @@
+//! The flags that describe a model. Their defaults and checks are the library's.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, bail};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use resdag::{Activation, CellKind, Column, Config, Learn, Precision, ReadoutInput, Ridge, ScalerKind, TopologyKind};
+use strum::VariantNames;
+
+use crate::{Usage, npz};
+
+/// Parses one of the library's choices, and lists them in the help.
+pub fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+}
+
+fn column(text: &str) -> Result<Column, std::convert::Infallible> {
+    Ok(text.trim().parse().map_or_else(|_| text.trim().into(), Column::Number))
+}
+
+/// Which columns to use.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Columns (names, or numbers from 1)")]
+pub struct ColumnOptions {
+    /// The columns to forecast, or with --targets the inputs [default: every numeric column but time]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub columns: Option<Vec<Column>>,
+    /// Inputs that are known in advance
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub drivers: Option<Vec<Column>>,
+    /// The outputs of an open-loop model, estimated in each row from the inputs up to it
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub targets: Option<Vec<Column>>,
+    /// Columns that hold the time, and are not used [default: text columns, and a first one that rises evenly]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub time_column: Vec<Column>,
+}
+
+/// What model to build.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Model", allow_negative_numbers = true)]
+pub struct ModelOptions {
+    /// The kind of reservoir [default: esn]
+    #[arg(long, value_parser = choice::<CellKind>())]
+    cell: Option<CellKind>,
+    /// Options from a TOML file, with underscores in their names; flags override them
+    #[arg(long, value_name = "FILE.toml")]
+    config: Option<PathBuf>,
+    /// Selects the random weights [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The ridge penalty; auto picks the one that does best on held-out rows [default: auto]
+    #[arg(long, value_name = "NUMBER|auto", allow_hyphen_values = true)]
+    ridge: Option<Ridge>,
+    /// The first rows, which are run but not fitted [default: 100, less for a short series; NG-RC: (k-1)s]
+    #[arg(long, value_name = "ROWS")]
+    washout: Option<usize>,
+    /// How each column is scaled [default: standard]
+    #[arg(long, value_parser = choice::<ScalerKind>())]
+    scaler: Option<ScalerKind>,
+    /// Fit the next value, or the change to it [default: value]
+    #[arg(long, value_parser = choice::<Learn>())]
+    learn: Option<Learn>,
+    /// The arithmetic of the reservoir [default: f64]
+    #[arg(long, value_parser = choice::<Precision>())]
+    precision: Option<Precision>,
+    /// 1 lets the step that predicts a row see that row's drivers [default: 0]
+    #[arg(long, value_name = "0|1")]
+    driver_lead: Option<usize>,
+
+    #[command(flatten)]
+    esn: EsnOptions,
+    #[command(flatten)]
+    ngrc: NgrcOptions,
+    #[command(flatten)]
+    pub columns: ColumnOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Echo state network (--cell esn)")]
+struct EsnOptions {
+    /// The size of the reservoir [default: 500]
+    #[arg(long, value_name = "N")]
+    units: Option<usize>,
+    /// The largest eigenvalue modulus of the recurrent matrix [default: 0.9; --weights stay as given]
+    #[arg(long, value_name = "NUMBER")]
+    spectral_radius: Option<f64>,
+    /// From 0 to 1: one value, or one for each unit [default: 1]
+    #[arg(long, value_name = "NUMBER,…", value_delimiter = ',')]
+    leak_rate: Option<Vec<f64>>,
+    /// Input weights are drawn between minus and plus this [default: 1]
+    #[arg(long, value_name = "NUMBER")]
+    input_scaling: Option<f64>,
+    /// Biases are drawn between minus and plus this [default: 1]
+    #[arg(long, value_name = "NUMBER")]
+    bias_scaling: Option<f64>,
+    /// The units' function [default: tanh]
+    #[arg(long, value_parser = choice::<Activation>())]
+    activation: Option<Activation>,
+    /// How units are linked [default: dense; erdos-renyi with --density]
+    #[arg(long, value_parser = choice::<TopologyKind>())]
+    topology: Option<TopologyKind>,
+    /// The share of links that exist [default: 0.1 for erdos-renyi; 10 links a unit for diagonals]
+    #[arg(long, value_name = "NUMBER")]
+    density: Option<f64>,
+    /// The weight of each link of a delay line [default: 0.1]
+    #[arg(long, value_name = "NUMBER")]
+    link_weight: Option<f64>,
+    /// What the readout sees [default: input-state]
+    #[arg(long, value_parser = choice::<ReadoutInput>())]
+    readout_input: Option<ReadoutInput>,
+    /// Use these weights: weight_hh, weight_feedback, and optionally weight_input and bias_h
+    #[arg(long, value_name = "FILE.npz")]
+    weights: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Next-generation reservoir (--cell ngrc)")]
+struct NgrcOptions {
+    /// The number of taps [default: 2]
+    #[arg(long, value_name = "K")]
+    delays: Option<usize>,
+    /// The rows between taps [default: 1]
+    #[arg(long, value_name = "S")]
+    stride: Option<usize>,
+    /// The degree of the monomials [default: 2]
+    #[arg(long, value_name = "P")]
+    degree: Option<usize>,
+    /// Use every degree up to P
+    #[arg(long)]
+    cumulative: bool,
+    /// Leave out the constant feature
+    #[arg(long)]
+    no_constant: bool,
+    /// Leave out the linear features
+    #[arg(long)]
+    no_linear: bool,
+}
+
+impl ModelOptions {
+    fn flags(&self) -> Config {
+        let Self { esn, ngrc, columns, .. } = self;
+        Config {
+            cell: self.cell,
+            seed: self.seed,
+            ridge: self.ridge,
+            washout: self.washout,
+            scaler: self.scaler,
+            learn: self.learn,
+            precision: self.precision,
+            horizon: None,
+            driver_lead: self.driver_lead,
+            units: esn.units,
+            spectral_radius: esn.spectral_radius,
+            leak_rate: esn.leak_rate.clone().map(Into::into),
+            input_scaling: esn.input_scaling,
+            bias_scaling: esn.bias_scaling,
+            activation: esn.activation,
+            topology: esn.topology,
+            density: esn.density,
+            link_weight: esn.link_weight,
+            readout_input: esn.readout_input,
+            weights: None,
+            delays: ngrc.delays,
+            stride: ngrc.stride,
+            degree: ngrc.degree,
+            cumulative: ngrc.cumulative.then_some(true),
+            no_constant: ngrc.no_constant.then_some(true),
+            no_linear: ngrc.no_linear.then_some(true),
+            columns: columns.columns.clone(),
+            drivers: columns.drivers.clone(),
+            targets: columns.targets.clone(),
+        }
+    }
+
+    /// The flags, over the options in the config file.
+    pub fn config(&self) -> Result<Config> {
+        let read = |path: &Path| -> Result<Config> { Ok(Config::from_toml(&std::fs::read_to_string(path)?)?) };
+        let from_file = self.config.as_deref().map(|path| read(path).with_context(|| path.display().to_string()));
+        let weights = self.esn.weights.as_deref().map(npz::read_weights).transpose()?;
+        Ok(Config { weights, ..self.flags() }.or(from_file.transpose()?.unwrap_or_default()))
+    }
+
+    /// The files that these options read.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.config.iter().chain(&self.esn.weights)
+    }
+
+    /// Fails if any option is given that a saved model has already settled.
+    pub fn refuse_beside_model(&self) -> Result<()> {
+        let settled = self.flags().given().filter(|name| !["columns", "drivers", "targets"].contains(name));
+        let files = [self.config.as_ref().map(|_| "config"), self.esn.weights.as_ref().map(|_| "weights")];
+        if let Some(name) = settled.chain(files.into_iter().flatten()).next() {
+            bail!(Usage(format!("--{} does not apply with --model, which is already fitted", name.replace('_', "-"))));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,70 @@
+//! NumPy's `.npy` arrays.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result, bail, ensure};
+use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
+
+pub const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// An array of at most two dimensions.
+pub struct Array {
+    pub shape: Vec<usize>,
+    /// Row after row.
+    pub values: Vec<f64>,
+}
+
+fn values_as<T: npyz::Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) -> Result<Vec<f64>> {
+    let mut values = Vec::with_capacity(file.len() as usize);
+    for value in file.data::<T>()? {
+        values.push(widen(value?));
+    }
+    Ok(values)
+}
+
+/// Reads any float or integer type, in either byte order and either memory order.
+pub fn read(mut bytes: &[u8]) -> Result<Array> {
+    let header = NpyHeader::from_reader(&mut bytes).context("its .npy header cannot be read")?;
+    let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
+    ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
+    let DType::Plain(kind) = header.dtype() else { bail!("it is a structured array; save plain numbers") };
+    let promised = shape.iter().map(|&side| side as f64).product::<f64>() * kind.size_field() as f64;
+    ensure!(
+        promised <= bytes.len() as f64,
+        "it is cut off: shape {shape:?} needs {promised} bytes, not {}",
+        bytes.len()
+    );
+
+    let is_fortran = header.order() == Order::Fortran;
+    let file = NpyFile::with_header(header, bytes);
+    let values = match (kind.type_char(), kind.size_field()) {
+        (TypeChar::Float, 8) => values_as::<f64>(file, f64::from),
+        (TypeChar::Float, 4) => values_as::<f32>(file, f64::from),
+        (TypeChar::Float, 2) => values_as::<npyz::half::f16>(file, f64::from),
+        (TypeChar::Int, 8) => values_as::<i64>(file, |value| value as f64),
+        (TypeChar::Int, 4) => values_as::<i32>(file, f64::from),
+        (TypeChar::Int, 2) => values_as::<i16>(file, f64::from),
+        (TypeChar::Int, 1) => values_as::<i8>(file, f64::from),
+        (TypeChar::Uint, 8) => values_as::<u64>(file, |value| value as f64),
+        (TypeChar::Uint, 4) => values_as::<u32>(file, f64::from),
+        (TypeChar::Uint, 2) => values_as::<u16>(file, f64::from),
+        (TypeChar::Uint, 1) => values_as::<u8>(file, f64::from),
+        (TypeChar::Bool, 1) => values_as::<bool>(file, f64::from),
+        _ => bail!("its type is {kind}; save floats of up to 64 bits, or integers"),
+    }?;
+    let values = match shape[..] {
+        [rows, columns] if is_fortran => {
+            (0..values.len()).map(|at| values[at % columns * rows + at / columns]).collect()
+        }
+        _ => values,
+    };
+    Ok(Array { shape, values })
+}
+
+/// Writes `f64` values, row after row.
+pub fn write(out: &mut dyn Write, shape: &[usize], values: &[f64]) -> io::Result<()> {
+    let shape: Vec<u64> = shape.iter().map(|&side| side as u64).collect();
+    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
+    writer.extend(values.iter().copied())?;
+    writer.finish()
+}

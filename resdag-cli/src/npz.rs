@@ -1,0 +1,62 @@
+//! NumPy's `.npz` archives of weights.
+
+use std::fs::File;
+use std::io::{Cursor, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use resdag::{DenseArray, EsnWeights, Weights};
+use zip::result::ZipError;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use crate::npy;
+
+const INPUTS: [&str; 4] = ["weight_hh", "weight_feedback", "weight_input", "bias_h"];
+/// What `export` writes beside the inputs.
+const OTHER_PREFIXES: [&str; 3] = ["readout_", "input_", "output_"];
+
+pub fn read_weights(path: &Path) -> Result<EsnWeights> {
+    read(path).with_context(|| format!("cannot read weights from {}", path.display()))
+}
+
+fn read(path: &Path) -> Result<EsnWeights> {
+    let mut archive = ZipArchive::new(File::open(path)?).context("it is not an .npz archive")?;
+    let mut array = |name: &str| -> Result<Option<npy::Array>> {
+        let mut bytes = Vec::new();
+        match archive.by_name(&format!("{name}.npy")) {
+            Err(ZipError::FileNotFound) => return Ok(None),
+            entry => entry?.read_to_end(&mut bytes)?,
+        };
+        npy::read(&bytes).context(name.to_owned()).map(Some)
+    };
+    let mut matrix = |name: &str| -> Result<Option<Arc<Weights>>> {
+        let Some(npy::Array { shape, values }) = array(name)? else { return Ok(None) };
+        let (rows, columns) = (shape.first().copied().unwrap_or(1), shape.get(1).copied().unwrap_or(1));
+        Ok(Some(Arc::new(Weights::dense(rows, columns, values).context(name.to_owned())?)))
+    };
+    let recurrent = matrix("weight_hh")?.context("it has no array named weight_hh")?;
+    let feedback = matrix("weight_feedback")?.context("it has no array named weight_feedback")?;
+    let driver = matrix("weight_input")?;
+    let bias = array("bias_h")?.map_or_else(|| vec![0.0; recurrent.rows()], |bias| bias.values);
+
+    // A misspelt optional array would otherwise be left out in silence.
+    for index in 0..archive.len() {
+        let name = archive.by_index_raw(index)?.name()?.trim_end_matches(".npy").to_owned();
+        if !INPUTS.contains(&&*name) && !OTHER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+            bail!("its array {name:?} is none of {}", INPUTS.join(", "));
+        }
+    }
+    Ok(EsnWeights { recurrent, feedback, driver, bias })
+}
+
+pub fn to_bytes(arrays: &[DenseArray]) -> Result<Vec<u8>> {
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
+    for DenseArray { name, shape, values } in arrays {
+        archive.start_file(format!("{name}.npy"), options)?;
+        npy::write(&mut std::io::BufWriter::new(&mut archive), shape, values)?;
+    }
+    Ok(archive.finish()?.into_inner())
+}

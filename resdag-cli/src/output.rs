@@ -1,0 +1,99 @@
+//! Where results and messages go.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use resdag::{OutputFile, Series};
+
+use crate::{Usage, npy, table};
+
+/// Writes a message to standard error. Unlike `eprintln!`, it survives a closed pipe.
+pub fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Writes to standard output. A reader that has gone away is not an error.
+pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("cannot write to standard output"),
+    }
+}
+
+/// Prints a report, as JSON or as text.
+pub fn report(as_json: bool, json: &serde_json::Value, text: impl Display) -> Result<()> {
+    print_with(|out| if as_json { writeln!(out, "{json:#}") } else { writeln!(out, "{text}") })
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// The files that a command uses, so that no output can replace an input or another output.
+pub struct Files(Vec<PathBuf>);
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+}
+
+impl Files {
+    pub fn reading<'a>(inputs: impl IntoIterator<Item = &'a PathBuf>) -> Self {
+        Self(inputs.into_iter().map(|path| identity(path)).collect())
+    }
+
+    /// Checks an output before the work starts.
+    pub fn output(&mut self, path: &Path) -> Result<Output> {
+        if path == Path::new("-") {
+            return Ok(Output(None));
+        }
+        let is_device = path.exists() && !path.is_file();
+        if !is_device && self.0.contains(&identity(path)) {
+            bail!(Usage(format!(
+                "{} is already an input or output of this command; choose another name",
+                path.display()
+            )));
+        }
+        self.0.push(identity(path));
+        Ok(Output(Some(OutputFile::create(path)?)))
+    }
+
+    /// As [`Self::output`], with standard output as the default.
+    pub fn output_or_stdout(&mut self, path: Option<&Path>) -> Result<Output> {
+        self.output(path.unwrap_or(Path::new("-")))
+    }
+}
+
+/// A file, or standard output.
+pub struct Output(Option<OutputFile>);
+
+impl Output {
+    pub fn path(&self) -> Option<&Path> {
+        self.0.as_ref().map(OutputFile::path)
+    }
+
+    pub fn write_with(self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        match self.0 {
+            None => print_with(write),
+            Some(file) => match file.write_with(|writer| write(writer)) {
+                Err(resdag::Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                outcome => Ok(outcome?),
+            },
+        }
+    }
+
+    pub fn write_bytes(self, bytes: &[u8]) -> Result<()> {
+        self.write_with(|out| out.write_all(bytes))
+    }
+
+    /// Writes `.npy` to a file of that name, and CSV otherwise.
+    pub fn write_table(self, series: &Series) -> Result<()> {
+        if self.path().is_some_and(|path| has_extension(path, "npy")) {
+            self.write_with(|out| npy::write(out, &[series.len(), series.width()], series.values()))
+        } else {
+            self.write_with(|out| table::write_csv(out, series))
+        }
+    }
+}

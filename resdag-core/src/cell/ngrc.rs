@@ -1,0 +1,223 @@
+use std::ops::Range;
+
+use pulp::Simd;
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Step};
+use crate::kernels::{Dispatcher, Kernel, Vector};
+use crate::{Engine, Error, Real, Result, Warning};
+
+/// The options of a next-generation reservoir (Gauthier, Bollt, Griffith and Barbosa 2021).
+///
+/// With `z = [x(t), x(t − s), …, x(t − (k − 1)s)]`, the output is `[1, z, the monomials of z]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NgrcSpec {
+    /// The number of taps, k. Default 2.
+    pub delays: usize,
+    /// The steps between taps, s. Default 1.
+    pub stride: usize,
+    /// The degree of the monomials, p. Default 2.
+    pub degree: usize,
+    /// Whether to give every degree up to p, with `z` only once, instead of p alone. Default false.
+    pub cumulative: bool,
+    /// Whether the output starts with a 1. Default true.
+    pub include_constant: bool,
+    /// Whether the output holds `z`. Default true.
+    pub include_linear: bool,
+}
+
+impl Default for NgrcSpec {
+    fn default() -> Self {
+        Self { delays: 2, stride: 1, degree: 2, cumulative: false, include_constant: true, include_linear: true }
+    }
+}
+
+impl NgrcSpec {
+    /// Past this many features a cell gives a [`Warning`].
+    pub const MANY_FEATURES: usize = 10_000;
+    /// The most monomials that a cell computes in a step, those of lower degrees included.
+    pub const MAX_TERMS: usize = 50_000_000;
+
+    /// The first outputs, which mix data with the buffer's initial zeros: (k − 1)s.
+    pub fn warm_up(&self) -> usize {
+        self.delays.saturating_sub(1).saturating_mul(self.stride)
+    }
+
+    /// The number of features for `input_width` inputs.
+    ///
+    /// # Errors
+    /// If an option is 0, or the cell would compute more than [`MAX_TERMS`](Self::MAX_TERMS) monomials.
+    pub fn width(&self, input_width: usize) -> Result<usize> {
+        self.validate()?;
+        Error::check_positive("input_width", input_width)?;
+        let count = self.feature_count(input_width);
+        if self.term_count(input_width) > Self::MAX_TERMS as f64 {
+            let value = if count < 1e12 { format!("{count}") } else { format!("{count:.3e}") };
+            let cure = format!("lower delays or degree: a cell computes at most {} monomials", Self::MAX_TERMS);
+            return Err(Error::invalid("the number of NG-RC features", value, cure));
+        }
+        Ok(count as usize)
+    }
+
+    /// A float, because it can be astronomical. It is exact for any cell that can be built.
+    fn feature_count(&self, input_width: usize) -> f64 {
+        let taps = input_width as f64 * self.delays as f64;
+        let varying = if self.cumulative {
+            self.term_count(input_width)
+        } else {
+            f64::from(self.include_linear) * taps + multisets(taps, self.degree as f64)
+        };
+        f64::from(self.include_constant) + varying
+    }
+
+    /// The monomials of degrees 1 to p.
+    fn term_count(&self, input_width: usize) -> f64 {
+        multisets(input_width as f64 * self.delays as f64 + 1.0, self.degree as f64) - 1.0
+    }
+
+    /// The warning that a cell on `input_width` inputs deserves.
+    pub fn warning(&self, input_width: usize) -> Option<Warning> {
+        let features = self.feature_count(input_width) as usize;
+        (features > Self::MANY_FEATURES).then_some(Warning::ManyFeatures { features })
+    }
+
+    /// Checks the options.
+    ///
+    /// # Errors
+    /// If `delays`, `stride` or `degree` is 0.
+    pub fn validate(&self) -> Result<()> {
+        Error::check_positive("delays", self.delays)?;
+        Error::check_positive("stride", self.stride)?;
+        Error::check_positive("degree", self.degree)
+    }
+}
+
+/// C(kinds + size − 1, size).
+fn multisets(kinds: f64, size: f64) -> f64 {
+    let (fewer, more) = (size.min(kinds - 1.0), size.max(kinds - 1.0));
+    // The count at least doubles with each factor, so it is infinite after 1,024.
+    (1..=fewer.min(1100.0) as u32).map(f64::from).fold(1.0, |count, i| (count * (more + i) / i).round())
+}
+
+/// A next-generation reservoir. Its state is the last (k − 1)s inputs, oldest first, and starts as zeros.
+pub struct NgrcCell {
+    spec: NgrcSpec,
+    input_width: usize,
+    /// The terms are `z`, then one product of two earlier terms for each of these.
+    products: Vec<[u32; 2]>,
+    /// The terms in the output, after the constant; `None` if that is all of them, so that they are made in place.
+    selection: Option<[Range<usize>; 2]>,
+    dispatcher: Dispatcher,
+}
+
+impl NgrcCell {
+    /// A cell on `input_width` inputs.
+    ///
+    /// # Errors
+    /// If an option is 0, or the features are too many.
+    pub fn new(spec: NgrcSpec, input_width: usize, engine: &Engine) -> Result<Self> {
+        spec.width(input_width)?;
+        let (terms, buffer) = (spec.term_count(input_width), spec.warm_up() as f64 * input_width as f64);
+        engine.check_memory("the NG-RC cell and its delay buffer", 24.0 * terms + 8.0 * buffer)?;
+
+        // In lexicographic order, the monomials that start with tap i are that tap times a tail of the degree below.
+        let taps = input_width * spec.delays;
+        let (mut products, mut tails, mut block) = (Vec::new(), Vec::from_iter(0..taps), 0..taps);
+        for _ in 1..spec.degree {
+            for (tap, tail) in tails.iter_mut().enumerate() {
+                let factors = std::mem::replace(tail, taps + products.len())..block.end;
+                products.extend(factors.map(|factor| [tap as u32, factor as u32]));
+            }
+            block = block.end..taps + products.len();
+        }
+        let in_place = spec.cumulative || spec.degree == if spec.include_linear { 2 } else { 1 };
+        let selection = (!in_place).then_some([0..if spec.include_linear { taps } else { 0 }, block]);
+        Ok(Self { spec, input_width, products, selection, dispatcher: Dispatcher::new(engine.simd()) })
+    }
+
+    fn term_count(&self) -> usize {
+        self.input_width * self.spec.delays + self.products.len()
+    }
+}
+
+struct Monomials<'a, T> {
+    products: &'a [[u32; 2]],
+    lanes: usize,
+    terms: &'a mut [T],
+}
+
+impl<T: Real> Kernel for Monomials<'_, T> {
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S) {
+        let (lanes, width) = (self.lanes, Vector::<T, S>::WIDTH);
+        let first = self.terms.len() - self.products.len() * lanes;
+        for (index, factors) in self.products.iter().enumerate() {
+            let (known, rest) = self.terms.split_at_mut(first + index * lanes);
+            let [a, b] = factors.map(|factor| known[factor as usize * lanes..][..lanes].chunks(width));
+            for (product, (a, b)) in rest[..lanes].chunks_mut(width).zip(a.zip(b)) {
+                (Vector::load(simd, a) * Vector::load(simd, b)).store(product);
+            }
+        }
+    }
+}
+
+impl<T: Real> Cell<T> for NgrcCell {
+    fn input_width(&self) -> usize {
+        self.input_width
+    }
+
+    fn state_width(&self) -> usize {
+        self.spec.warm_up() * self.input_width
+    }
+
+    fn output_width(&self) -> usize {
+        let varying = self.selection.as_ref().map_or(self.term_count(), |[linear, block]| linear.len() + block.len());
+        usize::from(self.spec.include_constant) + varying
+    }
+
+    fn scratch_width(&self) -> usize {
+        if self.selection.is_some() { self.term_count() } else { 0 }
+    }
+
+    fn step(&self, step: Step<'_, T>) {
+        self.step_batch(step);
+    }
+
+    fn step_batch(&self, Step { lanes, input, state, output, scratch, .. }: Step<'_, T>) {
+        let (constant, varying) = output.split_at_mut(usize::from(self.spec.include_constant) * lanes);
+        constant.fill(T::one());
+        let terms = if self.selection.is_some() { &mut scratch[..self.term_count() * lanes] } else { &mut *varying };
+
+        let row = input.len();
+        terms[..row].copy_from_slice(input);
+        for tap in 1..self.spec.delays {
+            terms[tap * row..][..row].copy_from_slice(&state[state.len() - tap * self.spec.stride * row..][..row]);
+        }
+        if let Some(newest) = state.len().checked_sub(row) {
+            state.copy_within(row.., 0);
+            state[newest..].copy_from_slice(input);
+        }
+
+        if lanes == 1 {
+            for (index, &[a, b]) in (row * self.spec.delays..).zip(&self.products) {
+                terms[index] = terms[a as usize] * terms[b as usize];
+            }
+        } else {
+            self.dispatcher.run(&mut Monomials { products: &self.products, lanes, terms });
+        }
+        if let Some([linear, block]) = &self.selection {
+            let (first, second) = varying.split_at_mut(linear.end * lanes);
+            first.copy_from_slice(&scratch[..linear.end * lanes]);
+            second.copy_from_slice(&scratch[block.start * lanes..block.end * lanes]);
+        }
+    }
+
+    fn memory(&self) -> Option<usize> {
+        Some(self.spec.warm_up())
+    }
+
+    fn cost(&self, lanes: usize) -> usize {
+        self.term_count() * if lanes == 1 { 16 } else { 32 + 2 * lanes }
+    }
+}

@@ -1,0 +1,143 @@
+use std::fmt::{self, Display};
+use std::sync::Arc;
+
+use crate::{Backend, Error, Result, SimdLevel};
+
+pub(crate) trait BothPrecisions: Backend<f32> + Backend<f64> {}
+
+impl<B: Backend<f32> + Backend<f64>> BothPrecisions for B {}
+
+/// Whose products advance an echo state network.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Stepping {
+    /// This crate's kernels, which exploit sparsity and half-width weights.
+    #[default]
+    Fused,
+    /// The backend's [`CellStepper`](crate::backend::CellStepper), on dense full-width copies of the weights.
+    Backend,
+}
+
+/// Where and how the arithmetic runs: backend, threads, instruction set and memory limit.
+///
+/// Nothing here is part of a model. Two engines give the same results up to rounding.
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) backend: Arc<dyn BothPrecisions>,
+    name: &'static str,
+    threads: Option<usize>,
+    simd: SimdLevel,
+    stepping: Stepping,
+    memory_limit: u64,
+}
+
+impl Engine {
+    /// An engine on `backend`, with all of rayon's threads and the widest vectors that this CPU has.
+    pub fn new(name: &'static str, backend: impl Backend<f32> + Backend<f64> + 'static) -> Self {
+        Self {
+            backend: Arc::new(backend),
+            name,
+            threads: None,
+            simd: SimdLevel::best(),
+            stepping: Stepping::default(),
+            memory_limit: u64::MAX,
+        }
+    }
+
+    /// Uses at most `threads` threads; 0 restores the default.
+    #[must_use]
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.threads = (threads > 0).then_some(threads);
+        self
+    }
+
+    /// Runs this crate's kernels on `level`. The backend still picks its own.
+    ///
+    /// # Errors
+    /// If this CPU lacks the instructions.
+    pub fn with_simd(mut self, level: SimdLevel) -> Result<Self> {
+        if !level.is_available() {
+            return Err(Error::invalid("simd", level, format!("this CPU goes up to {}", SimdLevel::best())));
+        }
+        self.simd = level;
+        Ok(self)
+    }
+
+    /// Chooses whose products advance an echo state network.
+    #[must_use]
+    pub fn with_stepping(mut self, stepping: Stepping) -> Self {
+        self.stepping = stepping;
+        self
+    }
+
+    /// Refuses any request estimated at more than `bytes`.
+    #[must_use]
+    pub fn with_memory_limit(mut self, bytes: u64) -> Self {
+        self.memory_limit = bytes;
+        self
+    }
+
+    /// The backend's name.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The most threads that one call uses.
+    pub fn threads(&self) -> usize {
+        self.threads.unwrap_or_else(rayon::current_num_threads)
+    }
+
+    /// The instruction set of this crate's kernels.
+    pub fn simd(&self) -> SimdLevel {
+        self.simd
+    }
+
+    /// Whose products advance an echo state network.
+    pub fn stepping(&self) -> Stepping {
+        self.stepping
+    }
+
+    /// Checks, before allocating, that `bytes` can be had. The count is a float so that it cannot overflow.
+    ///
+    /// # Errors
+    /// [`Error::Memory`], naming `what`.
+    pub fn check_memory(&self, what: impl Display, bytes: f64) -> Result<()> {
+        const ALWAYS_FINE: f64 = 64e6;
+        // The trial reservation touches no page, and finds address-space limits.
+        let reservable = || {
+            let mut trial = Vec::<u8>::new();
+            std::hint::black_box(&mut trial).try_reserve_exact(bytes as usize).is_ok()
+        };
+        if bytes <= self.memory_limit as f64 && (bytes < ALWAYS_FINE || reservable()) {
+            Ok(())
+        } else {
+            Err(Error::Memory { what: what.to_string(), bytes })
+        }
+    }
+
+    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets its share of the threads.
+    pub fn map<I: Send, O: Send>(&self, items: Vec<I>, job: impl Fn(I, &Engine) -> O + Sync) -> Vec<O> {
+        self.map_halves(items, &job)
+    }
+
+    fn map_halves<I: Send, O: Send>(&self, mut items: Vec<I>, job: &(impl Fn(I, &Engine) -> O + Sync)) -> Vec<O> {
+        let (count, threads) = (items.len(), self.threads());
+        if count < 2 || threads < 2 {
+            return items.into_iter().map(|item| job(item, self)).collect();
+        }
+        let first_threads = threads / 2;
+        let second_items = items.split_off((count * first_threads / threads).max(1));
+        let (mut first, second) = rayon::join(
+            || self.clone().with_threads(first_threads).map_halves(items, job),
+            || self.clone().with_threads(threads - first_threads).map_halves(second_items, job),
+        );
+        first.extend(second);
+        first
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Engine({}, {} threads, {}, {} steps)", self.name, self.threads(), self.simd, self.stepping)
+    }
+}

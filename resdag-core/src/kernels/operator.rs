@@ -1,0 +1,227 @@
+//! A weight matrix packed for multiplication, and the rule that picks its layout.
+
+use std::ops::Range;
+
+use pulp::Simd;
+
+use super::dense::Dense;
+use super::diagonals::{self, Diagonals};
+use super::sparse::Sparse;
+use super::thin::Thin;
+use super::{Dispatcher, Kernel, Vector};
+use crate::{Real, SimdLevel, Values, Weights};
+
+/// The values of `T` in a cache line.
+pub(super) const fn line<T>() -> usize {
+    64 / size_of::<T>()
+}
+
+/// The rows in a panel. Every layout is made of whole panels, and threads share a product out by panels.
+pub(crate) const fn panel<T>() -> usize {
+    8 * line::<T>()
+}
+
+/// The arguments of `out = base + W · x`, for some rows of `W`.
+pub(crate) struct Product<'a, T> {
+    /// Starts at a panel, and ends at one or at the last row.
+    pub rows: Range<usize>,
+    pub lanes: usize,
+    pub x: &'a [T],
+    /// One base value for each of `rows`. Without it, the product is added to `out`.
+    pub bias: Option<&'a [T]>,
+    pub out: &'a mut [T],
+}
+
+impl<T: Real> Product<'_, T> {
+    /// Finishes one lane's sums for the rows from `row` on. Padding rows are dropped.
+    #[inline(always)]
+    pub(super) fn put_rows<S: Simd>(&mut self, simd: S, row: usize, sums: Vector<T, S>, scale: T) {
+        let offset = row - self.rows.start;
+        if offset < self.out.len() {
+            let base = Vector::load(simd, &self.bias.unwrap_or(self.out)[offset..]);
+            sums.mul_add(Vector::splat(simd, scale), base).store(&mut self.out[offset..]);
+        }
+    }
+
+    /// Finishes one row's sums for the lanes from `lane` on. Padding rows are dropped.
+    #[inline(always)]
+    pub(super) fn put_lanes<S: Simd>(&mut self, simd: S, row: usize, lane: usize, sums: Vector<T, S>, scale: T) {
+        if row < self.rows.end {
+            let offset = row - self.rows.start;
+            let slots = &mut self.out[offset * self.lanes + lane..(offset + 1) * self.lanes];
+            let base = match self.bias {
+                Some(bias) => Vector::splat(simd, bias[offset]),
+                None => Vector::load(simd, slots),
+            };
+            sums.mul_add(Vector::splat(simd, scale), base).store(slots);
+        }
+    }
+}
+
+/// A packed matrix.
+pub(crate) trait Operator<T>: Send + Sync {
+    fn multiply(&self, product: &mut Product<'_, T>);
+
+    /// The time of one product, in the multiply-adds of a dense single-lane one.
+    fn cost(&self, lanes: usize) -> usize;
+}
+
+/// One way to store a matrix. Its methods may assume that the product's sizes fit the matrix.
+pub(super) trait Layout<T>: Send + Sync + 'static {
+    fn cost(&self, lanes: usize) -> usize;
+
+    /// # Safety
+    /// `product.x` must hold one value for each column.
+    unsafe fn single<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T);
+
+    /// # Safety
+    /// `product.x` must hold `product.lanes` values for each column.
+    unsafe fn batch<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T);
+}
+
+struct Packed<T, L> {
+    layout: L,
+    rows: usize,
+    columns: usize,
+    scale: T,
+    dispatcher: Dispatcher,
+}
+
+struct Multiply<'a, 'b, T, L, const BATCH: bool>(&'a Packed<T, L>, &'a mut Product<'b, T>);
+
+impl<T: Real, L: Layout<T>, const BATCH: bool> Kernel for Multiply<'_, '_, T, L, BATCH> {
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S) {
+        let Packed { layout, scale, .. } = self.0;
+        // SAFETY: `Packed::multiply`, the only place that builds this kernel, checks the length of `x`.
+        unsafe { if BATCH { layout.batch(simd, self.1, *scale) } else { layout.single(simd, self.1, *scale) } }
+    }
+}
+
+impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
+    fn multiply(&self, product: &mut Product<'_, T>) {
+        let Range { start, end } = product.rows;
+        assert!(start.is_multiple_of(panel::<T>()) && end <= self.rows);
+        assert!(self.columns.checked_mul(product.lanes) == Some(product.x.len()));
+        assert!(product.out.len() == (end - start) * product.lanes);
+        if product.lanes == 1 {
+            self.dispatcher.run(&mut Multiply::<T, L, false>(self, product));
+        } else {
+            self.dispatcher.run(&mut Multiply::<T, L, true>(self, product));
+        }
+    }
+
+    fn cost(&self, lanes: usize) -> usize {
+        self.layout.cost(lanes)
+    }
+}
+
+fn boxed<T: Real>(layout: impl Layout<T>, weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
+    let (rows, columns) = (weights.rows(), weights.columns());
+    Box::new(Packed { layout, rows, columns, scale: T::narrow(weights.scale()), dispatcher: Dispatcher::new(level) })
+}
+
+/// Packs a matrix in the layout that multiplies it fastest.
+pub(crate) fn pack<T: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
+    match weights.values() {
+        Values::Narrow(_) => pack_as::<T, f32>(weights, level),
+        Values::Wide(_) => pack_as::<T, T>(weights, level),
+    }
+}
+
+/// As [`pack`], but a matrix of very few rows gets a layout whose sums depend on the number of lanes.
+pub(crate) fn pack_readout(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<f64>> {
+    if weights.rows() < line::<f64>() { boxed(Thin::new(weights), weights, level) } else { pack(weights, level) }
+}
+
+fn pack_as<T: Real, W: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
+    let dense_cost = weights.rows() * weights.columns();
+    let sparse_cost = weights.non_zeros() * super::sparse::ENTRY_COST;
+    if let Some(offsets) = diagonals::offsets_within(weights, dense_cost.min(sparse_cost)) {
+        boxed(Diagonals::<W>::new::<T>(weights, offsets), weights, level)
+    } else if dense_cost <= sparse_cost {
+        boxed(Dense::<W>::new::<T>(weights), weights, level)
+    } else if weights.columns() <= 1 << u16::BITS {
+        boxed(Sparse::<W, u16>::new::<T>(weights), weights, level)
+    } else {
+        boxed(Sparse::<W, u32>::new::<T>(weights), weights, level)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Stream;
+
+    fn random_matrix(stream: &mut Stream, rows: usize, columns: usize, keep: impl Fn(usize, usize) -> f64) -> Weights {
+        let wide = stream.below(2) == 0;
+        let mut triplets = Vec::new();
+        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+            if stream.unit() <= keep(row, column) {
+                triplets.push((row, column, if wide { stream.normal() } else { f64::from(stream.weight()) }));
+            }
+        }
+        Weights::from_triplets(rows, columns, triplets).unwrap().scaled(0.7).unwrap()
+    }
+
+    fn multiply<T: Real>(operator: &dyn Operator<T>, x: &[T], lanes: usize, bias: &[T], as_bias: bool) -> Vec<T> {
+        let mut out: Vec<T> = bias.iter().flat_map(|&b| vec![if as_bias { T::one() } else { b }; lanes]).collect();
+        for start in (0..bias.len()).step_by(2 * panel::<T>()) {
+            let rows = start..bias.len().min(start + 2 * panel::<T>());
+            let (bias, out) = (as_bias.then(|| &bias[rows.clone()]), &mut out[rows.start * lanes..rows.end * lanes]);
+            operator.multiply(&mut Product { rows, lanes, x, bias, out });
+        }
+        out
+    }
+
+    fn check<T: Real>(operator: &dyn Operator<T>, weights: &Weights, same_bits: bool, stream: &mut Stream) {
+        let mut draw = |count| stream.weights(count).into_iter().map(|v| T::narrow(v.into())).collect::<Vec<T>>();
+        for (lanes, as_bias) in [(1, true), (1, false), (2, true), (7, false), (8, true), (19, true), (70, false)] {
+            let (x, bias) = (draw(weights.columns() * lanes), draw(weights.rows()));
+            let out = multiply(operator, &x, lanes, &bias, as_bias);
+            for lane in 0..lanes {
+                let x: Vec<T> = x.iter().skip(lane).step_by(lanes).copied().collect();
+                let alone = multiply(operator, &x, 1, &bias, as_bias);
+                for row in 0..weights.rows() {
+                    let sum: f64 = weights.row(row).map(|(column, value)| value * x[column].widen()).sum();
+                    let got = out[row * lanes + lane];
+                    let error = (got.widen() - (bias[row].widen() + weights.scale() * sum)).abs();
+                    assert!(error < 200.0 * T::PRECISION, "row {row} of {}, {lanes} lanes", weights.rows());
+                    assert!(!same_bits || got == alone[row], "lane {lane} of {lanes} differs from its run alone");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn every_layout_matches_plain_arithmetic_at_every_level() {
+        let stream = &mut Stream::new(0, "kernel test", 0);
+        for level in SimdLevel::available() {
+            for n in [1, 2, 7, 17, 41, 64, 100, 131, 290] {
+                let matrices = [
+                    random_matrix(stream, n, n, |_, _| 1.0),
+                    random_matrix(stream, n, 3, |_, _| 1.0),
+                    random_matrix(stream, n, n, |_, _| 0.0),
+                    random_matrix(stream, n, n + 5, |_, _| 0.05),
+                    random_matrix(stream, n, n, |row, _| if row == 1 { 1.0 } else { 0.02 }),
+                    random_matrix(stream, n, n, |r, c| f64::from([0, 5, n - 1].contains(&((c + n - r) % n)))),
+                ];
+                for weights in &matrices {
+                    check::<f64>(&*pack(weights, level), weights, true, stream);
+                    check::<f32>(&*pack(weights, level), weights, true, stream);
+                }
+                let readout = random_matrix(stream, n % 9 + 1, n, |_, _| 1.0);
+                check(&*pack_readout(&readout, level), &readout, false, stream);
+            }
+        }
+    }
+
+    #[test]
+    fn columns_beyond_sixteen_bits_are_reached() {
+        let stream = &mut Stream::new(0, "kernel test", 1);
+        for columns in [65_536, 65_537] {
+            let weights = Weights::from_triplets(3, columns, [(0, columns - 1, 2.0), (2, 1, -1.0)]).unwrap();
+            check::<f64>(&*pack(&weights, SimdLevel::best()), &weights, true, stream);
+        }
+    }
+}

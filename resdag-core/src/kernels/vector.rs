@@ -1,0 +1,225 @@
+//! One vector type over `f32` and `f64`, so that each kernel is written once.
+
+use std::ops::{Add, Div, Mul, Sub};
+
+use bytemuck::Pod;
+use pulp::Simd;
+
+use crate::Real;
+
+/// The `pulp` operations on one float type. Its path is private, which seals [`Real`].
+pub trait Element: Pod + Send + Sync {
+    type Raw<S: Simd>: Pod;
+
+    fn raw_splat<S: Simd>(simd: S, value: Self) -> Self::Raw<S>;
+    fn raw_load_partial<S: Simd>(simd: S, values: &[Self]) -> Self::Raw<S>;
+    fn raw_store_partial<S: Simd>(simd: S, slots: &mut [Self], a: Self::Raw<S>);
+    fn raw_add<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_sub<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_mul<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_div<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_and<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_xor<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_fma<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>, c: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_total<S: Simd>(simd: S, a: Self::Raw<S>) -> Self;
+    /// `then` where `a > b`, else `otherwise`.
+    fn raw_if_greater<S: Simd>(simd: S, compared: [Self::Raw<S>; 2], choices: [Self::Raw<S>; 2]) -> Self::Raw<S>;
+    /// Shifts the lowest bits of the mantissa into the exponent.
+    fn mantissa_to_exponent(self) -> Self;
+}
+
+macro_rules! forward {
+    ($($name:ident($($argument:ident),+) = $target:ident;)+) => {$(
+        #[inline(always)]
+        fn $name<S: Simd>(simd: S, $($argument: Self::Raw<S>),+) -> Self::Raw<S> {
+            simd.$target($($argument),+)
+        }
+    )+};
+}
+
+macro_rules! impl_element {
+    ($float:ident, $raw:ident, $splat:ident, $load:ident, $store:ident, $total:ident, $greater:ident, $select:ident,
+     $add:ident, $sub:ident, $mul:ident, $div:ident, $and:ident, $xor:ident, $fma:ident) => {
+        impl Element for $float {
+            type Raw<S: Simd> = S::$raw;
+
+            forward! {
+                raw_add(a, b) = $add;
+                raw_sub(a, b) = $sub;
+                raw_mul(a, b) = $mul;
+                raw_div(a, b) = $div;
+                raw_and(a, b) = $and;
+                raw_xor(a, b) = $xor;
+                raw_fma(a, b, c) = $fma;
+            }
+
+            #[inline(always)]
+            fn raw_splat<S: Simd>(simd: S, value: Self) -> S::$raw {
+                simd.$splat(value)
+            }
+
+            #[inline(always)]
+            fn raw_load_partial<S: Simd>(simd: S, values: &[Self]) -> S::$raw {
+                simd.$load(values)
+            }
+
+            #[inline(always)]
+            fn raw_store_partial<S: Simd>(simd: S, slots: &mut [Self], a: S::$raw) {
+                simd.$store(slots, a);
+            }
+
+            #[inline(always)]
+            fn raw_total<S: Simd>(simd: S, a: S::$raw) -> Self {
+                simd.$total(a)
+            }
+
+            #[inline(always)]
+            fn raw_if_greater<S: Simd>(simd: S, [a, b]: [S::$raw; 2], [then, otherwise]: [S::$raw; 2]) -> S::$raw {
+                simd.$select(simd.$greater(a, b), then, otherwise)
+            }
+
+            #[inline(always)]
+            fn mantissa_to_exponent(self) -> Self {
+                Self::from_bits(self.to_bits() << (Self::MANTISSA_DIGITS - 1))
+            }
+        }
+    };
+}
+
+impl_element! {
+    f32, f32s, splat_f32s, partial_load_f32s, partial_store_f32s, reduce_sum_f32s, greater_than_f32s, select_f32s,
+    add_f32s, sub_f32s, mul_f32s, div_f32s, and_f32s, xor_f32s, mul_add_e_f32s
+}
+impl_element! {
+    f64, f64s, splat_f64s, partial_load_f64s, partial_store_f64s, reduce_sum_f64s, greater_than_f64s, select_f64s,
+    add_f64s, sub_f64s, mul_f64s, div_f64s, and_f64s, xor_f64s, mul_add_e_f64s
+}
+
+/// One register of `T` values on instruction set `S`.
+#[derive(Clone, Copy)]
+pub(crate) struct Vector<T: Real, S: Simd> {
+    simd: S,
+    raw: T::Raw<S>,
+}
+
+impl<T: Real, S: Simd> Vector<T, S> {
+    pub(crate) const WIDTH: usize = size_of::<T::Raw<S>>() / size_of::<T>();
+
+    #[inline(always)]
+    pub(crate) fn splat(simd: S, value: T) -> Self {
+        Self { simd, raw: T::raw_splat(simd, value) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn constant(simd: S, value: f64) -> Self {
+        Self::splat(simd, T::narrow(value))
+    }
+
+    /// `pulp` has no portable widening, gather or shift. The compiler makes them from this loop over the slots.
+    #[inline(always)]
+    pub(crate) fn from_fn(simd: S, value: impl Fn(usize) -> T) -> Self {
+        let mut raw: T::Raw<S> = bytemuck::Zeroable::zeroed();
+        let slots: &mut [T] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut raw));
+        for (index, slot) in slots.iter_mut().enumerate() {
+            *slot = value(index);
+        }
+        Self { simd, raw }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self, slot: usize) -> T {
+        bytemuck::cast_slice(std::slice::from_ref(&self.raw))[slot]
+    }
+
+    /// Reads `WIDTH` values, converting them from their storage type.
+    ///
+    /// # Safety
+    /// `values` must be valid for reading `WIDTH` values.
+    #[inline(always)]
+    pub(crate) unsafe fn read<W: Real>(simd: S, values: *const W) -> Self {
+        if size_of::<W>() == size_of::<T>() {
+            // SAFETY: `W` is `T`, and the caller vouches for the range.
+            Self { simd, raw: unsafe { values.cast::<T::Raw<S>>().read_unaligned() } }
+        } else {
+            // SAFETY: the caller vouches for the range.
+            Self::from_fn(simd, |index| T::narrow(unsafe { *values.add(index) }.widen()))
+        }
+    }
+
+    /// The first `WIDTH` values, padded with zeros if there are fewer.
+    #[inline(always)]
+    pub(crate) fn load(simd: S, values: &[T]) -> Self {
+        if values.len() >= Self::WIDTH {
+            // SAFETY: the length was just checked.
+            unsafe { Self::read(simd, values.as_ptr()) }
+        } else {
+            Self { simd, raw: T::raw_load_partial(simd, values) }
+        }
+    }
+
+    /// Fills the first `WIDTH` slots, or all if there are fewer.
+    #[inline(always)]
+    pub(crate) fn store(self, slots: &mut [T]) {
+        if slots.len() >= Self::WIDTH {
+            // SAFETY: the length was just checked.
+            unsafe { slots.as_mut_ptr().cast::<T::Raw<S>>().write_unaligned(self.raw) }
+        } else {
+            T::raw_store_partial(self.simd, slots, self.raw);
+        }
+    }
+
+    /// `self * factor + addend`, fused where the instruction set can.
+    #[inline(always)]
+    pub(crate) fn mul_add(self, factor: Self, addend: Self) -> Self {
+        self.with(T::raw_fma(self.simd, self.raw, factor.raw, addend.raw))
+    }
+
+    /// The sum of the slots.
+    #[inline(always)]
+    pub(crate) fn total(self) -> T {
+        T::raw_total(self.simd, self.raw)
+    }
+
+    /// Unlike the CPU's minimum and maximum, these two keep a NaN in `self` on every instruction set.
+    #[inline(always)]
+    pub(crate) fn at_most(self, limit: Self) -> Self {
+        self.with(T::raw_if_greater(self.simd, [self.raw, limit.raw], [limit.raw, self.raw]))
+    }
+
+    #[inline(always)]
+    pub(crate) fn at_least(self, limit: Self) -> Self {
+        self.with(T::raw_if_greater(self.simd, [limit.raw, self.raw], [limit.raw, self.raw]))
+    }
+
+    /// Flips the sign of each slot in which `other` is negative.
+    #[inline(always)]
+    pub(crate) fn times_sign_of(self, other: Self) -> Self {
+        let sign = T::raw_and(self.simd, other.raw, Self::constant(self.simd, -0.0).raw);
+        self.with(T::raw_xor(self.simd, self.raw, sign))
+    }
+
+    #[inline(always)]
+    fn with(self, raw: T::Raw<S>) -> Self {
+        Self { simd: self.simd, raw }
+    }
+}
+
+macro_rules! impl_operator {
+    ($($operator:ident, $method:ident, $target:ident;)+) => {$(
+        impl<T: Real, S: Simd> $operator for Vector<T, S> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.with(T::$target(self.simd, self.raw, other.raw))
+            }
+        }
+    )+};
+}
+
+impl_operator! {
+    Add, add, raw_add;
+    Sub, sub, raw_sub;
+    Mul, mul, raw_mul;
+    Div, div, raw_div;
+}

@@ -1,0 +1,30 @@
+//! The numerical core of resdag: cells, weights, SIMD kernels, the spectral radius, the ESP index and ridge
+//! regression, over the [`Backend`] traits. It does no I/O and contains no backend.
+//!
+//! Most programs want the `resdag` crate, which picks a backend and builds models from these parts.
+
+pub mod backend;
+pub mod cell;
+mod engine;
+mod error;
+pub mod esp;
+mod kernels;
+pub mod random;
+pub mod readout;
+mod real;
+mod runner;
+pub mod spectral;
+pub mod sweep;
+mod topology;
+mod weights;
+
+pub use backend::Backend;
+pub use cell::{Cell, Step};
+pub use engine::{Engine, Stepping};
+pub use error::{Error, Result, Warning};
+pub use kernels::{SimdLevel, Team};
+pub use nalgebra;
+pub use real::Real;
+pub use runner::Runner;
+pub use topology::Topology;
+pub use weights::{Pattern, Values, Weights};

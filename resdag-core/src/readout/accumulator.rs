@@ -1,0 +1,242 @@
+use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, DVector};
+use pulp::Simd;
+
+use super::{Readout, Solver, cholesky, qr};
+use crate::backend::threaded;
+use crate::kernels::{Dispatcher, Kernel, Vector};
+use crate::{Engine, Error, Real, Result};
+
+/// All that ridge regression needs to know of any number of rows, in memory that does not grow with them.
+///
+/// With Z the centred rows `[features, targets]`, it holds the upper triangle of `ZᵀZ` or of the R in `Z = QR`.
+#[derive(Clone, Debug)]
+pub struct Accumulator {
+    solver: Solver,
+    features: usize,
+    has_intercept: bool,
+    rows: usize,
+    /// Zero without an intercept.
+    mean: DVector<f64>,
+    upper: DMatrix<f64>,
+}
+
+impl Accumulator {
+    /// The memory of one accumulator.
+    pub fn bytes(features: usize, outputs: usize) -> f64 {
+        8.0 * (features as f64 + outputs as f64).powi(2)
+    }
+
+    /// An accumulator of no rows.
+    ///
+    /// # Errors
+    /// If it would not fit in memory.
+    pub fn new(solver: Solver, features: usize, outputs: usize, has_intercept: bool, engine: &Engine) -> Result<Self> {
+        engine
+            .check_memory(format_args!("fitting a readout on {features} features"), Self::bytes(features, outputs))?;
+        let width = features + outputs;
+        // `vec!` gets zeros from the system untouched, so the lower triangle never takes up memory.
+        let upper = DMatrix::from_vec(width, width, vec![0.0; width * width]);
+        Ok(Self { solver, features, has_intercept, rows: 0, mean: DVector::zeros(width), upper })
+    }
+
+    /// The solver that this accumulator serves.
+    pub fn solver(&self) -> Solver {
+        self.solver
+    }
+
+    /// The features and targets in a row.
+    pub(super) fn width(&self) -> usize {
+        self.mean.len()
+    }
+
+    /// The rows taken in so far.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// Takes in a block whose rows are `[features, targets]`, and leaves it overwritten.
+    ///
+    /// # Errors
+    /// If the block has the wrong width or is not finite.
+    pub fn add(&mut self, mut block: DMatrixViewMut<'_, f64>, engine: &Engine) -> Result<()> {
+        Error::check_size("features and targets in a row", self.mean.len(), block.ncols())?;
+        if block.is_empty() {
+            return Ok(());
+        }
+        if self.has_intercept {
+            let share = block.nrows() as f64 / (self.rows + block.nrows()) as f64;
+            let mean = self.mean.as_mut_slice();
+            Dispatcher::new(engine.simd()).run(&mut Centre { block: block.as_view_mut(), mean, share });
+            Error::check_finite("a feature or target", &self.mean)?;
+        }
+        self.rows += block.nrows();
+        self.add_centred(block, engine)
+    }
+
+    fn add_centred(&mut self, block: DMatrixViewMut<'_, f64>, engine: &Engine) -> Result<()> {
+        match self.solver {
+            Solver::Cholesky => threaded::rank_update(engine, self.upper.as_view_mut(), 1.0, block.as_view()),
+            Solver::Qr => f64::backend(engine).qr_update(self.upper.as_view_mut(), block),
+        }
+    }
+
+    /// Takes in all the rows of `other`.
+    ///
+    /// # Errors
+    /// If the two differ in solver, widths or intercept.
+    pub fn merge(&mut self, mut other: Self, engine: &Engine) -> Result<()> {
+        let kind = |a: &Self| (a.solver, a.features, a.mean.len(), a.has_intercept);
+        if kind(self) != kind(&other) {
+            return Err(Error::invalid("the accumulator", "of another kind", "merge only equal solvers and widths"));
+        }
+        if self.rows == 0 {
+            std::mem::swap(self, &mut other);
+        }
+        if other.rows == 0 {
+            return Ok(());
+        }
+        match self.solver {
+            Solver::Cholesky => {
+                for (index, (mut own, added)) in self.upper.column_iter_mut().zip(other.upper.column_iter()).enumerate()
+                {
+                    own.as_mut_slice()[..=index]
+                        .iter_mut()
+                        .zip(added.as_slice())
+                        .for_each(|(own, added)| *own += added);
+                }
+            }
+            Solver::Qr => qr::stack_triangle(self.upper.as_view_mut(), other.upper.as_view_mut(), engine)?,
+        }
+        let share = other.rows as f64 / (self.rows + other.rows) as f64;
+        let gap = other.mean - &self.mean;
+        let mut between_means =
+            DMatrix::from_row_slice(1, gap.len(), gap.as_slice()) * (self.rows as f64 * share).sqrt();
+        self.mean += gap * share;
+        self.rows += other.rows;
+        self.add_centred(between_means.as_view_mut(), engine)
+    }
+
+    /// The readout for one penalty.
+    ///
+    /// # Errors
+    /// If there are no rows, `alpha` is negative, or the Cholesky solver cannot be trusted at this `alpha`.
+    pub fn solve(mut self, alpha: f64, engine: &Engine) -> Result<Readout> {
+        self.check_solvable(&[alpha])?;
+        let coefficients = match self.solver {
+            Solver::Cholesky => cholesky::solve(&mut self.upper, self.features, alpha, engine)?,
+            Solver::Qr => qr::solve(&mut self.upper, self.features, self.rows, alpha, engine)?,
+        };
+        self.readout(coefficients)
+    }
+
+    /// The readout for each penalty, or `None` where the Cholesky solver cannot be trusted. The QR solver gets them
+    /// all from one SVD.
+    ///
+    /// # Errors
+    /// If there are no rows or a penalty is negative.
+    pub fn solve_each(&self, alphas: &[f64], engine: &Engine) -> Result<Vec<Option<Readout>>> {
+        self.check_solvable(alphas)?;
+        match self.solver {
+            Solver::Cholesky => {
+                let solve = |&alpha| match self.clone().solve(alpha, engine) {
+                    Err(Error::IllConditioned { .. }) => Ok(None),
+                    outcome => outcome.map(Some),
+                };
+                alphas.iter().map(solve).collect()
+            }
+            Solver::Qr => {
+                let path = qr::solve_each(self.upper.as_view(), self.features, self.rows, alphas, engine)?;
+                path.into_iter().map(|coefficients| self.readout(coefficients).map(Some)).collect()
+            }
+        }
+    }
+
+    /// The mean, over these rows and all outputs, of a readout's squared error.
+    ///
+    /// # Errors
+    /// If the readout has other widths, or this accumulator has no intercept and so no means.
+    pub fn mean_squared_error(&self, readout: &Readout) -> Result<f64> {
+        let (features, outputs) = readout.coefficients.shape();
+        Error::check_size("features of the readout", self.features, features)?;
+        Error::check_size("outputs of the readout", self.mean.len() - features, outputs)?;
+        Error::check_size("length of the intercept", outputs, readout.intercept.len())?;
+        if !self.has_intercept {
+            return Err(Error::invalid("has_intercept", false, "errors need an accumulator with an intercept"));
+        }
+        // The errors are Z · [W; −I], plus a constant for each output.
+        let mut map = readout.coefficients.clone().insert_rows(features, outputs, 0.0);
+        map.rows_range_mut(features..).fill_diagonal(-1.0);
+        let mut product = DMatrix::zeros(map.nrows(), outputs);
+        for (index, column) in self.upper.column_iter().enumerate() {
+            product.rows_mut(0, index + 1).ger(1.0, &column.rows(0, index + 1), &map.row(index).transpose(), 1.0);
+        }
+        let spread = match self.solver {
+            Solver::Qr => product.norm_squared(),
+            Solver::Cholesky => {
+                let diagonal = map.row_iter().enumerate().map(|(i, row)| self.upper[(i, i)] * row.norm_squared());
+                (2.0 * map.dot(&product) - diagonal.sum::<f64>()).max(0.0)
+            }
+        };
+        let offset = map.tr_mul(&self.mean) + &readout.intercept;
+        Ok((spread / self.rows as f64 + offset.norm_squared()) / outputs as f64)
+    }
+
+    fn check_solvable(&self, alphas: &[f64]) -> Result<()> {
+        alphas.iter().try_for_each(|&alpha| Error::check_non_negative("ridge", alpha))?;
+        Error::check_positive("the number of rows to fit", self.rows)?;
+        Error::check_finite("a feature or target, or its square,", &self.upper.diagonal())
+    }
+
+    fn readout(&self, coefficients: DMatrix<f64>) -> Result<Readout> {
+        let (feature_mean, target_mean) = self.mean.rows_range_pair(..self.features, self.features..);
+        let intercept = target_mean - coefficients.tr_mul(&feature_mean);
+        Error::check_finite("the fitted readout", coefficients.iter().chain(&intercept))?;
+        Ok(Readout { coefficients, intercept })
+    }
+
+    /// Takes in rows given as two matrices, rows × features and rows × outputs.
+    ///
+    /// # Errors
+    /// As [`add`](Self::add).
+    pub fn add_pairs(&mut self, x: DMatrixView<'_, f64>, y: DMatrixView<'_, f64>, engine: &Engine) -> Result<()> {
+        Error::check_size("features in a row", self.features, x.ncols())?;
+        Error::check_size("rows of targets", x.nrows(), y.nrows())?;
+        let mut block = x.into_owned().insert_columns(x.ncols(), y.ncols(), 0.0);
+        block.columns_range_mut(x.ncols()..).copy_from(&y);
+        self.add(block.as_view_mut(), engine)
+    }
+}
+
+/// Updates the running means, and shifts a block so that its products are exactly what it adds to the centred ones.
+struct Centre<'a> {
+    block: DMatrixViewMut<'a, f64>,
+    mean: &'a mut [f64],
+    /// The block's part of all rows so far.
+    share: f64,
+}
+
+impl Kernel for Centre<'_> {
+    #[inline(always)]
+    fn run<S: Simd>(&mut self, simd: S) {
+        let width = Vector::<f64, S>::WIDTH;
+        // Leaving this much of the gap between the two means in the rows adds the between-means term of the merge.
+        let kept_gap = (1.0 - self.share).sqrt();
+        for (mut column, mean) in self.block.column_iter_mut().zip(self.mean.iter_mut()) {
+            let column = column.as_mut_slice();
+            // Summing differences from the first value makes a constant column exactly zero.
+            let first = Vector::splat(simd, column[0]);
+            let chunks = column.chunks_exact(2 * width);
+            let tail: f64 = chunks.remainder().iter().map(|value| value - column[0]).sum();
+            let mut sums = [Vector::constant(simd, 0.0); 2];
+            for chunk in chunks {
+                sums[0] = sums[0] + (Vector::load(simd, chunk) - first);
+                sums[1] = sums[1] + (Vector::load(simd, &chunk[width..]) - first);
+            }
+            let block_mean = column[0] + ((sums[0] + sums[1]).total() + tail) / column.len() as f64;
+            let gap = block_mean - *mean;
+            let shift = block_mean - kept_gap * gap;
+            *mean += self.share * gap;
+            column.iter_mut().for_each(|value| *value -= shift);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Estimates how many rows a cell needs to forget its start.
+
+use std::sync::Arc;
+
+use super::plan::Timeline;
+use super::{Feed, SEAM_ROUNDINGS, distance_and_size};
+use crate::random::Stream;
+use crate::{Cell, Engine, Runner, Team};
+
+/// Fewer rows cannot repay the estimate.
+pub(super) const LEAST_ROWS: usize = 512;
+/// No estimate is shorter.
+pub(super) const LEAST_OVERLAP: usize = 16;
+/// The places along the timeline at which two runs are compared.
+const PAIRS: usize = 4;
+/// The steps between comparisons.
+const STRIDE: usize = 4;
+/// The rate of forgetting is measured while the distance falls between these parts of its first value.
+const FIRST_MARK: f64 = 3e-2;
+const SECOND_MARK: f64 = 1e-4;
+/// The rate varies along a series, and a failed seam costs a whole sweep.
+const MARGIN: f64 = 1.25;
+
+/// Watches pairs of runs draw together and extrapolates to rounding. `None` if they are too slow to gain anything.
+pub(super) fn overlap(
+    cell: &Arc<dyn Cell<f64>>,
+    feed: &dyn Feed,
+    timeline: &Timeline,
+    engine: &Engine,
+) -> Option<usize> {
+    let (lanes, rows) = (2 * PAIRS, timeline.len());
+    let mut runner = Runner::new(cell.clone(), lanes);
+    let mut stream = Stream::new(0, "pilot", 0);
+    let other_start: Vec<f64> = stream.weights(cell.state_width()).into_iter().map(f64::from).collect();
+    (0..PAIRS).try_for_each(|pair| runner.set_state(2 * pair + 1, &other_start)).ok()?;
+
+    let mut first_mark = None;
+    Team::scope(engine.threads(), cell.cost(lanes), 4 * LEAST_OVERLAP, |team| {
+        for steps in 1..=rows / 16 {
+            for lane in 0..lanes {
+                let place = timeline.place(lane / 2 * rows / PAIRS + steps - 1);
+                feed.write(place, &mut runner.input_and_output().0[lane..], lanes);
+            }
+            runner.advance(team);
+            if !steps.is_multiple_of(STRIDE) {
+                continue;
+            }
+            let states = |offset| (0..PAIRS).flat_map(|pair| runner.state(2 * pair + offset)).collect::<Vec<_>>();
+            let (distance, size) = distance_and_size(&states(0), &states(1));
+            let goal = SEAM_ROUNDINGS * cell.precision() * size;
+            match first_mark {
+                _ if distance <= goal => return Some((MARGIN * steps as f64) as usize + LEAST_OVERLAP),
+                None if distance <= FIRST_MARK => first_mark = Some((steps, distance)),
+                Some((then, earlier)) if distance <= earlier * SECOND_MARK / FIRST_MARK => {
+                    let more = (steps - then) as f64 * (distance / goal).ln() / (earlier / distance).ln();
+                    return more.is_finite().then(|| steps + (MARGIN * more) as usize + LEAST_OVERLAP);
+                }
+                _ => {}
+            }
+        }
+        None
+    })
+}

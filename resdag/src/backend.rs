@@ -1,0 +1,77 @@
+use std::sync::OnceLock;
+
+use resdag_core::Engine;
+use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+
+use crate::{Error, Result};
+
+/// The built-in backends. Each is there if its cargo feature is on.
+///
+/// ```
+/// use resdag::prelude::*;
+///
+/// let engine = BackendKind::default().engine()?.with_threads(1);
+/// let model = Esn::new(50).engine(engine).fit(&Lorenz::default().generate(500)?)?;
+/// # Ok::<(), resdag::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum BackendKind {
+    /// faer, in pure Rust.
+    Faer,
+    /// The system's OpenBLAS.
+    Blas,
+}
+
+impl Default for BackendKind {
+    /// faer, unless this build has only OpenBLAS.
+    fn default() -> Self {
+        Self::built().next().unwrap_or(Self::Faer)
+    }
+}
+
+impl BackendKind {
+    /// The backends in this build.
+    pub fn built() -> impl Iterator<Item = Self> {
+        [(Self::Faer, cfg!(feature = "faer")), (Self::Blas, cfg!(feature = "blas"))]
+            .into_iter()
+            .filter_map(|(kind, is_built)| is_built.then_some(kind))
+    }
+
+    /// An engine on this backend, limited to the memory of the machine or its control group.
+    ///
+    /// # Errors
+    /// If this build lacks the backend.
+    pub fn engine(self) -> Result<Engine> {
+        let engine: Option<Engine> = match self {
+            #[cfg(feature = "faer")]
+            Self::Faer => Some(resdag_faer::engine()),
+            #[cfg(feature = "blas")]
+            Self::Blas => Some(resdag_blas::engine()),
+            #[allow(unreachable_patterns)]
+            _ => None,
+        };
+        Ok(engine.ok_or(Error::BackendMissing(self))?.with_memory_limit(total_memory()))
+    }
+
+    /// The library behind this backend; for OpenBLAS, with its version and the kernel that it picked.
+    pub fn description(self) -> String {
+        match self {
+            #[cfg(feature = "blas")]
+            Self::Blas => resdag_blas::description(),
+            _ => self.to_string(),
+        }
+    }
+}
+
+fn total_memory() -> u64 {
+    static TOTAL: OnceLock<u64> = OnceLock::new();
+    *TOTAL.get_or_init(|| {
+        let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
+        match system.total_memory() {
+            // A system that sysinfo does not know.
+            0 => u64::MAX,
+            total => system.cgroup_limits().map_or(total, |limits| limits.total_memory),
+        }
+    })
+}

@@ -1,0 +1,202 @@
+//! Which columns of a series a model reads, and how it finds them again in another.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Error, Result, Series};
+
+/// A column, by name or by number from 1.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged, expecting = "a column's name, or its number from 1")]
+pub enum Column {
+    /// The first column is 1.
+    Number(usize),
+    /// The column's name.
+    Name(String),
+}
+
+impl From<usize> for Column {
+    fn from(number: usize) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<&str> for Column {
+    fn from(name: &str) -> Self {
+        Self::Name(name.to_owned())
+    }
+}
+
+impl From<String> for Column {
+    fn from(name: String) -> Self {
+        Self::Name(name)
+    }
+}
+
+impl fmt::Display for Column {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(f, "{number}"),
+            Self::Name(name) => write!(f, "{name:?}"),
+        }
+    }
+}
+
+impl Column {
+    /// This column's position, from 0, among `names`. `series` is what errors call their owner.
+    ///
+    /// # Errors
+    /// If there is no such column, or several.
+    pub fn find(&self, names: &[String], series: &str) -> Result<usize> {
+        let mut matches = names.iter().enumerate().filter(|&(index, name)| match self {
+            Self::Number(number) => index + 1 == *number,
+            Self::Name(wanted) => name == wanted,
+        });
+        match (matches.next(), matches.next()) {
+            (Some((index, _)), None) => Ok(index),
+            (Some((_, name)), Some(_)) => Err(Error::AmbiguousColumn { series: series.into(), name: name.clone() }),
+            (None, _) => {
+                Err(Error::MissingColumn { series: series.into(), column: self.to_string(), available: names.to_vec() })
+            }
+        }
+    }
+}
+
+/// A column as it was in the training data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Slot {
+    name: String,
+    /// From 0.
+    position: usize,
+}
+
+/// The columns that a model reads and writes.
+///
+/// In a later series they are found by name if both have names. Otherwise the series must have all the columns of
+/// the training data, or exactly those that are needed, in the same order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Columns {
+    training_width: usize,
+    has_names: bool,
+    pub(crate) feedback: Vec<Slot>,
+    pub(crate) drivers: Vec<Slot>,
+    pub(crate) targets: Vec<Slot>,
+}
+
+fn names_of(slots: &[Slot]) -> Vec<String> {
+    slots.iter().map(|slot| slot.name.clone()).collect()
+}
+
+impl Columns {
+    pub(crate) fn select(config: &Config, series: &Series, label: &str) -> Result<Self> {
+        let names = series.names();
+        let slot = |position: usize| Slot { name: names[position].clone(), position };
+        let find = |chosen: &Option<Vec<Column>>| -> Result<Vec<Slot>> {
+            chosen.iter().flatten().map(|column| column.find(&names, label).map(slot)).collect()
+        };
+        let (drivers, targets) = (find(&config.drivers)?, find(&config.targets)?);
+        let feedback = match config.columns {
+            Some(_) => find(&config.columns)?,
+            None => {
+                (0..names.len()).map(slot).filter(|slot| !drivers.contains(slot) && !targets.contains(slot)).collect()
+            }
+        };
+        let columns = Self { training_width: names.len(), has_names: series.has_names(), feedback, drivers, targets };
+        columns.validate()?;
+        Ok(columns)
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        if self.feedback.is_empty() && (self.targets.is_empty() || self.drivers.is_empty()) {
+            return Err(Error::invalid("columns", "empty", "leave a column that is neither a driver nor a target"));
+        }
+        let mut seen = std::collections::HashSet::new();
+        for slot in self.inputs().chain(&self.targets) {
+            if slot.position >= self.training_width || !seen.insert(slot.position) {
+                let cure = "give each column once, among columns, drivers and targets";
+                return Err(Error::invalid("a column", format_args!("{:?} again", slot.name), cure));
+            }
+        }
+        Ok(())
+    }
+
+    /// The inputs that are forecast and fed back; in an open-loop model, the plain inputs.
+    pub fn feedback(&self) -> Vec<String> {
+        names_of(&self.feedback)
+    }
+
+    /// The inputs that are known in advance.
+    pub fn drivers(&self) -> Vec<String> {
+        names_of(&self.drivers)
+    }
+
+    /// The outputs of an open-loop model; empty for a model that forecasts.
+    pub fn targets(&self) -> Vec<String> {
+        names_of(&self.targets)
+    }
+
+    /// The model's outputs: its targets if it has any, else its feedback.
+    pub fn outputs(&self) -> Vec<String> {
+        names_of(self.output_slots())
+    }
+
+    /// Whether the training data had column names of its own.
+    pub fn has_names(&self) -> bool {
+        self.has_names
+    }
+
+    /// The number of columns in the training data, used or not.
+    pub fn training_width(&self) -> usize {
+        self.training_width
+    }
+
+    /// The feedback columns of a series that the model can read, in the model's order.
+    ///
+    /// # Errors
+    /// If the series lacks one of the model's inputs, or the model has no feedback.
+    pub fn feedback_of(&self, series: &Series) -> Result<Series> {
+        let mut positions = self.locate(&Vec::from_iter(self.inputs()), series, &series.label_or("the series"))?;
+        positions.truncate(self.feedback.len());
+        let values = series.rows().flat_map(|row| positions.iter().map(|&position| row[position])).collect();
+        Series::new(values, positions.len())?.with_names(self.feedback())
+    }
+
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &Slot> + Clone {
+        self.feedback.iter().chain(&self.drivers)
+    }
+
+    pub(crate) fn output_slots(&self) -> &[Slot] {
+        if self.targets.is_empty() { &self.feedback } else { &self.targets }
+    }
+
+    /// The positions of the `wanted` columns in `series`.
+    pub(crate) fn locate(&self, wanted: &[&Slot], series: &Series, label: &str) -> Result<Vec<usize>> {
+        let by_position = || {
+            if series.width() == self.training_width {
+                Ok(wanted.iter().map(|slot| slot.position).collect())
+            } else if series.width() == wanted.len() {
+                Ok(wanted
+                    .iter()
+                    .map(|slot| wanted.iter().filter(|other| other.position < slot.position).count())
+                    .collect())
+            } else {
+                Err(Error::Width { series: label.into(), expected: wanted.len(), found: series.width() })
+            }
+        };
+        if !series.has_names() {
+            return by_position();
+        }
+        let names = series.names();
+        let by_name = wanted.iter().map(|slot| match Column::Name(slot.name.clone()).find(&names, label) {
+            Err(Error::AmbiguousColumn { .. }) if names.get(slot.position) == Some(&slot.name) => Ok(slot.position),
+            found => found,
+        });
+        match by_name.collect::<Result<_>>() {
+            Err(_) if !self.has_names => by_position(),
+            found => found,
+        }
+    }
+}

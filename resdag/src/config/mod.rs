@@ -1,0 +1,159 @@
+//! The one description of a model, which builders, TOML and flags all fill in.
+
+mod blueprint;
+mod choices;
+mod presets;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use blueprint::{Blueprint, Purpose, node};
+pub use choices::{CellKind, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
+pub use presets::{Esn, Ngrc};
+
+use crate::{
+    Activation, BackendKind, Column, Engine, Error, EsnWeights, LeakRate, Model, Reservoir, Result, ScalerKind, Series,
+};
+
+/// Defines [`Config`] from one list of its options.
+macro_rules! config {
+    ($($(#[$meta:meta])* $name:ident: $type:ty,)+) => {
+        /// The options of a model, as plain data. An option left out takes its default; one that cannot apply to
+        /// the model is an error when fitting.
+        ///
+        /// ```
+        /// use resdag::prelude::*;
+        ///
+        /// let config = Config::from_toml("cell = 'ngrc'\n degree = 3\n ridge = 1e-6")?;
+        /// let model = config.fit(&Lorenz::default().generate(500)?)?;
+        /// assert_eq!(model.config().delays, Some(2));
+        /// # Ok::<(), resdag::Error>(())
+        /// ```
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(deny_unknown_fields)]
+        pub struct Config {
+            $($(#[$meta])* #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$type>,)+
+        }
+
+        impl Config {
+            /// These options, and those of `fallback` where these have none.
+            #[must_use]
+            pub fn or(self, fallback: Self) -> Self {
+                Self { $($name: self.$name.or(fallback.$name),)+ }
+            }
+
+            /// The names of the options that are set.
+            pub fn given(&self) -> impl Iterator<Item = &'static str> + use<> {
+                [$(self.$name.as_ref().map(|_| stringify!($name)),)+].into_iter().flatten()
+            }
+        }
+    };
+}
+
+config! {
+    /// The kind of reservoir. Default ESN.
+    cell: CellKind,
+    /// Selects the random weights. Default 0.
+    seed: u64,
+    /// The ridge penalty. Default auto.
+    ridge: Ridge,
+    /// The first rows of each series, which are run but not fitted. Default: for an ESN 100, or a fifth of the
+    /// shortest series if that is less; for an NG-RC (delays − 1) × stride.
+    washout: usize,
+    /// Default standard.
+    scaler: ScalerKind,
+    /// Default value.
+    learn: Learn,
+    /// Default `f64`.
+    precision: Precision,
+    /// How many steps ahead an automatic ridge is judged. Default 100; at most 200 are used.
+    horizon: usize,
+
+    /// The size of an ESN. Default 500.
+    units: usize,
+    /// The radius that the recurrent matrix is rescaled to. Default 0.9, or no rescaling for supplied weights.
+    spectral_radius: f64,
+    /// From 0 to 1: one value, or one for each unit. Default 1.
+    leak_rate: LeakRate,
+    /// Feedback and driver weights are drawn from U(−s, s). Default 1.
+    input_scaling: f64,
+    /// The bias is drawn from U(−β, β); 0 gives none. Default 1.
+    bias_scaling: f64,
+    /// Default tanh.
+    activation: Activation,
+    /// Default dense, or Erdős–Rényi if `density` is given.
+    topology: TopologyKind,
+    /// The share of links that exist. Default 0.1 for Erdős–Rényi, and 10 links a unit for diagonals.
+    density: f64,
+    /// The weight of each link of a delay line. Default 0.1.
+    link_weight: f64,
+    /// Default input-state.
+    readout_input: ReadoutInput,
+    /// An ESN's weights, to use instead of drawing them. TOML cannot hold them.
+    #[serde(skip)]
+    weights: EsnWeights,
+
+    /// The taps of an NG-RC, k. Default 2.
+    delays: usize,
+    /// The steps between taps, s. Default 1.
+    stride: usize,
+    /// The degree of the monomials, p. Default 2.
+    degree: usize,
+    /// Use every degree up to p. Default false.
+    cumulative: bool,
+    /// Leave out the constant feature. Default false.
+    no_constant: bool,
+    /// Leave out the linear features. Default false.
+    no_linear: bool,
+
+    /// The columns to forecast, or with `targets` the inputs. Default: all that are neither drivers nor targets.
+    columns: Vec<Column>,
+    /// Inputs that are known in advance. Default none.
+    drivers: Vec<Column>,
+    /// Makes an open-loop model, which estimates these columns in each row from the inputs up to that row.
+    targets: Vec<Column>,
+    /// 1 lets the step that predicts row t + 1 see the drivers of row t + 1. Default 0: those of row t.
+    driver_lead: usize,
+}
+
+impl Config {
+    /// Reads options from TOML, whose keys are the names of the fields.
+    ///
+    /// # Errors
+    /// Names a key that is unknown or whose value is of the wrong kind.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        toml::from_str(text).map_err(|error| Error::Toml(Box::new(error)))
+    }
+
+    /// The options that are set, as TOML that [`from_toml`](Self::from_toml) reads back.
+    ///
+    /// # Errors
+    /// If TOML cannot hold a value.
+    pub fn to_toml(&self) -> Result<String> {
+        toml::to_string(self).map_err(|error| Error::invalid("an option", error, "TOML cannot hold it"))
+    }
+
+    /// Fits a model to one series, on the default backend.
+    ///
+    /// # Errors
+    /// As [`fit_on`](Self::fit_on).
+    pub fn fit(&self, series: &Series) -> Result<Model> {
+        self.fit_on(std::slice::from_ref(series), &BackendKind::default().engine()?)
+    }
+
+    /// Fits one model to separate series, which may differ in length. Each starts from the zero state.
+    ///
+    /// # Errors
+    /// If an option is out of range or cannot apply; if a series lacks a column, is shorter than the washout or is
+    /// not finite; or if the model would not fit in memory.
+    pub fn fit_on(&self, series: &[Series], engine: &Engine) -> Result<Model> {
+        crate::fit::fit(self, series, engine)
+    }
+
+    /// The reservoir that fitting to `series` would build, without the fit.
+    ///
+    /// # Errors
+    /// As [`fit_on`](Self::fit_on); options of the readout cannot apply.
+    pub fn reservoir_on(&self, series: &[Series], engine: &Engine) -> Result<Reservoir> {
+        Reservoir::new(self, series, engine)
+    }
+}

@@ -1,0 +1,165 @@
+//! Builders for the standard models. They only fill in a [`Config`].
+
+use super::{CellKind, Config, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
+use crate::{
+    Activation, BackendKind, Column, Engine, EsnWeights, LeakRate, Model, Reservoir, Result, ScalerKind, Series,
+};
+
+macro_rules! setters {
+    ($($name:ident: $type:ty),+ $(,)?) => {$(
+        #[doc = concat!("Sets [`Config::", stringify!($name), "`].")]
+        #[must_use]
+        pub fn $name(mut self, $name: $type) -> Self {
+            self.config.$name = Some($name.into());
+            self
+        }
+    )+};
+}
+
+macro_rules! column_setters {
+    ($($name:ident),+) => {$(
+        #[doc = concat!("Sets [`Config::", stringify!($name), "`], by name or by number from 1.")]
+        #[must_use]
+        pub fn $name(mut self, $name: impl IntoIterator<Item = impl Into<Column>>) -> Self {
+            self.config.$name = Some($name.into_iter().map(Into::into).collect());
+            self
+        }
+    )+};
+}
+
+/// Defines a builder with all that the presets share.
+macro_rules! preset {
+    ($(#[$meta:meta])* $preset:ident) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug)]
+        pub struct $preset {
+            config: Config,
+            engine: Option<Engine>,
+        }
+
+        impl $preset {
+            setters! {
+                ridge: impl Into<Ridge>, washout: usize, scaler: ScalerKind, learn: Learn, precision: Precision,
+                horizon: usize, driver_lead: usize,
+            }
+            column_setters!(columns, drivers, targets);
+
+            /// Runs on this engine instead of the default backend's.
+            #[must_use]
+            pub fn engine(mut self, engine: Engine) -> Self {
+                self.engine = Some(engine);
+                self
+            }
+
+            /// The options set so far.
+            pub fn config(&self) -> &Config {
+                &self.config
+            }
+
+            /// Fits a model to one series.
+            ///
+            /// # Errors
+            /// As [`Config::fit_on`].
+            pub fn fit(&self, series: &Series) -> Result<Model> {
+                self.fit_many(std::slice::from_ref(series))
+            }
+
+            /// Fits one model to separate series, which may differ in length.
+            ///
+            /// # Errors
+            /// As [`Config::fit_on`].
+            pub fn fit_many(&self, series: &[Series]) -> Result<Model> {
+                self.config.fit_on(series, &self.chosen_engine()?)
+            }
+
+            /// Fits an open-loop model, which estimates each row of `targets` from `inputs` up to that row.
+            ///
+            /// # Errors
+            /// As [`Config::fit_on`], or if the two differ in length.
+            pub fn fit_to(&self, inputs: &Series, targets: &Series) -> Result<Model> {
+                let numbers = inputs.width() + 1..=inputs.width() + targets.width();
+                self.clone().targets(numbers).fit(&inputs.beside(targets)?)
+            }
+
+            /// The reservoir that fitting to `series` would build, without the fit.
+            ///
+            /// # Errors
+            /// As [`Config::reservoir_on`].
+            pub fn reservoir(&self, series: &Series) -> Result<Reservoir> {
+                self.config.reservoir_on(std::slice::from_ref(series), &self.chosen_engine()?)
+            }
+
+            fn chosen_engine(&self) -> Result<Engine> {
+                self.engine.clone().map_or_else(|| BackendKind::default().engine(), Ok)
+            }
+        }
+    };
+}
+
+preset! {
+    /// A leaky echo state network with a ridge readout (Jaeger 2001; Lukoševičius 2012):
+    ///
+    /// ```text
+    /// h ← h + leak_rate · (f(W_rec · h + W_fb · u + W_in · d + b) − h)
+    /// y = W_out · [u, h] + c
+    /// ```
+    ///
+    /// ```
+    /// use resdag::prelude::*;
+    ///
+    /// let data = MackeyGlass::default().generate(1_000)?;
+    /// let model = Esn::new(100).topology(TopologyKind::Diagonals).leak_rate(0.5).ridge(1e-8).fit(&data)?;
+    /// assert_eq!(model.forecast(&data, 20)?.len(), 20);
+    /// # Ok::<(), resdag::Error>(())
+    /// ```
+    Esn
+}
+
+impl Esn {
+    /// A dense reservoir of `units` units at spectral radius 0.9.
+    pub fn new(units: usize) -> Self {
+        Self { config: Config { cell: Some(CellKind::Esn), units: Some(units), ..Config::default() }, engine: None }
+    }
+
+    /// A reservoir on the given weights, which stay as they are unless a spectral radius is set.
+    pub fn from_weights(weights: EsnWeights) -> Self {
+        let mut esn = Self::new(weights.units());
+        esn.config.weights = Some(weights);
+        esn
+    }
+
+    setters! {
+        seed: u64, spectral_radius: f64, leak_rate: impl Into<LeakRate>, input_scaling: f64, bias_scaling: f64,
+        activation: Activation, topology: TopologyKind, density: f64, link_weight: f64, readout_input: ReadoutInput,
+    }
+}
+
+preset! {
+    /// A next-generation reservoir with a ridge readout (Gauthier, Bollt, Griffith and Barbosa 2021). Its features
+    /// are a constant, the last `delays` inputs `stride` steps apart, and their monomials of one `degree`.
+    ///
+    /// ```
+    /// use resdag::prelude::*;
+    ///
+    /// let (train, test) = Lorenz::default().generate(1_050)?.split_at(1_000);
+    /// let model = Ngrc::new().learn(Learn::Increment).fit(&train)?;
+    /// assert!(nrmse(&model.forecast(&train, 50)?, &test)? < 0.05);
+    /// # Ok::<(), resdag::Error>(())
+    /// ```
+    Ngrc
+}
+
+impl Ngrc {
+    /// Two taps, one step apart, and degree 2.
+    pub fn new() -> Self {
+        Self { config: Config { cell: Some(CellKind::Ngrc), ..Config::default() }, engine: None }
+    }
+
+    setters!(delays: usize, stride: usize, degree: usize, cumulative: bool, no_constant: bool, no_linear: bool);
+}
+
+impl Default for Ngrc {
+    fn default() -> Self {
+        Self::new()
+    }
+}

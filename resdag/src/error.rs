@@ -1,0 +1,134 @@
+use std::path::PathBuf;
+
+use crate::Series;
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a request was refused or failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option out of range, sizes that disagree, too little memory, or a numerical failure.
+    #[error(transparent)]
+    Core(#[from] resdag_core::Error),
+    /// An option that would have no effect.
+    #[error("{option} does not apply {reason}")]
+    Inapplicable {
+        /// The option's name.
+        option: &'static str,
+        /// Why not.
+        reason: String,
+    },
+    /// TOML that is not a [`Config`](crate::Config).
+    #[error("{}", .0.to_string().trim_end())]
+    Toml(#[from] Box<toml::de::Error>),
+    /// A column that a series does not have.
+    #[error("{series} has no column {column}; its columns are {}", available.join(", "))]
+    MissingColumn {
+        /// The series.
+        series: String,
+        /// The name or number looked for.
+        column: String,
+        /// The names that it has.
+        available: Vec<String>,
+    },
+    /// A name that several columns share.
+    #[error("{series} has several columns named {name:?}; give the column's number instead")]
+    AmbiguousColumn {
+        /// The series.
+        series: String,
+        /// The name.
+        name: String,
+    },
+    /// A series that cannot be matched to a model by position.
+    #[error("{series} has {found} column{}, but the model takes {expected}", if *found == 1 { "" } else { "s" })]
+    Width {
+        /// The series.
+        series: String,
+        /// The columns needed.
+        expected: usize,
+        /// The columns that it has.
+        found: usize,
+    },
+    /// A series with too few rows.
+    #[error("{series} has {rows} row{}, but {purpose} needs at least {needed}", if *rows == 1 { "" } else { "s" })]
+    TooShort {
+        /// The series.
+        series: String,
+        /// The rows that it has.
+        rows: usize,
+        /// The rows needed.
+        needed: usize,
+        /// What needs them.
+        purpose: String,
+    },
+    /// NaN or an infinity in a column that is used.
+    #[error("{series} has {value} in row {row} of column {column}; every value must be a finite number")]
+    NotFinite {
+        /// The series.
+        series: String,
+        /// The row, from 1.
+        row: usize,
+        /// The column's name.
+        column: String,
+        /// The value.
+        value: f64,
+    },
+    /// States that grow past the largest float on given data.
+    #[error(
+        "the cell's output overflows on this data; lower spectral_radius or degree, use a bounded activation, \
+         or scale the data"
+    )]
+    Overflow,
+    /// A forecast that grew past the largest float.
+    #[error("the forecast diverged at step {step}; try a larger ridge or a shorter horizon")]
+    Diverged {
+        /// The first step that is not finite, from 1.
+        step: usize,
+        /// The rows before it.
+        rows: Box<Series>,
+    },
+    /// A backend that this build lacks.
+    #[error("this build has no {0} backend; build with `--features {0}`")]
+    BackendMissing(crate::BackendKind),
+    /// Bytes that are not a whole, consistent model.
+    #[error("not a valid resdag model file: {reason}")]
+    ModelFile {
+        /// What is wrong.
+        reason: String,
+    },
+    /// A model file from a later release.
+    #[error(
+        "the model file has format version {found}, but this release reads up to {}; upgrade resdag",
+        crate::FORMAT_VERSION
+    )]
+    NewerFormat {
+        /// The file's version.
+        found: u64,
+    },
+    /// A file that could not be read or written.
+    #[error("cannot {action} {}: {cause}", path.display())]
+    Io {
+        /// "read" or "write".
+        action: &'static str,
+        /// The file.
+        path: PathBuf,
+        /// The system's error.
+        cause: std::io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn invalid(field: &'static str, value: impl std::fmt::Display, cure: impl Into<String>) -> Self {
+        resdag_core::Error::invalid(field, value, cure).into()
+    }
+
+    /// For errors from running a cell on inputs that are known to be finite.
+    pub(crate) fn from_run(error: resdag_core::Error) -> Self {
+        match error {
+            resdag_core::Error::NotFinite { .. } => Self::Overflow,
+            other => other.into(),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Streams features and targets into accumulators.
+
+use std::sync::Arc;
+
+use resdag_core::readout::{Accumulator, Intake, Solver};
+use resdag_core::sweep::{Observer, Place, Sweep};
+use resdag_core::{Cell, Engine, Runner};
+
+use crate::encoding::Rows;
+use crate::model::{Snapshots, Start};
+use crate::{Error, Result};
+
+/// The most memory that the threads' own accumulators may take together. Past it, threads share an accumulator.
+const PRIVATE_ACCUMULATOR_BYTES: f64 = 300e6;
+
+/// A regression problem.
+pub(super) struct Problem<'a> {
+    /// From an input row to the readout's input.
+    pub features: Arc<dyn Cell<f64>>,
+    pub rows: &'a Rows<'a>,
+    pub washout: usize,
+    pub is_increment: bool,
+    pub engine: &'a Engine,
+}
+
+impl Problem<'_> {
+    /// One accumulator of all the rows.
+    pub(super) fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
+        Ok(self.collect(solver, 1, &|_| 0, &[])?.0.swap_remove(0))
+    }
+
+    /// An accumulator for each of `parts` parts of the rows, and the starts of forecasts from `origins`.
+    pub(super) fn collect(
+        &self,
+        solver: Solver,
+        parts: usize,
+        part_of: &(impl Fn(Place) -> usize + Sync),
+        origins: &[Place],
+    ) -> Result<(Vec<Accumulator>, Vec<Start>)> {
+        let (engine, features) = (self.engine, self.features.output_width());
+        let outputs = self.rows.encoding().output_scaler().len();
+        let bytes = parts as f64 * (Accumulator::bytes(features, outputs) + Intake::bytes(features, outputs));
+        // A QR update cannot be shared out, so there it takes the real limit to stop each thread from having its own.
+        let can_have = |count: &usize| match solver {
+            Solver::Cholesky => *count as f64 * bytes <= PRIVATE_ACCUMULATOR_BYTES,
+            Solver::Qr => engine.check_memory("", 4.0 * *count as f64 * bytes).is_ok(),
+        };
+        let collector = || {
+            let intake = |_| Ok(Intake::new(Accumulator::new(solver, features, outputs, true, engine)?, engine));
+            let intakes = (0..parts).map(intake).collect::<resdag_core::Result<_>>()?;
+            let (snapshots, truths, chosen) = (Snapshots::new(origins), Vec::new(), Vec::new());
+            Ok(Collector { problem: self, part_of, intakes, snapshots, truths, chosen })
+        };
+        let merged = || {
+            let observers = (1..=engine.threads()).rev().find(can_have).unwrap_or(1);
+            let (mut totals, mut snapshots) = (Vec::<Accumulator>::new(), Vec::new());
+            for collector in Sweep::new(self.features.clone(), self.rows, observers, engine).observe(collector)? {
+                snapshots.push(collector.snapshots);
+                for (part, intake) in collector.intakes.into_iter().enumerate() {
+                    match totals.get_mut(part) {
+                        Some(total) => total.merge(intake.finish(engine)?, engine)?,
+                        None => totals.push(intake.finish(engine)?),
+                    }
+                }
+            }
+            Ok((totals, Snapshots::starts(origins, snapshots)))
+        };
+        merged().map_err(Error::from_run)
+    }
+}
+
+struct Collector<'a, F> {
+    problem: &'a Problem<'a>,
+    part_of: &'a F,
+    intakes: Vec<Intake>,
+    snapshots: Snapshots<'a>,
+    /// Interleaved like the runner's buffers.
+    truths: Vec<f64>,
+    chosen: Vec<usize>,
+}
+
+impl<F: Fn(Place) -> usize + Sync> Observer for Collector<'_, F> {
+    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], engine: &Engine) -> resdag_core::Result<()> {
+        let (Problem { rows, washout, is_increment, .. }, lanes) = (self.problem, places.len());
+        self.snapshots.observe(runner, places, engine)?;
+        self.truths.resize(rows.encoding().output_scaler().len() * lanes, 0.0);
+        for (part, intake) in self.intakes.iter_mut().enumerate() {
+            self.chosen.clear();
+            for (lane, place) in places.iter().enumerate() {
+                if let Some(place) = place.filter(|&place| place.row >= *washout && (self.part_of)(place) == part) {
+                    rows.write_truth(place, &mut self.truths[lane..], lanes);
+                    self.chosen.push(lane);
+                }
+            }
+            if *is_increment {
+                self.truths.iter_mut().zip(runner.input()).for_each(|(truth, input)| *truth -= input);
+            }
+            intake.push([runner.output(), &self.truths], lanes, &self.chosen, engine)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, engine: &Engine) -> resdag_core::Result<()> {
+        self.intakes.iter_mut().try_for_each(|intake| intake.flush(engine))
+    }
+}

@@ -1,0 +1,71 @@
+//! Reservoir computing: give it a time series and get a forecast.
+//!
+//! ```
+//! use resdag::prelude::*;
+//!
+//! let data = Lorenz::default().generate(3_500)?;
+//! let (train, test) = data.split_at(3_000);
+//! let model = Esn::new(200).spectral_radius(0.9).seed(42).fit(&train)?;
+//! let forecast = model.forecast(&train, test.len())?;
+//! assert!(valid_steps(&forecast, &test, 0.3)? > 100);
+//! # Ok::<(), resdag::Error>(())
+//! ```
+//!
+//! [`Esn`] and [`Ngrc`] describe a model, as does a [`Config`] read from TOML. Fitting one to a [`Series`] gives a
+//! [`Model`], which forecasts, predicts, steps in real time, and saves itself. A [`Reservoir`] gives the states and
+//! the ESP index without a fit. The cells, solvers and backend traits underneath are in [`core`].
+//!
+//! The `faer` feature (default) and the `blas` feature each add a backend; see [`BackendKind`].
+
+mod backend;
+mod columns;
+mod config;
+pub mod datasets;
+mod encoding;
+mod error;
+mod fit;
+mod graph;
+pub mod metrics;
+mod model;
+mod output_file;
+mod reservoir;
+mod scaler;
+mod series;
+
+pub use backend::BackendKind;
+pub use columns::{Column, Columns};
+pub use config::{CellKind, Config, Esn, Learn, Ngrc, Precision, ReadoutInput, Ridge, TopologyKind};
+pub use error::{Error, Result};
+pub use fit::{Candidate, FitReport, Validation};
+pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper};
+pub use output_file::OutputFile;
+pub use resdag_core as core;
+pub use resdag_core::cell::{Activation, EsnWeights, LeakRate, relaxation_time};
+pub use resdag_core::esp::{Esp, EspOptions};
+pub use resdag_core::{Engine, SimdLevel, Stepping, Warning, Weights, nalgebra};
+pub use reservoir::Reservoir;
+pub use scaler::ScalerKind;
+pub use series::Series;
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::datasets::{Lorenz, MackeyGlass, Rossler};
+    pub use crate::metrics::{nrmse, valid_steps, valid_time};
+    pub use crate::{
+        Activation, BackendKind, Config, Esn, EspOptions, Learn, Model, Ngrc, Precision, ReadoutInput, Ridge,
+        ScalerKind, Series, TopologyKind,
+    };
+}
+
+/// Defines an enum of choices that has the same kebab-case names in TOML, JSON, flags and messages.
+macro_rules! choice {
+    ($(#[$meta:meta])* pub enum $name:ident $body:tt) => {
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case")]
+        $(#[$meta])*
+        pub enum $name $body
+    };
+}
+use choice;

@@ -1,0 +1,182 @@
+//! A fitted model.
+
+mod closed_loop;
+mod export;
+mod file;
+mod stepper;
+mod tensors;
+
+use std::sync::Arc;
+
+use resdag_core::Cell;
+use resdag_core::sweep::{Place, Sweep};
+
+pub(crate) use closed_loop::{Snapshots, Start, closed_loop};
+pub use export::DenseArray;
+pub use file::FORMAT_VERSION;
+pub use stepper::Stepper;
+
+use crate::encoding::Rows;
+use crate::{Columns, Config, Engine, Error, FitReport, Reservoir, Result, Series, Warning};
+
+/// A fitted model. It is immutable and keeps no state between calls, so threads can share it.
+///
+/// The state after row t predicts row t + 1; in an open-loop model, it estimates the targets of row t.
+#[derive(Clone)]
+pub struct Model {
+    reservoir: Reservoir,
+    /// The whole graph, from scaled inputs to scaled outputs.
+    cell: Arc<dyn Cell<f64>>,
+    config: Config,
+    report: FitReport,
+}
+
+impl std::fmt::Debug for Model {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Model").field("columns", self.columns()).field("report", &self.report).finish_non_exhaustive()
+    }
+}
+
+impl Model {
+    /// `reservoir` holds the whole graph, readout included.
+    pub(crate) fn new(reservoir: Reservoir, config: Config, report: FitReport) -> Result<Self> {
+        let cell = reservoir.graph.cell()?;
+        resdag_core::Error::check_size("outputs", reservoir.encoding.output_scaler().len(), cell.output_width())?;
+        Ok(Self { reservoir, cell, config, report })
+    }
+
+    /// The options that it was fitted with, defaults filled in.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// How it was fitted.
+    pub fn report(&self) -> &FitReport {
+        &self.report
+    }
+
+    /// The columns that it reads and writes.
+    pub fn columns(&self) -> &Columns {
+        self.reservoir.columns()
+    }
+
+    /// What its user should know, such as that the recurrent matrix could not be rescaled.
+    pub fn warnings(&self) -> &[Warning] {
+        self.reservoir.warnings()
+    }
+
+    /// Its reservoir, for states and the ESP index.
+    pub fn reservoir(&self) -> &Reservoir {
+        &self.reservoir
+    }
+
+    /// The same model on another engine.
+    ///
+    /// # Errors
+    /// If that engine's copy of the weights would not fit in memory.
+    pub fn on(&self, engine: &Engine) -> Result<Self> {
+        let reservoir = Reservoir { graph: self.reservoir.graph.on(engine)?, ..self.reservoir.clone() };
+        Self::new(reservoir, self.config.clone(), self.report.clone())
+    }
+
+    /// The `horizon` rows after the last of `history`, each fed back to make the next.
+    ///
+    /// The reservoir starts from zero at the first row of `history`, which should be as long as the washout.
+    ///
+    /// # Errors
+    /// If the history lacks a column, is not finite or is too short; if the model is open-loop or needs future
+    /// drivers; or [`Error::Diverged`], which holds the rows up to that point.
+    pub fn forecast(&self, history: &Series, horizon: usize) -> Result<Series> {
+        self.check_can_forecast(history)?;
+        if self.future_rows(horizon) > 0 {
+            let cure = format!("give {} rows of {}", self.future_rows(horizon), self.columns().drivers().join(", "));
+            return Err(Error::invalid("the table of future drivers", "missing", cure));
+        }
+        self.run_forecast(self.reservoir.encoding.rows(std::slice::from_ref(history), false)?, history.len(), horizon)
+    }
+
+    /// [`forecast`](Self::forecast) for a model with drivers. Row 0 of `future` follows the last row of `history`.
+    /// It needs `horizon − 1` rows, or `horizon` with a driver lead of 1; further rows are not read.
+    ///
+    /// # Errors
+    /// As [`forecast`](Self::forecast), or if `future` lacks a driver or is too short.
+    pub fn forecast_with_drivers(&self, history: &Series, future: &Series, horizon: usize) -> Result<Series> {
+        self.check_can_forecast(history)?;
+        if self.columns().drivers.is_empty() {
+            return Err(Error::Inapplicable { option: "future", reason: "to a model without drivers".into() });
+        }
+        let rows = self.reservoir.encoding.rows(std::slice::from_ref(history), false)?;
+        let rows = rows.with_future(future, self.future_rows(horizon), format!("a horizon of {horizon}"))?;
+        self.run_forecast(rows, history.len(), horizon)
+    }
+
+    /// The rows of future drivers that a forecast needs.
+    pub fn future_rows(&self, horizon: usize) -> usize {
+        let encoding = &self.reservoir.encoding;
+        if encoding.columns.drivers.is_empty() { 0 } else { horizon.saturating_sub(1 - encoding.driver_lead) }
+    }
+
+    /// Open loop: one output row for each input row. It is the prediction of the next row, or an open-loop model's
+    /// estimate of this row's targets. The first rows, up to the washout, are less accurate.
+    ///
+    /// With a driver lead of 1 the last row is NaN, because it needs drivers from beyond the series.
+    ///
+    /// # Errors
+    /// If the series lacks a column or is not finite, or the output overflows.
+    pub fn predict(&self, series: &Series) -> Result<Series> {
+        Ok(self.predict_many(std::slice::from_ref(series))?.swap_remove(0))
+    }
+
+    /// [`predict`](Self::predict) for separate series, run as one batch.
+    ///
+    /// # Errors
+    /// As [`predict`](Self::predict).
+    pub fn predict_many(&self, series: &[Series]) -> Result<Vec<Series>> {
+        let outputs = self.reservoir.run(self.cell.clone(), &self.reservoir.steppable_rows(series)?)?;
+        let decode = |(mut values, series): (Vec<f64>, &Series)| {
+            values.resize(series.len() * self.cell.output_width(), f64::NAN);
+            self.reservoir.encoding.decode(values)
+        };
+        outputs.into_iter().zip(series).map(decode).collect()
+    }
+
+    /// A state of its own, at zero, that takes one row at a time.
+    pub fn stepper(&self) -> Stepper {
+        Stepper::new(self.cell.clone(), &self.reservoir.encoding)
+    }
+
+    fn check_can_forecast(&self, history: &Series) -> Result<()> {
+        if self.reservoir.encoding.is_open_loop() {
+            let reason = "to a model fitted to targets, whose outputs are not its inputs; use predict".into();
+            return Err(Error::Inapplicable { option: "forecast", reason });
+        }
+        let needed = self.cell.memory().unwrap_or(0).saturating_add(1);
+        if history.len() < needed {
+            let (series, purpose) = (history.label_or("the history"), "a forecast with this model".into());
+            return Err(Error::TooShort { series, rows: history.len(), needed, purpose });
+        }
+        Ok(())
+    }
+
+    fn run_forecast(&self, rows: Rows<'_>, history_rows: usize, horizon: usize) -> Result<Series> {
+        let (encoding, engine) = (&self.reservoir.encoding, self.reservoir.graph.engine());
+        let scaler = encoding.output_scaler();
+        engine.check_memory(format_args!("a horizon of {horizon}"), 8.0 * horizon as f64 * scaler.len() as f64)?;
+
+        let (rows, origin) = (rows.leaving_off(1), [Place { series: 0, row: history_rows - 1 }]);
+        let mut sweep = Sweep::new(self.cell.clone(), &rows, engine.threads(), engine);
+        let starts = Snapshots::starts(&origin, sweep.observe(|| Ok(Snapshots::new(&origin)))?);
+        let mut values = Vec::with_capacity(horizon * scaler.len());
+        closed_loop(&self.cell, &rows, &starts, horizon, engine, |_, output| {
+            let is_finite = output.iter().zip(scaler).all(|(&value, scaling)| scaling.undo(value).is_finite());
+            if is_finite {
+                values.extend_from_slice(output);
+            }
+            is_finite
+        })?;
+        match encoding.decode(values)? {
+            forecast if forecast.len() == horizon => Ok(forecast),
+            rows => Err(Error::Diverged { step: rows.len() + 1, rows: Box::new(rows) }),
+        }
+    }
+}

@@ -1,0 +1,30 @@
+//! `cargo xtask`: checks, cross-validation and benchmarks.
+
+mod bench;
+mod chart;
+mod ci;
+mod peers;
+mod process;
+
+use anyhow::Result;
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Run every check. Needs OpenBLAS, pkg-config and Python 3
+    Ci,
+    /// Compare the backends, the precisions and the kernels with each other. Needs OpenBLAS
+    CrossValidate,
+    /// Time both backends. Needs OpenBLAS
+    Bench(bench::Bench),
+}
+
+fn main() -> Result<()> {
+    std::env::set_current_dir(process::workspace())?;
+    match Task::parse() {
+        Task::Ci => ci::run(),
+        Task::CrossValidate => ci::cross_validate(),
+        Task::Bench(bench) => bench.run(),
+    }
+}

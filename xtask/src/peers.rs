@@ -1,0 +1,132 @@
+//! `cargo xtask bench --peers`: both backends and the peer libraries, on the same data, in one run.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use resdag_bench::measure::readable_time;
+use resdag_bench::workload::{Measurement, Task, WORKLOADS, Workload};
+
+use crate::bench::{BACKENDS, measurer};
+use crate::chart;
+use crate::process::{for_timing, output, python_with, target};
+
+/// Only the first has an ESP index and batches.
+const PEERS: [&str; 4] = ["Python resdag", "ReservoirPy", "ReservoirPy JAX", "rclib"];
+/// A forecast with a larger error on the scored rows, in standard deviations, is not sensible.
+const WORST_ERROR: f64 = 0.1;
+
+/// One workload's measurements.
+struct Outcome {
+    workload: Workload,
+    ours: Vec<Measurement>,
+    peers: Vec<(&'static str, Measurement)>,
+}
+
+/// How many times faster than the fastest peer each backend is in one phase of a workload.
+pub struct Ratio {
+    pub workload: &'static str,
+    pub phase: String,
+    pub speed_ups: Vec<f64>,
+}
+
+fn measure(command: &mut Command) -> Result<Measurement> {
+    Ok(serde_json::from_str(output(command)?.lines().last().context("it printed nothing")?)?)
+}
+
+fn run(workload: Workload, python: &Path) -> Result<Outcome> {
+    let data = target().join("peers-data.f64");
+    std::fs::write(&data, workload.data()?.values().iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>())?;
+    let is_forecast = matches!(workload.task, Task::Forecast { .. });
+    let mut outcome = Outcome { workload, ours: Vec::new(), peers: Vec::new() };
+    for backend in BACKENDS {
+        eprintln!("{}: resdag on {backend}", workload.name);
+        let ours = measure(measurer(backend).args(["workload", workload.name]))?;
+        let is_sensible = !is_forecast || ours.error.is_some_and(|error| error < WORST_ERROR);
+        ensure!(is_sensible, "the forecast of {} on {backend} is off by {:?}", workload.name, ours.error);
+        outcome.ours.push(ours);
+    }
+    for peer in PEERS.into_iter().take(if is_forecast { PEERS.len() } else { 1 }) {
+        eprintln!("{}: {peer}", workload.name);
+        let mut command = Command::new(python);
+        command.args(["resdag-bench/peers/peers.py", peer, &serde_json::to_string(&workload)?]).arg(&data);
+        outcome.peers.push((peer, measure(for_timing(&mut command))?));
+    }
+    Ok(outcome)
+}
+
+pub fn compare(only: &[String], chart: Option<&Path>) -> Result<()> {
+    let chosen = only.iter().map(|name| Workload::named(name)).collect::<Result<Vec<_>>>()?;
+    let python = python_with("peers", "resdag-bench/peers/requirements.txt")?;
+    let workloads = if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen };
+    let outcomes = workloads.into_iter().map(|workload| run(workload, &python)).collect::<Result<Vec<_>>>()?;
+    let ratios = print_times(&outcomes)?;
+    print_memory_and_errors(&outcomes);
+    chart.map_or(Ok(()), |path| chart::draw(&ratios, path))
+}
+
+fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
+    println!("\n| Workload | Phase | {} | {} |", PEERS.join(" | "), BACKENDS.join(" | "));
+    println!("|{}", "---|".repeat(2 + PEERS.len() + BACKENDS.len()));
+    let mut ratios = Vec::new();
+    for phase in ["train", "forecast", "esp", "states"] {
+        for Outcome { workload, ours, peers } in
+            outcomes.iter().filter(|outcome| outcome.ours[0].seconds.contains_key(phase))
+        {
+            let steps = match workload.task {
+                Task::Forecast { horizon } if phase == "forecast" => horizon as f64,
+                _ => 1.0,
+            };
+            let time = |measurement: &Measurement| measurement.seconds.get(phase).map(|seconds| seconds / steps);
+            let theirs = peers
+                .iter()
+                .map(|peer| time(&peer.1))
+                .collect::<Option<Vec<_>>>()
+                .context("a peer left out a phase")?;
+            let fastest = theirs.iter().copied().fold(f64::INFINITY, f64::min);
+            let mut cells: Vec<String> = theirs.into_iter().map(readable_time).collect();
+            cells.resize(PEERS.len(), String::new());
+            let ours: Vec<f64> = ours.iter().filter_map(time).collect();
+            cells.extend(ours.iter().map(|&own| format!("{} ({:.1}x)", readable_time(own), fastest / own)));
+            println!(
+                "| {} | {phase}{} | {} |",
+                workload.name,
+                if steps > 1.0 { " step" } else { "" },
+                cells.join(" | ")
+            );
+            let speed_ups = ours.iter().map(|own| fastest / own).collect();
+            ratios.push(Ratio { workload: workload.name, phase: phase.into(), speed_ups });
+        }
+    }
+    println!();
+    for (index, backend) in BACKENDS.into_iter().enumerate() {
+        let speed_ups = ratios.iter().map(|ratio| ratio.speed_ups[index]);
+        let mean = (speed_ups.clone().map(f64::ln).sum::<f64>() / ratios.len() as f64).exp();
+        println!("- {backend}: geometric mean {mean:.1}x, least {:.1}x", speed_ups.fold(f64::INFINITY, f64::min));
+    }
+    Ok(ratios)
+}
+
+fn print_memory_and_errors(outcomes: &[Outcome]) {
+    let peaks = BACKENDS.map(|backend| format!("Peak on {backend}")).join(" | ");
+    println!("\n| Workload | {peaks} | Least that a peer adds | Forecast error | Peers' errors |");
+    println!("|{}", "---|".repeat(4 + BACKENDS.len()));
+    let megabytes = |value: Option<f64>| value.map(|value| format!("{value:.0} MB")).unwrap_or_default();
+    for Outcome { workload, ours, peers } in outcomes {
+        let peaks: Vec<String> = ours.iter().map(|own| megabytes(own.peak_megabytes)).collect();
+        let added = megabytes(peers.iter().filter_map(|peer| peer.1.added_megabytes).reduce(f64::min));
+        let error = |error: Option<f64>| match error {
+            _ if ours[0].error.is_none() => String::new(),
+            Some(error) if error < WORST_ERROR => format!("{error:.0e}"),
+            _ => "not sensible".into(),
+        };
+        let theirs: Vec<String> = peers.iter().map(|peer| error(peer.1.error)).collect();
+        println!(
+            "| {} | {} | {added} | {} | {} |",
+            workload.name,
+            peaks.join(" | "),
+            error(ours[0].error),
+            theirs.join(", ")
+        );
+    }
+}
