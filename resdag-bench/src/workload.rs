@@ -67,7 +67,8 @@ pub const WORKLOADS: [Workload; 9] = [
     workload("long", 1_000, 0.1, 50_000, Task::Forecast { horizon: 1_000 }),
     workload("wide", 2_000, 0.1, 5_000, Task::Forecast { horizon: 1_000 }),
     workload("large", 5_000, 0.002, 20_000, Task::Forecast { horizon: 1_000 }),
-    workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 }),
+    // At the others' penalty this model overflows within 700 steps in every library, and the rest would time NaN.
+    Workload { ridge: 1e-4, ..workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 }) },
     workload("esp", 500, 1.0, 2_000, Task::Esp { iterations: 10 }),
     workload("batch", 500, 1.0, 64_000, Task::Batch { series: 64 }),
 ];

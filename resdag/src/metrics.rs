@@ -6,7 +6,7 @@
 //!
 //! let truth = Series::from(vec![1.0, -1.0, 1.0, -1.0]);
 //! let forecast = Series::from(vec![1.0, -1.0, 1.0, 0.0]);
-//! assert_eq!(metrics::nrmse(&forecast, &truth)?, 0.5);
+//! assert!((metrics::nrmse(&forecast, &truth)? - 0.5).abs() < 1e-12);
 //! assert_eq!(metrics::valid_steps(&forecast, &truth, 0.3)?, 3);
 //! # Ok::<(), resdag::Error>(())
 //! ```

@@ -184,7 +184,11 @@ impl Accumulator {
     fn check_solvable(&self, alphas: &[f64]) -> Result<()> {
         alphas.iter().try_for_each(|&alpha| Error::check_non_negative("ridge", alpha))?;
         Error::check_positive("the number of rows to fit", self.rows)?;
-        Error::check_finite("a feature or target, or its square,", &self.upper.diagonal())
+        let squares = match self.solver {
+            Solver::Cholesky => self.upper.trace(),
+            Solver::Qr => self.upper.norm_squared(),
+        };
+        Error::check_finite("a feature or target, or its square,", [&squares])
     }
 
     fn readout(&self, coefficients: DMatrix<f64>) -> Result<Readout> {

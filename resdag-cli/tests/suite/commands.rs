@@ -1,0 +1,170 @@
+use std::io::Write;
+
+use resdag::BackendKind;
+
+use crate::support::*;
+
+#[test]
+fn the_demo_forecasts_and_draws_on_every_backend() {
+    for backend in BackendKind::built() {
+        let folder = Folder::new();
+        assert!(folder.json(&format!("demo --backend {backend}"))["lyapunov_times"].as_f64().unwrap() > 3.0);
+        assert!(folder.read("resdag-demo.png").starts_with(b"\x89PNG"));
+    }
+}
+
+#[test]
+fn one_seed_gives_the_same_bytes_in_two_processes() {
+    let folder = Folder::with_lorenz();
+    let options = "--units 80 --seed 3 --horizon 20";
+    for name in ["a", "b"] {
+        folder.ok(&format!("fit lorenz.csv {options} -o {name}"));
+    }
+    assert_eq!(folder.read("a"), folder.read("b"));
+    let forecast = folder.ok("forecast lorenz.csv --model a --horizon 20");
+    assert_eq!(forecast, folder.ok(&format!("forecast lorenz.csv {options}")));
+    assert!(forecast.starts_with("x,y,z\n") && forecast.lines().count() == 21);
+}
+
+#[test]
+fn every_flag_reaches_the_saved_model_and_overrides_the_config_file() {
+    let folder = Folder::with_lorenz();
+    folder.write("base.toml", "units = 7\nseed = 5\n");
+    let esn = "--cell esn --config base.toml --units 2 --ridge 0.5 --washout 9 --scaler minmax --learn increment \
+               --precision f32 --spectral-radius 0.7 --leak-rate 0.25,0.5 --input-scaling 0.3 --bias-scaling 0 \
+               --activation relu --topology diagonals --density 1 --readout-input ott --columns y --drivers 3 \
+               --driver-lead 1 --horizon 4";
+    folder.ok(&format!("fit lorenz.csv {esn} -o esn"));
+    let report = folder.json("inspect esn");
+    let expected = serde_json::json!({
+        "cell": "esn", "seed": 5, "units": 2, "ridge": 0.5, "washout": 9, "scaler": "minmax", "learn": "increment",
+        "precision": "f32", "spectral_radius": 0.7, "leak_rate": [0.25, 0.5], "input_scaling": 0.3, "bias_scaling": 0.0,
+        "activation": "relu", "topology": "diagonals", "density": 1.0, "readout_input": "ott", "columns": ["y"],
+        "drivers": ["z"], "driver_lead": 1, "horizon": 4,
+    });
+    assert_eq!(report["config"], expected);
+    assert!((report["spectral_radius"].as_f64().unwrap() - 0.7).abs() < 1e-9);
+    assert_eq!(
+        folder.ok("forecast lorenz.csv --model esn --future lorenz.csv --horizon 4"),
+        folder.ok(&format!("forecast lorenz.csv --future lorenz.csv {esn}"))
+    );
+
+    folder.ok("fit lorenz.csv lorenz.csv --cell ngrc --delays 3 --stride 2 --degree 1 --cumulative --no-constant --no-linear -o ngrc");
+    let fit = &folder.json("inspect ngrc")["fit"];
+    assert_eq!([&fit["features"], &fit["washout"], &fit["rows"]], [9, 4, 790]);
+    folder.write("shown.toml", folder.ok("inspect ngrc").split("--config:\n").nth(1).unwrap());
+    folder.ok("fit lorenz.csv lorenz.csv --config shown.toml -o again");
+    assert_eq!(folder.read("again"), folder.read("ngrc"));
+}
+
+#[test]
+fn drivers_come_from_the_future_file() {
+    let folder = Folder::new();
+    let (mut rows, mut y) = (String::from("u,y\n"), 0.0);
+    for u in (0..60).map(|t| f64::from(t * t % 7)) {
+        rows += &format!("{u},{y}\n");
+        y = 0.5 * y + u;
+    }
+    folder.write("train.csv", rows);
+    folder.ok("fit train.csv --drivers u --cell ngrc --delays 1 --degree 1 --ridge 1e-14 -o model");
+    for (history, future, options) in [
+        ("y,u\n0,1\n", "u\n0\n0\n", ""),
+        ("1,0\n", "0\n0\n0\n", ""),
+        ("u,y\n1,0\n", "date,y,u\n2020-01-01,,0\n2020-01-02,,0\n", ""),
+        ("a,b\n0,1\n", "b\n0\n0\n", "--columns a --drivers b"),
+        ("a,b\n0,1\n", "0\n0\n", "--columns 1 --drivers 2"),
+    ] {
+        folder.write("history.csv", history);
+        folder.write("future.csv", future);
+        let forecast =
+            folder.ok(&format!("forecast history.csv --model model --future future.csv --horizon 3 {options}"));
+        assert_numbers(&forecast, &[1.0, 0.5, 0.25], 1e-9);
+    }
+    folder.fails("forecast train.csv --model model --horizon 3", 2, &["--future", "2 rows of u"]);
+    folder.fails("forecast train.csv --model model --horizon 4 --future future.csv", 1, &["future.csv", "2 rows", "3"]);
+}
+
+#[test]
+fn predict_gives_one_row_for_each_input_row() {
+    let folder = Folder::with_lorenz();
+    folder.ok("fit lorenz.csv --targets z --units 100 --leak-rate 0.3 -o model");
+    let estimates = folder.ok("predict lorenz.csv --model model --plot z.svg");
+    let truth: Vec<f64> = numbers(&folder.text("lorenz.csv")).into_iter().skip(2).step_by(3).collect();
+    assert!(estimates.starts_with("z\n") && numbers(&estimates).len() == 400);
+    assert!(numbers(&estimates).iter().zip(truth).skip(100).all(|(estimate, truth)| (estimate - truth).abs() < 2.0));
+    assert!(folder.text("z.svg").contains("observed"));
+    folder.fails("forecast lorenz.csv --model model --horizon 3", 2, &["predict"]);
+}
+
+#[test]
+fn states_follow_the_update_rule_on_supplied_weights() {
+    let folder = Folder::new();
+    let archive = |bias_name: &str| {
+        let mut archive = zip::ZipWriter::new(std::fs::File::create(folder.path("w.npz")).unwrap());
+        let arrays: [(&str, &str, &[f64]); 3] = [
+            ("weight_hh", "(2, 2)", &[0.0, 0.5, 0.0, 0.0]),
+            ("weight_feedback", "(2, 1)", &[0.0, 2.0]),
+            (bias_name, "(2,)", &[1.0, 0.0]),
+        ];
+        for (name, shape, values) in arrays {
+            archive.start_file(format!("{name}.npy"), zip::write::SimpleFileOptions::default()).unwrap();
+            archive
+                .write_all(&npy("<f8", false, shape, &values.iter().flat_map(|v| v.to_le_bytes()).collect::<Vec<_>>()))
+                .unwrap();
+        }
+        archive.finish().unwrap();
+    };
+    folder.write("u.csv", "3\n5\n");
+    archive("bias_h");
+    let command = "states u.csv --weights w.npz --scaler none --activation identity";
+    assert_eq!(folder.ok(command), "h1,h2\n1.0,6.0\n4.0,10.0\n");
+    archive("bias");
+    folder.fails(command, 1, &["\"bias\"", "bias_h"]);
+    assert_eq!(
+        folder.ok("states u.csv --cell ngrc --scaler none --no-constant"),
+        "h1,h2,h3,h4,h5\n3.0,0.0,9.0,0.0,0.0\n5.0,3.0,25.0,15.0,9.0\n"
+    );
+}
+
+#[test]
+fn exported_weights_give_the_same_states() {
+    let folder = Folder::with_lorenz();
+    folder.ok("fit lorenz.csv --units 30 --density 0.2 --drivers z -o model");
+    folder.ok("export model -o weights.npz");
+    let expected = numbers(&folder.ok("states lorenz.csv --model model"));
+    assert_numbers(&folder.ok("states lorenz.csv --weights weights.npz --drivers z"), &expected, 1e-12);
+    assert_numbers(
+        &folder.ok("states lorenz.csv --units 30 --density 0.2 --drivers z --simd scalar --threads 1"),
+        &expected,
+        1e-12,
+    );
+}
+
+#[test]
+fn esp_tells_a_forgetful_reservoir_from_a_chaotic_one() {
+    let folder = Folder::with_lorenz();
+    let index = |options: &str| folder.json(&format!("esp lorenz.csv --units 60 {options}"))["index"].as_f64().unwrap();
+    assert!(index("--window 50") < 1e-12 && index("--transient 300") < 1e-12);
+    assert!(index("") > 1e-3 && index("--relative") < index("") && index("--iterations 2") != index(""));
+    assert!(index("--window 50 --spectral-radius 8 --input-scaling 0.01") > 1.0);
+    let mean = index("--iterations 3 --transient 10 -o distances.csv --plot esp.png");
+    assert!((numbers(&folder.text("distances.csv")).iter().sum::<f64>() / (3.0 * 390.0) - mean).abs() < 1e-15);
+}
+
+#[test]
+fn plots_survive_flat_tiny_huge_and_empty_lines() {
+    let folder = Folder::new();
+    for rows in [
+        "5\n5\n5\n5\n",
+        "1e-300\n3e-300\n2e-300\n1e-300\n",
+        "1e300\n-1e300\n1e299\n0\n",
+        "1e15\n1000000000000001\n1e15\n1e15\n",
+    ] {
+        folder.write("data.csv", rows);
+        for horizon in [0, 1] {
+            folder.ok(&format!("forecast data.csv --units 3 --horizon {horizon} --plot plot.png"));
+        }
+    }
+    folder.ok("generate mackey-glass --steps 50000 -o long.npy --plot long.svg");
+    assert!((10_000..200_000).contains(&folder.read("long.svg").len()));
+}

@@ -1,0 +1,13 @@
+//! The library's tests, as one program so that it links once. Each runs on every backend in the build.
+
+mod dynamics;
+mod fitting;
+mod forecasting;
+mod generators;
+mod model_file;
+mod options;
+mod reference;
+mod ridge;
+mod spectral;
+mod support;
+mod time_parallel;

@@ -1,0 +1,121 @@
+use resdag::core::random::Stream;
+use resdag::prelude::*;
+use resdag::{Error, FORMAT_VERSION};
+use safetensors::SafeTensors;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const EVERYTHING_CHANGED: [&str; 4] = [
+    "units = 4; seed = 7; ridge = 1e-4; washout = 9; scaler = 'minmax'; learn = 'increment'; precision = 'f32'; \
+     spectral_radius = 0.7; leak_rate = [0.1, 0.2, 0.3, 1]; input_scaling = 0.3; bias_scaling = 0.2; \
+     activation = 'sigmoid'; density = 0.7; readout_input = 'ott'; columns = ['y', 'x']; drivers = ['z']; driver_lead = 1",
+    "cell = 'ngrc'; delays = 3; stride = 2; degree = 3; cumulative = true; no_constant = true; no_linear = true; \
+     drivers = ['z']; horizon = 7; scaler = 'none'",
+    "units = 9; topology = 'zero'; drivers = ['z']",
+    "units = 9; drivers = ['z']",
+];
+
+#[test]
+fn a_saved_model_comes_back_whole() {
+    let (folder, (history, future)) = (tempfile::tempdir().unwrap(), lorenz(320).split_at(300));
+    let path = folder.path().join("model.safetensors");
+    for toml in EVERYTHING_CHANGED {
+        let model = fit(toml, &history, &engine()).unwrap();
+        let expected = model.forecast_with_drivers(&history, &future, 20).unwrap();
+        model.save(&path).unwrap();
+        for engine in engines() {
+            let loaded = Model::load_on(&path, &engine).unwrap();
+            assert_eq!(loaded.forecast_with_drivers(&history, &future, 20).unwrap(), expected);
+            assert_eq!(
+                (loaded.config(), loaded.report(), loaded.warnings()),
+                (model.config(), model.report(), model.warnings())
+            );
+            assert_eq!(loaded.to_bytes().unwrap(), std::fs::read(&path).unwrap());
+        }
+    }
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1, "no temporary file is left");
+}
+
+fn small_file(toml: &str) -> Vec<u8> {
+    fit(toml, &lorenz(60), &engine()).unwrap().to_bytes().unwrap()
+}
+
+fn description(bytes: &[u8]) -> Value {
+    serde_json::from_str(&SafeTensors::read_metadata(bytes).unwrap().1.metadata().as_ref().unwrap()["resdag"]).unwrap()
+}
+
+/// The file with one value of its description replaced, and no checksum to give that away.
+fn edited(bytes: &[u8], pointer: &str, value: Value) -> Vec<u8> {
+    let mut json = description(bytes);
+    json["crc32"] = Value::Null;
+    *json.pointer_mut(pointer).unwrap() = value;
+    let metadata = [("resdag".to_owned(), json.to_string())].into();
+    safetensors::serialize(SafeTensors::deserialize(bytes).unwrap().tensors(), Some(metadata)).unwrap()
+}
+
+#[test]
+fn cut_corrupt_and_newer_files_are_refused() {
+    let bytes = small_file(EVERYTHING_CHANGED[0]);
+    for length in 0..bytes.len() {
+        assert_refused(Model::from_bytes(&bytes[..length], &engine()), &["cut off"]);
+    }
+    let mut stream = Stream::new(0, "flips", 0);
+    for _ in 0..2_000 {
+        let mut flipped = bytes.clone();
+        flipped[stream.below(bytes.len())] ^= 1 << stream.below(8);
+        // A flip may only turn padding into other white space.
+        assert!(Model::from_bytes(&flipped, &engine()).map_or(true, |model| model.to_bytes().unwrap() == bytes));
+    }
+    let newer = edited(&bytes, "/format_version", json!(FORMAT_VERSION + 1));
+    assert!(
+        matches!(Model::from_bytes(&newer, &engine()), Err(Error::NewerFormat { found }) if found == FORMAT_VERSION + 1)
+    );
+    assert_refused(Model::load("no/such/model"), &["cannot read", "no/such/model"]);
+}
+
+fn pointers(value: &Value, path: String, found: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(key, value)| pointers(value, format!("{path}/{key}"), found)),
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(at, value)| pointers(value, format!("{path}/{at}"), found))
+        }
+        _ => {}
+    }
+    found.push(path);
+}
+
+#[test]
+fn an_inconsistent_description_gives_an_error_or_a_model_that_runs() {
+    let (history, future) = lorenz(40).split_at(30);
+    for toml in &EVERYTHING_CHANGED[..2] {
+        let (bytes, mut paths, mut refusals) = (small_file(toml), Vec::new(), 0);
+        pointers(&description(&bytes)["model"], "/model".into(), &mut paths);
+        for path in &paths {
+            for value in
+                [json!(0), json!(1), json!(5), json!(u64::MAX), json!(-1e300), json!([]), json!("driver"), json!("add")]
+            {
+                match Model::from_bytes(&edited(&bytes, path, value), &engine()) {
+                    Ok(model) => {
+                        _ = (
+                            model.forecast_with_drivers(&history, &future, 10),
+                            model.predict(&history),
+                            model.export(),
+                        )
+                    }
+                    Err(_) => refusals += 1,
+                }
+            }
+        }
+        assert!(refusals > 4 * paths.len());
+    }
+    let bytes = small_file(EVERYTHING_CHANGED[0]);
+    assert_refused(
+        Model::from_bytes(&edited(&bytes, "/model/nodes/0/kind/esn/units", json!(5)), &engine()),
+        &["model file", "weight_hh"],
+    );
+    assert_refused(
+        Model::from_bytes(&edited(&bytes, "/model/encoding/scaler/0/scale", json!(0)), &engine()),
+        &["model file", "scaler"],
+    );
+}
