@@ -34,6 +34,7 @@ enum Command {
 }
 
 fn main() -> Result<()> {
+    resdag::stop_idle_blas_threads();
     let Arguments { command, backend, simd, threads } = Arguments::parse();
     let backend = backend.unwrap_or_default();
     let engine = backend.engine()?.with_threads(threads).with_simd(simd.unwrap_or_else(SimdLevel::best))?;

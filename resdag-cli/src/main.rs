@@ -72,6 +72,7 @@ fn is_usage(error: &anyhow::Error) -> bool {
 }
 
 fn main() -> ExitCode {
+    resdag::stop_idle_blas_threads();
     let arguments = Arguments::parse();
     match arguments.engine().and_then(|engine| arguments.command.run(&engine)) {
         Ok(()) => ExitCode::SUCCESS,

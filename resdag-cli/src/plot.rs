@@ -11,7 +11,7 @@ use resvg::{tiny_skia, usvg};
 use crate::Usage;
 use crate::output::{Files, Output, has_extension};
 
-const WIDTH: u32 = 1_000;
+const WIDTH: i32 = 1_000;
 const MOST_PANELS: usize = 6;
 /// Longer lines are thinned to the extremes of this many stretches, which looks the same.
 const STRETCHES: usize = 2_000;
@@ -24,6 +24,13 @@ const PNG_SCALE: f32 = 1.5;
 pub const OBSERVED: RGBColor = RGBColor(0x1f, 0x5f, 0xa8);
 pub const MODELLED: RGBColor = RGBColor(0xe0, 0x60, 0x10);
 pub const TRUTH: RGBColor = RGBColor(0x80, 0x88, 0x90);
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
+
+/// plotters rounds to whole units, which would make lines jagged, so a pixel is several of them.
+const fn px(pixels: i32) -> i32 {
+    8 * pixels
+}
 
 /// A series, of which each panel shows one column.
 pub struct Trace<'a> {
@@ -115,56 +122,71 @@ fn printable(text: &str, most: usize) -> String {
 impl Figure<'_> {
     fn to_svg(&self) -> Result<String> {
         let shown = self.panels.len().min(MOST_PANELS);
-        let mut title = printable(&self.title, 85);
-        if shown < self.panels.len() {
-            title += &format!(" (first {shown} of {})", self.panels.len());
-        }
+        let height = if shown == 1 { 420 } else { 110 + 170 * shown as i32 };
         let mut svg = String::new();
-        let height = if shown == 1 { 420 } else { 110 + 170 * shown as u32 };
-        let root = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+        let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32)).into_drawing_area();
         root.fill(&WHITE)?;
-        let text = |size: i32| (FONT, size).into_text_style(&root);
-        root.draw_text(&title, &text(22), (20, 14))?;
-        let mut left = 100;
-        for trace in self.traces.iter().filter(|trace| !trace.label.is_empty()) {
-            root.draw(&PathElement::new([(left, 53), (left + 24, 53)], trace.colour.stroke_width(3)))?;
-            root.draw_text(trace.label, &text(16), (left + 30, 47))?;
-            left += 55 + 7 * trace.label.len() as i32;
-        }
-        root.draw_text("row", &text(16), (WIDTH as i32 / 2 + 20, height as i32 - 24))?;
+        self.draw_captions(&root, shown, height)?;
 
-        let ends =
-            self.traces.iter().flat_map(|trace| [trace.first_row, trace.first_row + trace.series.len().max(1) - 1]);
-        let rows = axis(ends.map(|row| row as f64), 0.005);
-        for (column, area) in root.margin(64, 26, 10, 30).split_evenly((shown, 1)).iter().enumerate() {
-            let lines: Vec<_> = self.traces.iter().map(|trace| (trace.points(column), trace.colour)).collect();
-            let values = axis(lines.iter().flat_map(|line| &line.0).map(|point| point.1), 0.05);
-            let mut chart = ChartBuilder::on(area)
-                .margin_top(8)
-                .x_label_area_size(24)
-                .y_label_area_size(90)
-                .build_cartesian_2d(rows.clone(), values.clone())?;
-            chart
-                .configure_mesh()
-                .max_light_lines(0)
-                .bold_line_style(BLACK.mix(0.08))
-                .x_labels(10.min((rows.end - rows.start) as usize + 1))
-                .y_labels(6)
-                .x_label_formatter(&|row| format!("{row:.0}"))
-                .y_label_formatter(&|&value| tick(value, &values))
-                .y_desc(printable(&self.panels[column], if shown == 1 { 40 } else { 20 }))
-                .label_style((FONT, 14))
-                .axis_desc_style((FONT, 16))
-                .draw()?;
-            for (points, colour) in lines {
-                let dot = if points.len() <= 60 { 2 } else { 0 };
-                let stroke = if points.len() <= 600 { 2 } else { 1 };
-                chart.draw_series(LineSeries::new(points, colour.filled().stroke_width(stroke)).point_size(dot))?;
-            }
+        let ends = |trace: &Trace<'_>| [trace.first_row, trace.first_row + trace.series.len().max(1) - 1];
+        let rows = axis(self.traces.iter().flat_map(ends).map(|row| row as f64), 0.005);
+        for (column, area) in root.margin(px(64), px(26), px(10), px(30)).split_evenly((shown, 1)).iter().enumerate() {
+            self.draw_panel(area, column, &rows, if shown == 1 { 40 } else { 20 })?;
         }
         root.present()?;
         drop(root);
-        Ok(svg)
+        let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
+        Ok(svg.replacen(&size(px(1)), &size(1), 1))
+    }
+
+    fn draw_captions(&self, root: &Area<'_>, shown: usize, height: i32) -> Result<()> {
+        let write =
+            |text: &str, size, (x, y)| root.draw_text(text, &(FONT, px(size)).into_text_style(root), (px(x), px(y)));
+        let more = if shown < self.panels.len() {
+            format!(" (first {shown} of {})", self.panels.len())
+        } else {
+            String::new()
+        };
+        write(&(printable(&self.title, 85) + &more), 22, (20, 14))?;
+        let mut left = 100;
+        for trace in self.traces.iter().filter(|trace| !trace.label.is_empty()) {
+            root.draw(&Rectangle::new([(px(left), px(52)), (px(left + 24), px(55))], trace.colour.filled()))?;
+            write(trace.label, 16, (left + 30, 47))?;
+            left += 55 + 7 * trace.label.len() as i32;
+        }
+        Ok(write("row", 16, (WIDTH / 2 + 20, height - 24))?)
+    }
+
+    fn draw_panel(&self, area: &Area<'_>, column: usize, rows: &Range<f64>, longest_name: usize) -> Result<()> {
+        let lines: Vec<_> = self.traces.iter().map(|trace| (trace.points(column), trace.colour)).collect();
+        let values = axis(lines.iter().flat_map(|line| &line.0).map(|point| point.1), 0.05);
+        let mut chart = ChartBuilder::on(area)
+            .margin_top(px(8))
+            .x_label_area_size(px(24))
+            .y_label_area_size(px(90))
+            .build_cartesian_2d(rows.clone(), values.clone())?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
+            .axis_style(BLACK.stroke_width(px(1) as u32))
+            .set_all_tick_mark_size(px(4))
+            .x_labels(10.min((rows.end - rows.start) as usize + 1))
+            .y_labels(6)
+            .x_label_formatter(&|row| format!("{row:.0}"))
+            .y_label_formatter(&|&value| tick(value, &values))
+            .y_desc(printable(&self.panels[column], longest_name))
+            .label_style((FONT, px(14)))
+            .axis_desc_style((FONT, px(16)))
+            .draw()?;
+        let is_short = rows.end - rows.start <= 300.0;
+        for (points, colour) in lines {
+            let (dot, stroke) = (if points.len() <= 60 { px(2) } else { 0 }, px(if is_short { 7 } else { 5 }) / 4);
+            chart.draw_series(
+                LineSeries::new(points, colour.filled().stroke_width(stroke as u32)).point_size(dot as u32),
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -146,7 +146,7 @@ impl Kernel for Squares<'_> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
         for lane in (0..self.lanes).step_by(Vector::<f64, S>::WIDTH) {
-            let (mut sums, mut base) = (Vector::constant(simd, 0.0), 0.0);
+            let (mut sums, mut base) = (Vector::<f64, S>::constant(simd, 0.0), 0.0);
             for values in self.outputs.chunks_exact(self.lanes) {
                 let difference = Vector::load(simd, &values[lane..]) - Vector::splat(simd, values[0]);
                 sums = difference.mul_add(difference, sums);

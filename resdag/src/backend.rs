@@ -64,6 +64,13 @@ impl BackendKind {
     }
 }
 
+/// In a build with OpenBLAS, ends the threads that it starts when it is loaded. resdag never uses them, but they spin
+/// on the other cores for their first tenth of a second. A short-lived program should call this first thing in `main`.
+pub fn stop_idle_blas_threads() {
+    #[cfg(feature = "blas")]
+    resdag_blas::stop_idle_threads();
+}
+
 fn total_memory() -> u64 {
     static TOTAL: OnceLock<u64> = OnceLock::new();
     *TOTAL.get_or_init(|| {

@@ -32,7 +32,7 @@ mod reservoir;
 mod scaler;
 mod series;
 
-pub use backend::BackendKind;
+pub use backend::{BackendKind, stop_idle_blas_threads};
 pub use columns::{Column, Columns};
 pub use config::{CellKind, Config, Esn, Learn, Ngrc, Precision, ReadoutInput, Ridge, TopologyKind};
 pub use error::{Error, Result};

@@ -162,7 +162,8 @@ pub fn qr_updates<T: Real>(engine: &Engine) {
         assert_close(&factor.tr_mul(&factor), &(rows.tr_mul(&rows) + more.tr_mul(&more)));
     }
     let (count, gap) = (1_024, 64.0 * T::PRECISION);
-    let entry = |row: usize, column: usize| T::narrow(1.0 + column as f64 * if row % 2 == 0 { gap } else { -gap });
+    let entry =
+        |row: usize, column: usize| T::narrow(1.0 + column as f64 * if row.is_multiple_of(2) { gap } else { -gap });
     let mut factor = DMatrix::zeros(2, 2);
     T::backend(engine).qr_update(factor.as_view_mut(), DMatrix::from_fn(count, 2, entry).as_view_mut()).unwrap();
     assert!((factor[(1, 1)].widen().abs() / (32.0 * gap) - 1.0).abs() < 0.2, "a small column was lost");

@@ -9,6 +9,8 @@ use crate::{Engine, Real, Result};
 
 /// The least multiply-adds that repay waking a thread.
 const LEAST_SHARE: f64 = 4e6;
+/// The side of a square of the accumulator that stays in the cache while a deep block of rows is added to it.
+const TILE: usize = 1_056;
 /// The columns that a Cholesky factorisation finishes at a time.
 const CHOLESKY_BLOCK: usize = 192;
 
@@ -51,11 +53,36 @@ pub(crate) fn rank_update(
 ) -> Result<()> {
     let work = rows.len() as f64 * rows.ncols() as f64 / 2.0;
     for_column_bands(engine, &mut gram, work, f64::sqrt, |backend, columns, mut band| {
-        let (before, own) = (rows.columns_range(..columns.start), rows.columns_range(columns.clone()));
-        let above = band.rows_range_mut(..columns.start);
-        backend.add_product(above, scale, Operand::Transposed(before), Operand::Plain(own))?;
-        backend.rank_update(band.rows_range_mut(columns), scale, own)
+        for first in columns.clone().step_by(TILE) {
+            let own = first..columns.end.min(first + TILE);
+            let mut strip = band.columns_mut(first - columns.start, own.len());
+            let right = rows.columns_range(own.clone());
+            for above in (0..first).step_by(TILE).map(|top| top..first.min(top + TILE)) {
+                let left = Operand::Transposed(rows.columns_range(above.clone()));
+                backend.add_product(strip.rows_range_mut(above), scale, left, Operand::Plain(right))?;
+            }
+            backend.rank_update(strip.rows_range_mut(own), scale, right)?;
+        }
+        Ok(())
     })
+}
+
+/// Writes zeros over an upper triangle of fresh memory. Reading such a page first would fault twice, and interrupt the
+/// other threads.
+pub(crate) fn touch_upper(engine: &Engine, mut matrix: DMatrixViewMut<'_, f64>) -> Result<()> {
+    let work = 20.0 * matrix.len() as f64;
+    for_column_bands(
+        engine,
+        &mut matrix,
+        work,
+        |x| x,
+        |_, columns, mut band| {
+            columns
+                .zip(band.column_iter_mut())
+                .for_each(|(index, mut column)| column.as_mut_slice()[..=index].fill(0.0));
+            Ok(())
+        },
+    )
 }
 
 /// The upper Cholesky factor, in place.

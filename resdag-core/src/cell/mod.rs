@@ -120,6 +120,21 @@ pub trait Cell<T: Real>: Send + Sync {
     }
 }
 
+/// As `copy_from_slice`, but quicker for the few values that a small model passes from one step to the next.
+#[inline(always)]
+pub fn copy_values<T: Copy>(to: &mut [T], from: &[T]) {
+    const FEW: usize = 8;
+    if from.len() > FEW || from.len() != to.len() {
+        return to.copy_from_slice(from);
+    }
+    // A wide load of values that were just stored one by one has to wait for them to reach the cache.
+    for index in 0..FEW {
+        if let (Some(to), Some(from)) = (to.get_mut(index), from.get(index)) {
+            *to = *from;
+        }
+    }
+}
+
 /// Copies one lane out of an interleaved buffer.
 pub(crate) fn read_lane<T: Copy>(buffer: &[T], lanes: usize, lane: usize, values: &mut [T]) {
     values.iter_mut().zip(buffer.chunks_exact(lanes)).for_each(|(value, slots)| *value = slots[lane]);

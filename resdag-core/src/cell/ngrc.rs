@@ -1,10 +1,9 @@
 use std::ops::Range;
 
-use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Step};
-use crate::kernels::{Dispatcher, Kernel, Vector};
+use super::{Cell, Step, copy_values};
+use crate::kernels::Monomials;
 use crate::{Engine, Error, Real, Result, Warning};
 
 /// The options of a next-generation reservoir (Gauthier, Bollt, Griffith and Barbosa 2021).
@@ -104,11 +103,9 @@ fn multisets(kinds: f64, size: f64) -> f64 {
 pub struct NgrcCell {
     spec: NgrcSpec,
     input_width: usize,
-    /// The terms are `z`, then one product of two earlier terms for each of these.
-    products: Vec<[u32; 2]>,
+    monomials: Monomials,
     /// The terms in the output, after the constant; `None` if that is all of them, so that they are made in place.
     selection: Option<[Range<usize>; 2]>,
-    dispatcher: Dispatcher,
 }
 
 impl NgrcCell {
@@ -121,44 +118,11 @@ impl NgrcCell {
         let (terms, buffer) = (spec.term_count(input_width), spec.warm_up() as f64 * input_width as f64);
         engine.check_memory("the NG-RC cell and its delay buffer", 24.0 * terms + 8.0 * buffer)?;
 
-        // In lexicographic order, the monomials that start with tap i are that tap times a tail of the degree below.
         let taps = input_width * spec.delays;
-        let (mut products, mut tails, mut block) = (Vec::new(), Vec::from_iter(0..taps), 0..taps);
-        for _ in 1..spec.degree {
-            for (tap, tail) in tails.iter_mut().enumerate() {
-                let factors = std::mem::replace(tail, taps + products.len())..block.end;
-                products.extend(factors.map(|factor| [tap as u32, factor as u32]));
-            }
-            block = block.end..taps + products.len();
-        }
+        let monomials = Monomials::new(taps, spec.degree, engine.simd());
         let in_place = spec.cumulative || spec.degree == if spec.include_linear { 2 } else { 1 };
-        let selection = (!in_place).then_some([0..if spec.include_linear { taps } else { 0 }, block]);
-        Ok(Self { spec, input_width, products, selection, dispatcher: Dispatcher::new(engine.simd()) })
-    }
-
-    fn term_count(&self) -> usize {
-        self.input_width * self.spec.delays + self.products.len()
-    }
-}
-
-struct Monomials<'a, T> {
-    products: &'a [[u32; 2]],
-    lanes: usize,
-    terms: &'a mut [T],
-}
-
-impl<T: Real> Kernel for Monomials<'_, T> {
-    #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S) {
-        let (lanes, width) = (self.lanes, Vector::<T, S>::WIDTH);
-        let first = self.terms.len() - self.products.len() * lanes;
-        for (index, factors) in self.products.iter().enumerate() {
-            let (known, rest) = self.terms.split_at_mut(first + index * lanes);
-            let [a, b] = factors.map(|factor| known[factor as usize * lanes..][..lanes].chunks(width));
-            for (product, (a, b)) in rest[..lanes].chunks_mut(width).zip(a.zip(b)) {
-                (Vector::load(simd, a) * Vector::load(simd, b)).store(product);
-            }
-        }
+        let selection = (!in_place).then_some([0..if spec.include_linear { taps } else { 0 }, monomials.highest()]);
+        Ok(Self { spec, input_width, monomials, selection })
     }
 }
 
@@ -172,12 +136,13 @@ impl<T: Real> Cell<T> for NgrcCell {
     }
 
     fn output_width(&self) -> usize {
-        let varying = self.selection.as_ref().map_or(self.term_count(), |[linear, block]| linear.len() + block.len());
+        let varying =
+            self.selection.as_ref().map_or(self.monomials.term_count(), |[linear, block]| linear.len() + block.len());
         usize::from(self.spec.include_constant) + varying
     }
 
     fn scratch_width(&self) -> usize {
-        if self.selection.is_some() { self.term_count() } else { 0 }
+        if self.selection.is_some() { self.monomials.term_count() } else { 0 }
     }
 
     fn step(&self, step: Step<'_, T>) {
@@ -187,25 +152,22 @@ impl<T: Real> Cell<T> for NgrcCell {
     fn step_batch(&self, Step { lanes, input, state, output, scratch, .. }: Step<'_, T>) {
         let (constant, varying) = output.split_at_mut(usize::from(self.spec.include_constant) * lanes);
         constant.fill(T::one());
-        let terms = if self.selection.is_some() { &mut scratch[..self.term_count() * lanes] } else { &mut *varying };
+        let terms =
+            if self.selection.is_some() { &mut scratch[..self.monomials.term_count() * lanes] } else { &mut *varying };
 
         let row = input.len();
-        terms[..row].copy_from_slice(input);
+        copy_values(&mut terms[..row], input);
         for tap in 1..self.spec.delays {
-            terms[tap * row..][..row].copy_from_slice(&state[state.len() - tap * self.spec.stride * row..][..row]);
+            copy_values(&mut terms[tap * row..][..row], &state[state.len() - tap * self.spec.stride * row..][..row]);
         }
         if let Some(newest) = state.len().checked_sub(row) {
-            state.copy_within(row.., 0);
-            state[newest..].copy_from_slice(input);
+            if newest > 0 {
+                state.copy_within(row.., 0);
+            }
+            copy_values(&mut state[newest..], input);
         }
 
-        if lanes == 1 {
-            for (index, &[a, b]) in (row * self.spec.delays..).zip(&self.products) {
-                terms[index] = terms[a as usize] * terms[b as usize];
-            }
-        } else {
-            self.dispatcher.run(&mut Monomials { products: &self.products, lanes, terms });
-        }
+        self.monomials.fill(lanes, terms);
         if let Some([linear, block]) = &self.selection {
             let (first, second) = varying.split_at_mut(linear.end * lanes);
             first.copy_from_slice(&scratch[..linear.end * lanes]);
@@ -218,6 +180,6 @@ impl<T: Real> Cell<T> for NgrcCell {
     }
 
     fn cost(&self, lanes: usize) -> usize {
-        self.term_count() * if lanes == 1 { 16 } else { 32 + 2 * lanes }
+        self.monomials.term_count() * if lanes == 1 { 16 } else { 32 + 2 * lanes }
     }
 }

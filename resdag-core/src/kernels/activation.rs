@@ -27,83 +27,73 @@ pub(crate) struct Activate<'a, T> {
 impl<T: Real> Kernel for Activate<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        let zero = Vector::constant(simd, 0.0);
         match self.activation {
-            Activation::Tanh => self.apply(
-                simd,
-                #[inline(always)]
-                |x| tanh(simd, x),
-            ),
-            Activation::Sigmoid => self.apply(
-                simd,
-                #[inline(always)]
-                |x| sigmoid(simd, x),
-            ),
-            Activation::Relu => self.apply(
-                simd,
-                #[inline(always)]
-                |x| x.at_least(zero),
-            ),
-            Activation::Identity => self.apply(
-                simd,
-                #[inline(always)]
-                |x| x,
-            ),
+            Activation::Tanh => self.apply::<S, { Activation::Tanh as u8 }>(simd),
+            Activation::Sigmoid => self.apply::<S, { Activation::Sigmoid as u8 }>(simd),
+            Activation::Relu => self.apply::<S, { Activation::Relu as u8 }>(simd),
+            Activation::Identity => self.apply::<S, { Activation::Identity as u8 }>(simd),
         }
     }
 }
 
 impl<T: Real> Activate<'_, T> {
     #[inline(always)]
-    fn apply<S: Simd>(&mut self, simd: S, f: impl Fn(Vector<T, S>) -> Vector<T, S> + Copy) {
-        let width = Vector::<T, S>::WIDTH;
-        match self.leak {
-            LeakRates::None => {
-                for values in self.values.chunks_mut(width) {
-                    f(Vector::load(simd, values)).store(values);
-                }
+    fn apply<S: Simd, const F: u8>(&mut self, simd: S) {
+        // Rates of their own can be loaded beside the values only if there is one lane.
+        let (leak, run) = match self.leak {
+            LeakRates::PerUnit(_) if self.lanes > 1 => (None, self.lanes),
+            leak => (Some(leak), usize::MAX),
+        };
+        for (unit, (values, previous)) in self.values.chunks_mut(run).zip(self.previous.chunks(run)).enumerate() {
+            let leak = leak.unwrap_or_else(|| self.leak.of_unit(unit));
+            let mut at = 0;
+            while values.len() - at >= Vector::<T, S, 4>::WIDTH {
+                at += advance::<T, S, F, 4>(simd, leak, at, previous, values);
             }
-            LeakRates::Shared(rate) => leak_at_one_rate(simd, f, rate, self.previous, self.values),
-            LeakRates::PerUnit(rates) if self.lanes == 1 => {
-                let units = self.previous.chunks(width).zip(self.values.chunks_mut(width));
-                for (rates, (previous, values)) in rates.chunks(width).zip(units) {
-                    leak(simd, f, Vector::load(simd, rates), previous, values);
-                }
-            }
-            LeakRates::PerUnit(rates) => {
-                let units = self.previous.chunks(self.lanes).zip(self.values.chunks_mut(self.lanes));
-                for (&rate, (previous, values)) in rates.iter().zip(units) {
-                    leak_at_one_rate(simd, f, rate, previous, values);
-                }
+            while at < values.len() {
+                at += advance::<T, S, F, 1>(simd, leak, at, previous, values);
             }
         }
     }
 }
 
-#[inline(always)]
-fn leak_at_one_rate<T: Real, S: Simd>(
-    simd: S,
-    f: impl Fn(Vector<T, S>) -> Vector<T, S> + Copy,
-    rate: T,
-    previous: &[T],
-    values: &mut [T],
-) {
-    let width = Vector::<T, S>::WIDTH;
-    for (previous, values) in previous.chunks(width).zip(values.chunks_mut(width)) {
-        leak(simd, f, Vector::splat(simd, rate), previous, values);
+impl<T: Real> LeakRates<'_, T> {
+    #[inline(always)]
+    fn of_unit(self, unit: usize) -> Self {
+        if let Self::PerUnit(rates) = self { Self::Shared(rates[unit]) } else { self }
     }
 }
 
+/// Finishes one vector of values from `at` on, with activation number `F`. Returns the vector's width.
 #[inline(always)]
-fn leak<T: Real, S: Simd>(
+fn advance<T: Real, S: Simd, const F: u8, const N: usize>(
     simd: S,
-    f: impl Fn(Vector<T, S>) -> Vector<T, S>,
-    rate: Vector<T, S>,
+    leak: LeakRates<'_, T>,
+    at: usize,
     previous: &[T],
     values: &mut [T],
-) {
-    let previous = Vector::load(simd, previous);
-    (f(Vector::load(simd, values)) - previous).mul_add(rate, previous).store(values);
+) -> usize {
+    let (previous, values) = (&previous[at..values.len()], &mut values[at..]);
+    let sums = Vector::<T, S, N>::load(simd, values);
+    let activated = match F {
+        _ if F == Activation::Tanh as u8 => tanh(simd, sums),
+        _ if F == Activation::Sigmoid as u8 => sigmoid(simd, sums),
+        _ if F == Activation::Relu as u8 => sums.at_least(Vector::constant(simd, 0.0)),
+        _ => sums,
+    };
+    let rates = match leak {
+        LeakRates::None => None,
+        LeakRates::Shared(rate) => Some(Vector::splat(simd, rate)),
+        LeakRates::PerUnit(rates) => Some(Vector::load(simd, &rates[at..])),
+    };
+    match rates {
+        None => activated.store(values),
+        Some(rates) => {
+            let previous = Vector::load(simd, previous);
+            (activated - previous).mul_add(rates, previous).store(values);
+        }
+    }
+    Vector::<T, S, N>::WIDTH
 }
 
 /// `exp(x) = power · (even + odd) / (even − odd)`: a power of two times a Padé approximant.
@@ -117,12 +107,12 @@ struct Exponential<V> {
 
 /// `x` must be small enough for `exp(x)` to be a normal number.
 #[inline(always)]
-fn exponential<T: Real, S: Simd>(simd: S, x: Vector<T, S>) -> Exponential<Vector<T, S>> {
+fn exponential<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Exponential<Vector<T, S, N>> {
     // ln 2 in two parts; the first is short enough to be multiplied by any exponent without rounding.
     const LN2_HIGH: f64 = 0.693_145_751_953_125;
     const LN2_LOW: f64 = 1.428_606_820_309_417_3e-6;
     let is_double = size_of::<T>() == 8;
-    let constant = Vector::<T, S>::constant;
+    let constant = Vector::<T, S, N>::constant;
     // Adding this rounds to a whole number and leaves that number's biased exponent in the lowest bits.
     let rounder = constant(simd, 1.5 / T::PRECISION + if is_double { 1023.0 } else { 127.0 });
     let shifted = x.mul_add(constant(simd, std::f64::consts::LOG2_E), rounder);
@@ -140,7 +130,7 @@ fn exponential<T: Real, S: Simd>(simd: S, x: Vector<T, S>) -> Exponential<Vector
         (constant(simd, 1.0 / 10.0), constant(simd, 1.0 / 120.0))
     };
     Exponential {
-        power: Vector::from_fn(simd, |slot| shifted.get(slot).mantissa_to_exponent()),
+        power: Vector::from_fn(simd, |slot| shifted.slots()[slot].mantissa_to_exponent()),
         even: even.mul_add(square, constant(simd, 1.0)),
         odd: odd.mul_add(square, constant(simd, 0.5)) * rest,
     }
@@ -148,7 +138,7 @@ fn exponential<T: Real, S: Simd>(simd: S, x: Vector<T, S>) -> Exponential<Vector
 
 /// Exactly odd, and accurate relative to its value however small.
 #[inline(always)]
-fn tanh<T: Real, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
+fn tanh<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector<T, S, N> {
     const ROUNDS_TO_ONE: f64 = 20.0;
     let size = x.times_sign_of(x).at_most(Vector::constant(simd, ROUNDS_TO_ONE));
     let Exponential { power, even, odd } = exponential(simd, size + size);
@@ -158,7 +148,7 @@ fn tanh<T: Real, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
 }
 
 #[inline(always)]
-fn sigmoid<T: Real, S: Simd>(simd: S, x: Vector<T, S>) -> Vector<T, S> {
+fn sigmoid<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector<T, S, N> {
     let limit = if size_of::<T>() == 8 { 700.0 } else { 85.0 };
     let x = x.at_most(Vector::constant(simd, limit)).at_least(Vector::constant(simd, -limit));
     let Exponential { power, even, odd } = exponential(simd, x);
@@ -174,7 +164,8 @@ mod tests {
 
     fn activate<T: Real>(level: SimdLevel, activation: Activation, inputs: &[f64]) -> Vec<f64> {
         let mut values: Vec<T> = inputs.iter().map(|&x| T::narrow(x)).collect();
-        let mut kernel = Activate { activation, leak: LeakRates::None, lanes: 1, previous: &[], values: &mut values };
+        let previous = &values.clone();
+        let mut kernel = Activate { activation, leak: LeakRates::None, lanes: 1, previous, values: &mut values };
         Dispatcher::new(level).run(&mut kernel);
         values.into_iter().map(T::widen).collect()
     }
@@ -182,7 +173,7 @@ mod tests {
     fn check_accuracy<T: Real>() {
         let grid = (-40_000..=40_000).map(|i| f64::from(i) * 0.001_003);
         let inputs: Vec<f64> = grid.chain((1..30).map(|i| 0.1f64.powi(i))).map(|x| T::narrow(x).widen()).collect();
-        let exact: [(Activation, fn(f64) -> f64); 4] = [
+        let exact: [(_, fn(f64) -> f64); 4] = [
             (Activation::Tanh, f64::tanh),
             (Activation::Sigmoid, |x| 1.0 / (1.0 + (-x).exp())),
             (Activation::Relu, |x| x.max(0.0)),

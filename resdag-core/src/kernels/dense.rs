@@ -2,13 +2,14 @@
 
 use pulp::Simd;
 
-use super::operator::{Layout, line, panel};
-use super::strip::{self, STRIP, multiply_strip};
-use super::{Buffer, Product, Vector, zeroed};
+use super::operator::Layout;
+use super::product::{Checked, line, panel};
+use super::strip::{self, Strip, multiply_strips};
+use super::{Buffer, Vector, zeroed};
 use crate::{Real, Weights};
 
 /// From this many columns on, the long tile loop of a batch repays turning its sums around.
-const MANY_COLUMNS: usize = 32;
+const MANY_COLUMNS: usize = 96;
 
 pub(super) struct Dense<W> {
     /// Padded to whole cache lines of the arithmetic type.
@@ -47,33 +48,26 @@ impl<W: Real> Dense<W> {
 }
 
 impl<W: Real> Panel<'_, W> {
-    /// The sums of `VECTORS` vectors of rows from `offset` on, for `LANES` lanes from `lane` on.
+    /// The sums of one vector of rows from `offset` on, for `LANES` lanes from `lane` on.
     ///
     /// # Safety
     /// Those rows must lie within the panel, and `x` must hold `lanes ≥ lane + LANES` values for each column.
     #[inline(always)]
-    unsafe fn sums<T: Real, S: Simd, const VECTORS: usize, const LANES: usize>(
+    unsafe fn sums<T: Real, S: Simd, const N: usize, const LANES: usize>(
         self,
         simd: S,
         offset: usize,
         x: &[T],
         (lane, lanes): (usize, usize),
-    ) -> [[Vector<T, S>; VECTORS]; LANES] {
-        let zero = Vector::constant(simd, 0.0);
-        let mut sums = [[zero; VECTORS]; LANES];
+    ) -> [Vector<T, S, N>; LANES] {
+        let mut sums = [Vector::constant(simd, 0.0); LANES];
         for column in 0..self.columns {
-            let mut weights = [zero; VECTORS];
-            for (v, weight) in weights.iter_mut().enumerate() {
-                let first = column * self.height + offset + v * Vector::<T, S>::WIDTH;
-                // SAFETY: the caller keeps the rows within the panel.
-                *weight = unsafe { Vector::read(simd, self.values.as_ptr().add(first)) };
-            }
-            for (l, sums) in sums.iter_mut().enumerate() {
+            // SAFETY: the caller keeps the rows within the panel.
+            let weights = unsafe { Vector::read(simd, self.values.as_ptr().add(column * self.height + offset)) };
+            for (l, sum) in sums.iter_mut().enumerate() {
                 // SAFETY: the caller vouches for `x`.
-                let x = Vector::splat(simd, unsafe { *x.get_unchecked(column * lanes + lane + l) });
-                for (sum, weight) in sums.iter_mut().zip(weights) {
-                    *sum = weight.mul_add(x, *sum);
-                }
+                let x = unsafe { *x.get_unchecked(column * lanes + lane + l) };
+                *sum = weights.mul_add(Vector::splat(simd, x), *sum);
             }
         }
         sums
@@ -84,20 +78,11 @@ impl<W: Real> Panel<'_, W> {
     /// # Safety
     /// As [`Self::sums`], for one lane.
     #[inline(always)]
-    unsafe fn single<T: Real, S: Simd, const VECTORS: usize>(
-        self,
-        simd: S,
-        offset: usize,
-        product: &mut Product<'_, T>,
-        scale: T,
-    ) -> usize {
-        let width = Vector::<T, S>::WIDTH;
+    unsafe fn single<T: Real, S: Simd, const N: usize>(self, simd: S, offset: usize, product: Checked<'_, T>) -> usize {
         // SAFETY: passed on to the caller.
-        let [sums] = unsafe { self.sums::<T, S, VECTORS, 1>(simd, offset, product.x, (0, 1)) };
-        for (v, sum) in sums.into_iter().enumerate() {
-            product.put_rows(simd, self.first_row + offset + v * width, sum, scale);
-        }
-        VECTORS * width
+        let [sums] = unsafe { self.sums::<T, S, N, 1>(simd, offset, product.x, (0, 1)) };
+        product.put_rows(simd, self.first_row + offset, sums);
+        Vector::<T, S, N>::WIDTH
     }
 
     /// Multiplies with the rows in the vectors, which converts each weight once for four lanes. Returns the rows
@@ -106,43 +91,38 @@ impl<W: Real> Panel<'_, W> {
     /// # Safety
     /// As [`Self::sums`], for all the product's lanes.
     #[inline(always)]
-    unsafe fn batch<T: Real, S: Simd, const VECTORS: usize>(
-        self,
-        simd: S,
-        offset: usize,
-        product: &mut Product<'_, T>,
-        scale: T,
-    ) -> usize {
-        let width = Vector::<T, S>::WIDTH;
-        let (x, lanes) = (product.x, product.lanes);
+    unsafe fn batch<T: Real, S: Simd, const N: usize>(self, simd: S, offset: usize, product: Checked<'_, T>) -> usize {
+        let (x, lanes, width) = (product.x, product.lanes, Vector::<T, S>::WIDTH);
+        // The sums of one register of lanes, which are turned around on their way out.
+        let mut held = [Vector::<T, S, N>::constant(simd, 0.0); line::<f32>()];
         for first_lane in (0..lanes).step_by(width.max(4)) {
-            // The sums of one vector of lanes, turned around on their way out.
-            let mut held = [[Vector::constant(simd, 0.0); VECTORS]; 16];
             let (mut done, count) = (0, width.max(4).min(lanes - first_lane));
             while done < count {
                 let at = (first_lane + done, lanes);
-                let mut hold = |sums: &[[Vector<T, S>; VECTORS]]| {
+                let mut hold = |sums: &[Vector<T, S, N>]| {
                     held[done..done + sums.len()].copy_from_slice(sums);
                     sums.len()
                 };
                 // SAFETY: each arm takes no more lanes than are left; the rest is passed on to the caller.
                 done += unsafe {
                     match count - done {
-                        1 => hold(&self.sums::<T, S, VECTORS, 1>(simd, offset, x, at)),
-                        2 => hold(&self.sums::<T, S, VECTORS, 2>(simd, offset, x, at)),
-                        3 => hold(&self.sums::<T, S, VECTORS, 3>(simd, offset, x, at)),
-                        _ => hold(&self.sums::<T, S, VECTORS, 4>(simd, offset, x, at)),
+                        1 => hold(&self.sums::<T, S, N, 1>(simd, offset, x, at)),
+                        2 => hold(&self.sums::<T, S, N, 2>(simd, offset, x, at)),
+                        3 => hold(&self.sums::<T, S, N, 3>(simd, offset, x, at)),
+                        _ => hold(&self.sums::<T, S, N, 4>(simd, offset, x, at)),
                     }
                 };
             }
             for lane in (0..count).step_by(width) {
-                for r in 0..VECTORS * width {
-                    let sums = Vector::from_fn(simd, |l| held[lane + l][r / width].get(r % width));
-                    product.put_lanes(simd, self.first_row + offset + r, first_lane + lane, sums, scale);
+                let (held, lanes) = (&held[lane..][..width], (first_lane + lane, width.min(count - lane)));
+                for r in 0..Vector::<T, S, N>::WIDTH {
+                    let sums = Vector::<T, S>::from_fn(simd, |l| held[l].slots()[r]);
+                    // SAFETY: these lanes are among the `count` that are left.
+                    unsafe { product.put_lanes(simd, self.first_row + offset + r, lanes, sums) };
                 }
             }
         }
-        VECTORS * width
+        Vector::<T, S, N>::WIDTH
     }
 }
 
@@ -152,27 +132,27 @@ impl<T: Real, W: Real> Layout<T> for Dense<W> {
         match lanes {
             1 => entries,
             _ if self.columns < MANY_COLUMNS => strip::cost::<T>(entries, lanes),
-            _ => entries * lanes.max(3) / 2 + 8 * self.rows * lanes,
+            _ => entries * lanes.max(3) / 2 + 16 * self.rows * lanes,
         }
     }
 
     #[inline(always)]
-    unsafe fn single<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T) {
-        for first_row in product.rows.clone().step_by(panel::<T>()) {
+    unsafe fn single<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
+        for first_row in product.rows().step_by(panel::<T>()) {
             let panel = self.panel::<T>(first_row);
             let mut offset = 0;
             while offset < panel.height {
-                // SAFETY: the height is a whole number of vectors, and each arm takes no more than are left.
+                // SAFETY: the height is a whole number of registers, and each arm takes no more than are left.
                 offset += unsafe {
                     match (panel.height - offset) / Vector::<T, S>::WIDTH {
-                        1 => panel.single::<T, S, 1>(simd, offset, product, scale),
-                        2 => panel.single::<T, S, 2>(simd, offset, product, scale),
-                        3 => panel.single::<T, S, 3>(simd, offset, product, scale),
-                        4 => panel.single::<T, S, 4>(simd, offset, product, scale),
-                        5 => panel.single::<T, S, 5>(simd, offset, product, scale),
-                        6 => panel.single::<T, S, 6>(simd, offset, product, scale),
-                        7 => panel.single::<T, S, 7>(simd, offset, product, scale),
-                        _ => panel.single::<T, S, 8>(simd, offset, product, scale),
+                        1 => panel.single::<T, S, 1>(simd, offset, product),
+                        2 => panel.single::<T, S, 2>(simd, offset, product),
+                        3 => panel.single::<T, S, 3>(simd, offset, product),
+                        4 => panel.single::<T, S, 4>(simd, offset, product),
+                        5 => panel.single::<T, S, 5>(simd, offset, product),
+                        6 => panel.single::<T, S, 6>(simd, offset, product),
+                        7 => panel.single::<T, S, 7>(simd, offset, product),
+                        _ => panel.single::<T, S, 8>(simd, offset, product),
                     }
                 };
             }
@@ -180,25 +160,28 @@ impl<T: Real, W: Real> Layout<T> for Dense<W> {
     }
 
     #[inline(always)]
-    unsafe fn batch<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T) {
-        for first_row in product.rows.clone().step_by(panel::<T>()) {
+    unsafe fn batch<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
+        for first_row in product.rows().step_by(panel::<T>()) {
             let panel = self.panel::<T>(first_row);
+            if self.columns < MANY_COLUMNS {
+                let strip = |offset: usize| Strip {
+                    rows: std::array::from_fn(|r| first_row + offset + r),
+                    depth: panel.columns,
+                    // SAFETY: `k` stays below the columns, and the height is a whole number of strips.
+                    entry: move |k, r| (unsafe { panel.values.get_unchecked(k * panel.height + offset + r) }, k),
+                };
+                // SAFETY: every column is one of the matrix's.
+                unsafe { multiply_strips(simd, product, 0..panel.height, strip) };
+                continue;
+            }
             let mut offset = 0;
             while offset < panel.height {
-                // SAFETY: the height is a whole number of vectors and of strips, and each arm takes no more than are
-                // left. The caller vouches for `x`.
+                // SAFETY: the height is a whole number of registers, and each arm takes no more than are left.
                 offset += unsafe {
                     match (panel.height - offset) / Vector::<T, S>::WIDTH {
-                        _ if self.columns < MANY_COLUMNS => {
-                            let rows = std::array::from_fn(|r| first_row + offset + r);
-                            let weight = move |k, r| *panel.values.get_unchecked(k * panel.height + offset + r);
-                            let entry = move |k: usize, r: usize| (T::narrow(W::widen(weight(k, r))), k);
-                            multiply_strip(simd, product, scale, rows, self.columns, entry);
-                            STRIP
-                        }
-                        4.. if S::REGISTER_COUNT >= 32 => panel.batch::<T, S, 4>(simd, offset, product, scale),
-                        2.. => panel.batch::<T, S, 2>(simd, offset, product, scale),
-                        _ => panel.batch::<T, S, 1>(simd, offset, product, scale),
+                        4.. if S::REGISTER_COUNT >= 32 => panel.batch::<T, S, 4>(simd, offset, product),
+                        2.. => panel.batch::<T, S, 2>(simd, offset, product),
+                        _ => panel.batch::<T, S, 1>(simd, offset, product),
                     }
                 };
             }

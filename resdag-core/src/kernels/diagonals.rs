@@ -2,16 +2,17 @@
 
 use pulp::Simd;
 
-use super::operator::{Layout, panel};
-use super::strip::{self, STRIP, multiply_strip};
-use super::{Buffer, Product, Vector, zeroed};
+use super::operator::Layout;
+use super::product::{Checked, panel};
+use super::strip::{self, STRIP, Strip, inlined, multiply_strips};
+use super::{Buffer, Vector, zeroed};
 use crate::{Real, Weights};
 
 /// The time of an entry, in dense multiply-adds: its input is loaded as well as its weight.
 const ENTRY_COST: usize = 2;
 
-/// The vectors of rows that advance together.
-const VECTORS: usize = 8;
+/// The registers of rows that advance together.
+const REGISTERS: usize = 8;
 
 #[inline(always)]
 fn wrapped(index: usize, size: usize) -> usize {
@@ -71,50 +72,48 @@ impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
     }
 
     #[inline(always)]
-    unsafe fn single<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T) {
-        let (width, x) = (Vector::<T, S>::WIDTH, product.x);
-        let span = VECTORS * width;
+    unsafe fn single<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
+        let (span, x) = (Vector::<T, S, REGISTERS>::WIDTH, product.x);
         // The end of `x` followed by its start, for the reads that cross from one to the other.
         let mut seam = [T::zero(); 2 * panel::<f32>()];
         let seam_start = self.size.saturating_sub(span);
         let (tail, head) = (&x[seam_start..], &x[..span.min(self.size)]);
         seam[..tail.len()].copy_from_slice(tail);
         seam[tail.len()..][..head.len()].copy_from_slice(head);
-        for row in product.rows.clone().step_by(span) {
-            let mut sums = [Vector::constant(simd, 0.0); VECTORS];
+        for row in product.rows().step_by(span) {
+            let mut sums = Vector::<T, S, REGISTERS>::constant(simd, 0.0);
             for (&offset, values) in self.offsets.iter().zip(self.panel::<T>(row).chunks_exact(panel::<T>())) {
                 let first = wrapped(row + offset, self.size);
-                let x = &(if first < seam_start { &x[first..] } else { &seam[first - seam_start..] })[..span];
-                let values = &values[row % panel::<T>()..][..span];
-                for (v, sum) in sums.iter_mut().enumerate() {
-                    // SAFETY: both slices hold `VECTORS` vectors.
-                    *sum = unsafe {
-                        let weights = Vector::read(simd, values.as_ptr().add(v * width));
-                        weights.mul_add(Vector::read(simd, x.as_ptr().add(v * width)), *sum)
-                    };
-                }
+                // SAFETY: a span from before `seam_start` lies within `x`, and one from the last `span` places within
+                // the seam. A panel is a whole number of spans.
+                sums = unsafe {
+                    let x =
+                        if first < seam_start { x.as_ptr().add(first) } else { seam.as_ptr().add(first - seam_start) };
+                    Vector::read(simd, values.as_ptr().add(row % panel::<T>())).mul_add(Vector::read(simd, x), sums)
+                };
             }
-            for (v, sum) in sums.into_iter().enumerate() {
-                product.put_rows(simd, row + v * width, sum, scale);
-            }
+            product.put_rows(simd, row, sums);
         }
     }
 
     #[inline(always)]
-    unsafe fn batch<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T) {
-        for first_row in product.rows.clone().step_by(STRIP) {
-            let values = &self.panel::<T>(first_row)[..];
-            let rows: [usize; STRIP] = std::array::from_fn(|r| first_row + r);
-            let real_rows = rows.map(|row| row.min(self.size - 1));
-            // SAFETY: `k` stays below the number of diagonals and the strip within its panel. A row and an offset are
-            // both below the size, so their wrapped sum is a column; the caller vouches for `x`.
-            unsafe {
-                let entry = |k: usize, r: usize| {
+    unsafe fn batch<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
+        let (size, offsets) = (self.size, &self.offsets[..]);
+        let strip = inlined(
+            #[inline(always)]
+            |first_row: usize| {
+                let values = self.panel::<T>(first_row);
+                let rows: [usize; STRIP] = std::array::from_fn(|r| first_row + r);
+                let real_rows = rows.map(|row| row.min(size - 1));
+                // SAFETY: `k` stays below the number of diagonals, and the strip within its panel.
+                let entry = move |k: usize, r: usize| unsafe {
                     let weight = values.get_unchecked(k * panel::<T>() + first_row % panel::<T>() + r);
-                    (T::narrow(weight.widen()), wrapped(real_rows[r] + self.offsets.get_unchecked(k), self.size))
+                    (weight, wrapped(real_rows[r] + offsets.get_unchecked(k), size))
                 };
-                multiply_strip(simd, product, scale, rows, self.offsets.len(), entry);
-            }
-        }
+                Strip { rows, depth: offsets.len(), entry }
+            },
+        );
+        // SAFETY: a row and an offset are both below the size, so their wrapped sum is a column.
+        unsafe { multiply_strips(simd, product, product.rows(), strip) };
     }
 }

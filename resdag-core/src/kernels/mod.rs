@@ -8,23 +8,24 @@ mod activation;
 mod dense;
 mod diagonals;
 mod level;
+mod memory;
+mod monomials;
 mod operator;
+mod product;
 mod sparse;
 mod strip;
 mod team;
 mod thin;
 mod vector;
+#[cfg(target_arch = "x86_64")]
+mod windows;
 
 pub(crate) use activation::{Activate, LeakRates};
 pub use level::SimdLevel;
 pub(crate) use level::{Dispatcher, Kernel};
-pub(crate) use operator::{Operator, Product, pack, pack_readout, panel};
+pub(crate) use memory::{Buffer, fetch, untouched_zeros, zeroed};
+pub(crate) use monomials::Monomials;
+pub(crate) use operator::{Operator, pack, pack_readout};
+pub(crate) use product::{Product, panel};
 pub use team::Team;
 pub(crate) use vector::{Element, Vector};
-
-/// A buffer aligned to cache lines, so that no vector load straddles two.
-pub(crate) type Buffer<T> = aligned_vec::AVec<T>;
-
-pub(crate) fn zeroed<T: Element>(len: usize) -> Buffer<T> {
-    aligned_vec::avec![T::zeroed(); len]
-}

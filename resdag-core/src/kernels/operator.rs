@@ -1,88 +1,40 @@
 //! A weight matrix packed for multiplication, and the rule that picks its layout.
 
-use std::ops::Range;
-
 use pulp::Simd;
 
 use super::dense::Dense;
 use super::diagonals::{self, Diagonals};
+use super::product::{Checked, line};
 use super::sparse::Sparse;
 use super::thin::Thin;
-use super::{Dispatcher, Kernel, Vector};
+use super::{Dispatcher, Kernel, Product};
 use crate::{Real, SimdLevel, Values, Weights};
-
-/// The values of `T` in a cache line.
-pub(super) const fn line<T>() -> usize {
-    64 / size_of::<T>()
-}
-
-/// The rows in a panel. Every layout is made of whole panels, and threads share a product out by panels.
-pub(crate) const fn panel<T>() -> usize {
-    8 * line::<T>()
-}
-
-/// The arguments of `out = base + W · x`, for some rows of `W`.
-pub(crate) struct Product<'a, T> {
-    /// Starts at a panel, and ends at one or at the last row.
-    pub rows: Range<usize>,
-    pub lanes: usize,
-    pub x: &'a [T],
-    /// One base value for each of `rows`. Without it, the product is added to `out`.
-    pub bias: Option<&'a [T]>,
-    pub out: &'a mut [T],
-}
-
-impl<T: Real> Product<'_, T> {
-    /// Finishes one lane's sums for the rows from `row` on. Padding rows are dropped.
-    #[inline(always)]
-    pub(super) fn put_rows<S: Simd>(&mut self, simd: S, row: usize, sums: Vector<T, S>, scale: T) {
-        let offset = row - self.rows.start;
-        if offset < self.out.len() {
-            let base = Vector::load(simd, &self.bias.unwrap_or(self.out)[offset..]);
-            sums.mul_add(Vector::splat(simd, scale), base).store(&mut self.out[offset..]);
-        }
-    }
-
-    /// Finishes one row's sums for the lanes from `lane` on. Padding rows are dropped.
-    #[inline(always)]
-    pub(super) fn put_lanes<S: Simd>(&mut self, simd: S, row: usize, lane: usize, sums: Vector<T, S>, scale: T) {
-        if row < self.rows.end {
-            let offset = row - self.rows.start;
-            let slots = &mut self.out[offset * self.lanes + lane..(offset + 1) * self.lanes];
-            let base = match self.bias {
-                Some(bias) => Vector::splat(simd, bias[offset]),
-                None => Vector::load(simd, slots),
-            };
-            sums.mul_add(Vector::splat(simd, scale), base).store(slots);
-        }
-    }
-}
 
 /// A packed matrix.
 pub(crate) trait Operator<T>: Send + Sync {
+    /// Panics if the product's sizes do not fit the matrix.
     fn multiply(&self, product: &mut Product<'_, T>);
 
     /// The time of one product, in the multiply-adds of a dense single-lane one.
     fn cost(&self, lanes: usize) -> usize;
 }
 
-/// One way to store a matrix. Its methods may assume that the product's sizes fit the matrix.
+/// One way to store a matrix.
 pub(super) trait Layout<T>: Send + Sync + 'static {
     fn cost(&self, lanes: usize) -> usize;
 
     /// # Safety
-    /// `product.x` must hold one value for each column.
-    unsafe fn single<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T);
+    /// The product must have one lane, and have been checked against this matrix.
+    unsafe fn single<S: Simd>(&self, simd: S, product: Checked<'_, T>);
 
     /// # Safety
-    /// `product.x` must hold `product.lanes` values for each column.
-    unsafe fn batch<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T);
+    /// The product must have been checked against this matrix.
+    unsafe fn batch<S: Simd>(&self, simd: S, product: Checked<'_, T>);
 }
 
 struct Packed<T, L> {
     layout: L,
-    rows: usize,
-    columns: usize,
+    shape: (usize, usize),
     scale: T,
     dispatcher: Dispatcher,
 }
@@ -92,18 +44,15 @@ struct Multiply<'a, 'b, T, L, const BATCH: bool>(&'a Packed<T, L>, &'a mut Produ
 impl<T: Real, L: Layout<T>, const BATCH: bool> Kernel for Multiply<'_, '_, T, L, BATCH> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        let Packed { layout, scale, .. } = self.0;
-        // SAFETY: `Packed::multiply`, the only place that builds this kernel, checks the length of `x`.
-        unsafe { if BATCH { layout.batch(simd, self.1, *scale) } else { layout.single(simd, self.1, *scale) } }
+        let Packed { layout, shape, scale, .. } = self.0;
+        let product = Checked::new(self.1, *shape, *scale);
+        // SAFETY: the product was just checked, and `Packed::multiply` picks `BATCH` by its lanes.
+        unsafe { if BATCH { layout.batch(simd, product) } else { layout.single(simd, product) } }
     }
 }
 
 impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
     fn multiply(&self, product: &mut Product<'_, T>) {
-        let Range { start, end } = product.rows;
-        assert!(start.is_multiple_of(panel::<T>()) && end <= self.rows);
-        assert!(self.columns.checked_mul(product.lanes) == Some(product.x.len()));
-        assert!(product.out.len() == (end - start) * product.lanes);
         if product.lanes == 1 {
             self.dispatcher.run(&mut Multiply::<T, L, false>(self, product));
         } else {
@@ -117,8 +66,8 @@ impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
 }
 
 fn boxed<T: Real>(layout: impl Layout<T>, weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
-    let (rows, columns) = (weights.rows(), weights.columns());
-    Box::new(Packed { layout, rows, columns, scale: T::narrow(weights.scale()), dispatcher: Dispatcher::new(level) })
+    let shape = (weights.rows(), weights.columns());
+    Box::new(Packed { layout, shape, scale: T::narrow(weights.scale()), dispatcher: Dispatcher::new(level) })
 }
 
 /// Packs a matrix in the layout that multiplies it fastest.
@@ -134,23 +83,31 @@ pub(crate) fn pack_readout(weights: &Weights, level: SimdLevel) -> Box<dyn Opera
     if weights.rows() < line::<f64>() { boxed(Thin::new(weights), weights, level) } else { pack(weights, level) }
 }
 
+/// The layout depends on the pattern alone, so that AVX2 and AVX-512 sum each row in the same order.
 fn pack_as<T: Real, W: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
+    // Measured break-even points: a link costs three dense entries, and sorting a row back into place twenty-four.
     let dense_cost = weights.rows() * weights.columns();
-    let sparse_cost = weights.non_zeros() * super::sparse::ENTRY_COST;
+    let sparse_cost = 3 * weights.non_zeros() + 24 * weights.rows();
     if let Some(offsets) = diagonals::offsets_within(weights, dense_cost.min(sparse_cost)) {
-        boxed(Diagonals::<W>::new::<T>(weights, offsets), weights, level)
-    } else if dense_cost <= sparse_cost {
-        boxed(Dense::<W>::new::<T>(weights), weights, level)
-    } else if weights.columns() <= 1 << u16::BITS {
+        return boxed(Diagonals::<W>::new::<T>(weights, offsets), weights, level);
+    }
+    if dense_cost <= sparse_cost {
+        return boxed(Dense::<W>::new::<T>(weights), weights, level);
+    }
+    let sparse = if weights.columns() <= 1 << u16::BITS {
         boxed(Sparse::<W, u16>::new::<T>(weights), weights, level)
     } else {
         boxed(Sparse::<W, u32>::new::<T>(weights), weights, level)
-    }
+    };
+    #[cfg(target_arch = "x86_64")]
+    let sparse = super::windows::over::<T, W>(sparse, weights, level);
+    sparse
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::kernels::panel;
     use crate::random::Stream;
 
     fn random_matrix(stream: &mut Stream, rows: usize, columns: usize, keep: impl Fn(usize, usize) -> f64) -> Weights {
@@ -202,7 +159,8 @@ mod tests {
                     random_matrix(stream, n, n, |_, _| 1.0),
                     random_matrix(stream, n, 3, |_, _| 1.0),
                     random_matrix(stream, n, n, |_, _| 0.0),
-                    random_matrix(stream, n, n + 5, |_, _| 0.05),
+                    random_matrix(stream, n, n + 5, |_, _| 0.01),
+                    random_matrix(stream, n, n + 5, |_, _| 0.15),
                     random_matrix(stream, n, n, |row, _| if row == 1 { 1.0 } else { 0.02 }),
                     random_matrix(stream, n, n, |r, c| f64::from([0, 5, n - 1].contains(&((c + n - r) % n)))),
                 ];

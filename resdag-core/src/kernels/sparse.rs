@@ -6,13 +6,14 @@ use std::cmp::Reverse;
 
 use pulp::Simd;
 
-use super::operator::{Layout, line, panel};
-use super::strip::{self, STRIP, multiply_strip};
-use super::{Buffer, Product, Vector, zeroed};
+use super::operator::Layout;
+use super::product::{Checked, line, panel};
+use super::strip::{self, Strip, inlined, multiply_strips};
+use super::{Buffer, Vector, zeroed};
 use crate::{Real, Weights};
 
 /// The time of a sparse entry, in dense multiply-adds.
-pub(super) const ENTRY_COST: usize = 6;
+const ENTRY_COST: usize = 6;
 
 /// The most rows in a slice and in a panel, for either precision.
 const MAX_SLICE: usize = line::<f32>();
@@ -93,47 +94,50 @@ impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
     }
 
     #[inline(always)]
-    unsafe fn single<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T) {
+    unsafe fn single<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
         let (height, width, x) = (line::<T>(), Vector::<T, S>::WIDTH, product.x);
-        for first_row in product.rows.clone().step_by(panel::<T>()) {
-            let mut in_row_order = [T::zero(); MAX_PANEL];
+        let mut in_row_order = [T::zero(); MAX_PANEL];
+        for first_row in product.rows().step_by(panel::<T>()) {
             for first_slot in (first_row..first_row + panel::<T>()).step_by(height) {
                 let (columns, values) = self.slice::<T>(first_slot);
-                let mut sums = [Vector::constant(simd, 0.0); MAX_SLICE];
+                let mut sums = [Vector::<T, S>::constant(simd, 0.0); MAX_SLICE];
                 for (columns, values) in columns.chunks_exact(height).zip(values.chunks_exact(height)) {
                     for (v, sum) in sums[..height / width].iter_mut().enumerate() {
                         // SAFETY: `Weights` checked every column, and the caller vouches for `x`.
                         let x = Vector::from_fn(simd, |r| unsafe { *x.get_unchecked(columns[v * width + r].get()) });
-                        // SAFETY: `values` holds `height` weights, a whole number of vectors.
+                        // SAFETY: `values` holds `height` weights, a whole number of registers.
                         *sum = unsafe { Vector::read(simd, values.as_ptr().add(v * width)) }.mul_add(x, *sum);
                     }
                 }
                 for (r, &row) in self.row_in_slot[first_slot..][..height].iter().enumerate() {
-                    in_row_order[usize::from(row) % MAX_PANEL] = sums[r / width].get(r % width);
+                    in_row_order[usize::from(row) % MAX_PANEL] = sums[r / width].slots()[r % width];
                 }
             }
-            for offset in (0..panel::<T>()).step_by(width) {
-                product.put_rows(simd, first_row + offset, Vector::load(simd, &in_row_order[offset..]), scale);
+            for offset in (0..panel::<T>()).step_by(Vector::<T, S, 4>::WIDTH) {
+                product.put_rows(simd, first_row + offset, Vector::<T, S, 4>::load(simd, &in_row_order[offset..]));
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn batch<S: Simd>(&self, simd: S, product: &mut Product<'_, T>, scale: T) {
-        let height = line::<T>();
-        for first_slot in (product.rows.start..product.rows.end.next_multiple_of(panel::<T>())).step_by(STRIP) {
-            let (columns, values) = self.slice::<T>(first_slot);
-            let first_row = first_slot - first_slot % panel::<T>();
-            let rows = std::array::from_fn(|r| first_row + usize::from(self.row_in_slot[first_slot + r]));
-            // SAFETY: `k` stays below the slice's depth and the strip within its height. `Weights` checked every
-            // column, and the caller vouches for `x`.
-            unsafe {
-                let entry = |k: usize, r: usize| {
-                    let index = k * height + first_slot % height + r;
-                    (T::narrow(values.get_unchecked(index).widen()), columns.get_unchecked(index).get())
+    unsafe fn batch<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
+        let strip = inlined(
+            #[inline(always)]
+            |first_slot: usize| {
+                let ((columns, values), first_row) =
+                    (self.slice::<T>(first_slot), first_slot - first_slot % panel::<T>());
+                let entry = move |k: usize, r: usize| {
+                    let index = k * line::<T>() + first_slot % line::<T>() + r;
+                    // SAFETY: `k` stays below the slice's depth, and the strip within its height. The volatile read keeps
+                    // the compiler from taking the columns through a vector register, which is slower.
+                    unsafe { (values.get_unchecked(index), columns.as_ptr().add(index).read_volatile().get()) }
                 };
-                multiply_strip(simd, product, scale, rows, values.len() / height, entry);
-            }
-        }
+                let rows = std::array::from_fn(|r| first_row + usize::from(self.row_in_slot[first_slot + r]));
+                Strip { rows, depth: values.len() / line::<T>(), entry }
+            },
+        );
+        let slots = product.rows().start..product.rows().end.next_multiple_of(panel::<T>());
+        // SAFETY: `Weights` checked every column.
+        unsafe { multiply_strips(simd, product, slots, strip) };
     }
 }

@@ -1,94 +1,96 @@
-//! The batch product that all layouts share: a strip of rows against many lanes, with the lanes in the vectors.
+//! The batch product that all layouts share: strips of rows against many lanes, with the lanes in the vectors.
+
+use std::ops::Range;
 
 use pulp::Simd;
 
-use super::operator::line;
-use super::{Product, Vector};
+use super::Vector;
+use super::product::{Checked, line};
 use crate::Real;
 
 /// The rows in a strip.
 pub(super) const STRIP: usize = 4;
 
-/// The time of a batch product over `entries` weights, in dense multiply-adds.
-pub(super) fn cost<T>(entries: usize, lanes: usize) -> usize {
-    entries * (2 + 8 * lanes.div_ceil(line::<T>()))
+/// A few rows with `depth` entries each. `entry(k, r)` gives the weight and column of the k-th in the strip's row r.
+pub(super) struct Strip<E> {
+    pub rows: [usize; STRIP],
+    pub depth: usize,
+    pub entry: E,
 }
 
-/// Multiplies the strip whose rows are `rows`. `entry(k, r)` gives the weight and column of the k-th of the `depth`
-/// entries in the strip's row r.
+/// Lets a closure carry `#[inline(always)]`, which Rust allows only on an argument.
+pub(super) fn inlined<F>(closure: F) -> F {
+    closure
+}
+
+/// The time of a batch product over `entries` weights, in dense multiply-adds.
+pub(super) fn cost<T>(entries: usize, lanes: usize) -> usize {
+    entries * (3 + 7 * lanes.div_ceil(line::<T>()))
+}
+
+/// Multiplies the strips that start at every fourth of `slots`.
 ///
 /// # Safety
-/// `product.x` must hold `product.lanes` values for every column that `entry` gives.
+/// Every column that a strip gives must be one of the matrix that the product was checked against.
 #[inline(always)]
-pub(super) unsafe fn multiply_strip<T: Real, S: Simd>(
+pub(super) unsafe fn multiply_strips<'w, T: Real, W: Real, S: Simd, E: Fn(usize, usize) -> (&'w W, usize)>(
     simd: S,
-    product: &mut Product<'_, T>,
-    scale: T,
-    rows: [usize; STRIP],
-    depth: usize,
-    entry: impl Fn(usize, usize) -> (T, usize) + Copy,
+    product: Checked<'_, T>,
+    slots: Range<usize>,
+    strip: impl Fn(usize) -> Strip<E> + Copy,
 ) {
-    let width = Vector::<T, S>::WIDTH;
+    let (lanes, width) = (product.lanes, Vector::<T, S>::WIDTH);
     let mut lane = 0;
-    while lane < product.lanes {
-        let tile = Tile { scale, rows, depth, entry, lane };
+    while lane < lanes {
+        let slots = slots.clone();
         // SAFETY: each arm takes no more lanes than are left, and the caller vouches for the columns.
         lane += unsafe {
-            match (product.lanes - lane) / width {
-                4.. if S::REGISTER_COUNT >= 32 => tile.multiply::<S, 4, false>(simd, product),
-                2.. => tile.multiply::<S, 2, false>(simd, product),
-                1 => tile.multiply::<S, 1, false>(simd, product),
-                0 => tile.multiply::<S, 1, true>(simd, product),
+            match (lanes - lane) / width {
+                // Known at compile time, the usual numbers of lanes save a multiplication for each entry.
+                _ if lanes == width => pass::<T, W, S, E, 1>(simd, product, slots, strip, [0, width, width]),
+                _ if lanes == 2 * width => {
+                    pass::<T, W, S, E, 2>(simd, product, slots, strip, [0, 2 * width, 2 * width])
+                }
+                4.. if S::REGISTER_COUNT >= 32 => {
+                    pass::<T, W, S, E, 4>(simd, product, slots, strip, [lane, 4 * width, lanes])
+                }
+                2.. => pass::<T, W, S, E, 2>(simd, product, slots, strip, [lane, 2 * width, lanes]),
+                1 if lanes - lane > width => {
+                    pass::<T, W, S, E, 2>(simd, product, slots, strip, [lane, lanes - lane, lanes])
+                }
+                _ => pass::<T, W, S, E, 1>(simd, product, slots, strip, [lane, lanes - lane, lanes]),
             }
         };
     }
 }
 
-struct Tile<T, E> {
-    scale: T,
-    rows: [usize; STRIP],
-    depth: usize,
-    entry: E,
-    lane: usize,
-}
-
-impl<T: Real, E: Fn(usize, usize) -> (T, usize)> Tile<T, E> {
-    /// Returns the lanes covered.
-    ///
-    /// # Safety
-    /// As [`multiply_strip`]; and unless `PARTIAL`, `VECTORS` whole vectors of lanes must be left.
-    #[inline(always)]
-    unsafe fn multiply<S: Simd, const VECTORS: usize, const PARTIAL: bool>(
-        self,
-        simd: S,
-        product: &mut Product<'_, T>,
-    ) -> usize {
-        let width = Vector::<T, S>::WIDTH;
-        let (lanes, x) = (product.lanes, product.x);
-        let mut sums = [[Vector::constant(simd, 0.0); VECTORS]; STRIP];
-        for k in 0..self.depth {
-            for (r, sums) in sums.iter_mut().enumerate() {
-                let (weight, column) = (self.entry)(k, r);
-                let weight = Vector::splat(simd, weight);
-                for (v, sum) in sums.iter_mut().enumerate() {
-                    let first = column * lanes + self.lane + v * width;
-                    // SAFETY: the values read lie among this column's lanes.
-                    let x = unsafe {
-                        if PARTIAL {
-                            Vector::load(simd, x.get_unchecked(first..first + (lanes - self.lane) % width))
-                        } else {
-                            Vector::read(simd, x.as_ptr().add(first))
-                        }
-                    };
-                    *sum = weight.mul_add(x, *sum);
-                }
+/// Takes `count` of the `lanes` lanes from `lane` on, and returns that count.
+///
+/// # Safety
+/// As [`multiply_strips`], and those lanes must be the product's.
+#[inline(always)]
+unsafe fn pass<'w, T: Real, W: Real, S: Simd, E: Fn(usize, usize) -> (&'w W, usize), const N: usize>(
+    simd: S,
+    product: Checked<'_, T>,
+    slots: Range<usize>,
+    strip: impl Fn(usize) -> Strip<E>,
+    [lane, count, lanes]: [usize; 3],
+) -> usize {
+    for slot in slots.step_by(STRIP) {
+        let Strip { rows, depth, entry } = strip(slot);
+        let mut sums = [Vector::<T, S, N>::constant(simd, 0.0); STRIP];
+        for k in 0..depth {
+            for (r, sum) in sums.iter_mut().enumerate() {
+                let (weight, column) = entry(k, r);
+                // SAFETY: the values read lie among this column's lanes.
+                let x = unsafe { std::slice::from_raw_parts(product.x.as_ptr().add(column * lanes + lane), count) };
+                *sum = Vector::splat_from(simd, weight).mul_add(Vector::load(simd, x), *sum);
             }
         }
-        for (row, sums) in self.rows.into_iter().zip(sums) {
-            for (v, sum) in sums.into_iter().enumerate() {
-                product.put_lanes(simd, row, self.lane + v * width, sum, self.scale);
-            }
+        for r in 0..STRIP {
+            // SAFETY: the caller vouches for the lanes.
+            unsafe { product.put_lanes(simd, rows[r], (lane, count), sums[r]) };
         }
-        VECTORS * width
     }
+    count
 }

@@ -11,8 +11,10 @@ use std::thread::{self, Thread};
 const LEAST_SHARE: usize = 50_000;
 /// The least work in all that repays starting a thread.
 const LEAST_TOTAL: f64 = 2e7;
-/// The checks that a waiting thread makes before it gives up its core.
-const SPINS: u32 = 2_000;
+/// The checks that a waiting thread makes before it offers its core to others between checks, and before a helper
+/// goes to sleep. Sleeping sooner would cost a wake-up in every step when cores are shared.
+const SPINS: u32 = 150;
+const CHECKS: u32 = 400;
 
 const IDLE: u8 = 0;
 const POSTED: u8 = 1;
@@ -46,6 +48,10 @@ impl Mailbox {
                 _ if spins < SPINS => {
                     spins += 1;
                     std::hint::spin_loop();
+                }
+                _ if spins < CHECKS => {
+                    spins += 1;
+                    thread::yield_now();
                 }
                 _ => {
                     thread::park();
@@ -86,7 +92,8 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 /// one thread. Which thread does a share never changes the result.
 #[derive(Clone, Copy, Default)]
 pub struct Team<'a> {
-    helpers: &'a [(&'a Mailbox, Thread)],
+    /// One word, which is quicker to pass along than a slice.
+    helpers: Option<&'a Vec<(&'a Mailbox, Thread)>>,
     /// Only the thread that formed the team may post jobs.
     leader_only: PhantomData<*const ()>,
 }
@@ -124,8 +131,13 @@ impl Team<'_> {
                     helper.unpark();
                 }
             });
-            work(Team { helpers: &helpers, leader_only: PhantomData })
+            work(Team { helpers: Some(&helpers), leader_only: PhantomData })
         })
+    }
+
+    /// Whether there are helpers.
+    pub(crate) fn has_helpers(self) -> bool {
+        self.helpers.is_some()
     }
 
     /// Shares out `out`, which holds `lanes` values for each row, in whole multiples of `granule` rows. `cost` gives the
@@ -140,13 +152,11 @@ impl Team<'_> {
         work: impl Fn(Range<usize>, &mut [T]) + Sync,
     ) {
         let rows = if lanes == 1 { out.len() } else { out.len() / lanes };
-        if self.helpers.is_empty() {
-            return work(0..rows, out);
-        }
+        let Some(helpers) = self.helpers else { return work(0..rows, out) };
         let granules = rows.div_ceil(granule);
-        let parts = Self::size_for(granules.min(self.helpers.len() + 1), cost());
+        let parts = Self::size_for(granules.min(helpers.len() + 1), cost());
         let address = out.as_mut_ptr().expose_provenance();
-        self.run(parts, &move |part| {
+        Self::run(&helpers[..parts - 1], &move |part| {
             let cut = |part: usize| rows.min(granules * part / parts * granule);
             let rows = cut(part)..cut(part + 1);
             let first = std::ptr::with_exposed_provenance_mut::<T>(address);
@@ -156,9 +166,8 @@ impl Team<'_> {
         });
     }
 
-    /// Calls `job` once with each number below `parts`.
-    fn run(self, parts: usize, job: &Job<'_>) {
-        let helpers = &self.helpers[..parts - 1];
+    /// Calls `job` once with each number from 0 to that of the helpers.
+    fn run(helpers: &[(&Mailbox, Thread)], job: &Job<'_>) {
         // Should `job` panic here, no helper may be left holding it.
         let recall = OnDrop(|| helpers.iter().for_each(|(mailbox, _)| _ = mailbox.reclaim_or_wait()));
         for (mailbox, helper) in helpers {
@@ -187,7 +196,7 @@ mod tests {
         for (threads, rows) in [(1, 10), (2, 1), (2, 130), (3, 1_000), (8, 333)] {
             let mut counts = vec![0; 2 * rows];
             Team::scope(threads, usize::MAX, 1, |team| {
-                assert_eq!(team.helpers.len(), threads - 1);
+                assert_eq!(team.helpers.map_or(0, Vec::len), threads - 1);
                 for _ in 0..500 {
                     team.split_rows(
                         &mut counts,

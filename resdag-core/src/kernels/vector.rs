@@ -95,19 +95,44 @@ impl_element! {
     add_f64s, sub_f64s, mul_f64s, div_f64s, and_f64s, xor_f64s, mul_add_e_f64s
 }
 
-/// One register of `T` values on instruction set `S`.
+/// `N` registers of `T` values on instruction set `S`. Their instructions interleave, which hides their latency.
 #[derive(Clone, Copy)]
-pub(crate) struct Vector<T: Real, S: Simd> {
+pub(crate) struct Vector<T: Real, S: Simd, const N: usize = 1> {
     simd: S,
-    raw: T::Raw<S>,
+    raw: [T::Raw<S>; N],
 }
 
-impl<T: Real, S: Simd> Vector<T, S> {
-    pub(crate) const WIDTH: usize = size_of::<T::Raw<S>>() / size_of::<T>();
+/// A vector whose register `$index` is `$register`. A closure would not inherit the instruction set.
+macro_rules! each {
+    ($simd:expr, |$index:ident| $register:expr) => {{
+        let mut raw = [bytemuck::Zeroable::zeroed(); N];
+        #[allow(clippy::needless_range_loop)]
+        for $index in 0..N {
+            raw[$index] = $register;
+        }
+        Vector { simd: $simd, raw }
+    }};
+}
+
+impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
+    const REGISTER: usize = size_of::<T::Raw<S>>() / size_of::<T>();
+    /// The values in the vector.
+    pub(crate) const WIDTH: usize = N * Self::REGISTER;
 
     #[inline(always)]
     pub(crate) fn splat(simd: S, value: T) -> Self {
-        Self { simd, raw: T::raw_splat(simd, value) }
+        Self { simd, raw: [T::raw_splat(simd, value); N] }
+    }
+
+    /// A stored value in every slot.
+    #[inline(always)]
+    pub(crate) fn splat_from<W: Real>(simd: S, value: &W) -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if size_of::<W>() < size_of::<T>() && size_of::<T::Raw<S>>() == 64 {
+            // SAFETY: `W` is `f32`, and only AVX-512 has registers of this size.
+            return Self::from_registers(simd, [unsafe { widen_to_all(std::ptr::from_ref(value).cast()) }; N]);
+        }
+        Self::splat(simd, T::narrow(value.widen()))
     }
 
     #[inline(always)]
@@ -118,17 +143,19 @@ impl<T: Real, S: Simd> Vector<T, S> {
     /// `pulp` has no portable widening, gather or shift. The compiler makes them from this loop over the slots.
     #[inline(always)]
     pub(crate) fn from_fn(simd: S, value: impl Fn(usize) -> T) -> Self {
-        let mut raw: T::Raw<S> = bytemuck::Zeroable::zeroed();
-        let slots: &mut [T] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut raw));
-        for (index, slot) in slots.iter_mut().enumerate() {
-            *slot = value(index);
-        }
-        Self { simd, raw }
+        each!(simd, |register| {
+            let mut raw: T::Raw<S> = bytemuck::Zeroable::zeroed();
+            let slots: &mut [T] = bytemuck::cast_slice_mut(std::slice::from_mut(&mut raw));
+            for (index, slot) in slots.iter_mut().enumerate() {
+                *slot = value(register * Self::REGISTER + index);
+            }
+            raw
+        })
     }
 
     #[inline(always)]
-    pub(crate) fn get(self, slot: usize) -> T {
-        bytemuck::cast_slice(std::slice::from_ref(&self.raw))[slot]
+    pub(crate) fn slots(&self) -> &[T] {
+        bytemuck::cast_slice(&self.raw)
     }
 
     /// Reads `WIDTH` values, converting them from their storage type.
@@ -139,7 +166,7 @@ impl<T: Real, S: Simd> Vector<T, S> {
     pub(crate) unsafe fn read<W: Real>(simd: S, values: *const W) -> Self {
         if size_of::<W>() == size_of::<T>() {
             // SAFETY: `W` is `T`, and the caller vouches for the range.
-            Self { simd, raw: unsafe { values.cast::<T::Raw<S>>().read_unaligned() } }
+            each!(simd, |index| unsafe { values.cast::<T::Raw<S>>().add(index).read_unaligned() })
         } else {
             // SAFETY: the caller vouches for the range.
             Self::from_fn(simd, |index| T::narrow(unsafe { *values.add(index) }.widen()))
@@ -153,65 +180,98 @@ impl<T: Real, S: Simd> Vector<T, S> {
             // SAFETY: the length was just checked.
             unsafe { Self::read(simd, values.as_ptr()) }
         } else {
-            Self { simd, raw: T::raw_load_partial(simd, values) }
+            each!(simd, |index| T::raw_load_partial(simd, &values[values.len().min(index * Self::REGISTER)..]))
         }
     }
 
     /// Fills the first `WIDTH` slots, or all if there are fewer.
     #[inline(always)]
     pub(crate) fn store(self, slots: &mut [T]) {
-        if slots.len() >= Self::WIDTH {
-            // SAFETY: the length was just checked.
-            unsafe { slots.as_mut_ptr().cast::<T::Raw<S>>().write_unaligned(self.raw) }
+        let len = slots.len();
+        #[allow(clippy::needless_range_loop)]
+        if len >= Self::WIDTH {
+            for index in 0..N {
+                // SAFETY: the length was just checked.
+                unsafe { slots.as_mut_ptr().cast::<T::Raw<S>>().add(index).write_unaligned(self.raw[index]) }
+            }
         } else {
-            T::raw_store_partial(self.simd, slots, self.raw);
+            for index in 0..N {
+                T::raw_store_partial(self.simd, &mut slots[len.min(index * Self::REGISTER)..], self.raw[index]);
+            }
         }
     }
 
     /// `self * factor + addend`, fused where the instruction set can.
     #[inline(always)]
     pub(crate) fn mul_add(self, factor: Self, addend: Self) -> Self {
-        self.with(T::raw_fma(self.simd, self.raw, factor.raw, addend.raw))
+        each!(self.simd, |i| T::raw_fma(self.simd, self.raw[i], factor.raw[i], addend.raw[i]))
     }
 
     /// The sum of the slots.
     #[inline(always)]
     pub(crate) fn total(self) -> T {
-        T::raw_total(self.simd, self.raw)
+        let mut sum = self.raw[0];
+        for &register in &self.raw[1..] {
+            sum = T::raw_add(self.simd, sum, register);
+        }
+        T::raw_total(self.simd, sum)
     }
 
     /// Unlike the CPU's minimum and maximum, these two keep a NaN in `self` on every instruction set.
     #[inline(always)]
     pub(crate) fn at_most(self, limit: Self) -> Self {
-        self.with(T::raw_if_greater(self.simd, [self.raw, limit.raw], [limit.raw, self.raw]))
+        each!(self.simd, |i| T::raw_if_greater(self.simd, [self.raw[i], limit.raw[i]], [limit.raw[i], self.raw[i]]))
     }
 
     #[inline(always)]
     pub(crate) fn at_least(self, limit: Self) -> Self {
-        self.with(T::raw_if_greater(self.simd, [limit.raw, self.raw], [limit.raw, self.raw]))
+        each!(self.simd, |i| T::raw_if_greater(self.simd, [limit.raw[i], self.raw[i]], [limit.raw[i], self.raw[i]]))
     }
 
     /// Flips the sign of each slot in which `other` is negative.
     #[inline(always)]
     pub(crate) fn times_sign_of(self, other: Self) -> Self {
-        let sign = T::raw_and(self.simd, other.raw, Self::constant(self.simd, -0.0).raw);
-        self.with(T::raw_xor(self.simd, self.raw, sign))
+        let sign_bit = T::raw_splat(self.simd, T::narrow(-0.0));
+        each!(self.simd, |i| T::raw_xor(self.simd, self.raw[i], T::raw_and(self.simd, other.raw[i], sign_bit)))
     }
 
+    /// The vector of these registers.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
-    fn with(self, raw: T::Raw<S>) -> Self {
-        Self { simd: self.simd, raw }
+    pub(super) fn from_registers(simd: S, registers: [impl Pod; N]) -> Self {
+        each!(simd, |index| bytemuck::cast(registers[index]))
     }
+}
+
+/// Loads, broadcasts and widens in one instruction. The compiler would use three, even for the intrinsics.
+///
+/// # Safety
+/// `value` must be valid for reading, and the CPU must have AVX-512.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+#[inline]
+unsafe fn widen_to_all(value: *const f32) -> std::arch::x86_64::__m512d {
+    let wide;
+    // SAFETY: the instruction only reads the four bytes at `value`.
+    unsafe {
+        std::arch::asm!(
+            "vcvtps2pd {wide}, dword ptr [{value}]{{1to8}}",
+            wide = lateout(zmm_reg) wide,
+            value = in(reg) value,
+            options(pure, readonly, nostack, preserves_flags),
+        );
+    }
+    wide
 }
 
 macro_rules! impl_operator {
     ($($operator:ident, $method:ident, $target:ident;)+) => {$(
-        impl<T: Real, S: Simd> $operator for Vector<T, S> {
+        impl<T: Real, S: Simd, const N: usize> $operator for Vector<T, S, N> {
             type Output = Self;
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                self.with(T::$target(self.simd, self.raw, other.raw))
+                each!(self.simd, |i| T::$target(self.simd, self.raw[i], other.raw[i]))
             }
         }
     )+};

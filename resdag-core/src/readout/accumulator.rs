@@ -3,7 +3,7 @@ use pulp::Simd;
 
 use super::{Readout, Solver, cholesky, qr};
 use crate::backend::threaded;
-use crate::kernels::{Dispatcher, Kernel, Vector};
+use crate::kernels::{Dispatcher, Kernel, Vector, untouched_zeros};
 use crate::{Engine, Error, Real, Result};
 
 /// All that ridge regression needs to know of any number of rows, in memory that does not grow with them.
@@ -34,8 +34,7 @@ impl Accumulator {
         engine
             .check_memory(format_args!("fitting a readout on {features} features"), Self::bytes(features, outputs))?;
         let width = features + outputs;
-        // `vec!` gets zeros from the system untouched, so the lower triangle never takes up memory.
-        let upper = DMatrix::from_vec(width, width, vec![0.0; width * width]);
+        let upper = DMatrix::from_vec(width, width, untouched_zeros(width * width));
         Ok(Self { solver, features, has_intercept, rows: 0, mean: DVector::zeros(width), upper })
     }
 
@@ -68,6 +67,9 @@ impl Accumulator {
             let mean = self.mean.as_mut_slice();
             Dispatcher::new(engine.simd()).run(&mut Centre { block: block.as_view_mut(), mean, share });
             Error::check_finite("a feature or target", &self.mean)?;
+        }
+        if self.rows == 0 {
+            threaded::touch_upper(engine, self.upper.as_view_mut())?;
         }
         self.rows += block.nrows();
         self.add_centred(block, engine)
@@ -222,21 +224,19 @@ struct Centre<'a> {
 impl Kernel for Centre<'_> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        let width = Vector::<f64, S>::WIDTH;
         // Leaving this much of the gap between the two means in the rows adds the between-means term of the merge.
         let kept_gap = (1.0 - self.share).sqrt();
         for (mut column, mean) in self.block.column_iter_mut().zip(self.mean.iter_mut()) {
             let column = column.as_mut_slice();
             // Summing differences from the first value makes a constant column exactly zero.
-            let first = Vector::splat(simd, column[0]);
-            let chunks = column.chunks_exact(2 * width);
+            let first = Vector::<f64, S, 2>::splat(simd, column[0]);
+            let chunks = column.chunks_exact(Vector::<f64, S, 2>::WIDTH);
             let tail: f64 = chunks.remainder().iter().map(|value| value - column[0]).sum();
-            let mut sums = [Vector::constant(simd, 0.0); 2];
+            let mut sums = Vector::constant(simd, 0.0);
             for chunk in chunks {
-                sums[0] = sums[0] + (Vector::load(simd, chunk) - first);
-                sums[1] = sums[1] + (Vector::load(simd, &chunk[width..]) - first);
+                sums = sums + (Vector::load(simd, chunk) - first);
             }
-            let block_mean = column[0] + ((sums[0] + sums[1]).total() + tail) / column.len() as f64;
+            let block_mean = column[0] + (sums.total() + tail) / column.len() as f64;
             let gap = block_mean - *mean;
             let shift = block_mean - kept_gap * gap;
             *mean += self.share * gap;

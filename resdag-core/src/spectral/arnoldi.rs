@@ -8,18 +8,17 @@ use nalgebra::{Complex, ComplexField, DMatrix, DMatrixView, DVector};
 
 use super::power::Power;
 use crate::backend::Operand::{Plain, Transposed};
+use crate::kernels::untouched_zeros;
 use crate::{Backend, Engine, Real, Result, Team};
 
-const MAX_BASIS: usize = 64;
-/// The basis sizes at which convergence is tested are these multiples.
-const TEST_EVERY: usize = 8;
+const MAX_BASIS: usize = 96;
 /// Each round doubles the power.
 const ROUNDS: usize = 4;
 /// The estimated relative error to stop at.
-const TOLERANCE: f64 = 1e-11;
+const TOLERANCE: f64 = 1e-10;
 
 fn first_exponent(units: usize) -> usize {
-    units.isqrt().div_ceil(3)
+    (2 * units.isqrt()).div_ceil(7)
 }
 
 pub(super) fn expected_products(units: usize) -> usize {
@@ -31,12 +30,12 @@ pub(super) fn radius(power: &mut Power<'_>, team: Team<'_>, engine: &Engine) -> 
     let backend = f64::backend(engine);
     let units = power.vector.len();
     let max_basis = MAX_BASIS.min(units);
-    let mut basis = DMatrix::zeros(units, max_basis + 1);
+    let mut basis = DMatrix::from_vec(units, max_basis + 1, untouched_zeros(units * (max_basis + 1)));
     // The matrix is divided by a rough radius, so that its powers neither overflow nor vanish.
     let mut rough = ((0..8).map(|_| power.multiply_and_normalize(team).ln()).sum::<f64>() / 8.0).exp();
     for exponent in (0..ROUNDS).map(|round| first_exponent(units) << round) {
         let mut hessenberg = DMatrix::zeros(max_basis + 1, max_basis);
-        let mut estimate = rough;
+        let (mut estimate, mut next_test) = (rough, 16);
         power.vector.normalize_mut();
         basis.set_column(0, &power.vector);
         for size in 1..=max_basis {
@@ -50,12 +49,15 @@ pub(super) fn radius(power: &mut Power<'_>, team: Team<'_>, engine: &Engine) -> 
             hessenberg.view_mut((0, size - 1), (size, 1)).copy_from(&overlaps);
             hessenberg[(size, size - 1)] = remainder;
             let exhausted = remainder <= 1e-14 * before;
-            if exhausted || size.is_multiple_of(TEST_EVERY) || size == max_basis {
+            if exhausted || size == next_test || size == max_basis {
                 let (modulus, error) = largest_ritz_value(backend, hessenberg.view((0, 0), (size, size)), remainder)?;
                 estimate = rough * modulus.powf(1.0 / exponent as f64);
-                if error <= TOLERANCE * exponent as f64 * modulus {
+                let shortfall = error / (TOLERANCE * exponent as f64 * modulus);
+                if shortfall <= 1.0 {
                     return Ok(Some(estimate));
                 }
+                // A test costs as much as several vectors, and a digit takes about two.
+                next_test += ((2.0 * shortfall.log10()) as usize).clamp(3, 16);
             }
             if exhausted {
                 return Ok(None);

@@ -13,6 +13,7 @@ mod recorder;
 
 use std::sync::Arc;
 
+use crate::kernels::untouched_zeros;
 use crate::{Cell, Engine, Error, Result, Runner};
 use plan::{Plan, Timeline};
 use recorder::Recorder;
@@ -117,7 +118,7 @@ impl<'a> Sweep<'a> {
     pub fn outputs(&mut self) -> Result<Vec<Vec<f64>>> {
         let (rows, width) = (self.timeline.len(), self.cell.output_width());
         self.engine.check_memory(format_args!("{rows} rows of {width} outputs"), 8.0 * rows as f64 * width as f64)?;
-        let mut outputs: Vec<_> = self.feed.lengths().into_iter().map(|rows| vec![0.0; rows * width]).collect();
+        let mut outputs: Vec<_> = self.feed.lengths().into_iter().map(|rows| untouched_zeros(rows * width)).collect();
         loop {
             let mut recorders = Recorder::share_out(&mut outputs, width, &self.timeline, self.plan.spans());
             if self.attempt(&mut recorders)? {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use resdag_core::cell::copy_values;
 use resdag_core::{Cell, Step};
 
 use super::Node;
@@ -48,7 +49,7 @@ fn join(parts: &[Part], lanes: usize, input: &[f64], scratch: &[f64], mut joined
     for part in parts {
         let values = part.get(lanes, input, scratch);
         let (own, rest) = joined.split_at_mut(values.len());
-        own.copy_from_slice(values);
+        copy_values(own, values);
         joined = rest;
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use resdag_core::cell::copy_values;
 use resdag_core::sweep::{Feed, Observer, Place};
 use resdag_core::{Cell, Engine, Runner, Team};
 
@@ -71,6 +72,7 @@ pub(crate) fn closed_loop(
         }
         rows.write(start.place, &mut runner.input_and_output().0[lane..], lanes);
     }
+    let driven = if rows.encoding().columns.drivers.is_empty() { &[] } else { starts };
     Team::scope(engine.threads(), cell.cost(lanes), horizon, |team| {
         for step in 0..horizon {
             runner.advance(team);
@@ -78,8 +80,8 @@ pub(crate) fn closed_loop(
             if !take(step, output) {
                 break;
             }
-            input[..output.len()].copy_from_slice(output);
-            for (lane, Start { place, .. }) in starts.iter().enumerate() {
+            copy_values(&mut input[..output.len()], output);
+            for (lane, Start { place, .. }) in driven.iter().enumerate() {
                 rows.write_drivers(Place { row: place.row + step + 1, ..*place }, &mut input[lane..], lanes);
             }
         }

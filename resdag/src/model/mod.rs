@@ -170,7 +170,7 @@ impl Model {
         closed_loop(&self.cell, &rows, &starts, horizon, engine, |_, output| {
             let is_finite = output.iter().zip(scaler).all(|(&value, scaling)| scaling.undo(value).is_finite());
             if is_finite {
-                values.extend_from_slice(output);
+                output.iter().for_each(|&value| values.push(value));
             }
             is_finite
         })?;

@@ -13,7 +13,7 @@ pub use leak::{LeakRate, relaxation_time};
 pub use spec::{EsnSpec, EsnWeights};
 
 use super::{Cell, Step};
-use crate::kernels::{Activate, Dispatcher, Operator, Product, pack, panel};
+use crate::kernels::{Activate, Dispatcher, Operator, Product, fetch, pack, panel};
 use crate::{Engine, Real, Result, Stepping};
 
 /// The function that a unit applies to its summed input.
@@ -133,7 +133,7 @@ impl<T: Real> Cell<T> for EsnCell<T> {
     fn step_batch(&self, Step { lanes, input, state, output, team, .. }: Step<'_, T>) {
         match &self.products {
             Products::Fused { recurrent, feedback, driver } => {
-                let (units, previous) = (&self.units, &*state);
+                let (units, previous, is_shared) = (&self.units, &*state, team.has_helpers());
                 let (fed_back, driving) = input.split_at(self.feedback_width * lanes);
                 team.split_rows(
                     output,
@@ -141,6 +141,9 @@ impl<T: Real> Cell<T> for EsnCell<T> {
                     panel::<T>(),
                     || self.cost(lanes),
                     move |rows, out| {
+                        if is_shared {
+                            fetch(previous);
+                        }
                         let bias = Some(&units.bias[rows.clone()]);
                         let mut product = Product { rows, lanes, x: previous, bias, out };
                         recurrent.multiply(&mut product);
