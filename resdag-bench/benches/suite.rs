@@ -9,7 +9,7 @@ use resdag::core::backend::Operand::Plain;
 use resdag::core::random::Stream;
 use resdag::core::{Real, Team, Topology, spectral};
 use resdag::nalgebra::DMatrix;
-use resdag::{BackendKind, Config, Engine, EsnWeights, SimdLevel, Stepping, Weights};
+use resdag::{BackendKind, Engine, Esn, EsnWeights, SimdLevel, Stepping, Weights};
 use resdag_bench::sweep::{runner, weights};
 use resdag_bench::workload::Workload;
 
@@ -84,8 +84,10 @@ fn models(criterion: &mut Criterion, engine: &Engine) {
         b.iter(|| spectral::radius(&matrix, engine).unwrap())
     });
     let [small, dense, medium, ngrc] = ["small", "dense", "medium", "ngrc"].map(|name| Workload::named(name).unwrap());
+    let automatic_ridge = Esn::new(500).config().clone();
     let standard = [small, dense, medium, ngrc].map(|workload| (workload.name, workload, workload.config()));
-    for (name, workload, config) in standard.into_iter().chain([("no options", dense, Config::default())]) {
+    for (name, workload, config) in standard.into_iter().chain([("500 units, automatic ridge", dense, automatic_ridge)])
+    {
         let data = [workload.data().unwrap()];
         bench(criterion, &format!("fit, {name}"), engine.name(), |b| b.iter(|| config.fit_on(&data, engine).unwrap()));
     }

@@ -118,6 +118,7 @@ impl Workload {
             return Config { cell: Some(CellKind::Ngrc), ..shared };
         }
         Config {
+            cell: Some(CellKind::Esn),
             units: Some(self.units),
             density: (self.density < 1.0).then_some(self.density),
             spectral_radius: Some(self.radius),

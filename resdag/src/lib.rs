@@ -69,3 +69,8 @@ macro_rules! choice {
     };
 }
 use choice;
+
+/// Runs the manual's Rust examples with the documentation tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"))]
+struct Manual;

@@ -83,10 +83,16 @@ pub(super) fn parse(text: &str) -> Result<(Series, Vec<Notes>)> {
     ensure!(!values.is_empty(), "it has a header but no rows");
 
     let series = Series::new(values, width)?;
-    let unquoted = |name: &String| {
-        name.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(name).to_owned()
+    if !has_header {
+        return Ok((series, notes));
+    }
+    let name = |(cell, made_up): (&String, String)| match cell.strip_prefix('\'') {
+        Some(rest) if rest.starts_with(FORMULA_STARTS) => rest.to_owned(),
+        _ if cell.is_empty() => made_up,
+        _ => cell.clone(),
     };
-    Ok((if has_header { series.with_names(first.iter().map(unquoted))? } else { series }, notes))
+    let names: Vec<String> = first.iter().zip(series.names()).map(name).collect();
+    Ok((series.with_names(names)?, notes))
 }
 
 /// Writes a header and the rows, with the fewest digits that read back exactly.

@@ -2,5 +2,6 @@
 
 mod commands;
 mod errors;
+mod manual;
 mod support;
 mod tables;

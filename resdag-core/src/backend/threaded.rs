@@ -9,10 +9,10 @@ use crate::{Engine, Real, Result};
 
 /// The least multiply-adds that repay waking a thread.
 const LEAST_SHARE: f64 = 4e6;
-/// The side of a square of the accumulator that stays in the cache while a deep block of rows is added to it.
-const TILE: usize = 1_056;
+/// The side of a square of the accumulator whose factors stay in the cache while it is updated.
+const TILE: usize = 528;
 /// The columns that a Cholesky factorisation finishes at a time.
-const CHOLESKY_BLOCK: usize = 192;
+const CHOLESKY_BLOCK: usize = 240;
 
 /// Cuts a matrix into at most one band of columns for each thread, and runs `job` on each. The first `fraction` of
 /// the `work` lies in the first `extent(fraction)` of the columns.

@@ -173,8 +173,8 @@ mod tests {
     fn check_accuracy<T: Real>() {
         let grid = (-40_000..=40_000).map(|i| f64::from(i) * 0.001_003);
         let inputs: Vec<f64> = grid.chain((1..30).map(|i| 0.1f64.powi(i))).map(|x| T::narrow(x).widen()).collect();
-        let exact: [(_, fn(f64) -> f64); 4] = [
-            (Activation::Tanh, f64::tanh),
+        let exact = [
+            (Activation::Tanh, f64::tanh as fn(f64) -> f64),
             (Activation::Sigmoid, |x| 1.0 / (1.0 + (-x).exp())),
             (Activation::Relu, |x| x.max(0.0)),
             (Activation::Identity, |x| x),

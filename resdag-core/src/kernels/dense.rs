@@ -2,6 +2,7 @@
 
 use pulp::Simd;
 
+use super::memory::prefetch;
 use super::operator::Layout;
 use super::product::{Checked, line, panel};
 use super::strip::{self, Strip, multiply_strips};
@@ -61,7 +62,16 @@ impl<W: Real> Panel<'_, W> {
         (lane, lanes): (usize, usize),
     ) -> [Vector<T, S, N>; LANES] {
         let mut sums = [Vector::constant(simd, 0.0); LANES];
+        // A batch passes over a panel several times, and only the first would wait for memory. So each pass fetches a
+        // part of the next panel.
+        let pass = offset / Vector::<T, S, N>::WIDTH * lanes.div_ceil(4) + lane / 4;
+        let ahead = self.values.as_ptr_range().end.wrapping_add(pass * self.columns * line::<W>());
+        let fetches = lanes > 1 && pass * line::<W>() < self.height;
+        let (ahead, stride) = if fetches { (ahead, line::<W>()) } else { (self.values.as_ptr(), 0) };
         for column in 0..self.columns {
+            if LANES > 1 {
+                prefetch(ahead.wrapping_add(column * stride));
+            }
             // SAFETY: the caller keeps the rows within the panel.
             let weights = unsafe { Vector::read(simd, self.values.as_ptr().add(column * self.height + offset)) };
             for (l, sum) in sums.iter_mut().enumerate() {

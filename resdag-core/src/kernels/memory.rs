@@ -29,6 +29,18 @@ pub(crate) fn fetch<T: Element>(values: &[T]) {
     }
 }
 
+/// Asks for a cache line ahead of its use. The address need not be valid.
+#[inline(always)]
+pub(super) fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// With small pages, faults and address translation take a tenth or more of a large fit.
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages<T>(start: *mut T, len: usize) {

@@ -5,16 +5,10 @@ use super::Accumulator;
 use crate::kernels::{Buffer, Dispatcher, Kernel, Vector, zeroed};
 use crate::{Engine, Error, Result};
 
-/// The rows in a block: enough for a rank update to run at full speed. Once the accumulator outgrows the cache, more
-/// rows mean fewer trips through it.
-fn block_rows(width: usize) -> usize {
-    if width < 3_000 { 512 } else { 2_048 }
-}
-
+/// The rows in a block: enough for a rank update to run at full speed.
+const BLOCK_ROWS: usize = 512;
 /// One cache line more than a block's rows, so that its columns do not all compete for the same cache sets.
-fn stride(width: usize) -> usize {
-    block_rows(width) + 8
-}
+const STRIDE: usize = BLOCK_ROWS + 8;
 
 /// Gathers the rows that batched steps produce into blocks for an [`Accumulator`].
 pub struct Intake {
@@ -28,13 +22,12 @@ pub struct Intake {
 impl Intake {
     /// The memory of the block.
     pub fn bytes(features: usize, outputs: usize) -> f64 {
-        let width = features.saturating_add(outputs);
-        8.0 * stride(width) as f64 * width as f64
+        8.0 * STRIDE as f64 * (features as f64 + outputs as f64)
     }
 
     /// An intake that feeds `accumulator`.
     pub fn new(accumulator: Accumulator, engine: &Engine) -> Self {
-        let block = zeroed(stride(accumulator.width()) * accumulator.width());
+        let block = zeroed(STRIDE * accumulator.width());
         Self { accumulator, block, filled: 0, dispatcher: Dispatcher::new(engine.simd()) }
     }
 
@@ -44,9 +37,8 @@ impl Intake {
     /// If the widths are wrong, or a full block is not finite.
     pub fn push(&mut self, frames: [&[f64]; 2], lanes: usize, chosen: &[usize], engine: &Engine) -> Result<()> {
         Error::check_size("features and targets", self.accumulator.width() * lanes, frames[0].len() + frames[1].len())?;
-        let (capacity, stride) = (block_rows(self.accumulator.width()), stride(self.accumulator.width()));
-        for chosen in chosen.chunks(capacity) {
-            if self.filled + chosen.len() > capacity {
+        for chosen in chosen.chunks(BLOCK_ROWS) {
+            if self.filled + chosen.len() > BLOCK_ROWS {
                 self.flush(engine)?;
             }
             self.dispatcher.run(&mut CopyLanes {
@@ -54,7 +46,6 @@ impl Intake {
                 lanes,
                 chosen,
                 block: &mut self.block,
-                stride,
                 first_row: self.filled,
             });
             self.filled += chosen.len();
@@ -68,8 +59,7 @@ impl Intake {
     /// If they are not finite.
     pub fn flush(&mut self, engine: &Engine) -> Result<()> {
         let (rows, columns) = (Dyn(std::mem::take(&mut self.filled)), Dyn(self.accumulator.width()));
-        let block =
-            DMatrixViewMut::from_slice_with_strides_generic(&mut self.block, rows, columns, U1, Dyn(stride(columns.0)));
+        let block = DMatrixViewMut::from_slice_with_strides_generic(&mut self.block, rows, columns, U1, Dyn(STRIDE));
         self.accumulator.add(block, engine)
     }
 
@@ -88,7 +78,6 @@ struct CopyLanes<'a> {
     lanes: usize,
     chosen: &'a [usize],
     block: &'a mut [f64],
-    stride: usize,
     first_row: usize,
 }
 
@@ -98,7 +87,7 @@ impl Kernel for CopyLanes<'_> {
         let width = Vector::<f64, S>::WIDTH;
         let mut row = self.first_row;
         for run in self.chosen.chunk_by(|a, b| a + 1 == *b) {
-            let mut columns = self.block.chunks_exact_mut(self.stride);
+            let mut columns = self.block.chunks_exact_mut(STRIDE);
             for frame in self.frames {
                 for (values, column) in frame.chunks_exact(self.lanes).zip(&mut columns) {
                     let (from, to) = (&values[run[0]..][..run.len()], &mut column[row..][..run.len()]);

@@ -35,7 +35,7 @@ pub(super) fn radius(power: &mut Power<'_>, team: Team<'_>, engine: &Engine) -> 
     let mut rough = ((0..8).map(|_| power.multiply_and_normalize(team).ln()).sum::<f64>() / 8.0).exp();
     for exponent in (0..ROUNDS).map(|round| first_exponent(units) << round) {
         let mut hessenberg = DMatrix::zeros(max_basis + 1, max_basis);
-        let (mut estimate, mut next_test) = (rough, 16);
+        let (mut estimate, mut next_test) = (rough, (12 + 3 * exponent).min(48));
         power.vector.normalize_mut();
         basis.set_column(0, &power.vector);
         for size in 1..=max_basis {
@@ -109,9 +109,12 @@ fn largest_ritz_value(
         let once = factors.solve(&DVector::from_element(size, Complex::from(1.0)))?.normalize();
         Some(factors.solve(&once)?.normalize())
     };
-    let error = eigenvector(shifted.transpose()).zip(eigenvector(shifted)).map(|(left, right)| {
+    let error = || {
+        let right = eigenvector(shifted.clone())?;
         let residual = remainder * right[size - 1].modulus() + f64::EPSILON * hessenberg.norm();
-        residual / left.dot(&right).modulus()
-    });
-    Ok((value.modulus(), error.unwrap_or(f64::INFINITY)))
+        // The condition number is at least 1, so a large residual settles it.
+        let is_far_off = residual > 1e-6 * value.modulus();
+        Some(if is_far_off { residual } else { residual / eigenvector(shifted.transpose())?.dot(&right).modulus() })
+    };
+    Ok((value.modulus(), error().unwrap_or(f64::INFINITY)))
 }

@@ -9,7 +9,7 @@ use crate::{Cell, Engine, Runner, Team};
 
 /// Fewer rows cannot repay the estimate.
 pub(super) const LEAST_ROWS: usize = 512;
-/// No estimate is shorter.
+/// Few estimates are shorter.
 pub(super) const LEAST_OVERLAP: usize = 16;
 /// The places along the timeline at which two runs are compared.
 const PAIRS: usize = 4;
@@ -19,7 +19,12 @@ const STRIDE: usize = 4;
 const FIRST_MARK: f64 = 3e-2;
 const SECOND_MARK: f64 = 1e-4;
 /// The rate varies along a series, and a failed seam costs a whole sweep.
-const MARGIN: f64 = 1.25;
+const MARGIN: f64 = 1.3;
+
+/// The overlap for a cell that seems to need `needed` rows. Where pieces are long, caution is cheap.
+fn with_margin(needed: f64, rows: usize) -> usize {
+    (MARGIN * needed + needed.min(rows as f64 / 400.0)) as usize + LEAST_OVERLAP / 2
+}
 
 /// Watches pairs of runs draw together and extrapolates to rounding. `None` if they are too slow to gain anything.
 pub(super) fn overlap(
@@ -49,11 +54,11 @@ pub(super) fn overlap(
             let (distance, size) = distance_and_size(&states(0), &states(1));
             let goal = SEAM_ROUNDINGS * cell.precision() * size;
             match first_mark {
-                _ if distance <= goal => return Some((MARGIN * steps as f64) as usize + LEAST_OVERLAP),
+                _ if distance <= goal => return Some(with_margin(steps as f64, rows)),
                 None if distance <= FIRST_MARK => first_mark = Some((steps, distance)),
                 Some((then, earlier)) if distance <= earlier * SECOND_MARK / FIRST_MARK => {
                     let more = (steps - then) as f64 * (distance / goal).ln() / (earlier / distance).ln();
-                    return more.is_finite().then(|| steps + (MARGIN * more) as usize + LEAST_OVERLAP);
+                    return more.is_finite().then(|| with_margin(steps as f64 + more, rows));
                 }
                 _ => {}
             }

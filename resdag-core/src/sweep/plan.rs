@@ -79,8 +79,9 @@ impl Plan {
             pieces.iter_mut().for_each(|piece| piece.is_guess &= !is_exact);
             let cost = cell.cost(lanes);
             let team = Team::size_for(threads / groups, cost) as f64;
-            // The members of a team wait for each other, and for one of them to feed and observe.
-            let step = cost as f64 / (1.0 + 0.7 * (team - 1.0)) + STEP_OVERHEAD as f64;
+            // The members of a team wait for each other and trade states, and one of them feeds and observes alone.
+            let efficiency = if lanes == 1 { 0.7 } else { 0.4 };
+            let step = cost as f64 / (1.0 + efficiency * (team - 1.0)) + STEP_OVERHEAD as f64;
             Self { pieces, lanes, overlap, time: steps as f64 * step + if groups > 1 { WAKE_UP } else { 0.0 } }
         };
         let width = cell.state_width() + cell.output_width();

@@ -11,7 +11,7 @@ use crate::model::{Snapshots, Start};
 use crate::{Error, Result};
 
 /// The most memory that the threads' own accumulators may take together. Past it, threads share an accumulator.
-const PRIVATE_ACCUMULATOR_BYTES: f64 = 300e6;
+const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
 
 /// A regression problem.
 pub(super) struct Problem<'a> {
