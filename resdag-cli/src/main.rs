@@ -7,6 +7,7 @@ mod npz;
 mod output;
 mod plot;
 mod table;
+mod trial_log;
 
 use std::process::ExitCode;
 

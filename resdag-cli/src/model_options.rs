@@ -5,9 +5,13 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use resdag::{Activation, CellKind, Column, Config, Learn, Precision, ReadoutInput, Ridge, ScalerKind, TopologyKind};
+use resdag::{
+    Activation, CellKind, Column, Combine, Config, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, ScalerKind,
+    Series, TopologyKind,
+};
 use strum::VariantNames;
 
+use crate::table::{self, Table};
 use crate::{Usage, npz};
 
 /// Parses one of the library's choices, and lists them in the help.
@@ -44,7 +48,8 @@ pub struct ColumnOptions {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model", allow_negative_numbers = true)]
 pub struct ModelOptions {
-    /// The kind of reservoir [default: esn]
+    /// The kind of reservoir. Without --cell, --config or --weights, the model is chosen on held-out rows: options
+    /// that are given stay fixed, and the defaults below do not apply
     #[arg(long, value_parser = choice::<CellKind>())]
     cell: Option<CellKind>,
     /// Options from a TOML file, with underscores in their names; flags override them
@@ -71,6 +76,24 @@ pub struct ModelOptions {
     /// 1 lets the step that predicts a row see that row's drivers [default: 0]
     #[arg(long, value_name = "0|1")]
     driver_lead: Option<usize>,
+    /// The deviation of noise added to the scaled inputs while fitting [default: 0]
+    #[arg(long, value_name = "NUMBER")]
+    training_noise: Option<f64>,
+    /// Fit the readout without an intercept
+    #[arg(long)]
+    no_intercept: bool,
+    /// Keep forecasts near the data's range [default: false; true for a chosen model]
+    #[arg(long, value_name = "true|false", hide_possible_values = true)]
+    bounded: Option<bool>,
+    /// Fit this many models, with seeds that count up, and join their outputs
+    #[arg(long, value_name = "N")]
+    ensemble: Option<usize>,
+    /// How an ensemble's outputs are joined [default: mean]
+    #[arg(long, value_parser = choice::<Combine>())]
+    combine: Option<Combine>,
+    /// Whether each member is fed its own forecast or the joint one [default: independent]
+    #[arg(long, value_name = "FEEDBACK", value_parser = choice::<EnsembleFeedback>())]
+    ensemble_feedback: Option<EnsembleFeedback>,
 
     #[command(flatten)]
     esn: EsnOptions,
@@ -153,6 +176,13 @@ impl ModelOptions {
             learn: self.learn,
             precision: self.precision,
             horizon: None,
+            training_noise: self.training_noise,
+            no_intercept: self.no_intercept.then_some(true),
+            bounded: self.bounded,
+            ensemble: self.ensemble,
+            combine: self.combine,
+            ensemble_feedback: self.ensemble_feedback,
+            members: None,
             driver_lead: self.driver_lead,
             units: esn.units,
             spectral_radius: esn.spectral_radius,
@@ -177,8 +207,16 @@ impl ModelOptions {
         }
     }
 
+    /// The options, and the columns of the files that they use.
+    pub fn with_data(&self, data: &[PathBuf]) -> Result<(Config, Vec<Series>)> {
+        let mut config = self.config()?;
+        let tables = data.iter().map(|path| Table::read(path)).collect::<Result<_>>()?;
+        let series = table::for_fitting(tables, &mut config, &self.columns.time_column)?;
+        Ok((config, series))
+    }
+
     /// The flags, over the options in the config file.
-    pub fn config(&self) -> Result<Config> {
+    fn config(&self) -> Result<Config> {
         let read = |path: &Path| -> Result<Config> { Ok(Config::from_toml(&std::fs::read_to_string(path)?)?) };
         let from_file = self.config.as_deref().map(|path| read(path).with_context(|| path.display().to_string()));
         let weights = self.esn.weights.as_deref().map(npz::read_weights).transpose()?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use plotters::prelude::*;
-use resdag::Series;
+use resdag::{Interval, Series};
 use resvg::{tiny_skia, usvg};
 
 use crate::Usage;
@@ -46,6 +46,8 @@ pub struct Figure<'a> {
     pub title: String,
     pub panels: Vec<String>,
     pub traces: Vec<Trace<'a>>,
+    /// Shaded around the last trace.
+    pub band: Option<&'a Interval>,
 }
 
 /// A checked place to put a plot.
@@ -159,7 +161,12 @@ impl Figure<'_> {
 
     fn draw_panel(&self, area: &Area<'_>, column: usize, rows: &Range<f64>, longest_name: usize) -> Result<()> {
         let lines: Vec<_> = self.traces.iter().map(|trace| (trace.points(column), trace.colour)).collect();
-        let values = axis(lines.iter().flat_map(|line| &line.0).map(|point| point.1), 0.05);
+        let mut outline = Vec::new();
+        if let Some((Interval { lower, upper }, trace)) = self.band.zip(self.traces.last()) {
+            outline.extend(Trace { series: lower, ..*trace }.points(column));
+            outline.extend(Trace { series: upper, ..*trace }.points(column).into_iter().rev());
+        }
+        let values = axis(lines.iter().flat_map(|line| &line.0).chain(&outline).map(|point| point.1), 0.05);
         let mut chart = ChartBuilder::on(area)
             .margin_top(px(8))
             .x_label_area_size(px(24))
@@ -179,6 +186,7 @@ impl Figure<'_> {
             .label_style((FONT, px(14)))
             .axis_desc_style((FONT, px(16)))
             .draw()?;
+        chart.draw_series((!outline.is_empty()).then(|| Polygon::new(outline, MODELLED.mix(0.2))))?;
         let is_short = rows.end - rows.start <= 300.0;
         for (points, colour) in lines {
             let (dot, stroke) = (if points.len() <= 60 { px(2) } else { 0 }, px(if is_short { 7 } else { 5 }) / 4);

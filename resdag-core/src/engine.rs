@@ -1,5 +1,7 @@
 use std::fmt::{self, Display};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rayon::prelude::*;
 
 use crate::{Backend, Error, Result, SimdLevel};
 
@@ -115,24 +117,20 @@ impl Engine {
         }
     }
 
-    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets its share of the threads.
+    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets an equal share of the
+    /// threads, so its result does not depend on which thread takes it.
     pub fn map<I: Send, O: Send>(&self, items: Vec<I>, job: impl Fn(I, &Engine) -> O + Sync) -> Vec<O> {
-        self.map_halves(items, &job)
-    }
-
-    fn map_halves<I: Send, O: Send>(&self, mut items: Vec<I>, job: &(impl Fn(I, &Engine) -> O + Sync)) -> Vec<O> {
-        let (count, threads) = (items.len(), self.threads());
-        if count < 2 || threads < 2 {
+        let workers = self.threads().min(items.len());
+        if workers < 2 {
             return items.into_iter().map(|item| job(item, self)).collect();
         }
-        let first_threads = threads / 2;
-        let second_items = items.split_off((count * first_threads / threads).max(1));
-        let (mut first, second) = rayon::join(
-            || self.clone().with_threads(first_threads).map_halves(items, job),
-            || self.clone().with_threads(threads - first_threads).map_halves(second_items, job),
-        );
-        first.extend(second);
-        first
+        let (share, queue) =
+            (self.clone().with_threads(self.threads() / workers), Mutex::new(items.into_iter().enumerate()));
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = |_| std::iter::from_fn(next).map(|(index, item)| (index, job(item, &share)));
+        let mut results: Vec<_> = (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+        results.sort_by_key(|result| result.0);
+        results.into_iter().map(|result| result.1).collect()
     }
 }
 

@@ -129,6 +129,15 @@ pub enum Warning {
         /// The radius asked for.
         target: f64,
     },
+    /// Runs from different states do not draw together on the training data.
+    #[error(
+        "the reservoir lacks the echo state property on this data: runs from different states stay {distance:.1e} \
+         apart, so results depend on where the history starts; lower spectral_radius, or raise input_scaling or leak_rate"
+    )]
+    LostEsp {
+        /// The distance at the end, relative to the size of the state.
+        distance: f64,
+    },
     /// An NG-RC cell has more than 10,000 features.
     #[error("the NG-RC cell has {features} features, more than 10,000; lower delays or degree to save time and memory")]
     ManyFeatures {

@@ -158,10 +158,20 @@ impl Columns {
     /// # Errors
     /// If the series lacks one of the model's inputs, or the model has no feedback.
     pub fn feedback_of(&self, series: &Series) -> Result<Series> {
-        let mut positions = self.locate(&Vec::from_iter(self.inputs()), series, &series.label_or("the series"))?;
-        positions.truncate(self.feedback.len());
+        self.first_inputs_of(series, self.feedback.len())
+    }
+
+    /// The feedback columns and then the drivers.
+    pub(crate) fn inputs_of(&self, series: &Series) -> Result<Series> {
+        self.first_inputs_of(series, self.inputs().count())
+    }
+
+    fn first_inputs_of(&self, series: &Series, count: usize) -> Result<Series> {
+        let label = series.label_or("the series");
+        let mut positions = self.locate(&Vec::from_iter(self.inputs()), series, &label)?;
+        positions.truncate(count);
         let values = series.rows().flat_map(|row| positions.iter().map(|&position| row[position])).collect();
-        Series::new(values, positions.len())?.with_names(self.feedback())
+        Series::new(values, count)?.with_label(label).with_names(self.inputs().take(count).map(|slot| &slot.name))
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Slot> + Clone {

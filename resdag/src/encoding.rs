@@ -3,6 +3,7 @@
 use resdag_core::sweep::{Feed, Place};
 use serde::{Deserialize, Serialize};
 
+use crate::bounds::Bounds;
 use crate::columns::Slot;
 use crate::scaler::Scaling;
 use crate::{Columns, Config, Error, Result, Series};
@@ -16,6 +17,9 @@ pub(crate) struct Encoding {
     pub scaler: Vec<Scaling>,
     /// 1 if the step that takes row t sees the drivers of row t + 1.
     pub driver_lead: usize,
+    /// One for each feedback column, if forecasts are bounded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    bounds: Vec<Bounds>,
 }
 
 /// A series, and where the wanted columns are in it.
@@ -74,7 +78,13 @@ impl Encoding {
             Scaling::fit(config.scaler.unwrap_or_default(), values)
         };
         let scaler = (0..sources[0].positions.len()).map(fit_column).collect();
-        let encoding = Self { columns, scaler, driver_lead: config.driver_lead.unwrap_or(0) };
+        let bound = |index: usize| {
+            Bounds::fit(
+                sources.iter().map(move |source| (source.series.column(source.positions[index]), source.series.len())),
+            )
+        };
+        let bounds = (0..columns.feedback.len()).filter(|_| config.bounded == Some(true)).map(bound).collect();
+        let encoding = Self { columns, scaler, driver_lead: config.driver_lead.unwrap_or(0), bounds };
         encoding.validate()?;
         Ok(encoding)
     }
@@ -83,6 +93,9 @@ impl Encoding {
         self.columns.validate()?;
         let columns = self.input_width() + self.columns.targets.len();
         resdag_core::Error::check_size("columns of the scaler", columns, self.scaler.len())?;
+        if !self.bounds.is_empty() {
+            resdag_core::Error::check_size("columns of the bounds", self.columns.feedback.len(), self.bounds.len())?;
+        }
         if self.driver_lead > 1 {
             return Err(Error::invalid("driver_lead", self.driver_lead, "use 0 or 1"));
         }
@@ -100,6 +113,16 @@ impl Encoding {
 
     pub(crate) fn is_open_loop(&self) -> bool {
         !self.columns.targets.is_empty()
+    }
+
+    /// Whether most of the bounded columns trend.
+    pub(crate) fn has_trend(&self) -> bool {
+        2 * self.bounds.iter().filter(|bounds| bounds.trends()).count() > self.bounds.len()
+    }
+
+    /// The last rows of a series whose steps have nothing to be fitted to.
+    pub(crate) fn rows_without_truth(&self) -> usize {
+        usize::from(!self.is_open_loop())
     }
 
     pub(crate) fn input_scaler(&self) -> &[Scaling] {
@@ -201,11 +224,20 @@ impl<'a> Rows<'a> {
         source.row(row).map(write).is_some()
     }
 
-    /// The standard deviation of each feedback column after scaling, or 1 where it is constant.
+    /// The least and the most for each scaled column of a forecast from `place`; nothing if it is not bounded.
+    pub(crate) fn limits_after(&self, place: Place) -> Vec<[f64; 2]> {
+        let Source { series, positions } = &self.sources[place.series];
+        let limits = |((bounds, scaling), &position): ((&Bounds, &Scaling), &usize)| {
+            bounds.after(series.column(position).take(place.row + 1)).map(|limit| scaling.apply(limit))
+        };
+        self.encoding.bounds.iter().zip(&self.encoding.scaler).zip(positions).map(limits).collect()
+    }
+
+    /// The standard deviation of each feedback column, or 1 where it is constant.
     pub(crate) fn feedback_spreads(&self) -> Vec<f64> {
         let spread = |index: usize| {
             let values = self.sources.iter().flat_map(move |source| source.series.column(source.positions[index]));
-            Scaling::fit(crate::ScalerKind::Standard, values).scale / self.encoding.scaler[index].scale
+            Scaling::fit(crate::ScalerKind::Standard, values).scale
         };
         (0..self.encoding.columns.feedback.len()).map(spread).collect()
     }

@@ -11,16 +11,19 @@
 //! # Ok::<(), resdag::Error>(())
 //! ```
 //!
-//! [`Esn`] and [`Ngrc`] describe a model, as does a [`Config`] read from TOML. Fitting one to a [`Series`] gives a
+//! [`fit`] chooses a model. [`Esn`] and [`Ngrc`] describe one, as does a [`Config`] read from TOML. Fitting one to a [`Series`] gives a
 //! [`Model`], which forecasts, predicts, steps in real time, and saves itself. A [`Reservoir`] gives the states and
 //! the ESP index without a fit. The cells, solvers and backend traits underneath are in [`core`].
 //!
 //! The `faer` feature (default) and the `blas` feature each add a backend; see [`BackendKind`].
 
 mod backend;
+mod backtest;
+mod bounds;
 mod columns;
 mod config;
 pub mod datasets;
+mod diagnostics;
 mod encoding;
 mod error;
 mod fit;
@@ -33,10 +36,14 @@ mod scaler;
 mod series;
 
 pub use backend::{BackendKind, stop_idle_blas_threads};
+pub use backtest::{Backtest, Errors, Evaluation, Interval};
 pub use columns::{Column, Columns};
-pub use config::{CellKind, Config, Esn, Learn, Ngrc, Precision, ReadoutInput, Ridge, TopologyKind};
+pub use config::{
+    CellKind, Combine, Config, EnsembleFeedback, Esn, Learn, Ngrc, Precision, ReadoutInput, Ridge, TopologyKind,
+};
+pub use diagnostics::{LyapunovOptions, kaplan_yorke_dimension};
 pub use error::{Error, Result};
-pub use fit::{Candidate, FitReport, Validation};
+pub use fit::{Candidate, FitReport, Selection, Space, Trial, Tuning, Validation};
 pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper};
 pub use output_file::OutputFile;
 pub use resdag_core as core;
@@ -47,12 +54,28 @@ pub use reservoir::Reservoir;
 pub use scaler::ScalerKind;
 pub use series::Series;
 
+/// Chooses a model for `series` by its forecasts of held-out rows, and fits it. A [`Config`] without a `cell` does the
+/// same with some options held fixed.
+///
+/// ```
+/// let wave = resdag::Series::from((0..200).map(|t| (0.3 * f64::from(t)).sin()).collect::<Vec<_>>());
+/// let forecast = resdag::fit(&wave)?.forecast(&wave, 1)?;
+/// assert!((forecast.values()[0] - 60f64.sin()).abs() < 1e-6);
+/// # Ok::<(), resdag::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`Config::fit_on`].
+pub fn fit(series: &Series) -> Result<Model> {
+    Config::default().fit(series)
+}
+
 /// What most programs need.
 pub mod prelude {
     pub use crate::datasets::{Lorenz, MackeyGlass, Rossler};
     pub use crate::metrics::{nrmse, valid_steps, valid_time};
     pub use crate::{
-        Activation, BackendKind, Config, Esn, EspOptions, Learn, Model, Ngrc, Precision, ReadoutInput, Ridge,
+        Activation, BackendKind, Backtest, Config, Esn, EspOptions, Learn, Model, Ngrc, Precision, ReadoutInput, Ridge,
         ScalerKind, Series, TopologyKind,
     };
 }

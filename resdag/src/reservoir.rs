@@ -63,14 +63,16 @@ impl Reservoir {
     }
 
     /// The cell, to drive by hand with a [`Runner`](resdag_core::Runner). It takes scaled `[feedback, driver]` rows.
+    /// For an ensemble, its output is that of all the members' cells.
     ///
     /// # Errors
-    /// If the model has no node named `reservoir`.
+    /// If its graph is inconsistent.
     pub fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
-        self.graph.cell_for(&[node::RESERVOIR.into()])
+        let names = self.graph.nodes().iter().map(|node| node.spec.name.clone());
+        self.graph.cell_for(&Vec::from_iter(names.filter(|name| name.ends_with(node::RESERVOIR))))
     }
 
-    /// The measured spectral radius of the recurrent matrix, if the cell has one.
+    /// The measured spectral radius of the first recurrent matrix, if there is one.
     ///
     /// # Errors
     /// If it cannot be found to eight digits.

@@ -10,7 +10,7 @@ use crate::output::{Files, report, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
 
 const TRAINING_ROWS: usize = 5_000;
-const HORIZON: usize = 1_500;
+const HORIZON: usize = 2_500;
 const SHOWN_HISTORY: usize = 300;
 const THRESHOLD: f64 = 0.3;
 
@@ -40,6 +40,7 @@ impl Demo {
         let shown = history.slice(TRAINING_ROWS - SHOWN_HISTORY..);
         let figure = Figure {
             title: format!("Lorenz system: the forecast is valid for {lyapunov_times:.1} Lyapunov times"),
+            band: None,
             panels: history.names(),
             traces: vec![
                 Trace {

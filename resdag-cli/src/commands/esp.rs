@@ -57,6 +57,7 @@ impl Esp {
             let logs = Series::from(means.iter().map(|mean| mean.max(PLOT_FLOOR).log10()).collect::<Vec<_>>());
             plot.draw(&Figure {
                 title: format!("{}: ESP index {index:.3e}", short_name(&self.input.data)),
+                band: None,
                 panels: vec!["log10 of the mean distance between runs".into()],
                 traces: vec![Trace { label: "", colour: MODELLED, first_row: transient + 1, series: &logs }],
             })?;

@@ -5,18 +5,18 @@ use resdag::{Config, Engine, Model, Series};
 
 use super::{inspect, warn};
 use crate::model_options::ModelOptions;
-use crate::output::{Files, report, say};
-use crate::table::{self, Table};
+use crate::output::{Files, Output, report, say};
 
+/// What to fit a model to, and where to save it.
 #[derive(clap::Args)]
-pub struct Fit {
+pub struct FitTarget {
     /// The series: delimited text or .npy, one row for each time; several files are separate series
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
-    output: PathBuf,
-    /// How many rows ahead the model should be good [default: 100]
+    pub(super) output: PathBuf,
+    /// How many rows ahead the model should be good [default: a mix of up to 128]
     #[arg(long, value_name = "ROWS")]
     horizon: Option<usize>,
     /// Print how the model was fitted, as JSON
@@ -26,27 +26,37 @@ pub struct Fit {
     options: ModelOptions,
 }
 
-impl Fit {
+impl FitTarget {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let output = Files::reading(self.data.iter().chain(self.options.files())).output(&self.output)?;
-        let config = Config { horizon: self.horizon, ..Config::default() }.or(self.options.config()?);
-        let (model, _) = fit(&self.data, config, &self.options, engine)?;
+        let (output, _) = self.check(&None)?;
+        let (config, series) = self.read()?;
+        let model = config.fit_on(&series, engine)?;
+        announce(&model);
+        self.save(&model, output)
+    }
+
+    pub(super) fn check(&self, other_input: &Option<PathBuf>) -> Result<(Output, Files)> {
+        let mut files = Files::reading(self.data.iter().chain(self.options.files()).chain(other_input));
+        Ok((files.output(&self.output)?, files))
+    }
+
+    pub(super) fn read(&self) -> Result<(Config, Vec<Series>)> {
+        let (config, series) = self.options.with_data(&self.data)?;
+        Ok((Config { horizon: self.horizon.or(config.horizon), ..config }, series))
+    }
+
+    pub(super) fn save(&self, model: &Model, output: Output) -> Result<()> {
         output.write_bytes(&model.to_bytes()?)?;
         if self.json { report(true, &serde_json::to_value(model.report())?, "") } else { Ok(()) }
     }
 }
 
-/// Reads the files, fits, and says what was done. Returns the series as the model reads them.
-pub(super) fn fit(
-    data: &[PathBuf],
-    mut config: Config,
-    options: &ModelOptions,
-    engine: &Engine,
-) -> Result<(Model, Vec<Series>)> {
-    let tables = data.iter().map(|path| Table::read(path)).collect::<Result<_>>()?;
-    let series = table::for_fitting(tables, &mut config, &options.columns.time_column)?;
-    let model = config.fit_on(&series, engine)?;
+/// Says what was fitted.
+pub(super) fn announce(model: &Model) {
     warn(model.warnings());
-    say(format_args!("Fitted {} to {}", inspect::describe_cell(model.config()), inspect::describe_fit(model.report())));
-    Ok((model, series))
+    say(format_args!(
+        "Fitted {} to {}",
+        inspect::describe_model(model.config()),
+        inspect::describe_fit(model.report())
+    ));
 }

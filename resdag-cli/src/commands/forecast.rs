@@ -1,9 +1,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use resdag::{Engine, Model, Series};
+use resdag::{Config, Engine, Interval, Model, Series};
 
-use super::{DataAndModel, TableOutput, fit, short_name};
+use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
@@ -21,6 +21,9 @@ pub struct Forecast {
     /// The drivers' values in the rows to come
     #[arg(long, value_name = "FILE")]
     future: Option<PathBuf>,
+    /// Add the edges of a band that should hold this share of what happens, such as 0.9
+    #[arg(long, value_name = "SHARE")]
+    interval: Option<f64>,
     #[command(flatten)]
     output: TableOutput,
     #[command(flatten)]
@@ -32,7 +35,7 @@ impl Forecast {
         let mut files = Files::reading(self.input.files().chain(&self.future));
         let (output, plot) = self.output.check(&mut files)?;
         let future = self.future.as_deref().map(Table::read).transpose()?;
-        let (model, history) = self.model_and_history(engine)?;
+        let (model, history) = self.input.model(engine, |config| self.adjust(config, future.as_ref()))?;
         if history.len() < model.report().washout {
             let (rows, washout) = (history.len(), model.report().washout);
             say(format_args!("warning: the history has {rows} rows, fewer than the washout of {washout}"));
@@ -47,7 +50,15 @@ impl Forecast {
                 return Err(error);
             }
         };
-        output.write_table(&forecast)?;
+        let interval = self.interval.map(|level| model.interval(&history, &forecast, level)).transpose()?;
+        match &interval {
+            None => output.write_table(&forecast)?,
+            Some(Interval { lower, upper }) => {
+                let names = ["", "_lower", "_upper"]
+                    .map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
+                output.write_table(&forecast.beside(lower)?.beside(upper)?.with_names(names.concat())?)?;
+            }
+        }
 
         let Some(plot) = plot else { return Ok(()) };
         let first_shown = history.len().saturating_sub(self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN));
@@ -55,6 +66,7 @@ impl Forecast {
         plot.draw(&Figure {
             title: format!("{}: the next {} rows", short_name(&self.input.data), self.horizon),
             panels: forecast.names(),
+            band: interval.as_ref(),
             traces: vec![
                 Trace { label: "history", colour: OBSERVED, first_row: first_shown + 1, series: &shown },
                 Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
@@ -62,18 +74,16 @@ impl Forecast {
         })
     }
 
-    fn model_and_history(&self, engine: &Engine) -> Result<(Model, Series)> {
-        if let Some(saved) = self.input.saved(engine)? {
-            return Ok(saved);
-        }
-        let mut config = self.input.options.config()?;
+    fn adjust(&self, config: &mut Config, future: Option<&Table>) -> Result<()> {
         if config.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
             bail!(Usage("a model with targets cannot forecast; use fit and then predict".into()));
         }
+        if config.is_automatic() && future.map_or(0, Table::rows) < self.horizon {
+            // A lead of 1 would need a row of future drivers that is not there.
+            config.driver_lead.get_or_insert(0);
+        }
         config.horizon.get_or_insert(self.horizon.max(1));
-        let (model, mut series) =
-            fit::fit(std::slice::from_ref(&self.input.data), config, &self.input.options, engine)?;
-        Ok((model, series.swap_remove(0)))
+        Ok(())
     }
 
     fn forecast(&self, model: &Model, history: &Series, future: Option<&Table>) -> Result<Series> {

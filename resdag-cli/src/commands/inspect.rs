@@ -2,7 +2,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use resdag::{Config, Engine, FitReport, LeakRate, Model, relaxation_time};
+use resdag::{Config, Engine, FitReport, LeakRate, Model, Ridge, relaxation_time};
 use serde_json::json;
 
 use super::load;
@@ -36,24 +36,57 @@ impl Inspect {
     }
 }
 
-pub(super) fn describe_cell(config: &Config) -> String {
-    match (config.units, config.delays, config.degree) {
-        (Some(units), ..) => format!("an ESN of {units} units"),
-        (_, Some(delays), Some(degree)) => format!("an NG-RC of {delays} taps and degree {degree}"),
-        _ => "a model".into(),
+pub(super) fn describe_model(config: &Config) -> String {
+    let taps = |delays: usize| format!("{delays} tap{}", if delays == 1 { "" } else { "s" });
+    match (&config.members, config.delays, config.degree) {
+        (Some(members), ..) => format!("an ensemble of {} models", members.len()),
+        (_, Some(1), Some(1)) if config.no_intercept == Some(true) && config.ridge == Some(Ridge::Fixed(1e300)) => {
+            "the last value".into()
+        }
+        (_, Some(delays), Some(1)) => format!("a linear autoregression of {}", taps(delays)),
+        (_, Some(delays), Some(degree)) => format!("an NG-RC of {} and degree {degree}", taps(delays)),
+        _ => format!("an ESN of {} units", config.units.unwrap_or_default()),
     }
 }
 
-pub(super) fn describe_fit(FitReport { rows, series, ridge, validation, .. }: &FitReport) -> String {
+pub(super) fn describe_fit(
+    FitReport { rows, series, ridge, validation, selection, members, .. }: &FitReport,
+) -> String {
     let origin = if *series > 1 { format!(" of {series} series") } else { String::new() };
-    let chosen = if validation.is_some() { ", chosen on held-out rows" } else { "" };
-    format!("{rows} rows{origin} with ridge {ridge:e}{chosen}")
+    let penalty = if members.is_empty() { format!(" with ridge {ridge:e}") } else { String::new() };
+    let chosen = match (selection, validation) {
+        (Some(selection), _) => format!(", chosen from {} on held-out rows", selection.trials.len()),
+        (None, Some(_)) if members.is_empty() => ", chosen on held-out rows".into(),
+        _ => String::new(),
+    };
+    format!("{rows} rows{origin}{penalty}{chosen}")
+}
+
+/// The options in which the models of the portfolio differ.
+fn describe_trial(config: &Config) -> String {
+    let leak = config.leak_rate.as_ref().and_then(|rate| rate.rates().first().copied());
+    let count = |count: Option<usize>| count.map(|count| count as f64);
+    let numbers = [
+        ("radius", config.spectral_radius),
+        ("leak", leak),
+        ("input", config.input_scaling),
+        ("bias", config.bias_scaling),
+        ("stride", count(config.stride.filter(|&stride| stride > 1))),
+        ("driver lead", count(config.driver_lead)),
+    ];
+    let mut parts = vec![describe_model(config)];
+    parts.extend(numbers.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))));
+    parts.extend(config.learn.map(|learn| learn.to_string()));
+    if let Some(Ridge::Fixed(ridge)) = config.ridge {
+        parts.push(format!("ridge {ridge:e}"));
+    }
+    parts.join(", ")
 }
 
 fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     let (config, columns, fit) = (model.config(), model.columns(), model.report());
     let supplied = if fit.supplied_weights { ", on supplied weights" } else { "" };
-    let mut facts = vec![("Model", format!("{}{supplied}", describe_cell(config)))];
+    let mut facts = vec![("Model", format!("{}{supplied}", describe_model(config)))];
     let roles = [("Columns", columns.feedback()), ("Drivers", columns.drivers()), ("Targets", columns.targets())];
     facts.extend(roles.into_iter().filter(|role| !role.1.is_empty()).map(|(role, names)| (role, names.join(", "))));
     facts.extend(radius.map(|radius| ("Spectral radius", format!("{radius:.8} (measured)"))));
@@ -77,6 +110,18 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
         for candidate in &validation.candidates {
             let mark = if candidate.ridge == fit.ridge { "  chosen" } else { "" };
             writeln!(text, "  {:<8e}{:.3e}{mark}", candidate.ridge, candidate.error)?;
+        }
+    }
+    if let Some(selection) = &fit.selection {
+        writeln!(text, "\nModels tried, by their error on held-out rows (* chosen):")?;
+        for trial in &selection.trials {
+            writeln!(
+                text,
+                "{} {:<9.3e} {}",
+                if trial.is_chosen { '*' } else { ' ' },
+                trial.error,
+                describe_trial(&trial.config)
+            )?;
         }
     }
     write!(text, "\nOptions, as a file for --config:\n{}", config.to_toml()?)?;

@@ -1,7 +1,9 @@
 //! One file for each command, and what several of them share.
 
 mod demo;
+mod diagnose;
 mod esp;
+mod evaluate;
 mod export;
 mod fit;
 mod forecast;
@@ -9,11 +11,12 @@ mod generate;
 mod inspect;
 mod predict;
 mod states;
+mod tune;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use resdag::{Engine, Model, Reservoir, Series, Warning};
+use resdag::{Config, Engine, Model, Reservoir, Series, Warning};
 
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, say};
@@ -27,15 +30,21 @@ pub enum Command {
     /// Write a benchmark series
     Generate(generate::Generate),
     /// Fit a model and save it
-    Fit(fit::Fit),
+    Fit(fit::FitTarget),
+    /// Search longer for a model, and save the best
+    Tune(tune::Tune),
     /// Forecast the rows after a series' last, fitting a model first unless given one
     Forecast(forecast::Forecast),
     /// Run a model in open loop: one output row for each input row
     Predict(predict::Predict),
+    /// Backtest a model from rolling origins, beside naive baselines
+    Evaluate(evaluate::Evaluate),
     /// Write the reservoir's output for every row of the scaled data
     States(states::States),
     /// Measure the echo state property: whether the reservoir forgets where it started
     Esp(esp::Esp),
+    /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP index
+    Diagnose(diagnose::Diagnose),
     /// Describe a model file
     Inspect(inspect::Inspect),
     /// Write a model's weights as plain NumPy arrays
@@ -50,6 +59,9 @@ impl Command {
             Self::Fit(command) => command.run(engine),
             Self::Forecast(command) => command.run(engine),
             Self::Predict(command) => command.run(engine),
+            Self::Evaluate(command) => command.run(engine),
+            Self::Tune(command) => command.run(engine),
+            Self::Diagnose(command) => command.run(engine),
             Self::States(command) => command.run(engine),
             Self::Esp(command) => command.run(engine),
             Self::Inspect(command) => command.run(engine),
@@ -101,13 +113,23 @@ impl DataAndModel {
         Ok(Some((model, series)))
     }
 
+    /// The saved model, or else one fitted to the data once `adjust` has seen its options.
+    fn model(&self, engine: &Engine, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<(Model, Series)> {
+        if let Some(saved) = self.saved(engine)? {
+            return Ok(saved);
+        }
+        let (mut config, mut series) = self.options.with_data(std::slice::from_ref(&self.data))?;
+        adjust(&mut config)?;
+        let model = config.fit_on(&series, engine)?;
+        fit::announce(&model);
+        Ok((model, series.swap_remove(0)))
+    }
+
     fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Series)> {
         if let Some((model, series)) = self.saved(engine)? {
             return Ok((model.reservoir().clone(), series));
         }
-        let mut config = self.options.config()?;
-        let mut series =
-            table::for_fitting(vec![Table::read(&self.data)?], &mut config, &self.options.columns.time_column)?;
+        let (config, mut series) = self.options.with_data(std::slice::from_ref(&self.data))?;
         let reservoir = config.reservoir_on(&series, engine)?;
         warn(reservoir.warnings());
         Ok((reservoir, series.swap_remove(0)))

@@ -43,6 +43,11 @@ impl Predict {
             observed.iter().map(|series| Trace { label: "observed", colour: OBSERVED, first_row: 1, series });
         let predicted = Trace { label: "predicted", colour: MODELLED, first_row, series: &predictions };
         let title = format!("{}: open-loop prediction", short_name(&self.data));
-        plot.draw(&Figure { title, panels: predictions.names(), traces: observed.chain([predicted]).collect() })
+        plot.draw(&Figure {
+            band: None,
+            title,
+            panels: predictions.names(),
+            traces: observed.chain([predicted]).collect(),
+        })
     }
 }

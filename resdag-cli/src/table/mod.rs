@@ -32,6 +32,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn rows(&self) -> usize {
+        self.series.len()
+    }
+
     /// Reads `.npy` or delimited text from a file, or from standard input for `-`.
     pub fn read(path: &Path) -> Result<Self> {
         let is_stdin = path == Path::new("-");

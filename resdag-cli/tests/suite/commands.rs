@@ -16,7 +16,7 @@ fn the_demo_forecasts_and_draws_on_every_backend() {
 #[test]
 fn one_seed_gives_the_same_bytes_in_two_processes() {
     let folder = Folder::with_lorenz();
-    let options = "--units 80 --seed 3 --horizon 20";
+    let options = "--cell esn --units 80 --seed 3 --horizon 20";
     for name in ["a", "b"] {
         folder.ok(&format!("fit lorenz.csv {options} -o {name}"));
     }
@@ -87,7 +87,7 @@ fn drivers_come_from_the_future_file() {
 #[test]
 fn predict_gives_one_row_for_each_input_row() {
     let folder = Folder::with_lorenz();
-    folder.ok("fit lorenz.csv --targets z --units 100 --leak-rate 0.3 -o model");
+    folder.ok("fit lorenz.csv --cell esn --targets z --units 100 --leak-rate 0.3 -o model");
     let estimates = folder.ok("predict lorenz.csv --model model --plot z.svg");
     let truth: Vec<f64> = numbers(&folder.text("lorenz.csv")).into_iter().skip(2).step_by(3).collect();
     assert!(estimates.starts_with("z\n") && numbers(&estimates).len() == 400);
@@ -129,7 +129,7 @@ fn states_follow_the_update_rule_on_supplied_weights() {
 #[test]
 fn exported_weights_give_the_same_states() {
     let folder = Folder::with_lorenz();
-    folder.ok("fit lorenz.csv --units 30 --density 0.2 --drivers z -o model");
+    folder.ok("fit lorenz.csv --cell esn --units 30 --density 0.2 --drivers z -o model");
     folder.ok("export model -o weights.npz");
     let expected = numbers(&folder.ok("states lorenz.csv --model model"));
     assert_numbers(&folder.ok("states lorenz.csv --weights weights.npz --drivers z"), &expected, 1e-12);
@@ -167,4 +167,35 @@ fn plots_survive_flat_tiny_huge_and_empty_lines() {
     }
     folder.ok("generate mackey-glass --steps 50000 -o long.npy --plot long.svg");
     assert!((10_000..200_000).contains(&folder.read("long.svg").len()));
+}
+
+#[test]
+fn inspect_shows_the_chosen_model_as_a_config_that_repeats_it() {
+    let folder = Folder::new();
+    folder.write(
+        "noisy.csv",
+        (0..150).map(|t| format!("{}\n", (0.4 * f64::from(t)).sin() + f64::from(t * t % 13) / 9.0)).collect::<String>(),
+    );
+    folder.ok("fit noisy.csv -o chosen");
+    let report = folder.ok("inspect chosen");
+    assert!(report.contains("\n* ") && report.contains("the last value"));
+    folder.write("chosen.toml", report.split("--config:\n").nth(1).unwrap());
+    let forecast = folder.ok("forecast noisy.csv --model chosen --horizon 4 --interval 0.8 --plot band.svg");
+    assert_eq!(forecast, folder.ok("forecast noisy.csv --config chosen.toml --horizon 4 --interval 0.8"));
+    assert!(forecast.starts_with("x1,x1_lower,x1_upper\n") && folder.text("band.svg").contains("<polygon"));
+    assert!(numbers(&forecast).chunks(3).all(|row| row[1] < row[0] && row[0] < row[2]));
+}
+
+#[test]
+fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
+    let folder = Folder::with_lorenz();
+    folder.write("space.toml", "units = { low = 5, high = 40 }\nleak_rate = { low = 0.1, high = 1 }");
+    let tune = |options: &str| format!("tune lorenz.csv --space space.toml {options}");
+    folder.ok(&tune("--trials 24 -o whole"));
+    let log = folder.read("whole.trials.jsonl");
+    folder.write("resumed.trials.jsonl", &log[..log.len() - 50]);
+    let resumed = folder.run(&tune("--trials 24 -o resumed --threads 1"));
+    assert!(String::from_utf8_lossy(&resumed.stderr).contains("after the 16 trials"));
+    assert_eq!((folder.read("resumed"), folder.read("resumed.trials.jsonl")), (folder.read("whole"), log));
+    folder.fails(&tune("--trials 8 --seed 1 -o other --log whole.trials.jsonl"), 1, &["other data or options"]);
 }

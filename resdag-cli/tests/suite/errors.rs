@@ -22,7 +22,7 @@ fn wrong_usage_exits_with_2_and_other_failures_with_1() {
         ("--columns w", 1, "x, y, z"),
         ("--model lorenz.csv", 1, "not a valid resdag model file"),
         ("--model absent", 1, "cannot read absent"),
-        ("--units 3000000", 1, "memory"),
+        ("--cell esn --units 3000000", 1, "memory"),
     ] {
         folder.fails(&format!("forecast lorenz.csv --horizon 5 {options}"), status, &[phrase]);
     }

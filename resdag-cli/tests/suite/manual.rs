@@ -1,13 +1,25 @@
+//! The commands and TOML in the manual run as printed.
+
 use crate::support::*;
 
-const PAGE: &str = include_str!("../../../docs/command-line.md");
+/// Runs a page's shell examples in order, and saves its first TOML example as `example.toml`.
+fn run_examples(page: &str) -> Folder {
+    let folder = Folder::new();
+    let blocks = |language: &'static str| page.split("```").filter_map(move |block| block.strip_prefix(language));
+    let commands: Vec<&str> = blocks("sh\n").flat_map(str::lines).collect();
+    assert!(commands.len() >= 7);
+    commands.into_iter().for_each(|command| _ = folder.ok(command.strip_prefix("resdag ").unwrap()));
+    folder.write("example.toml", blocks("toml\n").next().unwrap());
+    folder
+}
 
 #[test]
-fn the_manuals_examples_run_in_order() {
-    let folder = Folder::new();
-    let commands: Vec<&str> = PAGE.lines().filter_map(|line| line.strip_prefix("resdag ")).collect();
-    assert!(commands.len() >= 10);
-    commands.into_iter().for_each(|command| _ = folder.ok(command));
-    folder.write("model.toml", PAGE.split("```toml").nth(1).unwrap().split("```").next().unwrap());
-    folder.ok("fit lorenz.csv --config model.toml -o model");
+fn the_command_line_page() {
+    run_examples(include_str!("../../../docs/command-line.md")).ok("fit lorenz.csv --config example.toml -o model");
+}
+
+#[test]
+fn the_forecasting_page() {
+    let folder = run_examples(include_str!("../../../docs/forecasting.md"));
+    folder.ok("tune lorenz.csv --space example.toml --trials 2 -o model");
 }

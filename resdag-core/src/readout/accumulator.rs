@@ -6,6 +6,9 @@ use crate::backend::threaded;
 use crate::kernels::{Dispatcher, Kernel, Vector, untouched_zeros};
 use crate::{Engine, Error, Real, Result};
 
+/// Up to this many penalties, a QR solve for each is quicker than one SVD for all.
+const FEW_PENALTIES: usize = 6;
+
 /// All that ridge regression needs to know of any number of rows, in memory that does not grow with them.
 ///
 /// With Z the centred rows `[features, targets]`, it holds the upper triangle of `ZᵀZ` or of the R in `Z = QR`.
@@ -131,24 +134,24 @@ impl Accumulator {
         self.readout(coefficients)
     }
 
-    /// The readout for each penalty, or `None` where the Cholesky solver cannot be trusted. The QR solver gets them
-    /// all from one SVD.
+    /// The readout for each penalty, or `None` where the Cholesky solver cannot be trusted. The QR solver gets many
+    /// from one SVD.
     ///
     /// # Errors
     /// If there are no rows or a penalty is negative.
     pub fn solve_each(&self, alphas: &[f64], engine: &Engine) -> Result<Vec<Option<Readout>>> {
         self.check_solvable(alphas)?;
         match self.solver {
-            Solver::Cholesky => {
+            Solver::Qr if alphas.len() > FEW_PENALTIES => {
+                let path = qr::solve_each(self.upper.as_view(), self.features, self.rows, alphas, engine)?;
+                path.into_iter().map(|coefficients| self.readout(coefficients).map(Some)).collect()
+            }
+            _ => {
                 let solve = |&alpha| match self.clone().solve(alpha, engine) {
                     Err(Error::IllConditioned { .. }) => Ok(None),
                     outcome => outcome.map(Some),
                 };
                 alphas.iter().map(solve).collect()
-            }
-            Solver::Qr => {
-                let path = qr::solve_each(self.upper.as_view(), self.features, self.rows, alphas, engine)?;
-                path.into_iter().map(|coefficients| self.readout(coefficients).map(Some)).collect()
             }
         }
     }
@@ -156,13 +159,13 @@ impl Accumulator {
     /// The mean, over these rows and all outputs, of a readout's squared error.
     ///
     /// # Errors
-    /// If the readout has other widths, or this accumulator has no intercept and so no means.
+    /// If the readout has other widths, or has an intercept where this accumulator has none.
     pub fn mean_squared_error(&self, readout: &Readout) -> Result<f64> {
         let (features, outputs) = readout.coefficients.shape();
         Error::check_size("features of the readout", self.features, features)?;
         Error::check_size("outputs of the readout", self.mean.len() - features, outputs)?;
         Error::check_size("length of the intercept", outputs, readout.intercept.len())?;
-        if !self.has_intercept {
+        if !self.has_intercept && readout.intercept.amax() > 0.0 {
             return Err(Error::invalid("has_intercept", false, "errors need an accumulator with an intercept"));
         }
         // The errors are Z · [W; −I], plus a constant for each output.

@@ -4,7 +4,8 @@ use resdag_core::Topology;
 use resdag_core::cell::{EsnSpec, NgrcSpec};
 
 use super::{CellKind, Config, Learn, ReadoutInput, Ridge, TopologyKind};
-use crate::graph::{DRIVER, FEEDBACK, NodeKind, NodeSpec};
+use crate::encoding::Encoding;
+use crate::graph::{self, DRIVER, FEEDBACK, NodeKind, NodeSpec};
 use crate::{Error, Result};
 
 /// The names of the presets' nodes.
@@ -23,7 +24,20 @@ const DEFAULT_WASHOUT: usize = 100;
 const DRAWING: &[&str] = &["input_scaling", "bias_scaling", "topology", "density", "link_weight"];
 const ESN: &[&str] = &["units", "spectral_radius", "leak_rate", "activation", "readout_input", "weights"];
 const NGRC: &[&str] = &["delays", "stride", "degree", "cumulative", "no_constant", "no_linear"];
-const FITTING: &[&str] = &["ridge", "washout", "learn", "horizon", "readout_input"];
+const FITTING: &[&str] = &[
+    "ridge",
+    "washout",
+    "learn",
+    "horizon",
+    "readout_input",
+    "training_noise",
+    "no_intercept",
+    "bounded",
+    "ensemble",
+    "combine",
+    "ensemble_feedback",
+    "members",
+];
 
 /// What the options are for.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +53,8 @@ pub(crate) struct Blueprint {
     pub nodes: Vec<NodeSpec>,
 }
 
-fn refuse(config: &Config, options: &[&str], reason: impl std::fmt::Display) -> Result<()> {
+/// Fails if any of `options` is set.
+pub(crate) fn refuse(config: &Config, options: &[&str], reason: impl std::fmt::Display) -> Result<()> {
     match config.given().find(|option| options.contains(option)) {
         Some(option) => Err(Error::Inapplicable { option, reason: reason.to_string() }),
         None => Ok(()),
@@ -58,7 +73,7 @@ impl Blueprint {
         }
         if !is_empty(&given.targets) {
             let reason = "with targets, which are estimated in the same row and not forecast";
-            refuse(given, &["horizon"], reason)?;
+            refuse(given, &["horizon", "bounded"], reason)?;
             refuse(given, if given.learn == Some(Learn::Increment) { &["learn"] } else { &[] }, reason)?;
             refuse(given, if given.driver_lead > Some(0) { &["driver_lead"] } else { &[] }, reason)?;
         }
@@ -66,6 +81,7 @@ impl Blueprint {
             resdag_core::Error::check_non_negative("ridge", alpha)?;
         }
         resdag_core::Error::check_positive("horizon", config.horizon.unwrap_or(1))?;
+        resdag_core::Error::check_non_negative("training_noise", config.training_noise.unwrap_or(0.0))?;
         config.seed.get_or_insert(0);
         config.scaler.get_or_insert_default();
         config.precision.get_or_insert_default();
@@ -84,6 +100,12 @@ impl Blueprint {
             nodes.push(NodeSpec::new("next", &[node::READOUT, FEEDBACK], NodeKind::Add));
         }
         Ok(Self { config, nodes })
+    }
+
+    /// The width of the readout's input.
+    pub(crate) fn features(&self, encoding: &Encoding) -> Result<usize> {
+        let widths = graph::input_widths(&self.nodes, encoding.widths(), encoding.output_scaler().len())?;
+        Ok(widths[self.nodes.iter().take_while(|spec| spec.kind != NodeKind::Readout).count()])
     }
 
     /// The washout when the shortest series has this many rows.

@@ -75,10 +75,32 @@ crate::choice! {
     }
 }
 
+crate::choice! {
+    /// How an ensemble joins its members' outputs.
+    pub enum Combine {
+        /// Their mean.
+        #[default]
+        Mean,
+        /// Their median, which ignores a member that strays.
+        Median,
+    }
+}
+
+crate::choice! {
+    /// What the members of an ensemble are fed in a forecast.
+    pub enum EnsembleFeedback {
+        /// Each its own output.
+        #[default]
+        Independent,
+        /// All the joint output.
+        Joint,
+    }
+}
+
 /// The ridge penalty α in `‖X·W + c − Y‖² + α‖W‖²`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Ridge {
-    /// The value that does best on the last fifth of each series when fitted to the rest.
+    /// The value that does best on the last quarter of each series when fitted to the rest.
     #[default]
     Auto,
     /// This value, which may be 0.

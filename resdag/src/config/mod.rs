@@ -6,19 +6,37 @@ mod presets;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use blueprint::{Blueprint, Purpose, node};
-pub use choices::{CellKind, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
+pub(crate) use blueprint::{Blueprint, Purpose, node, refuse};
+pub use choices::{CellKind, Combine, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
 pub use presets::{Esn, Ngrc};
 
 use crate::{
     Activation, BackendKind, Column, Engine, Error, EsnWeights, LeakRate, Model, Reservoir, Result, ScalerKind, Series,
 };
 
+/// The options that cannot differ between the members of an ensemble.
+const SHARED: [&str; 11] = [
+    "scaler",
+    "precision",
+    "bounded",
+    "columns",
+    "drivers",
+    "targets",
+    "driver_lead",
+    "ensemble",
+    "combine",
+    "ensemble_feedback",
+    "members",
+];
+
 /// Defines [`Config`] from one list of its options.
 macro_rules! config {
     ($($(#[$meta:meta])* $name:ident: $type:ty,)+) => {
         /// The options of a model, as plain data. An option left out takes its default; one that cannot apply to
         /// the model is an error when fitting.
+        ///
+        /// Without `cell`, `weights` or `members`, fitting is automatic: it tries many models on held-out rows, with
+        /// the given options held fixed, and the defaults below do not apply.
         ///
         /// ```
         /// use resdag::prelude::*;
@@ -41,6 +59,11 @@ macro_rules! config {
                 Self { $($name: self.$name.or(fallback.$name),)+ }
             }
 
+            /// The options that all members of an ensemble share, and the others.
+            pub(crate) fn split_shared(mut self) -> (Self, Self) {
+                (Self { $($name: self.$name.take_if(|_| SHARED.contains(&stringify!($name))),)+ }, self)
+            }
+
             /// The names of the options that are set.
             pub fn given(&self) -> impl Iterator<Item = &'static str> + use<> {
                 [$(self.$name.as_ref().map(|_| stringify!($name)),)+].into_iter().flatten()
@@ -50,7 +73,7 @@ macro_rules! config {
 }
 
 config! {
-    /// The kind of reservoir. Default ESN.
+    /// The kind of reservoir. Default: chosen automatically.
     cell: CellKind,
     /// Selects the random weights. Default 0.
     seed: u64,
@@ -65,8 +88,16 @@ config! {
     learn: Learn,
     /// Default `f64`.
     precision: Precision,
-    /// How many steps ahead an automatic ridge is judged. Default 100; at most 200 are used.
+    /// How many steps ahead automatic choices are judged. Default: up to 128; at most 200 are used.
     horizon: usize,
+    /// The deviation of the noise added to the scaled feedback while fitting, which can make forecasts more stable.
+    /// It never reaches the targets. Default 0.
+    training_noise: f64,
+    /// Fit the readout without an intercept. Default false.
+    no_intercept: bool,
+    /// Keep forecasts near the range of the training data and the history, with more room for a column that trends.
+    /// Default false, but true for automatic fitting.
+    bounded: bool,
 
     /// The size of an ESN. Default 500.
     units: usize,
@@ -113,15 +144,31 @@ config! {
     targets: Vec<Column>,
     /// 1 lets the step that predicts row t + 1 see the drivers of row t + 1. Default 0: those of row t.
     driver_lead: usize,
+
+    /// Makes an ensemble of this many models, with seeds that count up from `seed`.
+    ensemble: usize,
+    /// How an ensemble's outputs are joined. Default mean.
+    combine: Combine,
+    /// What an ensemble's members are fed in a forecast. Default independent.
+    ensemble_feedback: EnsembleFeedback,
+    /// Makes an ensemble of these models. What a member leaves out comes from the options beside this one.
+    members: Vec<Config>,
 }
 
 impl Config {
-    /// Reads options from TOML, whose keys are the names of the fields.
+    /// Reads options from TOML, whose keys are the names of the fields. The text describes one model, so `cell`
+    /// defaults to an ESN.
     ///
     /// # Errors
     /// Names a key that is unknown or whose value is of the wrong kind.
     pub fn from_toml(text: &str) -> Result<Self> {
-        toml::from_str(text).map_err(|error| Error::Toml(Box::new(error)))
+        let config: Self = toml::from_str(text).map_err(|error| Error::Toml(Box::new(error)))?;
+        Ok(if config.is_automatic() { Self { cell: Some(CellKind::Esn), ..config } } else { config })
+    }
+
+    /// Whether fitting will choose the model.
+    pub fn is_automatic(&self) -> bool {
+        self.cell.is_none() && self.weights.is_none() && self.members.is_none()
     }
 
     /// The options that are set, as TOML that [`from_toml`](Self::from_toml) reads back.

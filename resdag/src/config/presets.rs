@@ -1,6 +1,6 @@
 //! Builders for the standard models. They only fill in a [`Config`].
 
-use super::{CellKind, Config, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
+use super::{CellKind, Combine, Config, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
 use crate::{
     Activation, BackendKind, Column, Engine, EsnWeights, LeakRate, Model, Reservoir, Result, ScalerKind, Series,
 };
@@ -40,7 +40,8 @@ macro_rules! preset {
         impl $preset {
             setters! {
                 ridge: impl Into<Ridge>, washout: usize, scaler: ScalerKind, learn: Learn, precision: Precision,
-                horizon: usize, driver_lead: usize,
+                horizon: usize, driver_lead: usize, seed: u64, training_noise: f64, no_intercept: bool, bounded: bool,
+                ensemble: usize, combine: Combine, ensemble_feedback: EnsembleFeedback,
             }
             column_setters!(columns, drivers, targets);
 
@@ -129,7 +130,7 @@ impl Esn {
     }
 
     setters! {
-        seed: u64, spectral_radius: f64, leak_rate: impl Into<LeakRate>, input_scaling: f64, bias_scaling: f64,
+        spectral_radius: f64, leak_rate: impl Into<LeakRate>, input_scaling: f64, bias_scaling: f64,
         activation: Activation, topology: TopologyKind, density: f64, link_weight: f64, readout_input: ReadoutInput,
     }
 }

@@ -7,9 +7,9 @@ use resdag_core::readout::Readout;
 use resdag_core::{Cell, Engine, Error, Warning, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::transforms::{Add, SquareEven};
+use super::transforms::{Add, Joined, SquareEven};
 use super::{Array, Arrays};
-use crate::{Precision, Result};
+use crate::{Combine, EnsembleFeedback, Precision, Result};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -22,6 +22,11 @@ pub(crate) enum NodeKind {
     /// The sum of two inputs of one width.
     Add,
     Readout,
+    /// Joins inputs of one width: the outputs of an ensemble's members.
+    Combine {
+        combine: Combine,
+        feedback: EnsembleFeedback,
+    },
 }
 
 fn feedback_and_driver(widths: &[usize]) -> (usize, usize) {
@@ -52,7 +57,7 @@ impl NodeKind {
             Self::Ngrc(spec) => spec.width(input_width)?,
             Self::SquareEven => input_width,
             Self::Add => input_width / 2,
-            Self::Readout => outputs,
+            Self::Readout | Self::Combine { .. } => outputs,
         })
     }
 
@@ -71,7 +76,7 @@ impl NodeKind {
                 (esn_arrays(weights), warning)
             }
             Self::Ngrc(spec) => (Arrays::default(), spec.warning(widths.iter().sum())),
-            Self::SquareEven | Self::Add | Self::Readout => (Arrays::default(), None),
+            Self::SquareEven | Self::Add | Self::Readout | Self::Combine { .. } => (Arrays::default(), None),
         })
     }
 
@@ -114,6 +119,13 @@ impl NodeKind {
                 Error::check_size("inputs of a sum", 2, widths.len())?;
                 Error::check_size("width of a sum's second input", widths[0], widths[1])?;
                 Arc::new(Add { width: widths[0] })
+            }
+            Self::Combine { combine, .. } => {
+                Error::check_positive("the number of members", widths.len())?;
+                widths
+                    .iter()
+                    .try_for_each(|&width| Error::check_size("width of a member's output", widths[0], width))?;
+                Arc::new(Joined { width: widths[0], members: widths.len(), combine: *combine })
             }
             Self::Readout => {
                 let weight = arrays.matrix("readout_weight")?;

@@ -2,6 +2,8 @@
 
 use resdag_core::{Cell, Step};
 
+use crate::Combine;
+
 /// A stateless map between interleaved buffers.
 trait Transform: Send + Sync {
     /// Of the input and the output.
@@ -43,7 +45,7 @@ macro_rules! impl_cell {
     )+};
 }
 
-impl_cell!(SquareEven, Add);
+impl_cell!(SquareEven, Add, Joined);
 
 pub(super) struct SquareEven {
     pub width: usize,
@@ -76,5 +78,35 @@ impl Transform for Add {
     fn apply(&self, _: usize, input: &[f64], output: &mut [f64]) {
         let (first, second) = input.split_at(output.len());
         output.iter_mut().zip(first.iter().zip(second)).for_each(|(sum, (a, b))| *sum = a + b);
+    }
+}
+
+/// The mean or median of its members' outputs.
+pub(super) struct Joined {
+    pub width: usize,
+    pub members: usize,
+    pub combine: Combine,
+}
+
+impl Transform for Joined {
+    fn widths(&self) -> (usize, usize) {
+        (self.members * self.width, self.width)
+    }
+
+    fn apply(&self, _: usize, input: &[f64], output: &mut [f64]) {
+        let len = output.len();
+        for (index, joined) in output.iter_mut().enumerate() {
+            let values = input[index..].iter().step_by(len).copied();
+            // By counting, which needs no buffer and is quick for a few members.
+            let ranked = |rank: usize| {
+                let reaches =
+                    |value: &f64| values.clone().filter(|other| other.total_cmp(value).is_le()).count() > rank;
+                values.clone().filter(reaches).min_by(f64::total_cmp).unwrap_or(f64::NAN)
+            };
+            *joined = match self.combine {
+                Combine::Mean => values.clone().sum::<f64>() / self.members as f64,
+                Combine::Median => ranked((self.members - 1) / 2).midpoint(ranked(self.members / 2)),
+            };
+        }
     }
 }

@@ -3,46 +3,48 @@
 use std::sync::Arc;
 
 use resdag_core::cell::copy_values;
-use resdag_core::sweep::{Feed, Observer, Place};
+use resdag_core::sweep::{Feed, Observer, Place, Sweep};
 use resdag_core::{Cell, Engine, Runner, Team};
 
 use crate::encoding::Rows;
 use crate::{Error, Result};
 
-/// Where a forecast starts: the last true row, and the state just before the step that takes it.
+/// Where a forecast starts.
 pub(crate) struct Start {
+    /// The last true row.
     pub place: Place,
-    /// `None` is the zero state.
+    /// Just before the step that takes that row. `None` is the zero state.
     pub state: Option<Vec<f64>>,
+    /// The least and the most for each scaled column, if the model is bounded.
+    limits: Vec<[f64; 2]>,
 }
 
-/// Keeps the states that forecasts from some origins start with.
-pub(crate) struct Snapshots<'a> {
-    /// In rising order.
+/// The starts of forecasts from `origins`, which must rise. `cell` must have the state of the one that forecasts.
+pub(crate) fn starts_at(
+    cell: &Arc<dyn Cell<f64>>,
+    rows: &Rows<'_>,
+    origins: &[Place],
+    engine: &Engine,
+) -> Result<Vec<Start>> {
+    let mut starts: Vec<_> =
+        origins.iter().map(|&place| Start { place, state: None, limits: rows.limits_after(place) }).collect();
+    if !origins.is_empty() {
+        let observers = Sweep::new(cell.clone(), rows, engine.threads(), engine)
+            .observe(|| Ok(Snapshots { origins, taken: Vec::new() }))?;
+        for (index, state) in observers.into_iter().flat_map(|observer| observer.taken) {
+            starts[index].state = Some(state);
+        }
+    }
+    Ok(starts)
+}
+
+struct Snapshots<'a> {
     origins: &'a [Place],
     taken: Vec<(usize, Vec<f64>)>,
 }
 
-impl<'a> Snapshots<'a> {
-    pub(crate) fn new(origins: &'a [Place]) -> Self {
-        Self { origins, taken: Vec::new() }
-    }
-
-    /// The start for each origin, from all the observers of a sweep.
-    pub(crate) fn starts(origins: &[Place], observers: Vec<Snapshots<'_>>) -> Vec<Start> {
-        let mut starts: Vec<Start> = origins.iter().map(|&place| Start { place, state: None }).collect();
-        for (index, state) in observers.into_iter().flat_map(|observer| observer.taken) {
-            starts[index].state = Some(state);
-        }
-        starts
-    }
-}
-
 impl Observer for Snapshots<'_> {
     fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], _: &Engine) -> resdag_core::Result<()> {
-        if self.origins.is_empty() {
-            return Ok(());
-        }
         for (lane, place) in places.iter().enumerate() {
             if let Some(place) = *place
                 && let Ok(index) = self.origins.binary_search(&Place { row: place.row + 1, ..place })
@@ -54,8 +56,8 @@ impl Observer for Snapshots<'_> {
     }
 }
 
-/// Forecasts `horizon` rows from each start, as one batch. `take(step, outputs)` gets each step's scaled, interleaved
-/// outputs, and returns whether to go on.
+/// Forecasts `horizon` rows from each start, as one batch, with a graph's free-running cell. `take(step, outputs)` gets
+/// each step's scaled, interleaved outputs, and returns whether to go on.
 pub(crate) fn closed_loop(
     cell: &Arc<dyn Cell<f64>>,
     rows: &Rows<'_>,
@@ -64,25 +66,46 @@ pub(crate) fn closed_loop(
     engine: &Engine,
     mut take: impl FnMut(usize, &[f64]) -> bool,
 ) -> Result<()> {
-    let lanes = starts.len();
+    let (lanes, [width, drivers]) = (starts.len(), rows.encoding().widths());
+    // The cell may take and give several copies of the feedback. The last lies before the drivers.
+    let (one_copy, last_copy) = (width * lanes, (cell.output_width() - width) * lanes);
     let mut runner = Runner::new(cell.clone(), lanes);
     for (lane, start) in starts.iter().enumerate() {
         if let Some(state) = &start.state {
             runner.set_state(lane, state).map_err(Error::from_run)?;
         }
-        rows.write(start.place, &mut runner.input_and_output().0[lane..], lanes);
+        rows.write(start.place, &mut runner.input_and_output().0[last_copy + lane..], lanes);
     }
-    let driven = if rows.encoding().columns.drivers.is_empty() { &[] } else { starts };
+    for copy in (0..last_copy).step_by(one_copy) {
+        runner.input_and_output().0.copy_within(last_copy..last_copy + one_copy, copy);
+    }
+    let limits: Vec<[f64; 2]> = (0..width)
+        .flat_map(|column| starts.iter().filter_map(move |start| start.limits.get(column).copied()))
+        .collect();
+    let driven = if drivers == 0 { &[] } else { starts };
+
     Team::scope(engine.threads(), cell.cost(lanes), horizon, |team| {
         for step in 0..horizon {
             runner.advance(team);
             let (input, output) = runner.input_and_output();
-            if !take(step, output) {
+            let fed_back = &mut input[..output.len()];
+            copy_values(fed_back, output);
+            if !limits.is_empty() {
+                // `max` also replaces NaN.
+                fed_back
+                    .iter_mut()
+                    .zip(limits.iter().cycle())
+                    .for_each(|(value, [low, high])| *value = value.max(*low).min(*high));
+            }
+            if !take(step, &fed_back[..one_copy]) {
                 break;
             }
-            copy_values(&mut input[..output.len()], output);
             for (lane, Start { place, .. }) in driven.iter().enumerate() {
-                rows.write_drivers(Place { row: place.row + step + 1, ..*place }, &mut input[lane..], lanes);
+                rows.write_drivers(
+                    Place { row: place.row + step + 1, ..*place },
+                    &mut input[last_copy + lane..],
+                    lanes,
+                );
             }
         }
     });

@@ -30,12 +30,18 @@ impl Model {
     /// | `input_offset`, `input_scale` | feedback + drivers; the cell takes `(x − offset) / scale` |
     /// | `output_offset`, `output_scale` | outputs; the result is `y · scale + offset` |
     ///
+    /// In an ensemble, each of the first two rows' names starts with its node's, such as `member1.reservoir.`.
+    ///
     /// # Errors
     /// If a sparse matrix would not fit in memory as a dense one.
     pub fn export(&self) -> Result<Vec<DenseArray>> {
         let (graph, encoding) = (&self.reservoir.graph, &self.reservoir.encoding);
         let mut arrays = Vec::new();
-        for (name, array) in graph.nodes().iter().flat_map(|node| &node.arrays.0) {
+        let is_ensemble = !self.report.members.is_empty();
+        for (node, (name, array)) in
+            graph.nodes().iter().flat_map(|node| node.arrays.0.iter().map(move |array| (node, array)))
+        {
+            let name = &if is_ensemble { format!("{}.{name}", node.spec.name) } else { name.clone() };
             arrays.push(match array {
                 Array::Vector(values) => DenseArray::vector(name, values.clone()),
                 Array::Matrix(matrix) => {

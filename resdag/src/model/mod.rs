@@ -9,15 +9,18 @@ mod tensors;
 use std::sync::Arc;
 
 use resdag_core::Cell;
-use resdag_core::sweep::{Place, Sweep};
+use resdag_core::sweep::Place;
 
-pub(crate) use closed_loop::{Snapshots, Start, closed_loop};
+pub(crate) use closed_loop::{Start, closed_loop, starts_at};
 pub use export::DenseArray;
 pub use file::FORMAT_VERSION;
 pub use stepper::Stepper;
 
 use crate::encoding::Rows;
-use crate::{Columns, Config, Engine, Error, FitReport, Reservoir, Result, Series, Warning};
+use crate::{Column, Columns, Config, Engine, Error, FitReport, Reservoir, Result, Selection, Series, Warning};
+
+/// The forecasts that advance together.
+const BATCH: usize = 16;
 
 /// A fitted model. It is immutable and keeps no state between calls, so threads can share it.
 ///
@@ -26,7 +29,8 @@ use crate::{Columns, Config, Engine, Error, FitReport, Reservoir, Result, Series
 pub struct Model {
     reservoir: Reservoir,
     /// The whole graph, from scaled inputs to scaled outputs.
-    cell: Arc<dyn Cell<f64>>,
+    pub(crate) cell: Arc<dyn Cell<f64>>,
+    free_running: Arc<dyn Cell<f64>>,
     config: Config,
     report: FitReport,
 }
@@ -42,7 +46,22 @@ impl Model {
     pub(crate) fn new(reservoir: Reservoir, config: Config, report: FitReport) -> Result<Self> {
         let cell = reservoir.graph.cell()?;
         resdag_core::Error::check_size("outputs", reservoir.encoding.output_scaler().len(), cell.output_width())?;
-        Ok(Self { reservoir, cell, config, report })
+        Ok(Self { free_running: reservoir.graph.free_running_cell()?, reservoir, cell, config, report })
+    }
+
+    pub(crate) fn with_selection(mut self, selection: Selection) -> Self {
+        self.report.selection = Some(selection);
+        self
+    }
+
+    /// The same options fitted to other data, whose columns are this model's inputs in order.
+    pub(crate) fn refitted(&self, inputs: &Series) -> Result<Self> {
+        if self.report.supplied_weights {
+            return Err(Error::Inapplicable { option: "interval", reason: "to a model on supplied weights".into() });
+        }
+        let drivers = (self.columns().feedback.len() + 1..=inputs.width()).map(Column::Number).collect();
+        let config = Config { columns: None, drivers: Some(drivers), ..self.config.clone() };
+        config.fit_on(std::slice::from_ref(inputs), self.reservoir.graph.engine())
     }
 
     /// The options that it was fitted with, defaults filled in.
@@ -110,6 +129,37 @@ impl Model {
         self.run_forecast(rows, history.len(), horizon)
     }
 
+    /// Forecasts from many origins in one series, as a batch. An origin is the number of rows seen, and they must
+    /// rise. Drivers come from the series' own later rows, and keep their last values past its end. A forecast that
+    /// diverges holds values that are not finite.
+    ///
+    /// # Errors
+    /// As [`forecast`](Self::forecast), or if an origin is out of order or outside the series.
+    pub fn forecasts_from(&self, series: &Series, origins: &[usize], horizon: usize) -> Result<Vec<Series>> {
+        if !origins.is_sorted_by(|a, b| a < b) || origins.last() > Some(&series.len()) {
+            return Err(Error::invalid("origins", "out of order", format!("make them rise, up to {}", series.len())));
+        }
+        let Some(&first) = origins.first() else { return Ok(Vec::new()) };
+        self.check_can_forecast(&series.slice(..first))?;
+        let (encoding, engine) = (&self.reservoir.encoding, self.reservoir.graph.engine());
+        let bytes = 8.0 * origins.len() as f64 * horizon as f64 * self.cell.output_width() as f64;
+        engine.check_memory(format_args!("{} forecasts of {horizon} rows", origins.len()), bytes)?;
+
+        let rows = encoding.rows(std::slice::from_ref(series), false)?.leaving_off(1);
+        let places: Vec<Place> = origins.iter().map(|origin| Place { series: 0, row: origin - 1 }).collect();
+        let starts = starts_at(&self.cell, &rows, &places, engine)?;
+        let batches = engine.map(starts.chunks(BATCH).collect(), |starts, engine| {
+            let mut forecasts = vec![Vec::new(); starts.len()];
+            closed_loop(&self.free_running, &rows, starts, horizon, engine, |_, outputs| {
+                outputs.iter().zip((0..starts.len()).cycle()).for_each(|(&value, lane)| forecasts[lane].push(value));
+                true
+            })?;
+            Ok(forecasts)
+        });
+        let forecasts = batches.into_iter().collect::<Result<Vec<_>>>()?;
+        forecasts.into_iter().flatten().map(|values| encoding.decode(values)).collect()
+    }
+
     /// The rows of future drivers that a forecast needs.
     pub fn future_rows(&self, horizon: usize) -> usize {
         let encoding = &self.reservoir.encoding;
@@ -145,7 +195,7 @@ impl Model {
         Stepper::new(self.cell.clone(), &self.reservoir.encoding)
     }
 
-    fn check_can_forecast(&self, history: &Series) -> Result<()> {
+    pub(crate) fn check_can_forecast(&self, history: &Series) -> Result<()> {
         if self.reservoir.encoding.is_open_loop() {
             let reason = "to a model fitted to targets, whose outputs are not its inputs; use predict".into();
             return Err(Error::Inapplicable { option: "forecast", reason });
@@ -164,10 +214,9 @@ impl Model {
         engine.check_memory(format_args!("a horizon of {horizon}"), 8.0 * horizon as f64 * scaler.len() as f64)?;
 
         let (rows, origin) = (rows.leaving_off(1), [Place { series: 0, row: history_rows - 1 }]);
-        let mut sweep = Sweep::new(self.cell.clone(), &rows, engine.threads(), engine);
-        let starts = Snapshots::starts(&origin, sweep.observe(|| Ok(Snapshots::new(&origin)))?);
+        let starts = starts_at(&self.cell, &rows, &origin, engine)?;
         let mut values = Vec::with_capacity(horizon * scaler.len());
-        closed_loop(&self.cell, &rows, &starts, horizon, engine, |_, output| {
+        closed_loop(&self.free_running, &rows, &starts, horizon, engine, |_, output| {
             let is_finite = output.iter().zip(scaler).all(|(&value, scaling)| scaling.undo(value).is_finite());
             if is_finite {
                 output.iter().for_each(|&value| values.push(value));

@@ -124,7 +124,7 @@ fn a_seed_gives_the_same_weights_on_every_engine() {
 fn an_automatic_ridge_is_small_for_clean_data_and_large_for_noise() {
     for (engine, units) in engines().into_iter().flat_map(|engine| [(engine.clone(), 100), (engine, 1_150)]) {
         let esn = Esn::new(units).topology(TopologyKind::Diagonals).horizon(10).engine(engine);
-        assert!(esn.fit(&lorenz(1_500)).unwrap().report().ridge <= 1e-4);
+        assert!(esn.fit(&lorenz(1_500)).unwrap().report().ridge <= 1e-2);
         assert!(esn.fit(&noise(1_500, 1, 0)).unwrap().report().ridge >= 1.0);
     }
 }

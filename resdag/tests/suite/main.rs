@@ -1,5 +1,7 @@
 //! The library's tests, as one program so that it links once. Each runs on every backend in the build.
 
+mod assessment;
+mod automatic;
 mod dynamics;
 mod fitting;
 mod forecasting;

@@ -33,6 +33,9 @@ const CHANGES: [(&str, &[&str]); 5] = [
             "density = 0.5",
             "readout_input = 'state'",
             "readout_input = 'ott'",
+            "training_noise = 0.1",
+            "no_intercept = true",
+            "ensemble = 2",
             "columns = ['x']",
             "drivers = ['z']",
             "targets = ['z']",
@@ -55,7 +58,7 @@ fn every_option_changes_the_output() {
     for (base, changes) in CHANGES {
         let mut seen = vec![output(config(base))];
         for change in changes {
-            let changed = output(config(change).or(config(base)));
+            let changed = output(Config { cell: None, ..config(change) }.or(config(base)));
             assert!(!seen.contains(&changed), "{change}");
             seen.push(changed);
         }

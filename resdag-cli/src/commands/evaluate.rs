@@ -1,0 +1,86 @@
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use resdag::{Backtest, Engine, Evaluation, Series};
+
+use super::{DataAndModel, short_name};
+use crate::output::{Files, report};
+use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
+
+/// The most lead times in the printed table.
+const SHOWN_LEADS: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Evaluate {
+    /// The length of each forecast
+    #[arg(long, value_name = "ROWS")]
+    horizon: usize,
+    /// The most forecasts to make
+    #[arg(long, value_name = "N", default_value_t = Backtest::new(1).origins)]
+    origins: usize,
+    /// The share of the series, at its end, that is forecast and never fitted
+    #[arg(long, value_name = "NUMBER", default_value_t = Backtest::new(1).test_share)]
+    test_share: f64,
+    /// The period of the seasonal baseline [default: the one that suits the training rows best]
+    #[arg(long, value_name = "ROWS")]
+    season: Option<usize>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    /// Draw the errors by lead time to this .png or .svg file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
+    #[command(flatten)]
+    input: DataAndModel,
+}
+
+impl Evaluate {
+    pub fn run(self, engine: &Engine) -> Result<()> {
+        let plot = PlotFile::new(self.plot.as_deref(), &mut Files::reading(self.input.files()))?;
+        let Self { horizon, origins, test_share, season, .. } = self;
+        let backtest = Backtest { horizon, origins, test_share, season };
+        let evaluation = if let Some((model, series)) = self.input.saved(engine)? {
+            model.evaluate(&series, &backtest)?
+        } else {
+            let (config, series) = self.input.options.with_data(std::slice::from_ref(&self.input.data))?;
+            config.evaluate_on(&series[0], &backtest, engine)?
+        };
+        report(self.json, &serde_json::to_value(&evaluation)?, describe(&evaluation)?)?;
+
+        let Some(plot) = plot else { return Ok(()) };
+        let Evaluation { model, last_value, seasonal, season, .. } = evaluation;
+        let [model, last_value, seasonal] = [model, last_value, seasonal].map(|errors| Series::from(errors.by_lead));
+        let seasonal_label = format!("last season of {season} rows");
+        let traces =
+            [("last value", TRUTH, &last_value), (&seasonal_label, OBSERVED, &seasonal), ("model", MODELLED, &model)];
+        plot.draw(&Figure {
+            title: format!("{}: error by rows ahead", short_name(&self.input.data)),
+            panels: vec!["error, in standard deviations".into()],
+            traces: traces.map(|(label, colour, series)| Trace { label, colour, first_row: 1, series }).into(),
+            band: None,
+        })
+    }
+}
+
+fn describe(
+    Evaluation { training_rows, origins, model, last_value, seasonal, season, .. }: &Evaluation,
+) -> Result<String> {
+    let all = [model, last_value, seasonal];
+    let horizon = model.by_lead.len();
+    let mut text = format!(
+        "{origins} forecasts from after row {training_rows}. Root-mean-square errors, in standard deviations:\n\n"
+    );
+    writeln!(text, "{:<12}{:>12}{:>12}{:>12}", "Rows ahead", "Model", "Last value", format!("Season {season}"))?;
+    let shown = SHOWN_LEADS.min(horizon);
+    let leads = (0..shown).map(|index| index * (horizon - 1) / (shown - 1).max(1));
+    let rows = leads.map(|lead| ((lead + 1).to_string(), all.map(|errors| errors.by_lead[lead])));
+    for (name, errors) in rows.chain([("all".into(), all.map(|errors| errors.overall))]) {
+        let cell = |error: f64| {
+            if (1e-3..1e4).contains(&error) { format!("{error:>12.4}") } else { format!("{error:>12.2e}") }
+        };
+        writeln!(text, "{name:<12}{}", errors.map(cell).concat())?;
+    }
+    write!(text, "{:<12}{}", "Valid steps", all.map(|errors| format!("{:>12}", errors.valid_steps)).concat())?;
+    Ok(text)
+}

@@ -1,0 +1,329 @@
+//! Compares models on the same held-out rows.
+
+use std::borrow::Cow;
+
+use super::portfolio::{LAST_VALUE_RIDGE, Shape};
+use crate::config::{Blueprint, Purpose};
+use crate::encoding::Encoding;
+use crate::fit::hold_out::{HoldOut, Misses};
+use crate::fit::single::Unfitted;
+use crate::fit::{Selection, Trial, ensemble, ridge_search};
+use crate::{CellKind, Combine, Config, Engine, Error, Learn, Model, Result, Ridge, Series};
+
+/// Models are compared on at most this many of the last rows.
+const MOST_ROWS: usize = 10_000;
+const LONGEST_WARM_UP: usize = 300;
+/// The most arithmetic for the models of one round, in multiply-adds. It counts sizes, never time.
+const ROUND_BUDGET: f64 = 1.2e11;
+/// Echo state networks are refined only if the best of them is within this factor of the best model.
+const PROMISING: f64 = 30.0;
+/// Errors within this factor of the best may be as good, given the noise of a few held-out forecasts.
+const AS_GOOD: f64 = 1.2;
+/// A model must beat the last value by this factor, or by the second where a passing trend could flatter it.
+const CLEARLY_BETTER: [f64; 2] = [1.05, 1.35];
+/// A nonlinear model is joined by two others within this factor, so that their median survives one that strays.
+const USEFUL: f64 = 3.0;
+const MOST_MEMBERS: usize = 5;
+const REFINEMENTS: usize = 2;
+
+/// A model of the portfolio and how it did.
+struct Outcome {
+    /// As the portfolio gave it.
+    candidate: Config,
+    /// With the user's options.
+    config: Config,
+    ridge: f64,
+    error: f64,
+    misses: Misses,
+}
+
+pub(super) struct Contest<'a> {
+    /// The user's options that hold for each model.
+    given: Config,
+    series: Cow<'a, [Series]>,
+    encoding: Encoding,
+    hold_out: HoldOut,
+    pub shape: Shape,
+    engine: &'a Engine,
+    /// Gives each model one thread, so that no result depends on how many there are.
+    pub is_serial: bool,
+    /// For each call of `try_all`.
+    pub budget: f64,
+    /// Best first.
+    outcomes: Vec<Outcome>,
+    /// Why the first model that could not be tried failed.
+    refusal: Option<Error>,
+}
+
+impl Outcome {
+    fn trial(&self) -> Trial {
+        let config = Config { ridge: Some(Ridge::Fixed(self.ridge)), ..self.config.clone() };
+        Trial { config, error: self.error, is_chosen: false }
+    }
+}
+
+/// The last series, up to `budget` rows in all. One that is too long on its own is cut.
+fn last_rows(series: &[Series], budget: usize) -> Cow<'_, [Series]> {
+    let mut total = 0;
+    let whole = series.iter().rev().take_while(|series| {
+        total += series.len();
+        total <= budget
+    });
+    let first = series.len() - whole.count();
+    let room = budget - series[first..].iter().map(Series::len).sum::<usize>();
+    match first.checked_sub(1).filter(|_| room > budget / 2) {
+        Some(cut) => [&[series[cut].slice(series[cut].len() - room..)], &series[first..]].concat().into(),
+        None => series[first..].into(),
+    }
+}
+
+impl<'a> Contest<'a> {
+    /// `None` if the series are too short to hold any rows out.
+    pub(super) fn new(given: &Config, series: &'a [Series], engine: &'a Engine) -> Result<Option<Self>> {
+        let encoding = Encoding::fit(&Config { bounded: Some(true), ..given.clone() }, series)?;
+        let shortest = series.iter().map(Series::len).min().unwrap_or(0);
+        let warm_up = given.washout.unwrap_or(LONGEST_WARM_UP.min(shortest / 4));
+        if shortest < warm_up.saturating_add(3) {
+            return Ok(None);
+        }
+        resdag_core::Error::check_positive("horizon", given.horizon.unwrap_or(1))?;
+        let series = last_rows(series, MOST_ROWS.max(4 * warm_up));
+        let rows = encoding.rows(&series, true)?.leaving_off(encoding.rows_without_truth());
+        let hold_out = HoldOut::new(&rows, warm_up, given.horizon);
+        let shape =
+            Shape { inputs: encoding.input_width(), rows: series.iter().map(Series::len).sum(), most_warm_up: warm_up };
+        let given = Config {
+            ridge: given.ridge.filter(|&ridge| ridge != Ridge::Auto),
+            bounded: given.bounded.or((!encoding.is_open_loop()).then_some(true)),
+            ensemble: None,
+            combine: None,
+            ensemble_feedback: None,
+            ..given.clone()
+        };
+        Ok(Some(Self {
+            given,
+            series,
+            encoding,
+            hold_out,
+            shape,
+            engine,
+            is_serial: false,
+            budget: ROUND_BUDGET,
+            outcomes: Vec::new(),
+            refusal: None,
+        }))
+    }
+
+    /// The models tried since the last call, best first.
+    pub(super) fn take_trials(&mut self) -> Vec<Trial> {
+        self.outcomes.drain(..).map(|outcome| outcome.trial()).collect()
+    }
+
+    /// Fits the winner, or an ensemble of the best, to `series`. `others` are earlier trials to report as well.
+    pub(super) fn finish(
+        self,
+        wanted: &Config,
+        series: &[Series],
+        others: Vec<Trial>,
+        engine: &Engine,
+    ) -> Result<Model> {
+        if self.outcomes.is_empty() {
+            return Err(self.refusal.unwrap_or(Error::Overflow));
+        }
+        let &Config { ensemble, mut combine, ensemble_feedback, .. } = wanted;
+        let mut trials: Vec<Trial> = self.outcomes.iter().map(Outcome::trial).chain(others).collect();
+        // A user who gives the size of the ensemble gets that many of the best model.
+        let chosen = if ensemble.is_some() { vec![0] } else { self.members() };
+        chosen.iter().for_each(|&index| trials[index].is_chosen = true);
+        let mut config = trials[chosen[0]].config.clone();
+        if chosen.len() > 1 || ensemble.is_none() && (combine.is_some() || ensemble_feedback.is_some()) {
+            combine = combine.or(Some(self.combine()));
+            let members = chosen.iter().map(|&index| trials[index].config.clone().split_shared().1);
+            config = Config { members: Some(members.collect()), ..config.split_shared().0 };
+        }
+        let model = ensemble::fit(&Config { ensemble, combine, ensemble_feedback, ..config }, series, engine)?;
+        Ok(model.with_selection(Selection {
+            origins: self.hold_out.origins.len(),
+            horizon: self.hold_out.horizon,
+            trials,
+        }))
+    }
+
+    pub(super) fn run_portfolio(&mut self) -> Result<()> {
+        let mut candidates = self.shape.first_round();
+        if !self.encoding.columns.drivers.is_empty() && !self.encoding.is_open_loop() {
+            let both_leads = |config: Config| [0, 1].map(|lead| Config { driver_lead: Some(lead), ..config.clone() });
+            candidates = candidates.into_iter().flat_map(both_leads).collect();
+        }
+        self.try_all(candidates, None)?;
+        for _ in 0..REFINEMENTS {
+            if let Some(best) = self.best_network() {
+                self.try_all(self.shape.neighbours(&best.candidate), None)?;
+            }
+        }
+        if let Some(best) = self.best_network() {
+            // An SVD of this size would take longer than all the rest, so only nearby penalties are tried.
+            let exponent = best.ridge.log10().round().clamp(-300.0, 300.0) as i32;
+            let nearby = [exponent + 2, exponent, exponent - 2].map(ridge_search::power_of_ten);
+            self.try_all(Vec::from_iter(self.shape.enlarged(&best.candidate)), Some(&nearby))?;
+        }
+        Ok(())
+    }
+
+    /// The best echo state network, if it is promising and the best model leaves something to gain.
+    fn best_network(&self) -> Option<&Outcome> {
+        let least = self.outcomes.first()?.error;
+        let best = self.outcomes.iter().find(|outcome| outcome.config.cell == Some(CellKind::Esn))?;
+        // Large errors are mostly noise, which no model of any size removes.
+        let reach = if least > 0.1 { 1.5 } else { PROMISING };
+        (best.error <= reach * least).then_some(best)
+    }
+
+    /// The candidate with the user's options, which are held fixed.
+    pub(super) fn with_given(&self, mut candidate: Config) -> Config {
+        let given = &self.given;
+        if self.encoding.is_open_loop() {
+            // Its errors are in scaled units, so all models need one scaler.
+            (candidate.learn, candidate.scaler) = (Some(Learn::Value), None);
+        }
+        if given.density.is_some() {
+            candidate.topology = None;
+        }
+        if let Some(rates @ [_, _, ..]) = given.leak_rate.as_ref().map(|rate| rate.rates()) {
+            candidate.units = Some(rates.len());
+        }
+        given.clone().or(candidate)
+    }
+
+    /// Whether the options apply to a model of a size that the data supports and a search can afford.
+    pub(super) fn suits(&self, config: &Config) -> bool {
+        let fits = |blueprint: Blueprint| {
+            let features = blueprint.features(&self.encoding).unwrap_or(usize::MAX);
+            let is_ngrc = config.cell == Some(CellKind::Ngrc);
+            !is_ngrc || blueprint.washout(0) <= self.shape.most_warm_up && features <= (self.shape.rows / 3).min(1_000)
+        };
+        Blueprint::new(config, Purpose::Fit).is_ok_and(fits)
+    }
+
+    /// Tries those of the candidates that are new, suit the user's options and fit the budget.
+    pub(super) fn try_all(&mut self, candidates: Vec<Config>, alphas: Option<&[f64]>) -> Result<()> {
+        let (mut entries, mut spent) = (Vec::<(Config, Config, usize)>::new(), 0.0);
+        for candidate in candidates {
+            let config = self.with_given(candidate.clone());
+            let mut tried =
+                self.outcomes.iter().map(|outcome| &outcome.config).chain(entries.iter().map(|entry| &entry.1));
+            if tried.any(|tried| *tried == config) {
+                continue;
+            }
+            let blueprint = match Blueprint::new(&config, Purpose::Fit) {
+                Err(refusal @ Error::Inapplicable { .. }) => {
+                    self.refusal.get_or_insert(refusal);
+                    continue;
+                }
+                blueprint => blueprint?,
+            };
+            let features = blueprint.features(&self.encoding).unwrap_or(usize::MAX);
+            let width = features as f64 + self.encoding.output_scaler().len() as f64;
+            let cost = width * width * (self.shape.rows as f64 + 10.0 * width);
+            if spent + cost <= self.budget || self.outcomes.is_empty() && entries.is_empty() {
+                spent += cost;
+                entries.push((candidate, config, features));
+            }
+        }
+
+        let outcomes = self.engine.map(entries, |(candidate, config, features), engine| {
+            let engine = &engine.clone().with_threads(if self.is_serial { 1 } else { engine.threads() });
+            let alphas = match (config.ridge, alphas) {
+                (Some(Ridge::Fixed(alpha)), _) => vec![alpha],
+                (_, Some(alphas)) => alphas.to_vec(),
+                _ => ridge_search::penalties(features, 2),
+            };
+            let search = ridge_search::run(&Unfitted::new(&config, &self.series, engine)?, &self.hold_out, &alphas)?;
+            Ok(Outcome { candidate, config, ridge: search.best.ridge, error: search.best.error, misses: search.misses })
+        });
+        for outcome in outcomes {
+            match outcome {
+                Ok(outcome) => self.outcomes.push(outcome),
+                // One model that overflows or does not fit must not end the search.
+                Err(failure) if matches!(self.refusal, None | Some(Error::Inapplicable { .. })) => {
+                    self.refusal = Some(failure)
+                }
+                Err(_) => {}
+            }
+        }
+        // The sort is stable, so among errors that are only rounding the simplest model stays first.
+        let rank = |outcome: &Outcome| outcome.error.max(1e-14);
+        self.outcomes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+        Ok(())
+    }
+
+    /// Where a nonlinear model forecasts well, the danger is a member that strays; elsewhere it is noise.
+    fn combine(&self) -> Combine {
+        let Outcome { config, error, .. } = &self.outcomes[0];
+        let is_nonlinear = config.cell == Some(CellKind::Esn) || config.degree > Some(1);
+        if is_nonlinear && *error < 0.25 && !self.encoding.has_trend() { Combine::Median } else { Combine::Mean }
+    }
+
+    /// For a mean: the best model; then the best of each other family that is about as good, since held-out rows cannot tell them
+    /// apart and their errors differ most; then others that lower the error of the mean.
+    fn members(&self) -> Vec<usize> {
+        let best = &self.outcomes[0];
+        let mut members = vec![0];
+        if best.misses.is_empty() || best.error < 1e-12 {
+            return members;
+        }
+        let margin = CLEARLY_BETTER[usize::from(self.encoding.has_trend())];
+        let is_last_value =
+            |outcome: &Outcome| outcome.ridge == LAST_VALUE_RIDGE && outcome.error <= margin * best.error;
+        if let Some(last_value) = self.outcomes.iter().position(is_last_value) {
+            return vec![last_value];
+        }
+        let shared = |config: &Config| {
+            Config { scaler: Some(config.scaler.unwrap_or_default()), ..config.clone() }.split_shared().0
+        };
+        let family = |index: usize| {
+            let config = &self.outcomes[index].config;
+            (config.cell, config.degree > Some(1), config.no_intercept)
+        };
+        let error_of_mean = |members: &[usize]| {
+            let mean = |at: usize| {
+                members.iter().map(|&index| self.outcomes[index].misses[at]).sum::<f64>() / members.len() as f64
+            };
+            self.hold_out.error(&(0..best.misses.len()).map(mean).collect())
+        };
+        if self.combine() == Combine::Median {
+            let is_useful =
+                |other: &Outcome| other.error <= USEFUL * best.error && shared(&other.config) == shared(&best.config);
+            let useful: Vec<usize> =
+                (0..self.outcomes.len()).filter(|&index| is_useful(&self.outcomes[index])).take(MOST_MEMBERS).collect();
+            let is_close =
+                useful.len() == MOST_MEMBERS && self.outcomes[useful[MOST_MEMBERS - 1]].error <= 1.5 * best.error;
+            return useful[..if is_close {
+                MOST_MEMBERS
+            } else if useful.len() >= 3 {
+                3
+            } else {
+                1
+            }]
+                .to_vec();
+        }
+        let is_as_good =
+            |other: &Outcome| other.error <= AS_GOOD * best.error && shared(&other.config) == shared(&best.config);
+        let rivals = || (1..self.outcomes.len()).filter(|&index| is_as_good(&self.outcomes[index]));
+        for rival in rivals() {
+            if members.iter().all(|&member| family(member) != family(rival)) {
+                members.push(rival);
+            }
+        }
+        for rival in rivals() {
+            let with_rival = [&members[..], &[rival]].concat();
+            if members.len() < MOST_MEMBERS
+                && !members.contains(&rival)
+                && error_of_mean(&with_rival) < 0.998 * error_of_mean(&members)
+            {
+                members = with_rival;
+            }
+        }
+        members
+    }
+}

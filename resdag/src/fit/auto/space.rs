@@ -1,0 +1,148 @@
+//! The options that a search varies, and how it proposes values for them.
+
+use std::collections::BTreeMap;
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+use tpe::TpeOptimizer;
+
+use crate::{CellKind, Config, Error, Result, Trial};
+
+/// The values that one option may take.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a list of values, or { low = …, high = …, log = true|false }")]
+enum Dimension {
+    Choices(Vec<Value>),
+    Range {
+        low: f64,
+        high: f64,
+        #[serde(default)]
+        log: bool,
+    },
+}
+
+/// The options that are whole numbers.
+const COUNTS: [&str; 7] = ["units", "washout", "seed", "delays", "stride", "degree", "driver_lead"];
+
+/// What a search varies: for each option, a list of values or a range.
+///
+/// ```
+/// resdag::Space::from_toml("units = { low = 100, high = 1000, log = true }\n activation = ['tanh', 'relu']")?;
+/// # Ok::<(), resdag::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Space(BTreeMap<String, Dimension>);
+
+impl Dimension {
+    /// The value at `position`, from 0 to 1.
+    fn value(&self, name: &str, position: f64) -> Value {
+        match *self {
+            Self::Choices(ref values) => {
+                values[((position * values.len() as f64) as usize).min(values.len() - 1)].clone()
+            }
+            Self::Range { low, high, log } => {
+                let value = if log { low * (high / low).powf(position) } else { low + (high - low) * position };
+                let rounded = super::portfolio::rounded(value).clamp(low, high);
+                if COUNTS.contains(&name) { Value::Integer(value.round() as i64) } else { Value::Float(rounded) }
+            }
+        }
+    }
+
+    fn position(&self, value: &Value) -> Option<f64> {
+        let number = |value: &Value| value.as_float().or(value.as_integer().map(|count| count as f64));
+        let position = match *self {
+            Self::Choices(ref values) => {
+                let is_same =
+                    |choice: &Value| choice == value || number(choice).is_some() && number(choice) == number(value);
+                (values.iter().position(is_same)? as f64 + 0.5) / values.len() as f64
+            }
+            Self::Range { low, high, log: true } => (number(value)? / low).ln() / (high / low).ln(),
+            Self::Range { low, high, log: false } => (number(value)? - low) / (high - low),
+        };
+        (0.0..=1.0).contains(&position).then_some(position.min(1.0 - 1e-9))
+    }
+}
+
+impl Space {
+    /// Reads a space from TOML, whose keys are those of a [`Config`].
+    ///
+    /// # Errors
+    /// Names a key that is unknown, or whose values are of the wrong kind or form an empty range.
+    pub fn from_toml(text: &str) -> Result<Self> {
+        let space: Self = toml::from_str(text).map_err(Box::new)?;
+        for (name, dimension) in &space.0 {
+            let count = match *dimension {
+                Dimension::Choices(ref values) => values.len(),
+                Dimension::Range { low, high, log } => {
+                    usize::from(low < high && (high - low).is_finite() && (low > 0.0 || !log))
+                }
+            };
+            if count == 0 {
+                return Err(Error::invalid(
+                    "the space",
+                    format_args!("empty for {name}"),
+                    "list a value, or make low less than high, and above 0 with log",
+                ));
+            }
+            for index in 0..count {
+                config_of(Table::from_iter([(
+                    name.clone(),
+                    dimension.value(name, (index as f64 + 0.5) / count as f64),
+                )]))?;
+            }
+        }
+        Ok(space)
+    }
+
+    /// The default space of one kind of cell.
+    pub(super) fn of(cell: CellKind, inputs: usize, rows: usize) -> Result<Self> {
+        let (units, delays) = ((rows / 3).clamp(40, 1_080), (rows / 8).clamp(2, (400 / inputs).max(2)));
+        Self::from_toml(&match cell {
+            CellKind::Esn => format!(
+                "cell = ['esn']
+                 topology = ['diagonals']
+                 units = {{ low = {}, high = {units} }}
+                 spectral_radius = {{ low = 0.01, high = 1.4 }}
+                 leak_rate = {{ low = 0.05, high = 1, log = true }}
+                 input_scaling = {{ low = 0.02, high = 3, log = true }}
+                 bias_scaling = {{ low = 0.1, high = 2, log = true }}
+                 learn = ['increment', 'value']",
+                units / 4
+            ),
+            CellKind::Ngrc => format!(
+                "cell = ['ngrc']
+                 cumulative = [true]
+                 no_constant = [true]
+                 scaler = ['standard', 'minmax']
+                 delays = {{ low = 1, high = {delays}, log = true }}
+                 stride = {{ low = 1, high = 12, log = true }}
+                 degree = {{ low = 1, high = 16, log = true }}
+                 learn = ['increment', 'value']"
+            ),
+        })
+    }
+
+    /// A new point, by a tree-structured Parzen estimator for each option, from the `earlier` trials.
+    pub(super) fn propose(&self, earlier: &[&Trial], random: &mut Xoshiro256PlusPlus) -> Result<Config> {
+        let earlier: Vec<(Table, f64)> =
+            earlier.iter().filter_map(|trial| Some((Table::try_from(&trial.config).ok()?, trial.error))).collect();
+        let mut point = Table::new();
+        for (name, dimension) in &self.0 {
+            let mut ask = || {
+                let mut optimizer = TpeOptimizer::new(tpe::parzen_estimator(), tpe::range(0.0, 1.0).ok()?);
+                for (options, error) in &earlier {
+                    let position = options.get(name).and_then(|value| dimension.position(value));
+                    optimizer.tell(position.unwrap_or(f64::NAN), *error).ok()?;
+                }
+                optimizer.ask(random).ok()
+            };
+            point.insert(name.clone(), dimension.value(name, ask().unwrap_or(0.5)));
+        }
+        config_of(point)
+    }
+}
+
+fn config_of(options: Table) -> Result<Config> {
+    Ok(options.try_into().map_err(Box::new)?)
+}

@@ -1,0 +1,141 @@
+//! A longer search than automatic fitting makes.
+
+use std::ops::ControlFlow;
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+use rand_xoshiro::rand_core::SeedableRng;
+
+use super::{Contest, Space};
+use crate::{CellKind, Config, Engine, Error, Model, Result, Series, Trial};
+
+/// The trials that are proposed together. It is fixed, so that the threads do not change the search.
+const BATCH: usize = 8;
+/// The best trials, which are run again to choose an ensemble.
+const FINALISTS: usize = 6;
+/// A proposal that was tried before, or is too large to try, is drawn again up to this often.
+const REDRAWS: usize = 30;
+
+/// The options of [`Config::tune_on`].
+#[derive(Clone, Debug, Default)]
+pub struct Tuning {
+    /// The trials to make after the portfolio of automatic fitting. Default none: until told to stop.
+    pub trials: Option<usize>,
+    /// What to vary. Default none: ESNs and NG-RCs, mostly of whichever kind is ahead. With a space of the user's,
+    /// the portfolio is left out.
+    pub space: Option<Space>,
+    /// The batches that an earlier search with the same data and options reported, to go on from.
+    pub resume: Vec<Vec<Trial>>,
+}
+
+impl Config {
+    /// Searches for a model, with the options that are set held fixed, and fits the best to all of `series`.
+    ///
+    /// `report` gets each finished batch of trials, the portfolio's first, and may stop the search; the best so far
+    /// is then fitted. For a given number of trials, the model is the same on any number of threads.
+    ///
+    /// ```
+    /// use std::ops::ControlFlow;
+    ///
+    /// use resdag::prelude::*;
+    ///
+    /// let (data, engine) = ([MackeyGlass::default().generate(300)?], BackendKind::default().engine()?);
+    /// let tuning = resdag::Tuning { trials: Some(8), ..Default::default() };
+    /// let model = Config::default().tune_on(&data, &tuning, &engine, |_| ControlFlow::Continue(()))?;
+    /// # Ok::<(), resdag::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`fit_on`](Self::fit_on), or if no rows can be held out or no trial succeeds.
+    pub fn tune_on(
+        &self,
+        series: &[Series],
+        tuning: &Tuning,
+        engine: &Engine,
+        mut report: impl FnMut(&[Trial]) -> ControlFlow<()>,
+    ) -> Result<Model> {
+        crate::config::refuse(self, &["weights", "members"], "to a search, which chooses the model")?;
+        let too_short =
+            || Error::invalid("the data", "too short to hold rows out", "give more rows, or a shorter washout");
+        let mut contest = Contest::new(self, series, engine)?.ok_or_else(too_short)?;
+        contest.is_serial = true;
+        let (mut batches, mut flow) = (tuning.resume.clone(), ControlFlow::Continue(()));
+        if batches.is_empty() {
+            if tuning.space.is_none() {
+                contest.run_portfolio()?;
+            }
+            batches.push(contest.take_trials());
+            flow = report(&batches[0]);
+        }
+
+        contest.budget = f64::INFINITY;
+        let made = |batches: &[Vec<Trial>]| batches[1..].iter().map(Vec::len).sum::<usize>();
+        while flow.is_continue() && made(&batches) < tuning.trials.unwrap_or(usize::MAX) {
+            let count = BATCH.min(tuning.trials.map_or(BATCH, |trials| trials - made(&batches)));
+            let candidates = self.propose(&contest, tuning.space.as_ref(), &batches, count)?;
+            if candidates.is_empty() {
+                break;
+            }
+            contest.try_all(candidates.clone(), None)?;
+            let mut batch = contest.take_trials();
+            // Failures count too, and rank last.
+            let failed =
+                candidates.iter().filter(|&candidate| !batch.iter().any(|trial| is_same(&trial.config, candidate)));
+            let failed: Vec<_> =
+                failed.map(|config| Trial { config: config.clone(), error: f64::MAX, is_chosen: false }).collect();
+            batch.extend(failed);
+            flow = report(&batch);
+            batches.push(batch);
+        }
+
+        let mut trials: Vec<Trial> = batches.into_iter().flatten().filter(|trial| trial.error < f64::MAX).collect();
+        trials.sort_by(|a, b| a.error.total_cmp(&b.error));
+        let others = trials.split_off(FINALISTS.min(trials.len()));
+        contest.try_all(trials.into_iter().map(|trial| trial.config).collect(), None)?;
+        contest.finish(self, series, others, &engine.clone().with_threads(1))
+    }
+
+    /// Up to `count` models that have not been tried; fewer once the space runs out.
+    fn propose(
+        &self,
+        contest: &Contest<'_>,
+        space: Option<&Space>,
+        batches: &[Vec<Trial>],
+        count: usize,
+    ) -> Result<Vec<Self>> {
+        let mut random =
+            Xoshiro256PlusPlus::seed_from_u64(self.seed.unwrap_or_default() ^ (batches.len() as u64) << 32);
+        let earlier = || batches.iter().flatten();
+        let best = earlier().min_by(|a, b| a.error.total_cmp(&b.error)).map(|trial| &trial.config);
+        let leader = best.and_then(|best| best.cell).unwrap_or_default();
+        let other = if leader == CellKind::Esn { CellKind::Ngrc } else { CellKind::Esn };
+        let mut candidates: Vec<Self> = Vec::new();
+        for index in 0..count {
+            for redraw in 0..REDRAWS {
+                // One in four goes to the kind that is behind, as does any that its own kind cannot fill.
+                let cell = self.cell.unwrap_or(if (index % 4 == 3) == (redraw < REDRAWS / 2) { other } else { leader });
+                let default = Space::of(cell, contest.shape.inputs, contest.shape.rows)?;
+                let alike: Vec<&Trial> =
+                    earlier().filter(|trial| space.is_some() || trial.config.cell == Some(cell)).collect();
+                let mut proposal = space.unwrap_or(&default).propose(&alike, &mut random)?;
+                proposal.cell.get_or_insert(self.cell.unwrap_or_default());
+                proposal.driver_lead = proposal.driver_lead.or(best.and_then(|best| best.driver_lead));
+                if proposal.delays == Some(1) {
+                    proposal.stride = proposal.stride.and(Some(1));
+                }
+                let candidate = contest.with_given(proposal);
+                let is_new =
+                    !earlier().map(|trial| &trial.config).chain(&candidates).any(|tried| is_same(tried, &candidate));
+                if is_new && (space.is_some() || contest.suits(&candidate)) {
+                    candidates.push(candidate);
+                    break;
+                }
+            }
+        }
+        Ok(candidates)
+    }
+}
+
+/// Whether `tried` is `candidate`, perhaps with the penalty that was found for it.
+fn is_same(tried: &Config, candidate: &Config) -> bool {
+    *tried == Config { ridge: candidate.ridge.or(tried.ridge), ..candidate.clone() }
+}

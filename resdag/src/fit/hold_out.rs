@@ -1,0 +1,150 @@
+//! Held-out rows, and how forecasts of them are scored.
+//!
+//! A forecasting model is judged in closed loop, because the one that predicts one step best is often unstable.
+
+use resdag_core::sweep::{Feed, Place};
+
+use crate::encoding::Rows;
+use crate::graph::Graph;
+use crate::model::{Start, closed_loop};
+use crate::{Engine, Result};
+
+/// One row in this many is held out, at the end of each series.
+const HELD_OUT_ONE_IN: usize = 4;
+/// With many columns there are fewer origins, since each says more and costs more.
+const MOST_ORIGINS: usize = 32;
+const LEAST_ORIGINS: usize = 8;
+const DEFAULT_HORIZON: usize = 128;
+const LONGEST_HORIZON: usize = 200;
+/// Up to this horizon, a user's forecasts are scored whole. Longer ones, and those of unknown length, are also scored
+/// on their first parts, where chaos has not yet made all models alike.
+const SHORT_HORIZON: usize = 64;
+/// Misses count up to this many standard deviations, so that one runaway forecast is bad but not everything.
+const WORST_MISS: f64 = 10.0;
+/// Errors well below one of these average geometrically, as valid times do; those above it as root mean squares. The
+/// second goes with scoring in parts, where late errors must not make forecasting the mean look best.
+const LARGE_ERRORS: [f64; 2] = [0.3, 1.2];
+
+/// A first part earns no more for being better than this, so that a precise start cannot hide a later runaway.
+const ACCURATE: f64 = 0.02;
+/// A model whose forecasts mostly start this well is judged by how long they last: past the second error, one is
+/// simply lost.
+const GOOD_START: f64 = 0.1;
+const LOST: f64 = 0.6;
+/// Two unrelated runs of a system differ by √2 deviations, so more than this is worse than being lost.
+const RUNAWAY: f64 = 1.5;
+
+pub(super) struct HoldOut {
+    /// The first held-out step of each series.
+    splits: Vec<usize>,
+    /// Empty for an open-loop model.
+    pub origins: Vec<Place>,
+    pub horizon: usize,
+    /// The lengths at which forecasts are scored.
+    checkpoints: Vec<usize>,
+    /// How many rows of each forecast have a truth.
+    known_rows: Vec<usize>,
+    /// The standard deviation of each forecast column.
+    spreads: Vec<f64>,
+}
+
+/// Forecast minus truth in standard deviations, by origin, then step, then column.
+pub(super) type Misses = Vec<f64>;
+
+impl HoldOut {
+    /// Some series must have two steps after the washout.
+    pub(super) fn new(rows: &Rows<'_>, washout: usize, wanted_horizon: Option<usize>) -> Self {
+        let (lengths, spreads) = (rows.lengths(), rows.feedback_spreads());
+        let held_of = |length: &usize| {
+            let fitted = length.saturating_sub(washout);
+            (fitted / HELD_OUT_ONE_IN).max(1).min(fitted.saturating_sub(1))
+        };
+        let held: Vec<usize> = lengths.iter().map(held_of).collect();
+        let splits: Vec<usize> = lengths.iter().zip(&held).map(|(length, held)| length - held).collect();
+        if rows.encoding().is_open_loop() {
+            return Self {
+                splits,
+                origins: Vec::new(),
+                horizon: 0,
+                checkpoints: Vec::new(),
+                known_rows: Vec::new(),
+                spreads,
+            };
+        }
+
+        let most_held = held.iter().copied().max().unwrap_or(0);
+        let horizon = match wanted_horizon {
+            Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
+            None => DEFAULT_HORIZON.min(most_held.div_ceil(3)),
+        };
+        let parts: &[usize] =
+            if wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON) { &[1] } else { &[64, 16, 4, 2, 1] };
+        let checkpoints = parts.iter().map(|part| horizon.div_ceil(*part)).collect();
+
+        // Origins leave room for a whole forecast where they can, and each series has its share of them.
+        let room = |series: usize| (held[series] + 1).saturating_sub(horizon).max(held[series].min(1));
+        let (total, wanted) =
+            ((0..lengths.len()).map(room).sum(), (512 / spreads.len()).clamp(LEAST_ORIGINS, MOST_ORIGINS));
+        let mut origins = Vec::new();
+        for (series, &split) in splits.iter().enumerate() {
+            let count = (wanted * room(series)).div_ceil(total).min(room(series));
+            origins.extend((0..count).map(|index| Place { series, row: split + index * room(series) / count }));
+        }
+        let origins: Vec<Place> = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
+        let known_rows = origins.iter().map(|origin| horizon.min(lengths[origin.series] - origin.row)).collect();
+        Self { splits, origins, horizon, checkpoints, known_rows, spreads }
+    }
+
+    pub(super) fn holds(&self, place: Place) -> bool {
+        place.row >= self.splits[place.series]
+    }
+
+    /// Forecasts from every origin. `starts` are theirs.
+    pub(super) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
+        let (lanes, width) = (starts.len(), self.spreads.len());
+        let scales =
+            rows.encoding().output_scaler().iter().zip(&self.spreads).map(|(scaling, spread)| scaling.scale / spread);
+        let (scales, mut misses): (Vec<f64>, _) = (scales.collect(), vec![0.0; lanes * self.horizon * width]);
+        closed_loop(&graph.free_running_cell()?, rows, starts, self.horizon, engine, |step, outputs| {
+            for (lane, Start { place, .. }) in starts.iter().enumerate() {
+                let row = &mut misses[(lane * self.horizon + step) * width..][..width];
+                if rows.write_truth(Place { row: place.row + step, ..*place }, row, 1) {
+                    for (column, (slot, scale)) in row.iter_mut().zip(&scales).enumerate() {
+                        let miss = (outputs[column * lanes + lane] - *slot) * scale;
+                        *slot = if miss.is_nan() { WORST_MISS } else { miss.clamp(-WORST_MISS, WORST_MISS) };
+                    }
+                }
+            }
+            true
+        })?;
+        Ok(misses)
+    }
+
+    /// The typical root-mean-square error of the forecasts.
+    pub(super) fn error(&self, misses: &Misses) -> f64 {
+        let large = LARGE_ERRORS[usize::from(self.checkpoints.len() > 1)];
+        let cost = |error: f64| error.max(f64::EPSILON).ln() + (error / large).powi(2);
+        let (width, parts) = (self.spreads.len(), self.checkpoints.len());
+        let forecasts = misses.chunks_exact(self.horizon * width).zip(&self.known_rows);
+        let errors_of = |(misses, &known): (&[f64], &usize)| {
+            let error =
+                |values: &[f64]| (values.iter().map(|miss| miss * miss).sum::<f64>() / values.len() as f64).sqrt();
+            Vec::from_iter(self.checkpoints.iter().map(|&length| error(&misses[..length.min(known) * width])))
+        };
+        let errors: Vec<Vec<f64>> = forecasts.map(errors_of).collect();
+        let good_starts = errors.iter().filter(|errors| errors[0] < GOOD_START).count();
+        let ceiling = if parts > 1 && 2 * good_starts > errors.len() { LOST } else { WORST_MISS };
+        let cost_of = |errors: &Vec<f64>| {
+            let floor = errors[parts - 1].min(ACCURATE);
+            errors.iter().map(|error| cost(error.max(floor).min(ceiling + (error - RUNAWAY).max(0.0)))).sum::<f64>()
+        };
+        let total: f64 = errors.iter().map(cost_of).sum();
+        // The error whose cost is the mean cost, by bisection.
+        let mean = total / (errors.len() * parts) as f64;
+        let narrow = |(low, high): (f64, f64), _| {
+            let middle = (low * high).sqrt();
+            if cost(middle) < mean { (middle, high) } else { (low, middle) }
+        };
+        (0..36).fold((f64::EPSILON, WORST_MISS), narrow).1
+    }
+}
