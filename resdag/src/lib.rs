@@ -17,8 +17,8 @@
 //!
 //! The `faer` feature (default) and the `blas` feature each add a backend; see [`BackendKind`].
 
+mod assessment;
 mod backend;
-mod backtest;
 mod bounds;
 mod columns;
 mod config;
@@ -35,8 +35,8 @@ mod reservoir;
 mod scaler;
 mod series;
 
+pub use assessment::{Backtest, Errors, Evaluation, Interval};
 pub use backend::{BackendKind, stop_idle_blas_threads};
-pub use backtest::{Backtest, Errors, Evaluation, Interval};
 pub use columns::{Column, Columns};
 pub use config::{
     CellKind, Combine, Config, EnsembleFeedback, Esn, Learn, Ngrc, Precision, ReadoutInput, Ridge, TopologyKind,

@@ -8,6 +8,9 @@ use serde_json::json;
 use super::load;
 use crate::output::{report, say};
 
+/// A penalty this large leaves a readout at zero, so it is not worth showing.
+const NO_CHANGE_RIDGE: f64 = 1e300;
+
 #[derive(clap::Args)]
 pub struct Inspect {
     /// The model file
@@ -40,7 +43,9 @@ pub(super) fn describe_model(config: &Config) -> String {
     let taps = |delays: usize| format!("{delays} tap{}", if delays == 1 { "" } else { "s" });
     match (&config.members, config.delays, config.degree) {
         (Some(members), ..) => format!("an ensemble of {} models", members.len()),
-        (_, Some(1), Some(1)) if config.no_intercept == Some(true) && config.ridge == Some(Ridge::Fixed(1e300)) => {
+        (_, Some(1), Some(1))
+            if config.no_intercept == Some(true) && config.ridge == Some(Ridge::Fixed(NO_CHANGE_RIDGE)) =>
+        {
             "the last value".into()
         }
         (_, Some(delays), Some(1)) => format!("a linear autoregression of {}", taps(delays)),
@@ -53,7 +58,8 @@ pub(super) fn describe_fit(
     FitReport { rows, series, ridge, validation, selection, members, .. }: &FitReport,
 ) -> String {
     let origin = if *series > 1 { format!(" of {series} series") } else { String::new() };
-    let penalty = if members.is_empty() { format!(" with ridge {ridge:e}") } else { String::new() };
+    let penalty =
+        if members.is_empty() && *ridge < NO_CHANGE_RIDGE { format!(" with ridge {ridge:e}") } else { String::new() };
     let chosen = match (selection, validation) {
         (Some(selection), _) => format!(", chosen from {} on held-out rows", selection.trials.len()),
         (None, Some(_)) if members.is_empty() => ", chosen on held-out rows".into(),
@@ -77,7 +83,7 @@ fn describe_trial(config: &Config) -> String {
     let mut parts = vec![describe_model(config)];
     parts.extend(numbers.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))));
     parts.extend(config.learn.map(|learn| learn.to_string()));
-    if let Some(Ridge::Fixed(ridge)) = config.ridge {
+    if let Some(Ridge::Fixed(ridge @ ..NO_CHANGE_RIDGE)) = config.ridge {
         parts.push(format!("ridge {ridge:e}"));
     }
     parts.join(", ")

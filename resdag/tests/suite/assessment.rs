@@ -110,3 +110,13 @@ fn a_fit_says_when_its_reservoir_has_lost_the_esp() {
         assert_eq!(warnings(0.9), []);
     }
 }
+
+#[test]
+fn an_interval_follows_errors_that_grow() {
+    let shocks = noise(3_000, 1, 0).into_values().into_iter().zip(0..);
+    let data = Series::from(shocks.map(|(shock, t)| shock * (f64::from(t) / 1_000.0).exp()).collect::<Vec<_>>());
+    let model = linear().fit(&data).unwrap();
+    let forecast = model.forecast(&data, 1).unwrap();
+    let half_width = model.interval(&data, &forecast, 0.9).unwrap().upper.values()[0] - forecast.values()[0];
+    assert_close(&[half_width], &[1.645 * 3f64.exp()], 0.12, "half-width");
+}

@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::portfolio::{LAST_VALUE_RIDGE, Shape};
+use super::portfolio::Shape;
 use crate::config::{Blueprint, Purpose};
 use crate::encoding::Encoding;
 use crate::fit::hold_out::{HoldOut, Misses};
 use crate::fit::single::Unfitted;
 use crate::fit::{Selection, Trial, ensemble, ridge_search};
-use crate::{CellKind, Combine, Config, Engine, Error, Learn, Model, Result, Ridge, Series};
+use crate::{CellKind, Config, Engine, Error, Learn, Model, Result, Ridge, Series};
 
 /// Models are compared on at most this many of the last rows.
 const MOST_ROWS: usize = 10_000;
@@ -17,32 +17,25 @@ const LONGEST_WARM_UP: usize = 300;
 const ROUND_BUDGET: f64 = 1.2e11;
 /// Echo state networks are refined only if the best of them is within this factor of the best model.
 const PROMISING: f64 = 30.0;
-/// Errors within this factor of the best may be as good, given the noise of a few held-out forecasts.
-const AS_GOOD: f64 = 1.2;
-/// A model must beat the last value by this factor, or by the second where a passing trend could flatter it.
-const CLEARLY_BETTER: [f64; 2] = [1.05, 1.35];
-/// A nonlinear model is joined by two others within this factor, so that their median survives one that strays.
-const USEFUL: f64 = 3.0;
-const MOST_MEMBERS: usize = 5;
 const REFINEMENTS: usize = 2;
 
 /// A model of the portfolio and how it did.
-struct Outcome {
+pub(super) struct Outcome {
     /// As the portfolio gave it.
     candidate: Config,
     /// With the user's options.
-    config: Config,
-    ridge: f64,
-    error: f64,
-    misses: Misses,
+    pub config: Config,
+    pub ridge: f64,
+    pub error: f64,
+    pub misses: Misses,
 }
 
 pub(super) struct Contest<'a> {
     /// The user's options that hold for each model.
     given: Config,
     series: Cow<'a, [Series]>,
-    encoding: Encoding,
-    hold_out: HoldOut,
+    pub encoding: Encoding,
+    pub hold_out: HoldOut,
     pub shape: Shape,
     engine: &'a Engine,
     /// Gives each model one thread, so that no result depends on how many there are.
@@ -50,7 +43,7 @@ pub(super) struct Contest<'a> {
     /// For each call of `try_all`.
     pub budget: f64,
     /// Best first.
-    outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Outcome>,
     /// Why the first model that could not be tried failed.
     refusal: Option<Error>,
 }
@@ -255,75 +248,5 @@ impl<'a> Contest<'a> {
         let rank = |outcome: &Outcome| outcome.error.max(1e-14);
         self.outcomes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
         Ok(())
-    }
-
-    /// Where a nonlinear model forecasts well, the danger is a member that strays; elsewhere it is noise.
-    fn combine(&self) -> Combine {
-        let Outcome { config, error, .. } = &self.outcomes[0];
-        let is_nonlinear = config.cell == Some(CellKind::Esn) || config.degree > Some(1);
-        if is_nonlinear && *error < 0.25 && !self.encoding.has_trend() { Combine::Median } else { Combine::Mean }
-    }
-
-    /// For a mean: the best model; then the best of each other family that is about as good, since held-out rows cannot tell them
-    /// apart and their errors differ most; then others that lower the error of the mean.
-    fn members(&self) -> Vec<usize> {
-        let best = &self.outcomes[0];
-        let mut members = vec![0];
-        if best.misses.is_empty() || best.error < 1e-12 {
-            return members;
-        }
-        let margin = CLEARLY_BETTER[usize::from(self.encoding.has_trend())];
-        let is_last_value =
-            |outcome: &Outcome| outcome.ridge == LAST_VALUE_RIDGE && outcome.error <= margin * best.error;
-        if let Some(last_value) = self.outcomes.iter().position(is_last_value) {
-            return vec![last_value];
-        }
-        let shared = |config: &Config| {
-            Config { scaler: Some(config.scaler.unwrap_or_default()), ..config.clone() }.split_shared().0
-        };
-        let family = |index: usize| {
-            let config = &self.outcomes[index].config;
-            (config.cell, config.degree > Some(1), config.no_intercept)
-        };
-        let error_of_mean = |members: &[usize]| {
-            let mean = |at: usize| {
-                members.iter().map(|&index| self.outcomes[index].misses[at]).sum::<f64>() / members.len() as f64
-            };
-            self.hold_out.error(&(0..best.misses.len()).map(mean).collect())
-        };
-        if self.combine() == Combine::Median {
-            let is_useful =
-                |other: &Outcome| other.error <= USEFUL * best.error && shared(&other.config) == shared(&best.config);
-            let useful: Vec<usize> =
-                (0..self.outcomes.len()).filter(|&index| is_useful(&self.outcomes[index])).take(MOST_MEMBERS).collect();
-            let is_close =
-                useful.len() == MOST_MEMBERS && self.outcomes[useful[MOST_MEMBERS - 1]].error <= 1.5 * best.error;
-            return useful[..if is_close {
-                MOST_MEMBERS
-            } else if useful.len() >= 3 {
-                3
-            } else {
-                1
-            }]
-                .to_vec();
-        }
-        let is_as_good =
-            |other: &Outcome| other.error <= AS_GOOD * best.error && shared(&other.config) == shared(&best.config);
-        let rivals = || (1..self.outcomes.len()).filter(|&index| is_as_good(&self.outcomes[index]));
-        for rival in rivals() {
-            if members.iter().all(|&member| family(member) != family(rival)) {
-                members.push(rival);
-            }
-        }
-        for rival in rivals() {
-            let with_rival = [&members[..], &[rival]].concat();
-            if members.len() < MOST_MEMBERS
-                && !members.contains(&rival)
-                && error_of_mean(&with_rival) < 0.998 * error_of_mean(&members)
-            {
-                members = with_rival;
-            }
-        }
-        members
     }
 }

@@ -1,6 +1,7 @@
 //! Automatic fitting: try models on held-out rows, keep the best or an ensemble of the best, and fit that to
 //! everything.
 
+mod choice;
 mod contest;
 mod portfolio;
 mod space;

@@ -1,16 +1,12 @@
-//! Forecasts from many origins in one series: how good a model is, and how far to trust it.
-
 use serde::Serialize;
 
+use super::spaced;
 use crate::scaler::Scaling;
 use crate::{Config, Engine, Error, Model, Result, ScalerKind, Series};
 
 /// The usual error up to which a forecast counts as valid, in standard deviations.
 const VALID_ERROR: f64 = 0.3;
 const LONGEST_SEASON: usize = 400;
-/// The share of a history that calibrates an interval, and the most forecasts made in it.
-const CALIBRATION_SHARE: f64 = 0.4;
-const CALIBRATION_ORIGINS: usize = 256;
 
 /// The options of [`Config::evaluate_on`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -54,21 +50,6 @@ pub struct Evaluation {
     pub seasonal: Errors,
     /// That season's length in rows.
     pub season: usize,
-}
-
-/// A band around a forecast.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Interval {
-    /// Its lower edge.
-    pub lower: Series,
-    /// Its upper edge.
-    pub upper: Series,
-}
-
-/// At most `count` evenly spaced numbers from `first` to `last`.
-fn spaced(first: usize, last: usize, count: usize) -> Vec<usize> {
-    let count = count.min(last - first + 1);
-    (0..count).map(|index| first + index * (last - first) / (count - 1).max(1)).collect()
 }
 
 impl Backtest {
@@ -156,61 +137,6 @@ impl Model {
             seasonal: repeating(season),
             season,
         })
-    }
-
-    /// The band around `forecast`, made from `history`, that should hold a share `level` of what happens.
-    ///
-    /// This model's options are fitted again to the first 60% of the history. The band is as wide as that share of the
-    /// copy's errors on the rest, for each column and lead time. It assumes that errors stay as they were there.
-    ///
-    /// # Errors
-    /// If `level` is not between 0 and 1, the history is too short, or the copy cannot be fitted.
-    pub fn interval(&self, history: &Series, forecast: &Series, level: f64) -> Result<Interval> {
-        if !(level > 0.0 && level < 1.0) {
-            return Err(Error::invalid("interval", level, "use a value between 0 and 1, such as 0.9"));
-        }
-        let (horizon, width) = (forecast.len(), self.columns().feedback().len());
-        resdag_core::Error::check_size("columns of the forecast", width, forecast.width())?;
-        let least_origins = (1.0 / (1.0 - level)).ceil() as usize;
-        let needed = (horizon.saturating_add(least_origins) as f64 / CALIBRATION_SHARE).ceil() as usize;
-        if history.len() < needed {
-            let purpose = format!("an interval of {level} at a horizon of {horizon}");
-            return Err(Error::TooShort {
-                series: history.label_or("the history"),
-                rows: history.len(),
-                needed,
-                purpose,
-            });
-        }
-        let first = history.len() - (CALIBRATION_SHARE * history.len() as f64) as usize;
-        let origins = spaced(first, (history.len() - horizon).max(first), CALIBRATION_ORIGINS.max(least_origins));
-        let inputs = self.columns().inputs_of(history)?;
-        let forecasts = self.refitted(&inputs.slice(..first))?.forecasts_from(&inputs, &origins, horizon)?;
-
-        let half_width = |at: usize| {
-            let (lead, column) = (at / width, at % width);
-            // Neighbouring lead times are pooled, because overlapping forecasts give each few independent errors.
-            let leads = lead - lead / 5..horizon.min(lead + lead / 5 + 1);
-            let leads = leads.clone().step_by(leads.len().div_ceil(5));
-            let miss = |(forecast, origin): (&Series, &usize), lead: usize| {
-                let truth = inputs.values().get((origin + lead) * inputs.width() + column)?;
-                Some((forecast.values()[lead * width + column] - truth).abs())
-            };
-            let mut misses: Vec<f64> = leads
-                .flat_map(|lead| forecasts.iter().zip(&origins).filter_map(move |pair| miss(pair, lead)))
-                .collect();
-            let rank = ((level * (misses.len() + 1) as f64).ceil() as usize).min(misses.len()) - 1;
-            // NaN sorts last, and stands for a forecast that diverged.
-            Some(*misses.select_nth_unstable_by(rank, f64::total_cmp).1)
-                .filter(|miss| !miss.is_nan())
-                .unwrap_or(f64::INFINITY)
-        };
-        let half_widths: Vec<f64> = (0..horizon * width).map(half_width).collect();
-        let edge = |side: f64| {
-            let values = forecast.values().iter().zip(&half_widths).map(|(value, half)| value + side * half);
-            Series::new(values.collect(), width)?.with_names(forecast.names())
-        };
-        Ok(Interval { lower: edge(-1.0)?, upper: edge(1.0)? })
     }
 }
 
