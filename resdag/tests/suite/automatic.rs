@@ -173,3 +173,17 @@ fn a_search_keeps_to_its_space_and_ranks_a_diverging_trial_last() {
     assert_refused(Space::from_toml("unitz = [1]"), &["unitz"]);
     assert_refused(Space::from_toml("leak_rate = { low = 0, high = 1, log = true }"), &["leak_rate"]);
 }
+
+#[test]
+fn a_search_on_a_noisy_trend_keeps_to_linear_models() {
+    let jitter = noise(300, 1, 0).into_values();
+    let data = of(300, |t| 0.1 * t + (0.5 * t).sin() + 0.05 * jitter[t as usize]);
+    let (tuning, mut batches) = (Tuning { trials: Some(24), ..Tuning::default() }, Vec::new());
+    let report = |batch: &[Trial]| {
+        batches.push(batch.to_vec());
+        ControlFlow::Continue(())
+    };
+    let model = Config::default().tune_on(std::slice::from_ref(&data), &tuning, &engine(), report).unwrap();
+    assert!(batches.len() > 1 && batches[1..].iter().flatten().all(|trial| trial.config.degree == Some(1)));
+    assert_close(&model.forecast(&data, 101).unwrap().values()[100..], &[40.0 + 200f64.sin()], 0.05, "far ahead");
+}

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::SeedableRng;
 
+use super::portfolio::LAST_VALUE_RIDGE;
 use super::{Contest, Space};
 use crate::{CellKind, Config, Engine, Error, Model, Result, Series, Trial};
 
@@ -89,7 +90,9 @@ impl Config {
 
         let mut trials: Vec<Trial> = batches.into_iter().flatten().filter(|trial| trial.error < f64::MAX).collect();
         trials.sort_by(|a, b| a.error.total_cmp(&b.error));
-        let others = trials.split_off(FINALISTS.min(trials.len()));
+        let mut others = trials.split_off(FINALISTS.min(trials.len()));
+        // The winner has to beat the last value clearly, so that is always a finalist.
+        trials.extend(others.extract_if(.., |trial| trial.config.ridge == Some(LAST_VALUE_RIDGE.into())));
         contest.try_all(trials.into_iter().map(|trial| trial.config).collect(), None)?;
         contest.finish(self, series, others, &engine.clone().with_threads(1))
     }
@@ -108,6 +111,10 @@ impl Config {
         let best = earlier().min_by(|a, b| a.error.total_cmp(&b.error)).map(|trial| &trial.config);
         let leader = best.and_then(|best| best.cell).unwrap_or_default();
         let other = if leader == CellKind::Esn { CellKind::Ngrc } else { CellKind::Esn };
+        // Among many nonlinear models one will suit a trend's held-out rows by chance, and fail beyond them.
+        let stays_linear =
+            space.is_none() && contest.encoding.has_trend() && best.is_some_and(|best| best.degree == Some(1));
+        let other = if stays_linear { leader } else { other };
         let mut candidates: Vec<Self> = Vec::new();
         for index in 0..count {
             for redraw in 0..REDRAWS {
@@ -119,6 +126,9 @@ impl Config {
                 let mut proposal = space.unwrap_or(&default).propose(&alike, &mut random)?;
                 proposal.cell.get_or_insert(self.cell.unwrap_or_default());
                 proposal.driver_lead = proposal.driver_lead.or(best.and_then(|best| best.driver_lead));
+                if stays_linear {
+                    (proposal.degree, proposal.stride) = (Some(1), Some(1));
+                }
                 if proposal.delays == Some(1) {
                     proposal.stride = proposal.stride.and(Some(1));
                 }
