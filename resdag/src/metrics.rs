@@ -16,6 +16,9 @@ use resdag_core::Error;
 use crate::scaler::Scaling;
 use crate::{Result, ScalerKind, Series};
 
+/// The usual error up to which a forecast counts as valid, in standard deviations.
+pub const VALID_ERROR: f64 = 0.3;
+
 /// For each row, the root of the mean over columns of the squared normalised error. Columns are paired in order.
 ///
 /// # Errors

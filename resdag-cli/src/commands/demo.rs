@@ -3,6 +3,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use resdag::Engine;
+use resdag::metrics::VALID_ERROR;
 use resdag::prelude::*;
 use serde_json::json;
 
@@ -12,7 +13,6 @@ use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
 const TRAINING_ROWS: usize = 5_000;
 const HORIZON: usize = 2_500;
 const SHOWN_HISTORY: usize = 300;
-const THRESHOLD: f64 = 0.3;
 
 #[derive(clap::Args)]
 pub struct Demo {
@@ -33,8 +33,8 @@ impl Demo {
         let model = Config::default().fit_on(std::slice::from_ref(&history), engine)?;
         let forecast = model.forecast(&history, HORIZON)?;
         let seconds = started.elapsed().as_secs_f64();
-        let steps = valid_steps(&forecast, &truth, THRESHOLD)?;
-        let time = valid_time(&forecast, &truth, THRESHOLD, system.dt)?;
+        let steps = valid_steps(&forecast, &truth, VALID_ERROR)?;
+        let time = valid_time(&forecast, &truth, VALID_ERROR, system.dt)?;
         let lyapunov_times = time * Lorenz::LYAPUNOV_EXPONENT;
 
         let shown = history.slice(TRAINING_ROWS - SHOWN_HISTORY..);
@@ -58,7 +58,7 @@ impl Demo {
             json!({ "valid_steps": steps, "valid_time": time, "lyapunov_times": lyapunov_times, "seconds": seconds });
         let text = format!(
             "Fitted {TRAINING_ROWS} rows of the Lorenz system and forecast {HORIZON} more in {seconds:.2} s on {}.\n\
-             Valid time: {lyapunov_times:.1} Lyapunov times ({steps} steps with an error under {THRESHOLD}).",
+             Valid time: {lyapunov_times:.1} Lyapunov times ({steps} steps with an error under {VALID_ERROR}).",
             engine.name()
         );
         report(self.json, &json, text)?;

@@ -54,9 +54,5 @@ impl FitTarget {
 /// Says what was fitted.
 pub(super) fn announce(model: &Model) {
     warn(model.warnings());
-    say(format_args!(
-        "Fitted {} to {}",
-        inspect::describe_model(model.config()),
-        inspect::describe_fit(model.report())
-    ));
+    say(format_args!("Fitted {} to {}", inspect::describe_model(model.config()), inspect::describe_fit(model)));
 }

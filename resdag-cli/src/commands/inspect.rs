@@ -8,9 +8,6 @@ use serde_json::json;
 use super::load;
 use crate::output::{report, say};
 
-/// A penalty this large leaves a readout at zero, so it is not worth showing.
-const NO_CHANGE_RIDGE: f64 = 1e300;
-
 #[derive(clap::Args)]
 pub struct Inspect {
     /// The model file
@@ -43,23 +40,21 @@ pub(super) fn describe_model(config: &Config) -> String {
     let taps = |delays: usize| format!("{delays} tap{}", if delays == 1 { "" } else { "s" });
     match (&config.members, config.delays, config.degree) {
         (Some(members), ..) => format!("an ensemble of {} models", members.len()),
-        (_, Some(1), Some(1))
-            if config.no_intercept == Some(true) && config.ridge == Some(Ridge::Fixed(NO_CHANGE_RIDGE)) =>
-        {
-            "the last value".into()
-        }
+        _ if config.is_last_value() => "the last value".into(),
         (_, Some(delays), Some(1)) => format!("a linear autoregression of {}", taps(delays)),
         (_, Some(delays), Some(degree)) => format!("an NG-RC of {} and degree {degree}", taps(delays)),
         _ => format!("an ESN of {} units", config.units.unwrap_or_default()),
     }
 }
 
-pub(super) fn describe_fit(
-    FitReport { rows, series, ridge, validation, selection, members, .. }: &FitReport,
-) -> String {
+pub(super) fn describe_fit(model: &Model) -> String {
+    let FitReport { rows, series, ridge, validation, selection, members, .. } = model.report();
     let origin = if *series > 1 { format!(" of {series} series") } else { String::new() };
-    let penalty =
-        if members.is_empty() && *ridge < NO_CHANGE_RIDGE { format!(" with ridge {ridge:e}") } else { String::new() };
+    let penalty = if members.is_empty() && !model.config().is_last_value() {
+        format!(" with ridge {ridge:e}")
+    } else {
+        String::new()
+    };
     let chosen = match (selection, validation) {
         (Some(selection), _) => format!(", chosen from {} on held-out rows", selection.trials.len()),
         (None, Some(_)) if members.is_empty() => ", chosen on held-out rows".into(),
@@ -83,7 +78,7 @@ fn describe_trial(config: &Config) -> String {
     let mut parts = vec![describe_model(config)];
     parts.extend(numbers.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))));
     parts.extend(config.learn.map(|learn| learn.to_string()));
-    if let Some(Ridge::Fixed(ridge @ ..NO_CHANGE_RIDGE)) = config.ridge {
+    if let Some(Ridge::Fixed(ridge)) = config.ridge.filter(|_| !config.is_last_value()) {
         parts.push(format!("ridge {ridge:e}"));
     }
     parts.join(", ")
@@ -99,7 +94,7 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     if let Some(LeakRate::Shared(rate @ ..1.0)) = config.leak_rate {
         facts.push(("Relaxation time", format!("{:.2} rows", relaxation_time(rate))));
     }
-    facts.push(("Fitted to", describe_fit(fit)));
+    facts.push(("Fitted to", describe_fit(model)));
     facts.push(("Readout", format!("{} features, solved by {}", fit.features, fit.solver)));
     facts.extend(model.warnings().iter().map(|warning| ("Warning", warning.to_string())));
 

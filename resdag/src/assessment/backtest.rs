@@ -1,11 +1,10 @@
 use serde::Serialize;
 
 use super::spaced;
+use crate::metrics::VALID_ERROR;
 use crate::scaler::Scaling;
 use crate::{Config, Engine, Error, Model, Result, ScalerKind, Series};
 
-/// The usual error up to which a forecast counts as valid, in standard deviations.
-const VALID_ERROR: f64 = 0.3;
 const LONGEST_SEASON: usize = 400;
 
 /// The options of [`Config::evaluate_on`].

@@ -6,11 +6,12 @@ use resdag_core::sweep::{Feed, Place};
 
 use crate::encoding::Rows;
 use crate::graph::Graph;
+use crate::metrics::VALID_ERROR;
 use crate::model::{Start, closed_loop};
 use crate::{Engine, Result};
 
-/// One row in this many is held out, at the end of each series.
-const HELD_OUT_ONE_IN: usize = 4;
+/// The first fold follows this many times its own length of fitted rows.
+const FOLDS_BEFORE_THE_FIRST: usize = 3;
 /// With many columns there are fewer origins, since each says more and costs more.
 const MOST_ORIGINS: usize = 32;
 const LEAST_ORIGINS: usize = 8;
@@ -35,9 +36,9 @@ const LOST: f64 = 0.6;
 const RUNAWAY: f64 = 1.5;
 
 pub(super) struct HoldOut {
-    /// The first held-out step of each series.
-    splits: Vec<usize>,
-    /// Empty for an open-loop model.
+    /// For each series, the first step of each fold. A fold is forecast by a fit to all the steps before it.
+    splits: Vec<Vec<usize>>,
+    /// They rise, and are empty for an open-loop model.
     pub origins: Vec<Place>,
     pub horizon: usize,
     /// The lengths at which forecasts are scored.
@@ -48,19 +49,21 @@ pub(super) struct HoldOut {
     spreads: Vec<f64>,
 }
 
-/// Forecast minus truth in standard deviations, by origin, then step, then column.
+/// Forecast minus truth in standard deviations, by fold, then origin, step and column.
 pub(super) type Misses = Vec<f64>;
 
 impl HoldOut {
-    /// Some series must have two steps after the washout.
-    pub(super) fn new(rows: &Rows<'_>, washout: usize, wanted_horizon: Option<usize>) -> Self {
+    /// Some series must have more steps after the washout than there are folds.
+    pub(super) fn new(rows: &Rows<'_>, washout: usize, wanted_horizon: Option<usize>, folds: usize) -> Self {
         let (lengths, spreads) = (rows.lengths(), rows.feedback_spreads());
         let held_of = |length: &usize| {
             let fitted = length.saturating_sub(washout);
-            (fitted / HELD_OUT_ONE_IN).max(1).min(fitted.saturating_sub(1))
+            let one_fold = (fitted / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
+            folds * one_fold.min(fitted.saturating_sub(1) / folds)
         };
         let held: Vec<usize> = lengths.iter().map(held_of).collect();
-        let splits: Vec<usize> = lengths.iter().zip(&held).map(|(length, held)| length - held).collect();
+        let splits_of = |(length, held)| Vec::from_iter((0..folds).map(|fold| length - held + fold * held / folds));
+        let splits: Vec<Vec<usize>> = lengths.iter().zip(&held).map(splits_of).collect();
         if rows.encoding().is_open_loop() {
             return Self {
                 splits,
@@ -73,9 +76,10 @@ impl HoldOut {
         }
 
         let most_held = held.iter().copied().max().unwrap_or(0);
+        let most_origins = MOST_ORIGINS * (folds + 3) / 4;
         let horizon = match wanted_horizon {
             Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
-            None => DEFAULT_HORIZON.min(most_held.div_ceil(3)),
+            None => DEFAULT_HORIZON.min(most_held.div_ceil(3 * folds.min(2))),
         };
         let parts: &[usize] =
             if wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON) { &[1] } else { &[64, 16, 4, 2, 1] };
@@ -84,24 +88,35 @@ impl HoldOut {
         // Origins leave room for a whole forecast where they can, and each series has its share of them.
         let room = |series: usize| (held[series] + 1).saturating_sub(horizon).max(held[series].min(1));
         let (total, wanted) =
-            ((0..lengths.len()).map(room).sum(), (512 / spreads.len()).clamp(LEAST_ORIGINS, MOST_ORIGINS));
+            ((0..lengths.len()).map(room).sum(), (512 / spreads.len()).clamp(LEAST_ORIGINS, most_origins));
         let mut origins = Vec::new();
-        for (series, &split) in splits.iter().enumerate() {
+        for (series, split) in splits.iter().map(|splits| splits[0]).enumerate() {
             let count = (wanted * room(series)).div_ceil(total).min(room(series));
             origins.extend((0..count).map(|index| Place { series, row: split + index * room(series) / count }));
         }
         let origins: Vec<Place> = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
-        let known_rows = origins.iter().map(|origin| horizon.min(lengths[origin.series] - origin.row)).collect();
-        Self { splits, origins, horizon, checkpoints, known_rows, spreads }
+        let mut hold_out = Self { splits, origins, horizon, checkpoints, known_rows: Vec::new(), spreads };
+        let mut by_fold = hold_out.origins.clone();
+        by_fold.sort_by_key(|&origin| hold_out.part(origin));
+        hold_out.known_rows = by_fold.iter().map(|origin| horizon.min(lengths[origin.series] - origin.row)).collect();
+        hold_out
     }
 
-    pub(super) fn holds(&self, place: Place) -> bool {
-        place.row >= self.splits[place.series]
+    pub(super) fn folds(&self) -> usize {
+        self.splits[0].len()
     }
 
-    /// Forecasts from every origin. `starts` are theirs.
+    /// 0 for a step that is never held out, or else its fold, from 1.
+    pub(super) fn part(&self, place: Place) -> usize {
+        self.splits[place.series].partition_point(|&split| split <= place.row)
+    }
+
+    /// Forecasts from the origins of one fold. `starts` are theirs.
     pub(super) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
         let (lanes, width) = (starts.len(), self.spreads.len());
+        if lanes == 0 {
+            return Ok(Misses::new());
+        }
         let scales =
             rows.encoding().output_scaler().iter().zip(&self.spreads).map(|(scaling, spread)| scaling.scale / spread);
         let (scales, mut misses): (Vec<f64>, _) = (scales.collect(), vec![0.0; lanes * self.horizon * width]);
@@ -118,6 +133,16 @@ impl HoldOut {
             true
         })?;
         Ok(misses)
+    }
+
+    /// The mean number of steps for which the forecasts stay valid.
+    pub(super) fn valid_steps(&self, misses: &Misses) -> f64 {
+        let width = self.spreads.len().max(1);
+        let is_valid =
+            |row: &&[f64]| row.iter().map(|miss| miss * miss).sum::<f64>() < width as f64 * VALID_ERROR.powi(2);
+        let steps = |forecast: &[f64]| forecast.chunks_exact(width).take_while(is_valid).count();
+        let forecasts = misses.chunks_exact((self.horizon * width).max(1));
+        forecasts.map(steps).sum::<usize>() as f64 / self.origins.len().max(1) as f64
     }
 
     /// The typical root-mean-square error of the forecasts.

@@ -74,9 +74,9 @@ pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result
     let ridge = config.ridge.unwrap_or_default();
     let can_hold_out = ridge == Ridge::Auto && problem.rows.lengths().iter().any(|&length| length > washout + 1);
     let (alpha, accumulator, validation) = if can_hold_out {
-        let hold_out = HoldOut::new(&problem.rows, washout, config.horizon);
+        let hold_out = HoldOut::new(&problem.rows, washout, config.horizon, 1);
         let mut search = ridge_search::run(&unfitted, &hold_out, &ridge_search::penalties(features, 1))?;
-        search.training.merge(search.held_out, engine)?;
+        search.training.merge(search.last_fold, engine)?;
         (search.best.ridge, search.training, Some(search.validation))
     } else {
         let alpha = if let Ridge::Fixed(alpha) = ridge { alpha } else { UNVALIDATED_RIDGE };

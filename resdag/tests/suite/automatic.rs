@@ -187,3 +187,18 @@ fn a_search_on_a_noisy_trend_keeps_to_linear_models() {
     assert!(batches.len() > 1 && batches[1..].iter().flatten().all(|trial| trial.config.degree == Some(1)));
     assert_close(&model.forecast(&data, 101).unwrap().values()[100..], &[40.0 + 200f64.sin()], 0.05, "far ahead");
 }
+
+#[test]
+fn noisy_seasons_on_a_trend_are_left_to_linear_models() {
+    for (seed, rows) in [(0, 400), (1, 1_600)] {
+        let noise = noise(rows + 150, 1, seed);
+        let clean = |t: f64| 0.02 * t + 3.0 * (t * std::f64::consts::TAU / 52.0).sin();
+        let (train, _) = of(rows + 150, |t| clean(t) + 0.3 * noise.values()[t as usize]).split_at(rows);
+        let model = resdag::fit(&train).unwrap();
+        let mut chosen =
+            model.report().selection.iter().flat_map(|selection| &selection.trials).filter(|t| t.is_chosen);
+        assert!(chosen.all(|trial| trial.config.degree == Some(1)));
+        let forecast = model.forecast(&train, 150).unwrap();
+        assert!(forecast.values().iter().zip(rows..).all(|(value, t)| (value - clean(t as f64)).abs() < 1.0));
+    }
+}

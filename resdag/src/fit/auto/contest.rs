@@ -2,22 +2,26 @@
 
 use std::borrow::Cow;
 
-use super::portfolio::Shape;
+use super::choice::Family;
+use super::portfolio::{self, Shape};
 use crate::config::{Blueprint, Purpose};
 use crate::encoding::Encoding;
 use crate::fit::hold_out::{HoldOut, Misses};
 use crate::fit::single::Unfitted;
 use crate::fit::{Selection, Trial, ensemble, ridge_search};
-use crate::{CellKind, Config, Engine, Error, Learn, Model, Result, Ridge, Series};
+use crate::{CellKind, Combine, Config, Engine, Error, Learn, Model, Result, Ridge, Series};
 
 /// Models are compared on at most this many of the last rows.
 const MOST_ROWS: usize = 10_000;
+/// One fold of a short series says too little, so there models are fitted and scored several times.
+const FOLDS: usize = 3;
+const LEAST_ROWS_FOR_FOLDS: usize = 40;
+const MOST_ROWS_FOR_FOLDS: usize = 3_000;
 const LONGEST_WARM_UP: usize = 300;
 /// The most arithmetic for the models of one round, in multiply-adds. It counts sizes, never time.
 const ROUND_BUDGET: f64 = 1.2e11;
 /// Echo state networks are refined only if the best of them is within this factor of the best model.
 const PROMISING: f64 = 30.0;
-const REFINEMENTS: usize = 2;
 
 /// A model of the portfolio and how it did.
 pub(super) struct Outcome {
@@ -82,9 +86,11 @@ impl<'a> Contest<'a> {
         resdag_core::Error::check_positive("horizon", given.horizon.unwrap_or(1))?;
         let series = last_rows(series, MOST_ROWS.max(4 * warm_up));
         let rows = encoding.rows(&series, true)?.leaving_off(encoding.rows_without_truth());
-        let hold_out = HoldOut::new(&rows, warm_up, given.horizon);
         let shape =
             Shape { inputs: encoding.input_width(), rows: series.iter().map(Series::len).sum(), most_warm_up: warm_up };
+        let longest = series.iter().map(Series::len).max().unwrap_or(0);
+        let has_folds = shape.rows <= MOST_ROWS_FOR_FOLDS && longest >= warm_up + LEAST_ROWS_FOR_FOLDS;
+        let hold_out = HoldOut::new(&rows, warm_up, given.horizon, if has_folds { FOLDS } else { 1 });
         let given = Config {
             ridge: given.ridge.filter(|&ridge| ridge != Ridge::Auto),
             bounded: given.bounded.or((!encoding.is_open_loop()).then_some(true)),
@@ -126,11 +132,11 @@ impl<'a> Contest<'a> {
         let &Config { ensemble, mut combine, ensemble_feedback, .. } = wanted;
         let mut trials: Vec<Trial> = self.outcomes.iter().map(Outcome::trial).chain(others).collect();
         // A user who gives the size of the ensemble gets that many of the best model.
-        let chosen = if ensemble.is_some() { vec![0] } else { self.members() };
+        let chosen = if ensemble.is_some() { vec![0] } else { self.choice() };
         chosen.iter().for_each(|&index| trials[index].is_chosen = true);
         let mut config = trials[chosen[0]].config.clone();
         if chosen.len() > 1 || ensemble.is_none() && (combine.is_some() || ensemble_feedback.is_some()) {
-            combine = combine.or(Some(self.combine()));
+            combine = combine.or(Some(Combine::Median));
             let members = chosen.iter().map(|&index| trials[index].config.clone().split_shared().1);
             config = Config { members: Some(members.collect()), ..config.split_shared().0 };
         }
@@ -149,18 +155,36 @@ impl<'a> Contest<'a> {
             candidates = candidates.into_iter().flat_map(both_leads).collect();
         }
         self.try_all(candidates, None)?;
-        for _ in 0..REFINEMENTS {
-            if let Some(best) = self.best_network() {
-                self.try_all(self.shape.neighbours(&best.candidate), None)?;
-            }
+        self.refine()?;
+        if self.is_nonlinear() {
+            self.refine()?;
         }
-        if let Some(best) = self.best_network() {
+        if let Some(best) = self.best_network().filter(|_| self.is_nonlinear()) {
             // An SVD of this size would take longer than all the rest, so only nearby penalties are tried.
             let exponent = best.ridge.log10().round().clamp(-300.0, 300.0) as i32;
             let nearby = [exponent + 2, exponent, exponent - 2].map(ridge_search::power_of_ten);
             self.try_all(Vec::from_iter(self.shape.enlarged(&best.candidate)), Some(&nearby))?;
         }
         Ok(())
+    }
+
+    /// Whether nonlinear models are ahead by enough to be worth more work.
+    fn is_nonlinear(&self) -> bool {
+        self.ranked(Family::Linear).next().is_none_or(|linear| self.is_outclassed(linear))
+    }
+
+    /// Tries each small change to the best network, and then the helpful ones together.
+    fn refine(&mut self) -> Result<()> {
+        let Some(best) = self.best_network() else { return Ok(()) };
+        let (centre, error) = (best.candidate.clone(), best.error);
+        let changes = portfolio::changes(&centre);
+        let changed = |change: &Config| change.clone().or(centre.clone());
+        self.try_all(changes.iter().map(changed).collect(), None)?;
+        let better = self.outcomes.iter().take_while(|outcome| outcome.error < error);
+        let helpful = better.filter_map(|outcome| changes.iter().find(|change| changed(change) == outcome.candidate));
+        let together = helpful.cloned().fold(Config::default(), Config::or).or(centre.clone());
+        let further = portfolio::twice_as_far(&centre, &together);
+        self.try_all(vec![together, further], None)
     }
 
     /// The best echo state network, if it is promising and the best model leaves something to gain.
@@ -217,7 +241,7 @@ impl<'a> Contest<'a> {
             };
             let features = blueprint.features(&self.encoding).unwrap_or(usize::MAX);
             let width = features as f64 + self.encoding.output_scaler().len() as f64;
-            let cost = width * width * (self.shape.rows as f64 + 10.0 * width);
+            let cost = width * width * (self.shape.rows as f64 + 10.0 * width * self.hold_out.folds() as f64);
             if spent + cost <= self.budget || self.outcomes.is_empty() && entries.is_empty() {
                 spent += cost;
                 entries.push((candidate, config, features));

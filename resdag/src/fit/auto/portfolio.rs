@@ -3,7 +3,7 @@
 use crate::{CellKind, Config, Learn, Ridge, ScalerKind, TopologyKind};
 
 /// A penalty so large that the change to the next row is zero.
-pub(super) const LAST_VALUE_RIDGE: f64 = 1e300;
+const LAST_VALUE_RIDGE: f64 = 1e300;
 
 const BOTH: [Learn; 2] = [Learn::Increment, Learn::Value];
 const MOST_POLYNOMIAL_FEATURES: usize = 500;
@@ -29,6 +29,14 @@ const ECHO_STATE_NETWORKS: [(f64, f64, f64, Learn); 14] = [
     (0.1, 0.4, 1.5, Learn::Increment),
     (0.9, 0.3, 0.04, Learn::Value),
 ];
+
+impl Config {
+    /// Whether this is the model that repeats the last value, which automatic fitting may choose.
+    pub fn is_last_value(&self) -> bool {
+        let has_no_change = self.ridge == Some(Ridge::Fixed(LAST_VALUE_RIDGE)) && self.no_intercept == Some(true);
+        has_no_change && self.learn == Some(Learn::Increment)
+    }
+}
 
 /// What the portfolio needs to know of the data.
 #[derive(Clone, Copy)]
@@ -75,9 +83,11 @@ impl Shape {
     }
 
     fn autoregressions(self) -> Vec<Config> {
-        let orders = [1, 2, 4, 8, 14, 26, 50, 99, 200].into_iter();
+        let orders = [1, 2, 3, 4, 6, 9, 13, 18, 26, 37, 54, 99, 170, 290].into_iter();
         let orders = orders.filter(|&delays| delays == 1 || self.affords(delays, 1, 1, MOST_LINEAR_FEATURES));
-        orders.flat_map(|delays| BOTH.map(|learn| polynomial(delays, 1, 1, learn))).collect()
+        // With many taps, the two targets give almost the same model.
+        let targets = |delays| BOTH.into_iter().take(if delays * self.inputs > 50 { 1 } else { 2 });
+        orders.flat_map(|delays| targets(delays).map(move |learn| polynomial(delays, 1, 1, learn))).collect()
     }
 
     fn polynomials(self) -> Vec<Config> {
@@ -123,26 +133,42 @@ impl Shape {
         ECHO_STATE_NETWORKS.map(network).to_vec()
     }
 
-    /// Echo state networks that differ from `best` in one way.
-    pub(super) fn neighbours(self, best: &Config) -> Vec<Config> {
-        let leak = best.leak_rate.as_ref().and_then(|rate| rate.rates().first().copied()).unwrap_or(1.0);
-        let times = |value: Option<f64>, factor: f64| value.map(|value| rounded(value * factor));
-        let changes = [
-            Config { input_scaling: times(best.input_scaling, 0.4), ..Config::default() },
-            Config { input_scaling: times(best.input_scaling, 2.2), ..Config::default() },
-            Config { leak_rate: Some(rounded(0.55 * leak).into()), ..Config::default() },
-            Config { leak_rate: Some(rounded(1.7 * leak).min(1.0).into()), ..Config::default() },
-            Config { bias_scaling: times(best.bias_scaling.or(Some(1.0)), 0.4), ..Config::default() },
-            Config { bias_scaling: times(best.bias_scaling.or(Some(1.0)), 2.0), ..Config::default() },
-            Config { spectral_radius: times(best.spectral_radius, 0.6), ..Config::default() },
-            Config { spectral_radius: times(best.spectral_radius, 1.3), ..Config::default() },
-        ];
-        changes.into_iter().map(|change| change.or(best.clone())).collect()
-    }
-
     /// `best` with as many units as the data supports, if that is many more.
     pub(super) fn enlarged(self, best: &Config) -> Option<Config> {
         let units = MOST_UNITS.min(self.rows / 3);
         (units >= 2 * UNITS).then(|| Config { units: Some(units), ..best.clone() })
+    }
+}
+
+fn leak_of(config: &Config) -> f64 {
+    config.leak_rate.as_ref().and_then(|rate| rate.rates().first().copied()).unwrap_or(1.0)
+}
+
+/// Single changes to an echo state network.
+pub(super) fn changes(network: &Config) -> [Config; 8] {
+    let times = |value: Option<f64>, factor: f64| Some(rounded(value.unwrap_or(1.0) * factor));
+    let leak = |factor: f64| Some(rounded(factor * leak_of(network)).min(1.0).into());
+    [
+        Config { input_scaling: times(network.input_scaling, 0.4), ..Config::default() },
+        Config { input_scaling: times(network.input_scaling, 2.2), ..Config::default() },
+        Config { leak_rate: leak(0.55), ..Config::default() },
+        Config { leak_rate: leak(1.7), ..Config::default() },
+        Config { bias_scaling: times(network.bias_scaling, 0.4), ..Config::default() },
+        Config { bias_scaling: times(network.bias_scaling, 2.0), ..Config::default() },
+        Config { spectral_radius: times(network.spectral_radius, 0.6), ..Config::default() },
+        Config { spectral_radius: times(network.spectral_radius, 1.3), ..Config::default() },
+    ]
+}
+
+/// The network that changing `start` into `moved` twice over would give.
+pub(super) fn twice_as_far(start: &Config, moved: &Config) -> Config {
+    let again =
+        |start: Option<f64>, moved: Option<f64>| moved.map(|moved| rounded(moved * moved / start.unwrap_or(1.0)));
+    Config {
+        input_scaling: again(start.input_scaling, moved.input_scaling),
+        bias_scaling: again(start.bias_scaling, moved.bias_scaling),
+        spectral_radius: again(start.spectral_radius, moved.spectral_radius),
+        leak_rate: again(Some(leak_of(start)), Some(leak_of(moved))).map(|leak| leak.min(1.0).into()),
+        ..moved.clone()
     }
 }

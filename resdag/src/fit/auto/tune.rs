@@ -5,14 +5,14 @@ use std::ops::ControlFlow;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rand_xoshiro::rand_core::SeedableRng;
 
-use super::portfolio::LAST_VALUE_RIDGE;
+use super::choice::Family;
 use super::{Contest, Space};
 use crate::{CellKind, Config, Engine, Error, Model, Result, Series, Trial};
 
 /// The trials that are proposed together. It is fixed, so that the threads do not change the search.
 const BATCH: usize = 8;
-/// The best trials, which are run again to choose an ensemble.
-const FINALISTS: usize = 6;
+/// The best trials of each family, which are run again to choose an ensemble.
+const FINALISTS: usize = 5;
 /// A proposal that was tried before, or is too large to try, is drawn again up to this often.
 const REDRAWS: usize = 30;
 
@@ -90,11 +90,15 @@ impl Config {
 
         let mut trials: Vec<Trial> = batches.into_iter().flatten().filter(|trial| trial.error < f64::MAX).collect();
         trials.sort_by(|a, b| a.error.total_cmp(&b.error));
-        let mut others = trials.split_off(FINALISTS.min(trials.len()));
-        // The winner has to beat the last value clearly, so that is always a finalist.
-        trials.extend(others.extract_if(.., |trial| trial.config.ridge == Some(LAST_VALUE_RIDGE.into())));
-        contest.try_all(trials.into_iter().map(|trial| trial.config).collect(), None)?;
-        contest.finish(self, series, others, &engine.clone().with_threads(1))
+        let mut finalists: Vec<Self> = Vec::new();
+        trials.retain(|trial| {
+            let alike = finalists.iter().filter(|finalist| Family::of(finalist) == Family::of(&trial.config));
+            let is_finalist = alike.count() < FINALISTS;
+            finalists.extend(is_finalist.then(|| trial.config.clone()));
+            !is_finalist
+        });
+        contest.try_all(finalists, None)?;
+        contest.finish(self, series, trials, &engine.clone().with_threads(1))
     }
 
     /// Up to `count` models that have not been tried; fewer once the space runs out.
@@ -115,15 +119,17 @@ impl Config {
         let stays_linear =
             space.is_none() && contest.encoding.has_trend() && best.is_some_and(|best| best.degree == Some(1));
         let other = if stays_linear { leader } else { other };
+        let default_of = |cell| Space::of(cell, contest.shape.inputs, contest.shape.rows);
+        let defaults = [default_of(CellKind::Esn)?, default_of(CellKind::Ngrc)?];
         let mut candidates: Vec<Self> = Vec::new();
         for index in 0..count {
             for redraw in 0..REDRAWS {
                 // One in four goes to the kind that is behind, as does any that its own kind cannot fill.
                 let cell = self.cell.unwrap_or(if (index % 4 == 3) == (redraw < REDRAWS / 2) { other } else { leader });
-                let default = Space::of(cell, contest.shape.inputs, contest.shape.rows)?;
+                let default = &defaults[usize::from(cell == CellKind::Ngrc)];
                 let alike: Vec<&Trial> =
                     earlier().filter(|trial| space.is_some() || trial.config.cell == Some(cell)).collect();
-                let mut proposal = space.unwrap_or(&default).propose(&alike, &mut random)?;
+                let mut proposal = space.unwrap_or(default).propose(&alike, &mut random)?;
                 proposal.cell.get_or_insert(self.cell.unwrap_or_default());
                 proposal.driver_lead = proposal.driver_lead.or(best.and_then(|best| best.driver_lead));
                 if stays_linear {
