@@ -1,18 +1,18 @@
 //! The flags that describe a model. Their defaults and checks are the library's.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use resdag::{
-    Activation, CellKind, Column, Combine, Config, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, ScalerKind,
-    Series, TopologyKind,
+    Activation, CellKind, Combine, Config, Engine, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, ScalerKind,
+    TopologyKind,
 };
 use strum::VariantNames;
 
-use crate::table::{self, Table};
-use crate::{Usage, npz};
+use crate::table::{self, ColumnOptions, Data, Table};
+use crate::{Usage, npz, text_file};
 
 /// Parses one of the library's choices, and lists them in the help.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>
@@ -20,28 +20,6 @@ where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
-}
-
-fn column(text: &str) -> Result<Column, std::convert::Infallible> {
-    Ok(text.trim().parse().map_or_else(|_| text.trim().into(), Column::Number))
-}
-
-/// Which columns to use.
-#[derive(clap::Args)]
-#[command(next_help_heading = "Columns (names, or numbers from 1)")]
-pub struct ColumnOptions {
-    /// The columns to forecast, or with --targets the inputs [default: every numeric column but time]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
-    pub columns: Option<Vec<Column>>,
-    /// Inputs that are known in advance
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
-    pub drivers: Option<Vec<Column>>,
-    /// The outputs of an open-loop model, estimated in each row from the inputs up to it
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
-    pub targets: Option<Vec<Column>>,
-    /// Columns that hold the time, and are not used [default: text columns, and a first one that rises evenly]
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
-    pub time_column: Vec<Column>,
 }
 
 /// What model to build.
@@ -85,6 +63,10 @@ pub struct ModelOptions {
     /// Keep forecasts near the data's range [default: false; true for a chosen model]
     #[arg(long, value_name = "true|false", hide_possible_values = true)]
     bounded: Option<bool>,
+    /// Take a history shorter than the washout to follow a rest at its first row [default: false; true for a chosen
+    /// model]
+    #[arg(long, value_name = "true|false", hide_possible_values = true)]
+    pad_history: Option<bool>,
     /// Fit this many models, with seeds that count up, and join their outputs
     #[arg(long, value_name = "N")]
     ensemble: Option<usize>,
@@ -179,6 +161,7 @@ impl ModelOptions {
             training_noise: self.training_noise,
             no_intercept: self.no_intercept.then_some(true),
             bounded: self.bounded,
+            pad_history: self.pad_history,
             ensemble: self.ensemble,
             combine: self.combine,
             ensemble_feedback: self.ensemble_feedback,
@@ -208,18 +191,18 @@ impl ModelOptions {
     }
 
     /// The options, and the columns of the files that they use.
-    pub fn with_data(&self, data: &[PathBuf]) -> Result<(Config, Vec<Series>)> {
-        let mut config = self.config()?;
-        let tables = data.iter().map(|path| Table::read(path)).collect::<Result<_>>()?;
-        let series = table::for_fitting(tables, &mut config, &self.columns.time_column)?;
-        Ok((config, series))
+    pub fn with_data(&self, paths: &[PathBuf], engine: &Engine) -> Result<(Config, Vec<Data>)> {
+        let mut config = self.config(engine)?;
+        let tables =
+            paths.iter().map(|path| Table::read(path, &self.columns.reading, engine)).collect::<Result<_>>()?;
+        let data = table::for_fitting(tables, &mut config)?;
+        Ok((config, data))
     }
 
     /// The flags, over the options in the config file.
-    fn config(&self) -> Result<Config> {
-        let read = |path: &Path| -> Result<Config> { Ok(Config::from_toml(&std::fs::read_to_string(path)?)?) };
-        let from_file = self.config.as_deref().map(|path| read(path).with_context(|| path.display().to_string()));
-        let weights = self.esn.weights.as_deref().map(npz::read_weights).transpose()?;
+    fn config(&self, engine: &Engine) -> Result<Config> {
+        let from_file = self.config.as_deref().map(|path| text_file::read(path, Config::from_toml));
+        let weights = self.esn.weights.as_deref().map(|path| npz::read_weights(path, engine)).transpose()?;
         Ok(Config { weights, ..self.flags() }.or(from_file.transpose()?.unwrap_or_default()))
     }
 

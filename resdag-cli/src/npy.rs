@@ -4,8 +4,11 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
+use resdag::Engine;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy itself reads no longer ones.
+const LONGEST_HEADER: usize = 10_000;
 
 /// An array of at most two dimensions.
 pub struct Array {
@@ -23,7 +26,11 @@ fn values_as<T: npyz::Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) ->
 }
 
 /// Reads any float or integer type, in either byte order and either memory order.
-pub fn read(mut bytes: &[u8]) -> Result<Array> {
+pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
+    // The header's own length is a claim too, and the parser would allocate it.
+    let length = bytes.get(8..if bytes.get(6) == Some(&1) { 10 } else { 12 }).unwrap_or_default();
+    let length = length.iter().rev().fold(0, |sum, &byte| 256 * sum + usize::from(byte));
+    ensure!(length <= LONGEST_HEADER.min(bytes.len()), "its .npy header is cut off or too long, at {length} bytes");
     let header = NpyHeader::from_reader(&mut bytes).context("its .npy header cannot be read")?;
     let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
     ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
@@ -34,6 +41,9 @@ pub fn read(mut bytes: &[u8]) -> Result<Array> {
         "it is cut off: shape {shape:?} needs {promised} bytes, not {}",
         bytes.len()
     );
+
+    engine
+        .check_memory(format_args!("an array of shape {shape:?}"), 16.0 * promised / kind.size_field().max(1) as f64)?;
 
     let is_fortran = header.order() == Order::Fortran;
     let file = NpyFile::with_header(header, bytes);

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use resdag::{DenseArray, EsnWeights, Weights};
+use resdag::{DenseArray, Engine, EsnWeights, Weights};
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
@@ -17,19 +17,24 @@ const INPUTS: [&str; 4] = ["weight_hh", "weight_feedback", "weight_input", "bias
 /// What `export` writes beside the inputs.
 const OTHER_PREFIXES: [&str; 3] = ["readout_", "input_", "output_"];
 
-pub fn read_weights(path: &Path) -> Result<EsnWeights> {
-    read(path).with_context(|| format!("cannot read weights from {}", path.display()))
+pub fn read_weights(path: &Path, engine: &Engine) -> Result<EsnWeights> {
+    read(path, engine).with_context(|| format!("cannot read weights from {}", path.display()))
 }
 
-fn read(path: &Path) -> Result<EsnWeights> {
+fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
     let mut archive = ZipArchive::new(File::open(path)?).context("it is not an .npz archive")?;
     let mut array = |name: &str| -> Result<Option<npy::Array>> {
         let mut bytes = Vec::new();
         match archive.by_name(&format!("{name}.npy")) {
             Err(ZipError::FileNotFound) => return Ok(None),
-            entry => entry?.read_to_end(&mut bytes)?,
+            entry => {
+                let entry = entry?;
+                let size = entry.size();
+                engine.check_memory(name, size as f64)?;
+                entry.take(size).read_to_end(&mut bytes)?
+            }
         };
-        npy::read(&bytes).context(name.to_owned()).map(Some)
+        npy::read(&bytes, engine).context(name.to_owned()).map(Some)
     };
     let mut matrix = |name: &str| -> Result<Option<Arc<Weights>>> {
         let Some(npy::Array { shape, values }) = array(name)? else { return Ok(None) };

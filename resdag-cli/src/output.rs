@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use resdag::{OutputFile, Series};
 
-use crate::{Usage, npy, table};
+use crate::table::{self, TimeLabels};
+use crate::{Usage, npy};
 
 /// Writes a message to standard error. Unlike `eprintln!`, it survives a closed pipe.
 pub fn say(message: impl Display) {
@@ -36,6 +37,8 @@ pub fn has_extension(path: &Path, extension: &str) -> bool {
 pub struct Files(Vec<PathBuf>);
 
 fn identity(path: &Path) -> PathBuf {
+    // Standard input may be redirected from a file.
+    let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
     path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
 }
 
@@ -88,12 +91,16 @@ impl Output {
         self.write_with(|out| out.write_all(bytes))
     }
 
-    /// Writes `.npy` to a file of that name, and CSV otherwise.
     pub fn write_table(self, series: &Series) -> Result<()> {
+        self.write_timed(series, None)
+    }
+
+    /// Writes `.npy` to a file of that name, and otherwise CSV, with any times in its first column.
+    pub fn write_timed(self, series: &Series, times: Option<TimeLabels<'_>>) -> Result<()> {
         if self.path().is_some_and(|path| has_extension(path, "npy")) {
             self.write_with(|out| npy::write(out, &[series.len(), series.width()], series.values()))
         } else {
-            self.write_with(|out| table::write_csv(out, series))
+            self.write_with(|out| table::write_csv(out, series, times.as_ref()))
         }
     }
 }

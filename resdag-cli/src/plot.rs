@@ -10,6 +10,7 @@ use resvg::{tiny_skia, usvg};
 
 use crate::Usage;
 use crate::output::{Files, Output, has_extension};
+use crate::table::Timeline;
 
 const WIDTH: i32 = 1_000;
 const MOST_PANELS: usize = 6;
@@ -48,6 +49,8 @@ pub struct Figure<'a> {
     pub traces: Vec<Trace<'a>>,
     /// Shaded around the last trace.
     pub band: Option<&'a Interval>,
+    /// Labels the rows with their times.
+    pub timeline: Option<&'a Timeline>,
 }
 
 /// A checked place to put a plot.
@@ -156,7 +159,11 @@ impl Figure<'_> {
             write(trace.label, 16, (left + 30, 47))?;
             left += 55 + 7 * trace.label.len() as i32;
         }
-        Ok(write("row", 16, (WIDTH / 2 + 20, height - 24))?)
+        Ok(write(
+            &self.timeline.map_or("row".into(), |timeline| printable(&timeline.name, 40)),
+            16,
+            (WIDTH / 2 + 20, height - 24),
+        )?)
     }
 
     fn draw_panel(&self, area: &Area<'_>, column: usize, rows: &Range<f64>, longest_name: usize) -> Result<()> {
@@ -167,6 +174,11 @@ impl Figure<'_> {
             outline.extend(Trace { series: upper, ..*trace }.points(column).into_iter().rev());
         }
         let values = axis(lines.iter().flat_map(|line| &line.0).chain(&outline).map(|point| point.1), 0.05);
+        let row_label = |row: &f64| match self.timeline {
+            Some(timeline) if *row >= 1.0 => timeline.label(*row as usize - 1),
+            Some(_) => String::new(),
+            None => format!("{row:.0}"),
+        };
         let mut chart = ChartBuilder::on(area)
             .margin_top(px(8))
             .x_label_area_size(px(24))
@@ -178,9 +190,9 @@ impl Figure<'_> {
             .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
             .axis_style(BLACK.stroke_width(px(1) as u32))
             .set_all_tick_mark_size(px(4))
-            .x_labels(10.min((rows.end - rows.start) as usize + 1))
+            .x_labels((110 / row_label(&rows.end).len().max(11)).min((rows.end - rows.start) as usize + 1))
             .y_labels(6)
-            .x_label_formatter(&|row| format!("{row:.0}"))
+            .x_label_formatter(&row_label)
             .y_label_formatter(&|&value| tick(value, &values))
             .y_desc(printable(&self.panels[column], longest_name))
             .label_style((FONT, px(14)))

@@ -1,7 +1,7 @@
 use std::sync::OnceLock;
 
 use resdag_core::Engine;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use crate::{Error, Result};
 
@@ -74,11 +74,14 @@ pub fn stop_idle_blas_threads() {
 fn total_memory() -> u64 {
     static TOTAL: OnceLock<u64> = OnceLock::new();
     *TOTAL.get_or_init(|| {
-        let system = System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
-        match system.total_memory() {
-            // A system that sysinfo does not know.
-            0 => u64::MAX,
-            total => system.cgroup_limits().map_or(total, |limits| limits.total_memory),
-        }
+        let mut system =
+            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
+        let own_group = sysinfo::get_current_pid().ok().and_then(|id| {
+            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, ProcessRefreshKind::nothing());
+            system.process(id)?.cgroup_limits()
+        });
+        let limits = own_group.into_iter().chain(system.cgroup_limits()).map(|limits| limits.total_memory);
+        // It is 0 on a system that sysinfo does not know.
+        limits.chain([system.total_memory()]).filter(|&bytes| bytes > 0).min().unwrap_or(u64::MAX)
     })
 }

@@ -63,8 +63,22 @@ pub enum Error {
         /// What needs them.
         purpose: String,
     },
-    /// NaN or an infinity in a column that is used.
-    #[error("{series} has {value} in row {row} of column {column}; every value must be a finite number")]
+    /// A column whose values are all missing.
+    #[error("{series} has no value in column {column}; leave that column out")]
+    NoValues {
+        /// The series.
+        series: String,
+        /// The column's name.
+        column: String,
+    },
+    /// Missing values that leave nothing to fit.
+    #[error("no row can be fitted, because it or the next has a missing value; column {column} has the most")]
+    NoCompleteRows {
+        /// The name of the column with the fewest values.
+        column: String,
+    },
+    /// An infinity in a column that is used, or a missing future driver.
+    #[error("{series} has {value} in row {row} of column {column}, where a finite number is needed")]
     NotFinite {
         /// The series.
         series: String,

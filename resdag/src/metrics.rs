@@ -19,6 +19,13 @@ use crate::{Result, ScalerKind, Series};
 /// The usual error up to which a forecast counts as valid, in standard deviations.
 pub const VALID_ERROR: f64 = 0.3;
 
+/// Of the values that are not NaN; NaN if there are none.
+pub(crate) fn root_mean_square(values: impl Iterator<Item = f64>) -> f64 {
+    let known = values.filter(|value| !value.is_nan());
+    let (count, squares) = known.fold((0.0, 0.0), |(count, squares), value| (count + 1.0, squares + value * value));
+    f64::sqrt(squares / count)
+}
+
 /// For each row, the root of the mean over columns of the squared normalised error. Columns are paired in order.
 ///
 /// # Errors

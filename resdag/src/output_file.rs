@@ -39,7 +39,7 @@ impl OutputFile {
             write(&mut writer).and_then(|()| writer.flush())
         };
         let outcome = if self.is_stream() {
-            File::options().write(true).open(&self.path).and_then(|file| fill(&file))
+            File::options().append(true).open(&self.path).and_then(|file| fill(&file))
         } else {
             self.temporary().and_then(|(file, target)| {
                 fill(file.as_file())?;
@@ -51,7 +51,10 @@ impl OutputFile {
     }
 
     fn is_stream(&self) -> bool {
-        fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
+        // These name an open descriptor, whose file may already hold the output of others.
+        let is_descriptor =
+            ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|start| self.path.starts_with(start));
+        is_descriptor || fs::metadata(&self.path).is_ok_and(|metadata| !metadata.is_file() && !metadata.is_dir())
     }
 
     /// A temporary file, and the path to rename it to.

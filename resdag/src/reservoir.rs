@@ -86,7 +86,7 @@ impl Reservoir {
     /// With a driver lead of 1 the last row is left out, because its step needs drivers from beyond the series.
     ///
     /// # Errors
-    /// If the series lacks a column or is not finite, or the output overflows or would not fit in memory.
+    /// If the series lacks a column or holds an infinity, or the output overflows or would not fit in memory.
     pub fn states(&self, series: &Series) -> Result<Series> {
         Ok(self.states_many(std::slice::from_ref(series))?.swap_remove(0))
     }
@@ -105,7 +105,7 @@ impl Reservoir {
     /// The ESP index on this series: the mean distance between a run from the zero state and runs from random ones.
     ///
     /// # Errors
-    /// If the series lacks a column or is not finite, or the options do not fit its length.
+    /// If the series lacks a column or holds an infinity, or the options do not fit its length.
     pub fn esp(&self, series: &Series, options: &EspOptions) -> Result<Esp> {
         self.esp_many(std::slice::from_ref(series), options)
     }

@@ -4,7 +4,8 @@ use resdag_core::nalgebra::DMatrixView;
 
 use crate::{Error, Result};
 
-/// A time series: one row for each time and one column for each feature, stored row after row as in NumPy.
+/// A time series: one row for each time and one column for each feature, stored row after row as in NumPy. NaN marks
+/// a missing value.
 ///
 /// ```
 /// let series = resdag::Series::from_rows(&[[1.0, 10.0], [2.0, 20.0], [3.0, 30.0]])?.with_names(["a", "b"])?;
@@ -121,6 +122,11 @@ impl Series {
         DMatrixView::from_slice(&self.values, self.width, self.len())
     }
 
+    /// The same columns with other values, which must fill whole rows.
+    pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
+        Self { values, width: self.width, names: self.names.clone(), label: self.label.clone() }
+    }
+
     /// A copy of those of the given rows that exist.
     #[must_use]
     pub fn slice(&self, rows: impl RangeBounds<usize>) -> Self {
@@ -130,8 +136,7 @@ impl Series {
             Bound::Unbounded => 0,
         };
         let kept = self.rows().enumerate().skip(start).take_while(|(index, _)| rows.contains(index));
-        let values = kept.flat_map(|(_, row)| row).copied().collect();
-        Self { values, width: self.width, names: self.names.clone(), label: self.label.clone() }
+        self.with_values(kept.flat_map(|(_, row)| row).copied().collect())
     }
 
     /// Copies of the first `rows` rows and of the rest.

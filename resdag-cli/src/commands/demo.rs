@@ -41,6 +41,7 @@ impl Demo {
         let figure = Figure {
             title: format!("Lorenz system: the forecast is valid for {lyapunov_times:.1} Lyapunov times"),
             band: None,
+            timeline: None,
             panels: history.names(),
             traces: vec![
                 Trace {

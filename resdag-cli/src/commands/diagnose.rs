@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::DataAndModel;
 use crate::output::{report, say};
+use crate::table::Data;
 
 /// The ESP index is taken over the last quarter of at most this many rows.
 const ESP_ROWS: usize = 2_000;
@@ -39,7 +40,7 @@ fn unless_it_fails<T>(name: &str, outcome: resdag::Result<T>) -> Result<Option<T
 
 impl Diagnose {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let (model, series) = self.input.model(engine, |_| Ok(()))?;
+        let (model, Data { series, .. }) = self.input.model(engine, |_| Ok(()))?;
         let (reservoir, options) =
             (model.reservoir(), LyapunovOptions { exponents: self.exponents, steps: self.steps, dt: self.dt });
         let exponents = unless_it_fails("Lyapunov spectrum", model.lyapunov_spectrum(&series, &options))?;

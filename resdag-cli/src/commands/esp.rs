@@ -58,6 +58,7 @@ impl Esp {
             plot.draw(&Figure {
                 title: format!("{}: ESP index {index:.3e}", short_name(&self.input.data)),
                 band: None,
+                timeline: None,
                 panels: vec!["log10 of the mean distance between runs".into()],
                 traces: vec![Trace { label: "", colour: MODELLED, first_row: transient + 1, series: &logs }],
             })?;

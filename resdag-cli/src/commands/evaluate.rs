@@ -40,11 +40,11 @@ impl Evaluate {
         let plot = PlotFile::new(self.plot.as_deref(), &mut Files::reading(self.input.files()))?;
         let Self { horizon, origins, test_share, season, .. } = self;
         let backtest = Backtest { horizon, origins, test_share, season };
-        let evaluation = if let Some((model, series)) = self.input.saved(engine)? {
-            model.evaluate(&series, &backtest)?
+        let evaluation = if let Some((model, data)) = self.input.saved(engine)? {
+            model.evaluate(&data.series, &backtest)?
         } else {
-            let (config, series) = self.input.options.with_data(std::slice::from_ref(&self.input.data))?;
-            config.evaluate_on(&series[0], &backtest, engine)?
+            let (config, data) = self.input.described(engine)?;
+            config.evaluate_on(&data.series, &backtest, engine)?
         };
         report(self.json, &serde_json::to_value(&evaluation)?, describe(&evaluation)?)?;
 
@@ -59,6 +59,7 @@ impl Evaluate {
             panels: vec!["error, in standard deviations".into()],
             traces: traces.map(|(label, colour, series)| Trace { label, colour, first_row: 1, series }).into(),
             band: None,
+            timeline: None,
         })
     }
 }

@@ -29,7 +29,7 @@ pub struct FitTarget {
 impl FitTarget {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (output, _) = self.check(&None)?;
-        let (config, series) = self.read()?;
+        let (config, series) = self.read(engine)?;
         let model = config.fit_on(&series, engine)?;
         announce(&model);
         self.save(&model, output)
@@ -40,8 +40,9 @@ impl FitTarget {
         Ok((files.output(&self.output)?, files))
     }
 
-    pub(super) fn read(&self) -> Result<(Config, Vec<Series>)> {
-        let (config, series) = self.options.with_data(&self.data)?;
+    pub(super) fn read(&self, engine: &Engine) -> Result<(Config, Vec<Series>)> {
+        let (config, data) = self.options.with_data(&self.data, engine)?;
+        let series = data.into_iter().map(|data| data.series).collect();
         Ok((Config { horizon: self.horizon.or(config.horizon), ..config }, series))
     }
 

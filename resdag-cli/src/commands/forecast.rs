@@ -7,7 +7,7 @@ use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
-use crate::table::{self, Table};
+use crate::table::{self, Data, Table, TimeLabels, Timeline};
 
 /// A plot shows this many horizons of history, and at least this many rows.
 const SHOWN_HORIZONS: usize = 3;
@@ -34,29 +34,38 @@ impl Forecast {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let mut files = Files::reading(self.input.files().chain(&self.future));
         let (output, plot) = self.output.check(&mut files)?;
-        let future = self.future.as_deref().map(Table::read).transpose()?;
-        let (model, history) = self.input.model(engine, |config| self.adjust(config, future.as_ref()))?;
-        if history.len() < model.report().washout {
-            let (rows, washout) = (history.len(), model.report().washout);
-            say(format_args!("warning: the history has {rows} rows, fewer than the washout of {washout}"));
+        // Before the fit, with the least that a row can take.
+        engine.check_memory(format_args!("a horizon of {}", self.horizon), 16.0 * self.horizon as f64)?;
+        let future = self.future.as_deref().map(|path| self.input.table(path, engine)).transpose()?;
+        let (model, Data { series: history, timeline }) =
+            self.input.model(engine, |config| self.adjust(config, future.as_ref()))?;
+        let times = |count: usize| {
+            timeline.as_ref().map(|timeline| TimeLabels { timeline, rows: (history.len()..).take(count).collect() })
+        };
+        if history.len() < model.report().washout && model.config().pad_history != Some(true) {
+            let washout = model.report().washout;
+            say(format_args!("warning: the history is shorter than the washout of {washout} rows; see --pad-history"));
         }
 
-        let forecast = match self.forecast(&model, &history, future.as_ref()) {
+        let forecast = match self.forecast(&model, &history, timeline.as_ref(), future) {
             Ok(forecast) => forecast,
             Err(error) => {
                 if let Some(resdag::Error::Diverged { rows, .. }) = error.downcast_ref() {
-                    keep_partial(rows, output, &mut files)?;
+                    keep_partial(rows, times(rows.len()), output, &mut files)?;
                 }
                 return Err(error);
             }
         };
         let interval = self.interval.map(|level| model.interval(&history, &forecast, level)).transpose()?;
         match &interval {
-            None => output.write_table(&forecast)?,
+            None => output.write_timed(&forecast, times(self.horizon))?,
             Some(Interval { lower, upper }) => {
                 let names = ["", "_lower", "_upper"]
                     .map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
-                output.write_table(&forecast.beside(lower)?.beside(upper)?.with_names(names.concat())?)?;
+                output.write_timed(
+                    &forecast.beside(lower)?.beside(upper)?.with_names(names.concat())?,
+                    times(self.horizon),
+                )?;
             }
         }
 
@@ -67,6 +76,7 @@ impl Forecast {
             title: format!("{}: the next {} rows", short_name(&self.input.data), self.horizon),
             panels: forecast.names(),
             band: interval.as_ref(),
+            timeline: timeline.as_ref(),
             traces: vec![
                 Trace { label: "history", colour: OBSERVED, first_row: first_shown + 1, series: &shown },
                 Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
@@ -86,7 +96,13 @@ impl Forecast {
         Ok(())
     }
 
-    fn forecast(&self, model: &Model, history: &Series, future: Option<&Table>) -> Result<Series> {
+    fn forecast(
+        &self,
+        model: &Model,
+        history: &Series,
+        timeline: Option<&Timeline>,
+        future: Option<Table>,
+    ) -> Result<Series> {
         let (drivers, needed) = (model.columns().drivers(), model.future_rows(self.horizon));
         match future {
             None if needed > 0 && model.columns().targets().is_empty() => {
@@ -96,19 +112,28 @@ impl Forecast {
             Some(_) if drivers.is_empty() => bail!(Usage("--future does not apply to a model without drivers".into())),
             Some(table) => {
                 let future = table::future_for_model(table, model.columns(), &self.input.options.columns.drivers)?;
-                Ok(model.forecast_with_drivers(history, &future, self.horizon)?)
+                if let Some((past, next)) = timeline.zip(future.timeline.as_ref())
+                    && past.date_of(history.len()).zip(next.date_of(0)).is_some_and(|(due, given)| due != given)
+                {
+                    bail!(
+                        "--future starts at {}, but the row after the history is at {}",
+                        next.label(0),
+                        past.label(history.len())
+                    );
+                }
+                Ok(model.forecast_with_drivers(history, &future.series, self.horizon)?)
             }
         }
     }
 }
 
 /// Writes the rows before a divergence, but never over an earlier, whole forecast.
-fn keep_partial(rows: &Series, output: Output, files: &mut Files) -> Result<()> {
+fn keep_partial(rows: &Series, times: Option<TimeLabels<'_>>, output: Output, files: &mut Files) -> Result<()> {
     let Some(path) = output.path().filter(|path| path.is_file() || !path.exists()) else {
-        return output.write_table(rows);
+        return output.write_timed(rows, times);
     };
     let path = path.with_extension(Path::new("partial").with_extension(path.extension().unwrap_or_default()));
-    files.output(&path)?.write_table(rows)?;
+    files.output(&path)?.write_timed(rows, times)?;
     say(format_args!("The first {} rows are in {}", rows.len(), path.display()));
     Ok(())
 }

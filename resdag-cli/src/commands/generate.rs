@@ -55,7 +55,7 @@ impl Generate {
         output.write_table(&series)?;
         let traces = vec![Trace { label: "", colour: OBSERVED, first_row: 1, series: &series }];
         plot.map_or(Ok(()), |plot| {
-            plot.draw(&Figure { band: None, title: title.into(), panels: series.names(), traces })
+            plot.draw(&Figure { band: None, timeline: None, title: title.into(), panels: series.names(), traces })
         })
     }
 }

@@ -1,25 +1,40 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use resdag::{Config, Engine, FitReport, LeakRate, Model, Ridge, relaxation_time};
 use serde_json::json;
 
-use super::load;
-use crate::output::{report, say};
+use crate::output::{has_extension, report, say};
+use crate::table::{self, ColumnOptions, Table};
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// The model file
-    model: PathBuf,
+    /// A model file, or a table: delimited text or .npy
+    file: PathBuf,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    columns: ColumnOptions,
+}
+
+/// A safetensors file starts with the length of its header, which is JSON.
+fn is_model(bytes: &[u8]) -> bool {
+    bytes.get(5..9) == Some(b"\0\0\0{")
 }
 
 impl Inspect {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let model = load(&self.model, engine)?;
+        let (label, bytes) = table::read_bytes(&self.file, engine)?;
+        if !is_model(&bytes) && !has_extension(&self.file, "safetensors") {
+            let ColumnOptions { columns, drivers, targets, reading } = self.columns;
+            let table = Table::parse(label, &bytes, &reading, engine)?;
+            let (summary, fault) = table.summary(&Config { columns, drivers, targets, ..Config::default() })?;
+            report(self.json, &serde_json::to_value(&summary)?, &summary)?;
+            return fault;
+        }
+        let model = Model::from_bytes(&bytes, engine).context(label)?;
         // The rest of the report is still worth having.
         let radius = model.reservoir().spectral_radius().inspect_err(|error| say(format_args!("warning: {error}")));
         let (radius, columns) = (radius.ok().flatten(), model.columns());

@@ -21,7 +21,7 @@ use resdag::{Config, Engine, Model, Reservoir, Series, Warning};
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, say};
 use crate::plot::PlotFile;
-use crate::table::{self, Table};
+use crate::table::{self, Data, Table};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -45,7 +45,7 @@ pub enum Command {
     Esp(esp::Esp),
     /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP index
     Diagnose(diagnose::Diagnose),
-    /// Describe a model file
+    /// Describe a model file, or show how a table is read
     Inspect(inspect::Inspect),
     /// Write a model's weights as plain NumPy arrays
     Export(export::Export),
@@ -105,34 +105,44 @@ impl DataAndModel {
     }
 
     /// The saved model and its columns of the data, if one is given.
-    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Series)>> {
+    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Data)>> {
         let Some(path) = &self.model else { return Ok(None) };
         self.options.refuse_beside_model()?;
         let model = load(path, engine)?;
-        let series = table::for_model(&Table::read(&self.data)?, model.columns(), &self.options.columns)?;
-        Ok(Some((model, series)))
+        let data = table::for_model(&self.table(&self.data, engine)?, model.columns(), &self.options.columns)?;
+        Ok(Some((model, data)))
+    }
+
+    fn table(&self, path: &Path, engine: &Engine) -> Result<Table> {
+        Table::read(path, &self.options.columns.reading, engine)
+    }
+
+    /// The options and the data, where there is no saved model.
+    fn described(&self, engine: &Engine) -> Result<(Config, Data)> {
+        let (config, mut data) = self.options.with_data(std::slice::from_ref(&self.data), engine)?;
+        Ok((config, data.swap_remove(0)))
     }
 
     /// The saved model, or else one fitted to the data once `adjust` has seen its options.
-    fn model(&self, engine: &Engine, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<(Model, Series)> {
+    fn model(&self, engine: &Engine, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<(Model, Data)> {
         if let Some(saved) = self.saved(engine)? {
             return Ok(saved);
         }
-        let (mut config, mut series) = self.options.with_data(std::slice::from_ref(&self.data))?;
+        let (mut config, data) = self.described(engine)?;
         adjust(&mut config)?;
-        let model = config.fit_on(&series, engine)?;
+        let model = config.fit_on(std::slice::from_ref(&data.series), engine)?;
         fit::announce(&model);
-        Ok((model, series.swap_remove(0)))
+        Ok((model, data))
     }
 
     fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Series)> {
-        if let Some((model, series)) = self.saved(engine)? {
+        if let Some((model, Data { series, .. })) = self.saved(engine)? {
             return Ok((model.reservoir().clone(), series));
         }
-        let (config, mut series) = self.options.with_data(std::slice::from_ref(&self.data))?;
-        let reservoir = config.reservoir_on(&series, engine)?;
+        let (config, Data { series, .. }) = self.described(engine)?;
+        let reservoir = config.reservoir_on(std::slice::from_ref(&series), engine)?;
         warn(reservoir.warnings());
-        Ok((reservoir, series.swap_remove(0)))
+        Ok((reservoir, series))
     }
 }
 

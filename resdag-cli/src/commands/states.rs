@@ -22,6 +22,8 @@ impl States {
 
         let title = format!("{}: reservoir outputs", short_name(&self.input.data));
         let traces = vec![Trace { label: "", colour: MODELLED, first_row: 1, series: &states }];
-        plot.map_or(Ok(()), |plot| plot.draw(&Figure { band: None, title, panels: states.names(), traces }))
+        plot.map_or(Ok(()), |plot| {
+            plot.draw(&Figure { band: None, timeline: None, title, panels: states.names(), traces })
+        })
     }
 }

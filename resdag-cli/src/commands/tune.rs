@@ -1,15 +1,16 @@
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use resdag::{Engine, Space, Tuning};
 
 use super::fit::{FitTarget, announce};
 use crate::output::say;
+use crate::text_file;
 use crate::trial_log::TrialLog;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
@@ -38,10 +39,8 @@ impl Tune {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let started = Instant::now();
         let (output, mut files) = self.target.check(&self.space)?;
-        let read = |path: &Path| -> Result<Space> { Ok(Space::from_toml(&std::fs::read_to_string(path)?)?) };
-        let space =
-            self.space.as_deref().map(|path| read(path).with_context(|| path.display().to_string())).transpose()?;
-        let (config, series) = self.target.read()?;
+        let space = self.space.as_deref().map(|path| text_file::read(path, Space::from_toml)).transpose()?;
+        let (config, series) = self.target.read(engine)?;
         let log_path =
             self.log.clone().unwrap_or_else(|| format!("{}.trials.jsonl", self.target.output.display()).into());
         files.output(&log_path)?;

@@ -1,131 +1,162 @@
-//! Chooses a table's columns, for fitting or for a fitted model.
+//! Chooses a table's columns, for fitting or for a fitted model, and puts their rows in the order of time.
 
 use anyhow::{Result, bail, ensure};
 use resdag::{Column, Columns, Config, Series};
 
-use super::Table;
+use super::time::TimeColumns;
+use super::{ColumnOptions, Table, Timeline, codes};
 use crate::Usage;
-use crate::model_options::ColumnOptions;
 use crate::output::say;
 
-/// Time stamps are often rounded, so their steps may be this uneven.
-const UNEVENNESS: f64 = 0.05;
-/// Fewer rows may rise evenly by chance.
-const LEAST_TIME_ROWS: usize = 5;
+/// The used columns of a table, oldest row first, with NaN for missing values and absent rows.
+pub struct Data {
+    pub series: Series,
+    pub timeline: Option<Timeline>,
+}
+
+/// What a table's columns are for.
+pub(super) struct Roles {
+    pub columns: Vec<usize>,
+    pub drivers: Vec<usize>,
+    pub targets: Vec<usize>,
+    pub time: TimeColumns,
+}
+
+impl Roles {
+    /// In the file's order.
+    pub(super) fn used(&self) -> Vec<usize> {
+        let mut used = [&self.columns[..], &self.drivers, &self.targets].concat();
+        used.sort_unstable();
+        used.dedup();
+        used
+    }
+}
 
 impl Table {
-    fn find(&self, columns: &[Column]) -> Result<Vec<usize>> {
-        let names = self.series.names();
-        Ok(columns.iter().map(|column| column.find(&names, &self.label)).collect::<resdag::Result<_>>()?)
+    /// A name may differ in case if that leaves no doubt, and a number beyond the last column is a name.
+    pub(super) fn find(&self, columns: &[Column]) -> Result<Vec<usize>> {
+        let names = self.cells.names();
+        let find = |column: &Column| {
+            let wanted = match column {
+                Column::Name(name) => name.to_lowercase(),
+                Column::Number(number) => number.to_string(),
+            };
+            let loosely =
+                || Column::Name(wanted).find(&Vec::from_iter(names.iter().map(|name| name.to_lowercase())), "");
+            column.find(&names, &self.label).or_else(|error| loosely().map_err(|_| error))
+        };
+        Ok(columns.iter().map(find).collect::<resdag::Result<_>>()?)
     }
 
-    fn rises_evenly(&self, position: usize) -> bool {
-        let times = self.series.column(position);
-        let steps = times.clone().zip(times.skip(1)).map(|(before, after)| after - before);
-        let mean = steps.clone().sum::<f64>() / (self.series.len() - 1) as f64;
-        self.series.len() >= LEAST_TIME_ROWS && steps.into_iter().all(|step| (step - mean).abs() < UNEVENNESS * mean)
-    }
-
-    /// The numeric columns, less row numbers, time and those that are `taken`.
-    fn data_columns(&self, time: &[Column], taken: &[usize]) -> Result<Vec<usize>> {
-        let time = self.find(time)?;
-        let is_numeric = |position: &usize| self.notes.as_ref().is_none_or(|notes| notes[*position].has_numbers);
-        let mut data: Vec<usize> = (0..self.series.width()).filter(is_numeric).filter(|p| !time.contains(p)).collect();
-        // Row numbers may come before the time, so up to two are dropped.
-        for _ in 0..if self.notes.is_some() && time.is_empty() { 2 } else { 0 } {
-            let leaves_data = data.iter().skip(1).any(|position| !taken.contains(position));
-            if leaves_data && !taken.contains(&data[0]) && self.rises_evenly(data[0]) {
-                data.remove(0);
-            }
+    pub(super) fn roles(&self, config: &Config) -> Result<Roles> {
+        let find = |columns: &Option<Vec<Column>>| self.find(columns.as_deref().unwrap_or_default());
+        let (mut columns, drivers, targets) = (find(&config.columns)?, find(&config.drivers)?, find(&config.targets)?);
+        let taken = [&columns[..], &drivers, &targets].concat();
+        let time = self.find_time(&taken)?;
+        if config.columns.is_none() {
+            let is_data = |column: &usize| self.is_numeric(*column) && !time.holds(*column) && !taken.contains(column);
+            columns = (0..self.cells.width()).filter(is_data).collect();
         }
-        data.retain(|position| !taken.contains(position));
-        ensure!(!data.is_empty() || !taken.is_empty(), "{} has no numeric column", self.label);
+        ensure!(!columns.is_empty() || !taken.is_empty(), "{} has no numeric column", self.label);
+        Ok(Roles { columns, drivers, targets, time })
+    }
+
+    /// Fails unless the columns hold only measurements and missing values.
+    pub(super) fn check(&self, columns: &[usize]) -> Result<()> {
+        let first_word = columns.iter().filter_map(|&column| Some((self.words(column).next()?, column))).min();
+        if let Some(((row, word), column)) = first_word {
+            let word = String::from_iter(word.chars().take(40));
+            bail!(
+                "{}: expected a number, found {word:?}; if that marks a missing value, give it to --missing",
+                self.place(row, column)
+            );
+        }
+        if self.options.missing.iter().any(|code| code == "none") {
+            return Ok(());
+        }
+        if let Some((column, (code, count))) = codes::first_suspect(&self.cells, columns) {
+            let row = self.cells.column(column).position(|value| value == code).unwrap_or_default();
+            let code = if f64::from(code as f32) == code { (code as f32).to_string() } else { code.to_string() };
+            let times = if count == 1 { "once".into() } else { format!("{count} times") };
+            bail!(
+                "{}: {code} comes {times}, far outside the other values; give --missing {code} if it marks a missing value, or --missing none if it is real",
+                self.place(row, column)
+            );
+        }
+        Ok(())
+    }
+
+    fn take(&self, columns: &[usize], names: Option<Vec<String>>, time: &TimeColumns) -> Result<Data> {
+        let timeline = self.timeline(time)?;
+        self.check(columns)?;
+        let places = timeline.as_ref().map(|timeline| &timeline.grid.places);
+        let rows = timeline.as_ref().map_or(self.rows(), |timeline| timeline.grid.rows());
+        let mut values = vec![f64::NAN; rows * columns.len()];
+        for (index, row) in self.cells.rows().enumerate() {
+            let slots = &mut values[places.map_or(index, |places| places[index]) * columns.len()..];
+            slots.iter_mut().zip(columns).for_each(|(slot, &column)| *slot = row[column]);
+        }
+        let series = Series::new(values, columns.len())?.with_label(&self.label);
+        Ok(Data { series: if let Some(names) = names { series.with_names(names)? } else { series }, timeline })
+    }
+
+    /// The given columns for a fitted model. It speaks only if rows are moved or values are missing.
+    fn take_as(&self, columns: &[usize], names: Option<Vec<String>>) -> Result<Data> {
+        let data = self.take(columns, names, &self.find_time(columns)?)?;
+        let timeline = data.timeline.as_ref().filter(|timeline| timeline.absent() > 0 || timeline.is_newest_first());
+        if let remarks @ [_, ..] = &self.remarks(columns, timeline)[..] {
+            say(format_args!("{}: {}", self.label, remarks.join("; ")));
+        }
         Ok(data)
     }
 
-    /// The given columns as a series, if they hold only numbers.
-    fn take(&self, positions: &[usize], names: Option<Vec<String>>) -> Result<Series> {
-        for &position in positions {
-            if let Some((line, cell)) = self.notes.as_ref().and_then(|notes| notes[position].first_fault.as_ref()) {
-                let (label, name) = (&self.label, &self.series.names()[position]);
-                let found = if cell.is_empty() { "an empty cell".to_owned() } else { format!("{cell:?}") };
-                bail!("{label}, line {line}, column {} ({name}): expected a number, found {found}", position + 1);
-            }
-        }
-        let mut values = Vec::with_capacity(self.series.len() * positions.len());
-        self.series.rows().for_each(|row| values.extend(positions.iter().map(|&position| row[position])));
-        let series = Series::new(values, positions.len())?.with_label(&self.label);
-        Ok(match names {
-            Some(names) => series.with_names(names)?,
-            None => series,
-        })
-    }
-
-    fn names_at(&self, positions: &[usize]) -> Vec<String> {
-        let names = self.series.names();
+    pub(super) fn names_at(&self, positions: &[usize]) -> Vec<String> {
+        let names = self.cells.names();
         positions.iter().map(|&position| names[position].clone()).collect()
     }
 
     /// The columns that stand for `wanted` ones of a model, under the model's names where that is known.
-    fn take_for(&self, wanted: &[String], model: &Columns, time: &[Column]) -> Result<Series> {
-        let by_name = self.find(&wanted.iter().map(|name| name.as_str().into()).collect::<Vec<_>>());
-        match by_name {
-            Ok(positions) if self.series.has_names() || model.has_names() => {
-                self.take(&positions, Some(wanted.to_vec()))
+    fn take_for(&self, wanted: &[String], model: &Columns) -> Result<Data> {
+        match self.find(&wanted.iter().map(|name| name.as_str().into()).collect::<Vec<_>>()) {
+            Ok(positions) if self.cells.has_names() || model.has_names() => {
+                self.take_as(&positions, Some(wanted.to_vec()))
             }
             _ => {
                 // The library matches these by position, or says why it cannot.
-                let is_like_training = !self.series.has_names() && self.series.width() == model.training_width();
-                let data = if is_like_training && time.is_empty() {
-                    (0..self.series.width()).collect()
+                let is_like_training = !self.cells.has_names() && self.cells.width() == model.training_width();
+                let data = if is_like_training && self.options.time_column.is_empty() {
+                    (0..self.cells.width()).collect()
                 } else {
-                    self.data_columns(time, &[])?
+                    self.roles(&Config::default())?.columns
                 };
-                self.take(&data, self.series.has_names().then(|| self.names_at(&data)))
+                self.take_as(&data, self.cells.has_names().then(|| self.names_at(&data)))
             }
         }
-    }
-}
-
-fn listed(names: &[String]) -> String {
-    match names {
-        [first, .., last] if names.len() > 8 => format!("{first}, …, {last} ({} columns)", names.len()),
-        _ => names.join(", "),
     }
 }
 
 /// The used columns of each table. The column options of `config` are changed to refer to those.
-pub fn for_fitting(tables: Vec<Table>, config: &mut Config, time: &[Column]) -> Result<Vec<Series>> {
-    let mut all = Vec::new();
-    let mut first_count = None;
-    let given = [&config.columns, &config.drivers, &config.targets].map(Clone::clone);
+pub fn for_fitting(tables: Vec<Table>, config: &mut Config) -> Result<Vec<Data>> {
+    let (mut all, given) = (Vec::<Data>::new(), config.clone());
     for table in tables {
-        let find = |columns: &Option<Vec<Column>>| table.find(columns.as_deref().unwrap_or_default());
-        let (drivers, targets) = (find(&given[1])?, find(&given[2])?);
-        let columns = match &given[0] {
-            Some(_) => find(&given[0])?,
-            None => table.data_columns(time, &[&drivers[..], &targets].concat())?,
-        };
-        let mut used = [&columns[..], &drivers, &targets].concat();
-        used.sort_unstable();
-        used.dedup();
-        let skipped: Vec<usize> = (0..table.series.width()).filter(|p| used.binary_search(p).is_err()).collect();
+        let roles = table.roles(&given)?;
+        let used = roles.used();
         // Made-up names are kept where they tell which columns of the file these are.
-        let names = (table.series.has_names() || !skipped.is_empty()).then(|| table.names_at(&used));
-        all.push(table.take(&used, names)?);
-
-        let (count, label) = (*first_count.get_or_insert(used.len()), &table.label);
-        ensure!(count == used.len(), "{label} has {} columns to use, but the first file has {count}", used.len());
-        if all.len() == 1 {
-            let roles = [("using", &columns), ("drivers", &drivers), ("targets", &targets), ("skipping", &skipped)];
-            let parts = roles.iter().filter(|role| !role.1.is_empty());
-            let parts: Vec<_> = parts.map(|(role, at)| format!("{role} {}", listed(&table.names_at(at)))).collect();
-            say(format_args!("{label}: {} rows; {}", table.series.len(), parts.join("; ")));
-            let refer = |positions: &[usize]| Some(references(&all[0], &used, positions));
-            config.columns = given[0].as_ref().and_then(|_| refer(&columns));
-            config.drivers = given[1].as_ref().and_then(|_| refer(&drivers));
-            config.targets = given[2].as_ref().and_then(|_| refer(&targets));
+        let names = (table.cells.has_names() || used.len() < table.cells.width()).then(|| table.names_at(&used));
+        let data = table.take(&used, names, &roles.time)?;
+        if let Some(first) = all.first() {
+            let (count, label) = (first.series.width(), &table.label);
+            ensure!(count == used.len(), "{label} has {} columns to use, but the first file has {count}", used.len());
+        } else {
+            let refer = |positions: &[usize]| Some(references(&data.series, &used, positions));
+            config.columns = given.columns.as_ref().and_then(|_| refer(&roles.columns));
+            config.drivers = given.drivers.as_ref().and_then(|_| refer(&roles.drivers));
+            config.targets = given.targets.as_ref().and_then(|_| refer(&roles.targets));
         }
+        if all.is_empty() || data.series.values().iter().any(|value| value.is_nan()) {
+            say(table.outline(&roles, data.timeline.as_ref()));
+        }
+        all.push(data);
     }
     Ok(all)
 }
@@ -151,35 +182,38 @@ fn stand_ins(flag: &str, given: &Option<Vec<Column>>, own: &[String]) -> Result<
 }
 
 /// A model's inputs, from the columns that the options name or else from those that it was fitted to.
-pub fn for_model(table: &Table, model: &Columns, options: &ColumnOptions) -> Result<Series> {
+pub fn for_model(table: &Table, model: &Columns, options: &ColumnOptions) -> Result<Data> {
     let wanted = [model.feedback(), model.drivers()].concat();
     stand_ins("targets", &options.targets, &model.targets())?;
     if options.columns.is_none() && options.drivers.is_none() {
-        return table.take_for(&wanted, model, &options.time_column);
+        return table.take_for(&wanted, model);
     }
     let columns = stand_ins("columns", &options.columns, &model.feedback())?;
     let drivers = stand_ins("drivers", &options.drivers, &model.drivers())?;
-    table.take(&table.find(&[columns, drivers].concat())?, Some(wanted))
+    table.take_as(&table.find(&[columns, drivers].concat())?, Some(wanted))
 }
 
 /// A model's drivers, from a table of their future values.
-pub fn future_for_model(table: &Table, model: &Columns, drivers: &Option<Vec<Column>>) -> Result<Series> {
+pub fn future_for_model(mut table: Table, model: &Columns, drivers: &Option<Vec<Column>>) -> Result<Data> {
     let wanted = model.drivers();
-    // Column numbers count in the history, so they hold here only if this table has other columns too.
-    let is_only_drivers = table.series.width() == wanted.len();
+    // Column options describe the history, so they hold here only if this table has other columns too.
+    let is_only_drivers = table.cells.width() == wanted.len();
+    if is_only_drivers || !table.ignores_time() && table.find(&table.options.time_column).is_err() {
+        table.options.time_column.clear();
+    }
     match drivers.as_deref().map(|drivers| (drivers, table.find(drivers))) {
         Some((drivers, Ok(positions))) if !is_only_drivers || drivers.iter().all(|d| matches!(d, Column::Name(_))) => {
-            table.take(&positions, Some(wanted))
+            table.take_as(&positions, Some(wanted))
         }
-        _ => table.take_for(&wanted, model, &[]),
+        _ => table.take_for(&wanted, model),
     }
 }
 
 /// An open-loop model's true targets, if the table has them.
 pub fn targets_for_model(table: &Table, model: &Columns, options: &ColumnOptions) -> Result<Option<Series>> {
     let found = table.find(&stand_ins("targets", &options.targets, &model.targets())?);
-    match found.and_then(|positions| table.take(&positions, None)) {
+    match found.and_then(|positions| table.take(&positions, None, &table.find_time(&positions)?)) {
         Err(error) if options.targets.is_some() => Err(error),
-        outcome => Ok(outcome.ok()),
+        outcome => Ok(outcome.ok().map(|data| data.series)),
     }
 }

@@ -1,118 +1,138 @@
-//! Delimited text.
+//! Reads the cells of delimited text.
 
-use std::io::{self, Write};
+use anyhow::{Result, bail, ensure};
+use resdag::{Engine, Series};
 
-use anyhow::{Result, ensure};
-use resdag::Series;
+use super::cell::is_missing;
+use super::codes;
+use super::layout::Layout;
+use super::options::{Decimal, ReadOptions};
+use super::rows::{Rows, count, pieces, without_comments};
+use super::write::FORMULA_STARTS;
 
-use super::Notes;
+/// A column is text if it has more words than this for each number.
+const MOST_WORDS_PER_NUMBER: usize = 10;
 
-/// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first.
-const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
-
-fn number(cell: &str) -> Option<f64> {
-    cell.parse().ok().filter(|value: &f64| value.is_finite())
+/// What a text file has beside its numbers.
+pub struct Text {
+    pub columns: Vec<Notes>,
+    /// The line of each row.
+    pub lines: Vec<u64>,
+    pub description: String,
+    /// Whether the header leaves the first column without a name.
+    pub has_index: bool,
 }
 
-/// Whether a cell is neither a number nor a usual way to leave one out.
-fn is_word(cell: &str) -> bool {
-    cell.parse::<f64>().is_err() && !["", "NA"].contains(&cell)
+#[derive(Clone, Default)]
+pub struct Notes {
+    pub is_numeric: bool,
+    /// The cells that are neither numbers nor missing, end to end.
+    text: String,
+    /// The row of each, and its end in `text`.
+    ends: Vec<(usize, usize)>,
 }
 
-/// Calls `visit` with the line number and the cells of each row, until it returns false.
-fn for_each_row(text: &str, mut visit: impl FnMut(u64, &mut dyn Iterator<Item = &str>) -> Result<bool>) -> Result<()> {
-    let mut lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'));
-    // From a row of data if there is one, because names may hold any of these.
-    let sample = lines.clone().take(2).last().map_or("", |(_, line)| line);
-    let Some(delimiter) = [b'\t', b';', b','].into_iter().find(|byte| sample.as_bytes().contains(byte)) else {
-        let is_one_column = sample.split_whitespace().count() == 1;
-        for (number, line) in &mut lines {
-            let cells = line.trim().splitn(if is_one_column { 1 } else { usize::MAX }, char::is_whitespace);
-            if !visit(number, &mut cells.filter(|cell| !cell.is_empty()).map(|cell| cell.trim_matches('"')))? {
-                break;
-            }
-        }
-        return Ok(());
-    };
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true).comment(Some(b'#'));
-    let (mut reader, mut record) = (builder.from_reader(text.as_bytes()), csv::StringRecord::new());
-    while reader.read_record(&mut record)? {
-        // The reader has passed the row's line ending only where that is a lone line feed.
-        let end = reader.position();
-        let line = end.line() - u64::from(text.as_bytes()[end.byte() as usize - 1] == b'\n');
-        if !visit(line, &mut record.iter().map(str::trim))? {
-            break;
+impl Notes {
+    pub fn words(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.ends.iter().scan(0, |start, &(row, end)| Some((row, &self.text[std::mem::replace(start, end)..end])))
+    }
+
+    /// Decides whether the column is numeric, and reads it if its cells are numbers with one unit.
+    fn settle(&mut self, values: &mut [f64], width: usize, decimal: Decimal) {
+        let quantities = || self.words().map(|(row, word)| Some((row, decimal.number_with_unit(word)?)));
+        let has_units = 2 * quantities().take(20).flatten().count() > self.ends.len().min(20);
+        let least = self.ends.len().div_ceil(MOST_WORDS_PER_NUMBER).max(1);
+        let plain = values.iter().step_by(width).filter(|value| !value.is_nan()).take(least).count();
+        let read: Option<Vec<_>> = (has_units && plain == 0).then(|| quantities().collect()).flatten();
+        self.is_numeric = has_units || plain == least;
+        if let Some(read) = read.filter(|read| read.iter().all(|(_, (_, unit))| *unit == read[0].1.1)) {
+            read.iter().for_each(|&(row, (value, _))| values[row * width] = value);
+            self.ends.clear();
         }
     }
-    Ok(())
 }
 
-/// Comma-, semicolon-, tab- or space-separated values, with or without a header, and with `#` comments.
-pub(super) fn parse(text: &str) -> Result<(Series, Vec<Notes>)> {
-    let text = text.trim_start_matches('\u{feff}');
-    let mut first_rows: Vec<Vec<String>> = Vec::new();
-    for_each_row(text, |_, cells| {
-        first_rows.push(cells.map(str::to_owned).collect());
-        Ok(first_rows.len() < 2)
-    })?;
-    ensure!(!first_rows.is_empty(), "it has no rows");
-    let (first, second) = (&first_rows[0], &first_rows[first_rows.len() - 1]);
-    let has_header = first.iter().zip(second).any(|(name, cell)| is_word(name) && !is_word(cell))
-        || first.iter().all(|name| is_word(name));
+/// The cells of a run of rows.
+#[derive(Default)]
+struct Piece {
+    values: Vec<f64>,
+    lines: Vec<u64>,
+    columns: Vec<Notes>,
+}
 
-    let (width, mut is_header) = (first.len(), has_header);
-    let (mut values, mut notes) = (Vec::new(), vec![Notes::default(); width]);
-    for_each_row(text, |line, cells| {
-        if std::mem::take(&mut is_header) {
-            return Ok(true);
-        }
-        let before = values.len();
-        for (notes, cell) in notes.iter_mut().zip(&mut *cells) {
-            let value = number(cell);
-            match value {
-                Some(_) => notes.has_numbers = true,
-                None => _ = notes.first_fault.get_or_insert_with(|| (line, cell.to_owned())),
+impl Piece {
+    fn read((text, lines_before): (&str, u64), layout: &Layout, options: &ReadOptions) -> Result<Self> {
+        let (&Layout { decimal, width, least_width, .. }, mut rows) = (layout, Rows::new(text, layout.delimiter));
+        let (mut values, mut lines, mut columns) = (Vec::new(), Vec::new(), vec![Notes::default(); width]);
+        while rows.advance()? {
+            let (start, mut cells) = (values.len(), rows.cells());
+            for (notes, cell) in columns.iter_mut().zip(&mut cells) {
+                let value = decimal.number(cell);
+                if value.is_none() && !is_missing(cell) && !options.missing.iter().any(|code| code == cell) {
+                    notes.text.push_str(cell);
+                    notes.ends.push((lines.len(), notes.text.len()));
+                }
+                values.push(value.unwrap_or(f64::NAN));
             }
-            values.push(value.unwrap_or(f64::NAN));
+            let beyond = cells.enumerate().filter(|(_, cell)| !cell.is_empty()).last().map_or(0, |(last, _)| last + 1);
+            let (found, line) = (values.len() - start + beyond, lines_before + rows.line());
+            if !(least_width..=width).contains(&found) {
+                let shown = String::from_iter(Vec::from_iter(rows.cells()).join(" ").chars().take(40));
+                let cells = if found == 1 { "cell" } else { "cells" };
+                bail!("line {line} ({shown:?}) has {found} {cells}, but the table has {width} columns");
+            }
+            values.resize(start + width, f64::NAN);
+            lines.push(line);
         }
-        let found = values.len() - before + cells.count();
-        ensure!(found == width, "the first row has {width} cells, but line {line} has {found}");
-        Ok(true)
-    })?;
-    ensure!(!values.is_empty(), "it has a header but no rows");
-
-    let series = Series::new(values, width)?;
-    if !has_header {
-        return Ok((series, notes));
+        Ok(Self { values, lines, columns })
     }
-    let name = |(cell, made_up): (&String, String)| match cell.strip_prefix('\'') {
+
+    fn followed_by(mut self, later: Self) -> Self {
+        for (own, later) in self.columns.iter_mut().zip(later.columns) {
+            own.ends.extend(later.ends.iter().map(|(row, end)| (row + self.lines.len(), end + own.text.len())));
+            own.text.push_str(&later.text);
+        }
+        self.values.extend(later.values);
+        self.lines.extend(later.lines);
+        self
+    }
+}
+
+pub(super) fn parse(text: &str, options: &ReadOptions, engine: &Engine) -> Result<(Series, Text)> {
+    let (text, comment) = without_comments(text);
+    let layout = Layout::find(&text, comment, options)?;
+    let Layout { decimal, width, least_width, .. } = layout;
+    let most_rows = count(&text, b'\n').min(text.len() / least_width) + 1;
+    // The cells, a copy of those that are used, and the words.
+    engine.check_memory(format_args!("{most_rows} rows of {width} columns"), 24.0 * most_rows as f64 * width as f64)?;
+
+    let mut rows = Rows::new(&text, layout.delimiter);
+    for _ in 0..layout.preamble {
+        rows.advance()?;
+    }
+    let read = engine.map(pieces(rows.rest(), engine.threads()), |piece, _| Piece::read(piece, &layout, options));
+    let Piece { mut values, lines, mut columns } =
+        read.into_iter().collect::<Result<Vec<_>>>()?.into_iter().reduce(Piece::followed_by).unwrap_or_default();
+    ensure!(!lines.is_empty(), "it has a header but no rows");
+    let last_words = columns.iter().filter_map(|notes| notes.words().last().filter(|word| word.0 + 1 == lines.len()));
+    if let Some(breaks @ 1..) = last_words.map(|(_, word)| word.matches('\n').count() as u64).max() {
+        let line = lines[lines.len() - 1].saturating_sub(breaks) + 1;
+        ensure!(count(&text, b'"').is_multiple_of(2), "a quote near line {line} is never closed");
+    }
+
+    for (column, notes) in columns.iter_mut().enumerate() {
+        notes.settle(&mut values[column..], width, decimal);
+    }
+    codes::blank(&mut values, &options.missing);
+    let has_index = layout.header.as_ref().is_some_and(|names| names[0].is_empty());
+    let (cells, text) =
+        (Series::new(values, width)?, Text { columns, lines, description: layout.describe(), has_index });
+    let Some(header) = layout.header else { return Ok((cells, text)) };
+    let name = |(cell, made_up): (String, String)| match cell.strip_prefix('\'') {
         Some(rest) if rest.starts_with(FORMULA_STARTS) => rest.to_owned(),
         _ if cell.is_empty() => made_up,
-        _ => cell.clone(),
+        _ => cell,
     };
-    let names: Vec<String> = first.iter().zip(series.names()).map(name).collect();
-    Ok((series.with_names(names)?, notes))
-}
-
-/// Writes a header and the rows, with the fewest digits that read back exactly.
-pub fn write_csv(out: &mut dyn Write, series: &Series) -> io::Result<()> {
-    let as_text = |name: String| if name.starts_with(FORMULA_STARTS) { format!("'{name}") } else { name };
-    let mut header = csv::WriterBuilder::new().comment(Some(b'#')).from_writer(Vec::new());
-    header.write_record(series.names().into_iter().map(as_text))?;
-    header.flush()?;
-    out.write_all(header.get_ref())?;
-
-    let (mut digits, mut line) = (ryu::Buffer::new(), String::new());
-    for row in series.rows() {
-        line.clear();
-        for &value in row {
-            line.push_str(digits.format(value));
-            line.push(',');
-        }
-        line.pop();
-        line.push('\n');
-        out.write_all(line.as_bytes())?;
-    }
-    Ok(())
+    let names: Vec<String> = header.into_iter().zip(cells.names()).map(name).collect();
+    Ok((cells.with_names(names)?, text))
 }

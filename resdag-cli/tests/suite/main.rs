@@ -2,6 +2,9 @@
 
 mod commands;
 mod errors;
+mod limits;
 mod manual;
+mod messy;
 mod support;
 mod tables;
+mod time;

@@ -1,6 +1,9 @@
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
+/// With these options, `states` prints the columns as it read them.
+pub const ECHO: &str = "--cell ngrc --delays 1 --degree 1 --cumulative --no-constant --scaler none";
+
 /// An empty folder to run commands in.
 pub struct Folder(tempfile::TempDir);
 

@@ -2,8 +2,6 @@ use std::fs::File;
 
 use crate::support::*;
 
-/// With these options, `states` prints the columns as it read them.
-const ECHO: &str = "--cell ngrc --delays 1 --degree 1 --cumulative --no-constant --scaler none";
 const VALUES: [f64; 10] = [3.0, 7.0, 1.0, 8.0, 4.0, 6.0, 2.0, 9.0, 5.0, 0.0];
 
 fn text(header: &str, row: impl Fn(usize, f64, f64) -> String) -> String {
@@ -70,7 +68,10 @@ fn a_model_finds_its_columns_in_other_files() {
         ("plain.npy", &["named.csv", "timed.csv"]),
     ] {
         folder.ok(&format!("fit {training} --units 4 --ridge 1 -o model"));
-        let forecast = |file: &str| numbers(&folder.ok(&format!("forecast {file} --model model --horizon 2")));
+        let forecast = |file: &str| {
+            folder.ok(&format!("forecast {file} --model model --horizon 2 -o out.npy"));
+            folder.read("out.npy")
+        };
         others.iter().for_each(|other| assert_eq!(forecast(other), forecast(training), "{training}, {other}"));
     }
     folder.write("three.csv", text("", |_, a, b| format!("{a},{b},{a}\n")));
@@ -93,9 +94,9 @@ fn faults_are_named_with_their_line() {
     let folder = Folder::new();
     let cases: [(&[u8], &[&str]); 10] = [
         (b"a,b\n1,2\n3,oops\n5,6\n", &["line 3", "column 2 (b)", "\"oops\""]),
-        (b"# note\r\na,b\r\n1,2\r\n\r\n3,\r\n5,6\r\n", &["line 5", "empty"]),
-        (b"1 2\n3 4\n5 nan", &["line 3", "nan"]),
-        (b"a,b\n1,2\n3", &["line 3", "2 cells"]),
+        (b"# note\r\na,b\r\n1,2\r\n\r\n3,#DIV/0!\r\n5,6\r\n", &["line 5", "#DIV/0!"]),
+        (b"1 2\n3 4\n5 inf", &["line 3", "inf"]),
+        (b"a,b\n1,2\n3", &["line 3", "1 cell"]),
         (b"a,b\n", &["no rows"]),
         (b"", &["no rows"]),
         (b"a,b\nc,d\n", &["no numeric column"]),

@@ -1,7 +1,7 @@
 use serde::Serialize;
 
 use super::spaced;
-use crate::metrics::VALID_ERROR;
+use crate::metrics::{VALID_ERROR, root_mean_square};
 use crate::scaler::Scaling;
 use crate::{Config, Engine, Error, Model, Result, ScalerKind, Series};
 
@@ -21,7 +21,7 @@ pub struct Backtest {
 }
 
 /// One forecaster's root-mean-square errors, in standard deviations of the training rows. They are infinite where a
-/// forecast diverged.
+/// forecast diverged. Missing values are not scored.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Errors {
@@ -96,38 +96,20 @@ impl Model {
         let origins = spaced(training_rows, series.len() - horizon, backtest.origins);
         let forecasts = self.forecasts_from(series, &origins, horizon)?;
         let truth = self.columns().feedback_of(series)?;
-        let deviation = |column| Scaling::fit(ScalerKind::Standard, truth.column(column).take(training_rows)).scale;
-        let deviations: Vec<f64> = (0..truth.width()).map(deviation).collect();
-        let row = |index: usize| &truth.values()[index * truth.width()..][..truth.width()];
-        let square = |guess: &[f64], index: usize| {
-            let squares = guess.iter().zip(row(index)).zip(&deviations).map(|((a, b), unit)| ((a - b) / unit).powi(2));
-            Some(squares.sum::<f64>() / guess.len() as f64).filter(|mean| !mean.is_nan()).unwrap_or(f64::INFINITY)
-        };
-
+        let scorer = Scorer::new(&truth, training_rows);
         let season = match backtest.season {
             Some(season) if (1..=training_rows).contains(&season) => season,
             Some(season) => return Err(Error::invalid("season", season, format!("use 1 to {training_rows} rows"))),
-            None => {
-                let recent =
-                    |lag: usize| (training_rows / 2).max(training_rows.saturating_sub(5_000)).max(lag)..training_rows;
-                let error = |lag: usize| recent(lag).map(|index| square(row(index - lag), index)).sum::<f64>();
-                deepest_dip(&Vec::from_iter((1..=LONGEST_SEASON.min(training_rows / 2)).map(error))) + 1
-            }
+            None => scorer.season(training_rows),
         };
-        let errors = |square_at: &dyn Fn(usize, usize) -> f64| {
-            let by_lead = (0..horizon).map(|lead| (0..origins.len()).map(|at| square_at(at, lead)).sum::<f64>());
-            let by_lead: Vec<f64> = by_lead.map(|sum| (sum / origins.len() as f64).sqrt()).collect();
-            let valid = |at| (0..horizon).take_while(|&lead| square_at(at, lead).sqrt() < VALID_ERROR).count();
-            let mut valid: Vec<usize> = (0..origins.len()).map(valid).collect();
-            valid.sort_unstable();
-            let overall = (by_lead.iter().map(|error| error * error).sum::<f64>() / horizon as f64).sqrt();
-            Errors { overall, by_lead, valid_steps: valid[valid.len() / 2] }
+        let model = scorer.errors(&origins, horizon, |at, lead| row(&forecasts[at], lead));
+        if model.overall.is_nan() {
+            let column = truth.names().swap_remove(0);
+            return Err(Error::NoValues { series: format!("the last {} rows", series.len() - training_rows), column });
+        }
+        let repeating = |period: usize| {
+            scorer.errors(&origins, horizon, |at, lead| row(&scorer.carried, origins[at] - period + lead % period))
         };
-        let repeating =
-            |period: usize| errors(&|at, lead| square(row(origins[at] - period + lead % period), origins[at] + lead));
-        let model = errors(&|at, lead| {
-            square(&forecasts[at].values()[lead * truth.width()..][..truth.width()], origins[at] + lead)
-        });
         Ok(Evaluation {
             training_rows,
             origins: origins.len(),
@@ -136,6 +118,57 @@ impl Model {
             seasonal: repeating(season),
             season,
         })
+    }
+}
+
+fn row(series: &Series, index: usize) -> &[f64] {
+    &series.values()[index * series.width()..][..series.width()]
+}
+
+/// Compares guesses with the values that are not missing.
+struct Scorer<'a> {
+    truth: &'a Series,
+    /// The truth with each column's last value in its gaps, for the baselines.
+    carried: Series,
+    deviations: Vec<f64>,
+}
+
+impl<'a> Scorer<'a> {
+    fn new(truth: &'a Series, training_rows: usize) -> Self {
+        let known = |column| truth.column(column).take(training_rows).filter(|value| !value.is_nan());
+        let scalings =
+            Vec::from_iter((0..truth.width()).map(|column| Scaling::fit(ScalerKind::Standard, known(column))));
+        let (mut carried, width) = (truth.values().to_vec(), truth.width());
+        for at in (0..carried.len()).filter(|&at| truth.values()[at].is_nan()) {
+            carried[at] = if at < width { scalings[at].offset } else { carried[at - width] };
+        }
+        Self { truth, carried: truth.with_values(carried), deviations: scalings.iter().map(|s| s.scale).collect() }
+    }
+
+    /// NaN if the whole row is missing.
+    fn error(&self, guess: &[f64], index: usize) -> f64 {
+        let miss = |((guess, truth), unit): ((&f64, &f64), &f64)| {
+            if guess.is_finite() { (guess - truth) / unit } else { f64::INFINITY + truth }
+        };
+        root_mean_square(guess.iter().zip(row(self.truth, index)).zip(&self.deviations).map(miss))
+    }
+
+    /// The lag at which the training rows repeat best.
+    fn season(&self, training_rows: usize) -> usize {
+        let recent = |lag: usize| (training_rows / 2).max(training_rows.saturating_sub(5_000)).max(lag)..training_rows;
+        let error = |lag| root_mean_square(recent(lag).map(|index| self.error(row(&self.carried, index - lag), index)));
+        deepest_dip(&Vec::from_iter((1..=LONGEST_SEASON.min(training_rows / 2)).map(|lag| error(lag).powi(2)))) + 1
+    }
+
+    /// `guess(origin's index, lead)` is a forecast row.
+    fn errors<'b>(&self, origins: &[usize], horizon: usize, guess: impl Fn(usize, usize) -> &'b [f64]) -> Errors {
+        let error = |at: usize, lead: usize| self.error(guess(at, lead), origins[at] + lead);
+        let at_lead = |lead| root_mean_square((0..origins.len()).map(|at| error(at, lead)));
+        let by_lead: Vec<f64> = (0..horizon).map(at_lead).collect();
+        let valid = |at| (0..horizon).position(|lead| error(at, lead) >= VALID_ERROR).unwrap_or(horizon);
+        let mut valid: Vec<usize> = (0..origins.len()).map(valid).collect();
+        valid.sort_unstable();
+        Errors { overall: root_mean_square(by_lead.iter().copied()), by_lead, valid_steps: valid[valid.len() / 2] }
     }
 }
 

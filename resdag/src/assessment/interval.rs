@@ -20,13 +20,15 @@ pub struct Interval {
 /// For each origin, the factor by which a column's steps have grown from just before it to the end of the series.
 fn growth_in_volatility(series: &Series, column: usize, origins: &[usize]) -> Vec<f64> {
     let window = (series.len() / VOLATILITY_ONE_IN).max(LEAST_VOLATILITY_ROWS);
-    let mut travelled = vec![0.0];
+    // The sum and the number of the known steps up to each row.
+    let mut travelled = vec![(0.0, 0.0)];
     for (before, after) in series.column(column).zip(series.column(column).skip(1)) {
-        travelled.push(travelled[travelled.len() - 1] + (after - before).abs());
+        let ((sum, count), step) = (travelled[travelled.len() - 1], (after - before).abs());
+        travelled.push(if step.is_nan() { (sum, count) } else { (sum + step, count + 1.0) });
     }
     let mean_step = |rows: usize| {
-        let first = (rows - 1).saturating_sub(window);
-        (travelled[rows - 1] - travelled[first]) / (rows - 1 - first) as f64
+        let (first, last) = (travelled[(rows - 1).saturating_sub(window)], travelled[rows - 1]);
+        (last.0 - first.0) / (last.1 - first.1)
     };
     let growth = origins.iter().map(|&origin| mean_step(series.len()) / mean_step(origin));
     // A flat stretch says nothing of the errors to come.
@@ -71,11 +73,17 @@ impl Model {
             let leads = lead - lead / 5..horizon.min(lead + lead / 5 + 1);
             let leads = leads.clone().step_by(leads.len().div_ceil(5));
             let miss = |index: usize, lead: usize| {
-                let truth = inputs.values().get((origins[index] + lead) * inputs.width() + column)?;
+                let truth = inputs
+                    .values()
+                    .get((origins[index] + lead) * inputs.width() + column)
+                    .filter(|truth| !truth.is_nan())?;
                 Some((forecasts[index].values()[lead * width + column] - truth).abs() * growth[column][index])
             };
             let mut misses: Vec<f64> =
                 leads.flat_map(|lead| (0..origins.len()).filter_map(move |index| miss(index, lead))).collect();
+            if misses.is_empty() {
+                return f64::INFINITY;
+            }
             let rank = ((level * (misses.len() + 1) as f64).ceil() as usize).min(misses.len()) - 1;
             // NaN sorts last, and stands for a forecast that diverged.
             Some(*misses.select_nth_unstable_by(rank, f64::total_cmp).1)

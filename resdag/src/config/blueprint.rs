@@ -33,6 +33,7 @@ const FITTING: &[&str] = &[
     "training_noise",
     "no_intercept",
     "bounded",
+    "pad_history",
     "ensemble",
     "combine",
     "ensemble_feedback",
@@ -73,7 +74,7 @@ impl Blueprint {
         }
         if !is_empty(&given.targets) {
             let reason = "with targets, which are estimated in the same row and not forecast";
-            refuse(given, &["horizon", "bounded"], reason)?;
+            refuse(given, &["horizon", "bounded", "pad_history"], reason)?;
             refuse(given, if given.learn == Some(Learn::Increment) { &["learn"] } else { &[] }, reason)?;
             refuse(given, if given.driver_lead > Some(0) { &["driver_lead"] } else { &[] }, reason)?;
         }

@@ -15,10 +15,11 @@ use crate::{
 };
 
 /// The options that cannot differ between the members of an ensemble.
-const SHARED: [&str; 11] = [
+const SHARED: [&str; 12] = [
     "scaler",
     "precision",
     "bounded",
+    "pad_history",
     "columns",
     "drivers",
     "targets",
@@ -98,6 +99,9 @@ config! {
     /// Keep forecasts near the range of the training data and the history, with more room for a column that trends.
     /// Default false, but true for automatic fitting.
     bounded: bool,
+    /// Before a history that is shorter than the washout, take the series to have rested at its first row. Default
+    /// false, but true for automatic fitting.
+    pad_history: bool,
 
     /// The size of an ESN. Default 500.
     units: usize,
@@ -190,8 +194,8 @@ impl Config {
     /// Fits one model to separate series, which may differ in length. Each starts from the zero state.
     ///
     /// # Errors
-    /// If an option is out of range or cannot apply; if a series lacks a column, is shorter than the washout or is
-    /// not finite; or if the model would not fit in memory.
+    /// If an option is out of range or cannot apply; if a series lacks a column, is shorter than the washout or holds
+    /// an infinity; or if the model would not fit in memory.
     pub fn fit_on(&self, series: &[Series], engine: &Engine) -> Result<Model> {
         crate::fit::fit(self, series, engine)
     }

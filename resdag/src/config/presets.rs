@@ -40,7 +40,7 @@ macro_rules! preset {
         impl $preset {
             setters! {
                 ridge: impl Into<Ridge>, washout: usize, scaler: ScalerKind, learn: Learn, precision: Precision,
-                horizon: usize, driver_lead: usize, seed: u64, training_noise: f64, no_intercept: bool, bounded: bool,
+                horizon: usize, driver_lead: usize, seed: u64, training_noise: f64, no_intercept: bool, bounded: bool, pad_history: bool,
                 ensemble: usize, combine: Combine, ensemble_feedback: EnsembleFeedback,
             }
             column_setters!(columns, drivers, targets);

@@ -54,7 +54,7 @@ impl Model {
     /// If an option is out of range, the model has drivers or targets, or the run overflows.
     pub fn lyapunov_spectrum(&self, history: &Series, options: &LyapunovOptions) -> Result<Vec<f64>> {
         let (cell, encoding, engine) = (&self.cell, &self.reservoir().encoding, self.reservoir().graph.engine());
-        self.check_can_forecast(history)?;
+        let history = &*self.prepared(history, history.len())?;
         if !encoding.columns.drivers.is_empty() {
             return Err(Error::Inapplicable {
                 option: "the Lyapunov spectrum",

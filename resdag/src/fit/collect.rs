@@ -20,6 +20,8 @@ pub(super) struct Problem<'a> {
     pub features: Arc<dyn Cell<f64>>,
     pub rows: Rows<'a>,
     pub washout: usize,
+    /// If values are missing, whether each step of each series may be fitted.
+    pub usable: Option<Vec<Vec<bool>>>,
     pub is_increment: bool,
     pub has_intercept: bool,
     /// The deviation of the noise on the feedback, and its seed.
@@ -31,6 +33,10 @@ pub(super) struct Problem<'a> {
 }
 
 impl Problem<'_> {
+    fn is_fitted(&self, Place { series, row }: Place) -> bool {
+        self.usable.as_ref().map_or(row >= self.washout, |usable| usable[series][row])
+    }
+
     /// One accumulator of all the rows.
     pub(super) fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
         Ok(self.collect(solver, 1, &|_| 0)?.swap_remove(0))
@@ -103,12 +109,14 @@ struct Collector<'a, F> {
 
 impl<F: Fn(Place) -> usize + Sync> Observer for Collector<'_, F> {
     fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], engine: &Engine) -> resdag_core::Result<()> {
-        let (Problem { rows, washout, is_increment, .. }, lanes) = (self.problem, places.len());
+        let (Problem { rows, is_increment, .. }, lanes) = (self.problem, places.len());
         self.truths.resize(rows.encoding().output_scaler().len() * lanes, 0.0);
         for (part, intake) in self.intakes.iter_mut().enumerate() {
             self.chosen.clear();
             for (lane, place) in places.iter().enumerate() {
-                if let Some(place) = place.filter(|&place| place.row >= *washout && (self.part_of)(place) == part) {
+                if let Some(place) =
+                    place.filter(|&place| self.problem.is_fitted(place) && (self.part_of)(place) == part)
+                {
                     rows.write_truth(place, &mut self.truths[lane..], lanes);
                     self.chosen.push(lane);
                 }

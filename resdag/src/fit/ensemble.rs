@@ -50,5 +50,7 @@ pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result
     };
     let report =
         FitReport { members: models.iter().map(|model| model.report().clone()).collect(), ..first.report().clone() };
-    Model::new(Reservoir { encoding: first.reservoir().encoding.clone(), graph, warnings }, config, report)
+    let mut encoding = first.reservoir().encoding.clone();
+    encoding.padded_history = models.iter().filter_map(|model| model.reservoir().encoding.padded_history).max();
+    Model::new(Reservoir { encoding, graph, warnings }, config, report)
 }

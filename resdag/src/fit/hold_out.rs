@@ -2,16 +2,18 @@
 //!
 //! A forecasting model is judged in closed loop, because the one that predicts one step best is often unstable.
 
-use resdag_core::sweep::{Feed, Place};
+use resdag_core::sweep::Place;
 
 use crate::encoding::Rows;
 use crate::graph::Graph;
-use crate::metrics::VALID_ERROR;
+use crate::metrics::{VALID_ERROR, root_mean_square};
 use crate::model::{Start, closed_loop};
 use crate::{Engine, Result};
 
 /// The first fold follows this many times its own length of fitted rows.
 const FOLDS_BEFORE_THE_FIRST: usize = 3;
+const FOLDS: usize = 3;
+const LEAST_STEPS_FOR_FOLDS: usize = 39;
 /// With many columns there are fewer origins, since each says more and costs more.
 const MOST_ORIGINS: usize = 32;
 const LEAST_ORIGINS: usize = 8;
@@ -43,63 +45,61 @@ pub(super) struct HoldOut {
     pub horizon: usize,
     /// The lengths at which forecasts are scored.
     checkpoints: Vec<usize>,
-    /// How many rows of each forecast have a truth.
-    known_rows: Vec<usize>,
     /// The standard deviation of each forecast column.
     spreads: Vec<f64>,
 }
 
-/// Forecast minus truth in standard deviations, by fold, then origin, step and column.
+/// Forecast minus truth in standard deviations, by fold, then origin, step and column. NaN where there is no truth.
 pub(super) type Misses = Vec<f64>;
 
 impl HoldOut {
-    /// Some series must have more steps after the washout than there are folds.
-    pub(super) fn new(rows: &Rows<'_>, washout: usize, wanted_horizon: Option<usize>, folds: usize) -> Self {
-        let (lengths, spreads) = (rows.lengths(), rows.feedback_spreads());
-        let held_of = |length: &usize| {
-            let fitted = length.saturating_sub(washout);
-            let one_fold = (fitted / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
-            folds * one_fold.min(fitted.saturating_sub(1) / folds)
+    /// `None` if no series has two usable steps. `warm_up` is the washout, and the steps that a gap spoils.
+    pub(super) fn new(
+        rows: &Rows<'_>,
+        warm_up: [usize; 2],
+        wanted_horizon: Option<usize>,
+        wants_folds: bool,
+    ) -> Option<Self> {
+        let listed = |usable: &Vec<bool>| Vec::from_iter((0..usable.len()).filter(|&row| usable[row]));
+        let steps: Vec<Vec<usize>> = rows.usable_steps(warm_up[0], warm_up[1]).iter().map(listed).collect();
+        let longest = steps.iter().map(Vec::len).max().filter(|&longest| longest > 1)?;
+        let folds = if wants_folds && longest >= LEAST_STEPS_FOR_FOLDS { FOLDS } else { 1 };
+        let held_of = |steps: &Vec<usize>| {
+            let one_fold = (steps.len() / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
+            steps[steps.len() - folds * one_fold.min(steps.len().saturating_sub(1) / folds)..].to_vec()
         };
-        let held: Vec<usize> = lengths.iter().map(held_of).collect();
-        let splits_of = |(length, held)| Vec::from_iter((0..folds).map(|fold| length - held + fold * held / folds));
-        let splits: Vec<Vec<usize>> = lengths.iter().zip(&held).map(splits_of).collect();
+        let held: Vec<Vec<usize>> = steps.iter().map(held_of).collect();
+        let split = |held: &[usize], fold: usize| held.get(fold * held.len() / folds).copied().unwrap_or(usize::MAX);
+        let splits = held.iter().map(|held| (0..folds).map(|fold| split(held, fold)).collect()).collect();
+        let spreads = rows.feedback_spreads();
         if rows.encoding().is_open_loop() {
-            return Self {
-                splits,
-                origins: Vec::new(),
-                horizon: 0,
-                checkpoints: Vec::new(),
-                known_rows: Vec::new(),
-                spreads,
-            };
+            return Some(Self { splits, origins: Vec::new(), horizon: 0, checkpoints: Vec::new(), spreads });
         }
 
-        let most_held = held.iter().copied().max().unwrap_or(0);
-        let most_origins = MOST_ORIGINS * (folds + 3) / 4;
-        let horizon = match wanted_horizon {
+        let most_held = held.iter().map(Vec::len).max().unwrap_or(0);
+        // Drivers keep a forecast on track however long it is, so such a model is judged as a simulator.
+        let is_driven = rows.encoding().widths()[1] > 0;
+        let horizon = match wanted_horizon.or(is_driven.then_some(LONGEST_HORIZON)) {
             Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
             None => DEFAULT_HORIZON.min(most_held.div_ceil(3 * folds.min(2))),
         };
-        let parts: &[usize] =
-            if wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON) { &[1] } else { &[64, 16, 4, 2, 1] };
+        let parts: &[usize] = if is_driven || wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON) {
+            &[1]
+        } else {
+            &[64, 16, 4, 2, 1]
+        };
         let checkpoints = parts.iter().map(|part| horizon.div_ceil(*part)).collect();
 
         // Origins leave room for a whole forecast where they can, and each series has its share of them.
-        let room = |series: usize| (held[series] + 1).saturating_sub(horizon).max(held[series].min(1));
-        let (total, wanted) =
-            ((0..lengths.len()).map(room).sum(), (512 / spreads.len()).clamp(LEAST_ORIGINS, most_origins));
-        let mut origins = Vec::new();
-        for (series, split) in splits.iter().map(|splits| splits[0]).enumerate() {
-            let count = (wanted * room(series)).div_ceil(total).min(room(series));
-            origins.extend((0..count).map(|index| Place { series, row: split + index * room(series) / count }));
+        let room = |held: &Vec<usize>| (held.len() + 1).saturating_sub(horizon).max(held.len().min(1));
+        let wanted = (512 / spreads.len()).clamp(LEAST_ORIGINS, MOST_ORIGINS * (folds + 3) / 4);
+        let (total, mut origins) = (held.iter().map(room).sum(), Vec::new());
+        for (series, held) in held.iter().enumerate() {
+            let count = (wanted * room(held)).div_ceil(total).min(room(held));
+            origins.extend((0..count).map(|index| Place { series, row: held[index * room(held) / count] }));
         }
-        let origins: Vec<Place> = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
-        let mut hold_out = Self { splits, origins, horizon, checkpoints, known_rows: Vec::new(), spreads };
-        let mut by_fold = hold_out.origins.clone();
-        by_fold.sort_by_key(|&origin| hold_out.part(origin));
-        hold_out.known_rows = by_fold.iter().map(|origin| horizon.min(lengths[origin.series] - origin.row)).collect();
-        hold_out
+        let origins = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
+        Some(Self { splits, origins, horizon, checkpoints, spreads })
     }
 
     pub(super) fn folds(&self) -> usize {
@@ -119,12 +119,13 @@ impl HoldOut {
         }
         let scales =
             rows.encoding().output_scaler().iter().zip(&self.spreads).map(|(scaling, spread)| scaling.scale / spread);
-        let (scales, mut misses): (Vec<f64>, _) = (scales.collect(), vec![0.0; lanes * self.horizon * width]);
+        let (scales, mut misses): (Vec<f64>, _) = (scales.collect(), vec![f64::NAN; lanes * self.horizon * width]);
         closed_loop(&graph.free_running_cell()?, rows, starts, self.horizon, engine, |step, outputs| {
             for (lane, Start { place, .. }) in starts.iter().enumerate() {
                 let row = &mut misses[(lane * self.horizon + step) * width..][..width];
                 if rows.write_truth(Place { row: place.row + step, ..*place }, row, 1) {
-                    for (column, (slot, scale)) in row.iter_mut().zip(&scales).enumerate() {
+                    for (column, (slot, scale)) in row.iter_mut().zip(&scales).enumerate().filter(|at| !at.1.0.is_nan())
+                    {
                         let miss = (outputs[column * lanes + lane] - *slot) * scale;
                         *slot = if miss.is_nan() { WORST_MISS } else { miss.clamp(-WORST_MISS, WORST_MISS) };
                     }
@@ -138,8 +139,7 @@ impl HoldOut {
     /// The mean number of steps for which the forecasts stay valid.
     pub(super) fn valid_steps(&self, misses: &Misses) -> f64 {
         let width = self.spreads.len().max(1);
-        let is_valid =
-            |row: &&[f64]| row.iter().map(|miss| miss * miss).sum::<f64>() < width as f64 * VALID_ERROR.powi(2);
+        let is_valid = |row: &&[f64]| root_mean_square(row.iter().copied()) < VALID_ERROR;
         let steps = |forecast: &[f64]| forecast.chunks_exact(width).take_while(is_valid).count();
         let forecasts = misses.chunks_exact((self.horizon * width).max(1));
         forecasts.map(steps).sum::<usize>() as f64 / self.origins.len().max(1) as f64
@@ -150,13 +150,12 @@ impl HoldOut {
         let large = LARGE_ERRORS[usize::from(self.checkpoints.len() > 1)];
         let cost = |error: f64| error.max(f64::EPSILON).ln() + (error / large).powi(2);
         let (width, parts) = (self.spreads.len(), self.checkpoints.len());
-        let forecasts = misses.chunks_exact(self.horizon * width).zip(&self.known_rows);
-        let errors_of = |(misses, &known): (&[f64], &usize)| {
-            let error =
-                |values: &[f64]| (values.iter().map(|miss| miss * miss).sum::<f64>() / values.len() as f64).sqrt();
-            Vec::from_iter(self.checkpoints.iter().map(|&length| error(&misses[..length.min(known) * width])))
+        let errors_of = |misses: &[f64]| {
+            Vec::from_iter(
+                self.checkpoints.iter().map(|&length| root_mean_square(misses[..length * width].iter().copied())),
+            )
         };
-        let errors: Vec<Vec<f64>> = forecasts.map(errors_of).collect();
+        let errors: Vec<Vec<f64>> = misses.chunks_exact(self.horizon * width).map(errors_of).collect();
         let good_starts = errors.iter().filter(|errors| errors[0] < GOOD_START).count();
         let ceiling = if parts > 1 && 2 * good_starts > errors.len() { LOST } else { WORST_MISS };
         let cost_of = |errors: &Vec<f64>| {

@@ -1,7 +1,6 @@
 //! Fits one model whose options are settled, but perhaps for its penalty.
 
 use resdag_core::readout::{Accumulator, Readout, Solver};
-use resdag_core::sweep::Feed;
 
 use super::collect::Problem;
 use super::hold_out::HoldOut;
@@ -43,9 +42,17 @@ impl<'a> Unfitted<'a> {
 
     pub(super) fn problem(&self) -> Result<Problem<'_>> {
         let (Reservoir { encoding, graph, .. }, config) = (&self.reservoir, &self.blueprint.config);
+        let features = graph.cell_for(&self.blueprint.nodes[graph.nodes().len()].inputs)?;
+        let rows = encoding.rows(self.series, true)?.leaving_off(encoding.rows_without_truth());
+        let usable =
+            rows.has_gaps().then(|| rows.usable_steps(self.washout, features.memory().unwrap_or(self.washout)));
+        if usable.as_ref().is_some_and(|usable| !usable.iter().flatten().any(|&is_usable| is_usable)) {
+            return Err(Error::NoCompleteRows { column: rows.sparsest_column() });
+        }
         Ok(Problem {
-            features: graph.cell_for(&self.blueprint.nodes[graph.nodes().len()].inputs)?,
-            rows: encoding.rows(self.series, true)?.leaving_off(encoding.rows_without_truth()),
+            features,
+            rows,
+            usable,
             washout: self.washout,
             is_increment: config.learn == Some(Learn::Increment),
             has_intercept: config.no_intercept != Some(true),
@@ -72,9 +79,10 @@ pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result
     let (problem, washout) = (unfitted.problem()?, unfitted.washout);
     let features = problem.features.output_width();
     let ridge = config.ridge.unwrap_or_default();
-    let can_hold_out = ridge == Ridge::Auto && problem.rows.lengths().iter().any(|&length| length > washout + 1);
-    let (alpha, accumulator, validation) = if can_hold_out {
-        let hold_out = HoldOut::new(&problem.rows, washout, config.horizon, 1);
+    let memory = problem.features.memory().unwrap_or(washout);
+    let hold_out =
+        (ridge == Ridge::Auto).then(|| HoldOut::new(&problem.rows, [washout, memory], config.horizon, false));
+    let (alpha, accumulator, validation) = if let Some(hold_out) = hold_out.flatten() {
         let mut search = ridge_search::run(&unfitted, &hold_out, &ridge_search::penalties(features, 1))?;
         search.training.merge(search.last_fold, engine)?;
         (search.best.ridge, search.training, Some(search.validation))
@@ -95,6 +103,10 @@ pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result
     let mut reservoir = Reservoir { graph, ..unfitted.reservoir };
     if !is_forgetful {
         reservoir.warnings.extend(lost_esp(&reservoir, series)?);
+    }
+
+    if config.pad_history == Some(true) {
+        reservoir.encoding.padded_history = Some(washout.max(memory) + 1);
     }
 
     let mut config = Config { washout: Some(washout), ..unfitted.blueprint.config };
@@ -121,8 +133,10 @@ fn lost_esp(reservoir: &Reservoir, series: &[Series]) -> Result<Option<Warning>>
         return Ok(None);
     };
     let options = EspOptions { iterations: 1, relative: true, ..EspOptions::default() };
-    let distances =
-        reservoir.esp(&longest.slice(longest.len().saturating_sub(ROWS.end)..), &options)?.history.swap_remove(0);
+    let distances = match reservoir.esp(&longest.slice(longest.len().saturating_sub(ROWS.end)..), &options) {
+        Err(Error::NoValues { .. }) => return Ok(None),
+        esp => esp?.history.swap_remove(0),
+    };
     let quarter = distances.len() / 4;
     let (earlier, distance) =
         (distances.columns(quarter, quarter).mean(), distances.columns(3 * quarter, quarter).mean());

@@ -15,7 +15,7 @@ use crate::graph::{Arrays, Graph, NodeSpec};
 use crate::{BackendKind, Config, Engine, Error, FitReport, OutputFile, Precision, Reservoir, Result, Warning};
 
 /// The version of the model files that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 /// Only one key, because safetensors writes several in random order.
 const KEY: &str = "resdag";
@@ -83,8 +83,10 @@ impl Model {
     /// If it cannot be read, is cut off, corrupt or inconsistent, or comes from a later release.
     pub fn load_on(path: impl AsRef<Path>, engine: &Engine) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = std::fs::read(path).map_err(|cause| Error::Io { action: "read", path: path.into(), cause })?;
-        Self::from_bytes(&bytes, engine)
+        let unreadable = |cause| Error::Io { action: "read", path: path.into(), cause };
+        // The bytes, the weights, and the kernels' copy of them.
+        engine.check_memory("the model", 3.0 * path.metadata().map_err(unreadable)?.len() as f64)?;
+        Self::from_bytes(&std::fs::read(path).map_err(unreadable)?, engine)
     }
 
     /// The content of the model file. Equal models give equal bytes.
@@ -120,7 +122,8 @@ impl Model {
         let json = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
         let json = json.ok_or_else(|| corrupt("it is a safetensors file from another program"))?;
         match serde_json::from_str::<Version>(json).map_err(corrupt)?.format_version {
-            FORMAT_VERSION => {}
+            // Each version only adds to the one before.
+            1..=FORMAT_VERSION => {}
             0 => return Err(corrupt("there is no format version 0")),
             found => return Err(Error::NewerFormat { found }),
         }

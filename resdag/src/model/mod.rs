@@ -3,6 +3,7 @@
 mod closed_loop;
 mod export;
 mod file;
+mod history;
 mod stepper;
 mod tensors;
 
@@ -100,13 +101,14 @@ impl Model {
 
     /// The `horizon` rows after the last of `history`, each fed back to make the next.
     ///
-    /// The reservoir starts from zero at the first row of `history`, which should be as long as the washout.
+    /// The reservoir starts from zero at the first row of `history`, which should be as long as the washout. A missing
+    /// value is replaced by the model's own prediction of it.
     ///
     /// # Errors
-    /// If the history lacks a column, is not finite or is too short; if the model is open-loop or needs future
+    /// If the history lacks a column, holds an infinity or is too short; if the model is open-loop or needs future
     /// drivers; or [`Error::Diverged`], which holds the rows up to that point.
     pub fn forecast(&self, history: &Series, horizon: usize) -> Result<Series> {
-        self.check_can_forecast(history)?;
+        let history = &*self.prepared(history, history.len())?;
         if self.future_rows(horizon) > 0 {
             let cure = format!("give {} rows of {}", self.future_rows(horizon), self.columns().drivers().join(", "));
             return Err(Error::invalid("the table of future drivers", "missing", cure));
@@ -120,7 +122,7 @@ impl Model {
     /// # Errors
     /// As [`forecast`](Self::forecast), or if `future` lacks a driver or is too short.
     pub fn forecast_with_drivers(&self, history: &Series, future: &Series, horizon: usize) -> Result<Series> {
-        self.check_can_forecast(history)?;
+        let history = &*self.prepared(history, history.len())?;
         if self.columns().drivers.is_empty() {
             return Err(Error::Inapplicable { option: "future", reason: "to a model without drivers".into() });
         }
@@ -140,13 +142,13 @@ impl Model {
             return Err(Error::invalid("origins", "out of order", format!("make them rise, up to {}", series.len())));
         }
         let Some(&first) = origins.first() else { return Ok(Vec::new()) };
-        self.check_can_forecast(&series.slice(..first))?;
+        let (series, padding) = (&*self.prepared(series, first)?, self.padding(first));
         let (encoding, engine) = (&self.reservoir.encoding, self.reservoir.graph.engine());
         let bytes = 8.0 * origins.len() as f64 * horizon as f64 * self.cell.output_width() as f64;
         engine.check_memory(format_args!("{} forecasts of {horizon} rows", origins.len()), bytes)?;
 
         let rows = encoding.rows(std::slice::from_ref(series), false)?.leaving_off(1);
-        let places: Vec<Place> = origins.iter().map(|origin| Place { series: 0, row: origin - 1 }).collect();
+        let places: Vec<Place> = origins.iter().map(|origin| Place { series: 0, row: padding + origin - 1 }).collect();
         let starts = starts_at(&self.cell, &rows, &places, engine)?;
         let batches = engine.map(starts.chunks(BATCH).collect(), |starts, engine| {
             let mut forecasts = vec![Vec::new(); starts.len()];
@@ -172,7 +174,7 @@ impl Model {
     /// With a driver lead of 1 the last row is NaN, because it needs drivers from beyond the series.
     ///
     /// # Errors
-    /// If the series lacks a column or is not finite, or the output overflows.
+    /// If the series lacks a column or holds an infinity, or the output overflows.
     pub fn predict(&self, series: &Series) -> Result<Series> {
         Ok(self.predict_many(std::slice::from_ref(series))?.swap_remove(0))
     }
@@ -182,7 +184,13 @@ impl Model {
     /// # Errors
     /// As [`predict`](Self::predict).
     pub fn predict_many(&self, series: &[Series]) -> Result<Vec<Series>> {
-        let outputs = self.reservoir.run(self.cell.clone(), &self.reservoir.steppable_rows(series)?)?;
+        let mut rows = self.reservoir.steppable_rows(series)?;
+        let filled: Vec<Series>;
+        if rows.has_gaps() {
+            filled = series.iter().map(|series| Ok(self.filled(series)?.into_owned())).collect::<Result<_>>()?;
+            rows = self.reservoir.steppable_rows(&filled)?;
+        }
+        let outputs = self.reservoir.run(self.cell.clone(), &rows)?;
         let decode = |(mut values, series): (Vec<f64>, &Series)| {
             values.resize(series.len() * self.cell.output_width(), f64::NAN);
             self.reservoir.encoding.decode(values)
@@ -195,15 +203,15 @@ impl Model {
         Stepper::new(self.cell.clone(), &self.reservoir.encoding)
     }
 
-    pub(crate) fn check_can_forecast(&self, history: &Series) -> Result<()> {
+    fn check_can_forecast(&self, history: &Series, rows: usize) -> Result<()> {
         if self.reservoir.encoding.is_open_loop() {
             let reason = "to a model fitted to targets, whose outputs are not its inputs; use predict".into();
             return Err(Error::Inapplicable { option: "forecast", reason });
         }
         let needed = self.cell.memory().unwrap_or(0).saturating_add(1);
-        if history.len() < needed {
+        if rows.saturating_add(self.padding(rows)) < needed {
             let (series, purpose) = (history.label_or("the history"), "a forecast with this model".into());
-            return Err(Error::TooShort { series, rows: history.len(), needed, purpose });
+            return Err(Error::TooShort { series, rows, needed, purpose });
         }
         Ok(())
     }

@@ -160,8 +160,9 @@ fn very_short_series_fit_or_say_why_not() {
 
 #[test]
 fn bad_data_is_named() {
-    let data = Series::from_rows(&[[1.0, 2.0], [3.0, f64::NAN], [4.0, 1.0]]).unwrap().with_names(["a", "b"]).unwrap();
-    assert_refused(Esn::new(5).fit(&data), &["NaN", "row 2", "column b"]);
+    let data =
+        Series::from_rows(&[[1.0, 2.0], [3.0, f64::INFINITY], [4.0, 1.0]]).unwrap().with_names(["a", "b"]).unwrap();
+    assert_refused(Esn::new(5).fit(&data), &["inf", "row 2", "column b"]);
     assert!(Esn::new(5).columns(["a"]).fit(&data).is_ok(), "an unused column is not checked");
     assert_refused(Esn::new(5).columns(["c"]).fit(&data), &["\"c\"", "a, b"]);
     assert_refused(Esn::new(5).columns([0]).fit(&data), &["no column 0"]);

@@ -6,6 +6,7 @@ mod dynamics;
 mod fitting;
 mod forecasting;
 mod generators;
+mod missing;
 mod model_file;
 mod options;
 mod reference;

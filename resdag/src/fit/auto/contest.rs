@@ -14,8 +14,6 @@ use crate::{CellKind, Combine, Config, Engine, Error, Learn, Model, Result, Ridg
 /// Models are compared on at most this many of the last rows.
 const MOST_ROWS: usize = 10_000;
 /// One fold of a short series says too little, so there models are fitted and scored several times.
-const FOLDS: usize = 3;
-const LEAST_ROWS_FOR_FOLDS: usize = 40;
 const MOST_ROWS_FOR_FOLDS: usize = 3_000;
 const LONGEST_WARM_UP: usize = 300;
 /// The most arithmetic for the models of one round, in multiply-adds. It counts sizes, never time.
@@ -84,16 +82,29 @@ impl<'a> Contest<'a> {
             return Ok(None);
         }
         resdag_core::Error::check_positive("horizon", given.horizon.unwrap_or(1))?;
-        let series = last_rows(series, MOST_ROWS.max(4 * warm_up));
+        // Where values are missing, the last rows may hold few that can be used.
+        let usable = encoding.rows(series, true)?.leaving_off(encoding.rows_without_truth()).usable_steps(0, 0);
+        let (mut kept, mut gaps) = (0, 0);
+        for &is_usable in usable.iter().flatten().rev() {
+            *if is_usable { &mut kept } else { &mut gaps } += 1;
+            if kept == MOST_ROWS {
+                break;
+            }
+        }
+        let series = last_rows(series, (MOST_ROWS + gaps).max(4 * warm_up));
         let rows = encoding.rows(&series, true)?.leaving_off(encoding.rows_without_truth());
-        let shape =
-            Shape { inputs: encoding.input_width(), rows: series.iter().map(Series::len).sum(), most_warm_up: warm_up };
-        let longest = series.iter().map(Series::len).max().unwrap_or(0);
-        let has_folds = shape.rows <= MOST_ROWS_FOR_FOLDS && longest >= warm_up + LEAST_ROWS_FOR_FOLDS;
-        let hold_out = HoldOut::new(&rows, warm_up, given.horizon, if has_folds { FOLDS } else { 1 });
+        let shape = Shape {
+            inputs: encoding.input_width(),
+            rows: series.iter().map(Series::len).sum::<usize>().saturating_sub(gaps),
+            most_warm_up: warm_up,
+        };
+        let Some(hold_out) = HoldOut::new(&rows, [warm_up; 2], given.horizon, shape.rows <= MOST_ROWS_FOR_FOLDS) else {
+            return Ok(None);
+        };
         let given = Config {
             ridge: given.ridge.filter(|&ridge| ridge != Ridge::Auto),
             bounded: given.bounded.or((!encoding.is_open_loop()).then_some(true)),
+            pad_history: given.pad_history.or((!encoding.is_open_loop()).then_some(true)),
             ensemble: None,
             combine: None,
             ensemble_feedback: None,

@@ -1,0 +1,62 @@
+//! Numbers that stand for a missing value.
+
+use resdag::Series;
+
+use super::options::Decimal;
+
+/// How far beyond the other values a number must lie, in their ranges: one that looks like a code, and any other.
+const FAR_FOR_A_CODE: f64 = 0.5;
+const FAR_FOR_ANY: f64 = 5.0;
+
+/// Replaces the declared codes by NaN.
+pub fn blank(values: &mut [f64], declared: &[String]) {
+    for code in declared.iter().filter_map(|code| Decimal::Point.number(code).or(Decimal::Comma.number(code))) {
+        // The file may have been in single precision.
+        let is_code = |value: f64| value == code || value == f64::from(code as f32);
+        values.iter_mut().filter(|value| is_code(**value)).for_each(|value| *value = f64::NAN);
+    }
+}
+
+/// The nines of a number such as −99.99, or 0 if it has other digits.
+fn nines(value: f64) -> usize {
+    let digits = (value.abs() as f32).to_string().replace('.', "");
+    if digits.bytes().all(|digit| digit == b'9') && value.abs() > 1.0 { digits.len() } else { 0 }
+}
+
+fn looks_like_code(value: f64) -> bool {
+    let is_limit = [32_767.0, 32_768.0, 65_535.0].contains(&value.abs()) || value.abs() >= 1e20;
+    nines(value) >= 2 || is_limit || value < 0.0 && value % 100.0 == 0.0
+}
+
+const NO_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
+
+fn widened([low, high]: [f64; 2], value: f64) -> [f64; 2] {
+    [if value < low { value } else { low }, if value > high { value } else { high }]
+}
+
+/// The first of the columns with a value that seems to be a code and not a measurement, that value and its count.
+pub fn first_suspect(cells: &Series, columns: &[usize]) -> Option<(usize, (f64, usize))> {
+    let mut ranges = vec![NO_RANGE; cells.width()];
+    for row in cells.rows() {
+        ranges.iter_mut().zip(row).for_each(|(range, &value)| *range = widened(*range, value));
+    }
+    columns.iter().find_map(|&column| Some((column, suspect(cells.column(column), ranges[column])?)))
+}
+
+fn suspect(values: impl Iterator<Item = f64> + Clone, extremes: [f64; 2]) -> Option<(f64, usize)> {
+    let check = |code: f64| {
+        let [low, high] = values.clone().filter(|&value| value != code).fold(NO_RANGE, widened);
+        let (distance, is_only_negative) = ((low - code).max(code - high) / (high - low), code < 0.0 && low >= 0.0);
+        let is_far = match looks_like_code(code) {
+            true => distance > FAR_FOR_A_CODE || is_only_negative,
+            false => distance > FAR_FOR_ANY && is_only_negative,
+        };
+        // A switch between two or three levels has no range to be outside of.
+        if !is_far || !values.clone().any(|value| low < value && value < high) {
+            return None;
+        }
+        let count = values.clone().filter(|&value| value == code).count();
+        (count > 1 || nines(code) > 2).then_some((code, count))
+    };
+    extremes.into_iter().filter(|&value| value < 0.0 && value.fract() == 0.0 || looks_like_code(value)).find_map(check)
+}

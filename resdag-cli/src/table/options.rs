@@ -1,0 +1,54 @@
+//! The flags that say how a table is read.
+
+use resdag::Column;
+
+fn column(text: &str) -> Result<Column, std::convert::Infallible> {
+    Ok(text.trim().parse().map_or_else(|_| text.trim().into(), Column::Number))
+}
+
+/// Which columns to use.
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "Columns (names, or numbers from 1)")]
+pub struct ColumnOptions {
+    /// The columns to forecast, or with --targets the inputs [default: every numeric column but time]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub columns: Option<Vec<Column>>,
+    /// Inputs that are known in advance
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub drivers: Option<Vec<Column>>,
+    /// The outputs of an open-loop model, estimated in each row from the inputs up to it
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
+    pub targets: Option<Vec<Column>>,
+    #[command(flatten)]
+    pub reading: ReadOptions,
+}
+
+/// What a file cannot always say of itself.
+#[derive(clap::Args, Clone, Default)]
+pub struct ReadOptions {
+    /// The columns that hold the time; none takes the rows as they come [default: found from the file]
+    #[arg(long, value_name = "A,B|none", value_delimiter = ',', value_parser = column)]
+    pub time_column: Vec<Column>,
+    /// A number or word that marks a missing value, and may be given again; none says that no number does
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
+    pub missing: Vec<String>,
+    /// The order of day, month and year in dates such as 01/02/03 [default: found from the dates]
+    #[arg(long, value_name = "ORDER")]
+    pub date_order: Option<DateOrder>,
+    /// The decimal mark [default: found from the numbers]
+    #[arg(long, value_name = "MARK")]
+    pub decimal: Option<Decimal>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum DateOrder {
+    Dmy,
+    Mdy,
+    Ymd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Decimal {
+    Point,
+    Comma,
+}

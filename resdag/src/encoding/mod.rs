@@ -1,0 +1,121 @@
+//! From the user's series to the scaled rows that cells take.
+
+mod rows;
+mod source;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use rows::Rows;
+use source::Source;
+
+use crate::bounds::Bounds;
+use crate::scaler::Scaling;
+use crate::{Columns, Config, Error, Result, Series};
+
+/// What a model knows of its data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Encoding {
+    pub columns: Columns,
+    /// One for each feedback column, driver and target, in that order.
+    pub scaler: Vec<Scaling>,
+    /// 1 if the step that takes row t sees the drivers of row t + 1.
+    pub driver_lead: usize,
+    /// One for each feedback column, if forecasts are bounded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    bounds: Vec<Bounds>,
+    /// A shorter history is preceded by copies of its first row, up to this length.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub padded_history: Option<usize>,
+}
+
+/// What messages call one of several series.
+pub(crate) fn label(series: &[Series], index: usize) -> String {
+    series[index].label_or(if series.len() == 1 { "the series".into() } else { format!("series {}", index + 1) })
+}
+
+impl Encoding {
+    /// Selects the columns in the first series, and fits the scaler to every row of all.
+    pub(crate) fn fit(config: &Config, series: &[Series]) -> Result<Self> {
+        resdag_core::Error::check_positive("the number of series", series.len())?;
+        let columns = Columns::select(config, &series[0], &label(series, 0))?;
+        let sources = Source::all(series, &columns, true)?;
+        let fit_column = |index: usize| {
+            Scaling::fit(config.scaler.unwrap_or_default(), sources.iter().flat_map(move |source| source.known(index)))
+        };
+        let scaler = (0..sources[0].positions.len()).map(fit_column).collect();
+        let bound = |index: usize| {
+            Bounds::fit(sources.iter().map(move |source| (source.known(index), source.known_count(index))))
+        };
+        let bounds = (0..columns.feedback.len()).filter(|_| config.bounded == Some(true)).map(bound).collect();
+        let encoding =
+            Self { columns, scaler, driver_lead: config.driver_lead.unwrap_or(0), bounds, padded_history: None };
+        encoding.validate()?;
+        Ok(encoding)
+    }
+
+    pub(crate) fn validate(&self) -> Result<()> {
+        self.columns.validate()?;
+        let columns = self.input_width() + self.columns.targets.len();
+        resdag_core::Error::check_size("columns of the scaler", columns, self.scaler.len())?;
+        if !self.bounds.is_empty() {
+            resdag_core::Error::check_size("columns of the bounds", self.columns.feedback.len(), self.bounds.len())?;
+        }
+        if self.driver_lead > 1 {
+            return Err(Error::invalid("driver_lead", self.driver_lead, "use 0 or 1"));
+        }
+        self.scaler.iter().try_for_each(|scaling| scaling.validate())
+    }
+
+    /// The widths of the feedback and of the drivers.
+    pub(crate) fn widths(&self) -> [usize; 2] {
+        [self.columns.feedback.len(), self.columns.drivers.len()]
+    }
+
+    pub(crate) fn input_width(&self) -> usize {
+        self.columns.feedback.len() + self.columns.drivers.len()
+    }
+
+    pub(crate) fn is_open_loop(&self) -> bool {
+        !self.columns.targets.is_empty()
+    }
+
+    /// Whether most of the bounded columns trend.
+    pub(crate) fn has_trend(&self) -> bool {
+        2 * self.bounds.iter().filter(|bounds| bounds.trends()).count() > self.bounds.len()
+    }
+
+    /// The last rows of a series whose steps have nothing to be fitted to.
+    pub(crate) fn rows_without_truth(&self) -> usize {
+        usize::from(!self.is_open_loop())
+    }
+
+    pub(crate) fn input_scaler(&self) -> &[Scaling] {
+        &self.scaler[..self.input_width()]
+    }
+
+    pub(crate) fn output_scaler(&self) -> &[Scaling] {
+        if self.is_open_loop() {
+            &self.scaler[self.input_width()..]
+        } else {
+            &self.scaler[..self.columns.feedback.len()]
+        }
+    }
+
+    /// Every row of the inputs, and of the targets too if asked.
+    pub(crate) fn rows<'a>(&'a self, series: &'a [Series], with_targets: bool) -> Result<Rows<'a>> {
+        Ok(Rows::new(self, Source::all(series, &self.columns, with_targets)?))
+    }
+
+    /// Scaled outputs, row after row, as a series in the data's units.
+    pub(crate) fn decode(&self, mut values: Vec<f64>) -> Result<Series> {
+        let scaler = self.output_scaler();
+        for row in values.chunks_exact_mut(scaler.len()) {
+            row.iter_mut().zip(scaler).for_each(|(value, scaling)| *value = scaling.undo(*value));
+        }
+        let series = Series::new(values, scaler.len())?;
+        // Made-up names must not pass for real ones, unless they say which of the data's columns these are.
+        let says_more = self.columns.has_names() || self.columns.training_width() != scaler.len();
+        if says_more { series.with_names(self.columns.outputs()) } else { Ok(series) }
+    }
+}
