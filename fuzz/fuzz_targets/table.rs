@@ -2,7 +2,7 @@
 #![no_main]
 
 use resdag::{BackendKind, Config};
-use resdag_cli::table::{ReadOptions, Table, TimeLabels, for_fitting, write_csv};
+use resdag_cli::table::{Block, ReadOptions, Table, TimeLabels, for_fitting, write_csv};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let engine = BackendKind::Faer.engine().unwrap().with_memory_limit(1 << 28);
@@ -12,5 +12,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (series, timeline) = (&data[0].series, data[0].timeline.as_ref());
     assert!(!series.is_empty());
     let times = timeline.map(|timeline| TimeLabels { timeline, rows: (series.len()..2 * series.len()).collect() });
-    write_csv(&mut Vec::new(), series, times.as_ref()).unwrap();
+    write_csv(&mut Vec::new(), &[Block { series, key: None, times }]).unwrap();
 });

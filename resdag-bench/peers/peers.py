@@ -152,6 +152,15 @@ def rclib(w: Workload, x: Array) -> Forecaster:
     return Forecaster(train, lambda model: model.predict_generative(x[-w.washout :], w.task["horizon"]))
 
 
+def rclib_online(w: Workload, x: Array) -> None:
+    from rclib import ESN, readouts, reservoirs
+
+    model = ESN()
+    model.add_reservoir(reservoirs.RandomSparse(w.units, w.radius, w.density, w.leak, include_bias=True))
+    model.set_readout(readouts.Rls(w.task["forgetting"], 0.01, include_bias=True))
+    model.fit(x[:-1], x[1:], w.washout)
+
+
 PEERS: dict[str, Callable[[Workload, Array], Forecaster]] = {
     "Python resdag": python_resdag,
     "ReservoirPy": reservoirpy,
@@ -190,6 +199,8 @@ def main() -> None:
         rows = timed(measurement, "forecast", lambda: forecaster.forecast(model))
         error = np.sqrt(np.mean((np.asarray(rows[: len(truth)]) - truth) ** 2))
         measurement["error"] = float(error) if np.isfinite(error) else None
+    elif w.task["kind"] == "online":
+        timed(measurement, "learn", lambda: rclib_online(w, train))
     else:
         timed(measurement, *python_resdag_without_readout(w, train))
     print(json.dumps(measurement))

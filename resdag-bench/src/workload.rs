@@ -18,6 +18,11 @@ pub enum Task {
         /// The forecast's length.
         horizon: usize,
     },
+    /// Drawing a model and fitting it by recursive least squares.
+    Online {
+        /// The forgetting factor.
+        forgetting: f64,
+    },
     /// The ESP index of a reservoir that is already built.
     Esp {
         /// The restarts.
@@ -60,7 +65,7 @@ const fn workload(name: &'static str, units: usize, density: f64, rows: usize, t
 }
 
 /// The standard workloads.
-pub const WORKLOADS: [Workload; 9] = [
+pub const WORKLOADS: [Workload; 10] = [
     workload("small", 100, 1.0, 5_000, Task::Forecast { horizon: 10_000 }),
     workload("dense", 500, 1.0, 5_000, Task::Forecast { horizon: 10_000 }),
     workload("medium", 1_000, 0.1, 5_000, Task::Forecast { horizon: 10_000 }),
@@ -69,6 +74,7 @@ pub const WORKLOADS: [Workload; 9] = [
     workload("large", 5_000, 0.002, 20_000, Task::Forecast { horizon: 1_000 }),
     // At the others' penalty this model overflows within 700 steps in every library, and the rest would time NaN.
     Workload { ridge: 1e-4, ..workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 }) },
+    workload("rls", 500, 0.02, 20_000, Task::Online { forgetting: 0.999 }),
     workload("esp", 500, 1.0, 2_000, Task::Esp { iterations: 10 }),
     workload("batch", 500, 1.0, 64_000, Task::Batch { series: 64 }),
 ];
@@ -150,6 +156,11 @@ impl Workload {
                 let forecast = measurement.time("forecast", || Ok(model.forecast(&history, horizon)?))?;
                 let misses = forecast.slice(..truth.len()).view() - truth.view();
                 measurement.error = Some((misses.norm_squared() / misses.len() as f64).sqrt());
+            }
+            Task::Online { forgetting } => {
+                let parameters = resdag::Parameters::default().with("forgetting", forgetting);
+                let config = Config { ridge: None, learning: Some(Learning::Rls), parameters, ..self.config() };
+                measurement.time("learn", || Ok(config.fit_on(std::slice::from_ref(&train), engine)?))?;
             }
             Task::Esp { iterations } => {
                 let (reservoir, inputs) = (reservoir()?, train.slice(..self.rows));

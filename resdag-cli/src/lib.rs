@@ -5,6 +5,7 @@ mod model_options;
 mod npy;
 mod npz;
 mod output;
+mod parameter_flags;
 mod plot;
 #[doc(hidden)]
 pub mod table;
@@ -67,11 +68,16 @@ impl Arguments {
     }
 }
 
+fn is_about_an_option(error: &resdag::Error) -> bool {
+    use resdag::Error::{BackendMissing, Core, Inapplicable, Node};
+    match error {
+        Node { cause, .. } => is_about_an_option(cause),
+        _ => matches!(error, Inapplicable { .. } | BackendMissing(_) | Core(resdag::core::Error::Invalid { .. })),
+    }
+}
+
 fn is_usage(error: &anyhow::Error) -> bool {
-    use resdag::Error::{BackendMissing, Core, Inapplicable};
-    let is_option =
-        |error| matches!(error, &(Inapplicable { .. } | BackendMissing(_) | Core(resdag::core::Error::Invalid { .. })));
-    error.is::<Usage>() || error.downcast_ref().is_some_and(is_option)
+    error.is::<Usage>() || error.downcast_ref().is_some_and(is_about_an_option)
 }
 
 /// Runs the command that the process' arguments give.

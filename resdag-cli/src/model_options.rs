@@ -4,14 +4,15 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use anyhow::{Result, bail};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use resdag::{
-    Activation, CellKind, Combine, Config, Engine, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, ScalerKind,
-    TopologyKind,
+    Activation, CellKind, Combine, Config, Engine, EnsembleFeedback, InputWeights, Learn, Learning, Pooling, Precision,
+    ReadoutInput, Ridge, ScalerKind, TopologyKind,
 };
 use strum::VariantNames;
 
-use crate::table::{self, ColumnOptions, Data, Table};
+use crate::parameter_flags::ParameterFlags;
+use crate::table::{self, ColumnOptions, Data, ReadOptions, Table};
 use crate::{Usage, npz, text_file};
 
 /// Parses one of the library's choices, and lists them in the help.
@@ -19,7 +20,8 @@ pub fn choice<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
+    let values = T::VARIANTS.iter().map(|&name| PossibleValue::new(name).alias(name.replace('-', "_")));
+    PossibleValuesParser::new(values).try_map(|name| name.replace('_', "-").parse::<T>())
 }
 
 /// What model to build.
@@ -67,6 +69,18 @@ pub struct ModelOptions {
     /// model]
     #[arg(long, value_name = "true|false", hide_possible_values = true)]
     pad_history: Option<bool>,
+    /// How the readout is fitted: to all rows at once, or row by row [default: ridge]
+    #[arg(long, value_parser = choice::<Learning>())]
+    learning: Option<Learning>,
+    /// Keep what ridge regression knows of the data, so that the update command can add more
+    #[arg(long)]
+    keep_accumulator: bool,
+    /// What the readout sees of a labelled series [default: both]
+    #[arg(long, value_parser = choice::<Pooling>())]
+    pooling: Option<Pooling>,
+    /// Your approximate model, for a hybrid: each forecast column's next value, in the columns' names
+    #[arg(long, value_name = "A;B", value_delimiter = ';', allow_hyphen_values = true)]
+    equations: Option<Vec<String>>,
     /// Fit this many models, with seeds that count up, and join their outputs
     #[arg(long, value_name = "N")]
     ensemble: Option<usize>,
@@ -82,11 +96,13 @@ pub struct ModelOptions {
     #[command(flatten)]
     ngrc: NgrcOptions,
     #[command(flatten)]
+    parameters: ParameterFlags,
+    #[command(flatten)]
     pub columns: ColumnOptions,
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Echo state network (--cell esn)")]
+#[command(next_help_heading = "Recurrent cells (--cell esn, and others)")]
 struct EsnOptions {
     /// The size of the reservoir [default: 500]
     #[arg(long, value_name = "N")]
@@ -112,10 +128,19 @@ struct EsnOptions {
     /// The share of links that exist [default: 0.1 for erdos-renyi; 10 links a unit for diagonals]
     #[arg(long, value_name = "NUMBER")]
     density: Option<f64>,
-    /// The weight of each link of a delay line [default: 0.1]
+    /// The weight of each forward link of a delay line or cycle [default: 0.1]
     #[arg(long, value_name = "NUMBER")]
     link_weight: Option<f64>,
-    /// What the readout sees [default: input-state]
+    /// How the input weights are drawn [default: uniform]
+    #[arg(long, value_name = "KIND", value_parser = choice::<InputWeights>())]
+    input_weights: Option<InputWeights>,
+    /// Stack this many reservoirs [default: 1]
+    #[arg(long, value_name = "N")]
+    layers: Option<usize>,
+    /// The passes of intrinsic plasticity over the data [default: 0]
+    #[arg(long, value_name = "N")]
+    plasticity: Option<usize>,
+    /// What the readout sees [default: input-state; state for layers, hybrids and labelled series]
     #[arg(long, value_parser = choice::<ReadoutInput>())]
     readout_input: Option<ReadoutInput>,
     /// Use these weights: weight_hh, weight_feedback, and optionally weight_input and bias_h
@@ -157,7 +182,6 @@ impl ModelOptions {
             scaler: self.scaler,
             learn: self.learn,
             precision: self.precision,
-            horizon: None,
             training_noise: self.training_noise,
             no_intercept: self.no_intercept.then_some(true),
             bounded: self.bounded,
@@ -165,7 +189,16 @@ impl ModelOptions {
             ensemble: self.ensemble,
             combine: self.combine,
             ensemble_feedback: self.ensemble_feedback,
-            members: None,
+            learning: self.learning,
+            keep_accumulator: self.keep_accumulator.then_some(true),
+            pooling: self.pooling,
+            equations: self.equations.clone(),
+            input_weights: esn.input_weights,
+            layers: esn.layers,
+            plasticity: esn.plasticity,
+            series_column: columns.reading.series_column.clone(),
+            label_column: columns.reading.label_column.clone(),
+            parameters: self.parameters.0.clone(),
             driver_lead: self.driver_lead,
             units: esn.units,
             spectral_radius: esn.spectral_radius,
@@ -177,7 +210,6 @@ impl ModelOptions {
             density: esn.density,
             link_weight: esn.link_weight,
             readout_input: esn.readout_input,
-            weights: None,
             delays: ngrc.delays,
             stride: ngrc.stride,
             degree: ngrc.degree,
@@ -187,14 +219,16 @@ impl ModelOptions {
             columns: columns.columns.clone(),
             drivers: columns.drivers.clone(),
             targets: columns.targets.clone(),
+            ..Config::default()
         }
     }
 
     /// The options, and the columns of the files that they use.
     pub fn with_data(&self, paths: &[PathBuf], engine: &Engine) -> Result<(Config, Vec<Data>)> {
         let mut config = self.config(engine)?;
-        let tables =
-            paths.iter().map(|path| Table::read(path, &self.columns.reading, engine)).collect::<Result<_>>()?;
+        let (series_column, label_column) = (config.series_column.clone(), config.label_column.clone());
+        let reading = ReadOptions { series_column, label_column, ..self.columns.reading.clone() };
+        let tables = paths.iter().map(|path| Table::read(path, &reading, engine)).collect::<Result<_>>()?;
         let data = table::for_fitting(tables, &mut config)?;
         Ok((config, data))
     }
@@ -213,7 +247,10 @@ impl ModelOptions {
 
     /// Fails if any option is given that a saved model has already settled.
     pub fn refuse_beside_model(&self) -> Result<()> {
-        let settled = self.flags().given().filter(|name| !["columns", "drivers", "targets"].contains(name));
+        let settled = self
+            .flags()
+            .given()
+            .filter(|name| !["columns", "drivers", "targets", "series_column", "label_column"].contains(name));
         let files = [self.config.as_ref().map(|_| "config"), self.esn.weights.as_ref().map(|_| "weights")];
         if let Some(name) = settled.chain(files.into_iter().flatten()).next() {
             bail!(Usage(format!("--{} does not apply with --model, which is already fitted", name.replace('_', "-"))));

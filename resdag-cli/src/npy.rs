@@ -31,6 +31,9 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     let length = bytes.get(8..if bytes.get(6) == Some(&1) { 10 } else { 12 }).unwrap_or_default();
     let length = length.iter().rev().fold(0, |sum, &byte| 256 * sum + usize::from(byte));
     ensure!(length <= LONGEST_HEADER.min(bytes.len()), "its .npy header is cut off or too long, at {length} bytes");
+    // Its time doubles with each nested bracket, and a plain array's header has only two.
+    let brackets = bytes.iter().skip(10).take(length).filter(|byte| b"{[(".contains(byte)).count();
+    ensure!(brackets <= 3, "it is a structured array, or its header is damaged; save plain numbers");
     let header = NpyHeader::from_reader(&mut bytes).context("its .npy header cannot be read")?;
     let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
     ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
@@ -72,9 +75,9 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
 }
 
 /// Writes `f64` values, row after row.
-pub fn write(out: &mut dyn Write, shape: &[usize], values: &[f64]) -> io::Result<()> {
+pub fn write<'a>(out: &mut dyn Write, shape: &[usize], values: impl IntoIterator<Item = &'a f64>) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&side| side as u64).collect();
     let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
-    writer.extend(values.iter().copied())?;
+    writer.extend(values.into_iter().copied())?;
     writer.finish()
 }

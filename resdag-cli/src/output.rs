@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use resdag::{OutputFile, Series};
 
-use crate::table::{self, TimeLabels};
+use crate::table::{self, Block};
 use crate::{Usage, npy};
 
 /// Writes a message to standard error. Unlike `eprintln!`, it survives a closed pipe.
@@ -92,15 +92,18 @@ impl Output {
     }
 
     pub fn write_table(self, series: &Series) -> Result<()> {
-        self.write_timed(series, None)
+        self.write_blocks(&[series.into()])
     }
 
-    /// Writes `.npy` to a file of that name, and otherwise CSV, with any times in its first column.
-    pub fn write_timed(self, series: &Series, times: Option<TimeLabels<'_>>) -> Result<()> {
-        if self.path().is_some_and(|path| has_extension(path, "npy")) {
-            self.write_with(|out| npy::write(out, &[series.len(), series.width()], series.values()))
-        } else {
-            self.write_with(|out| table::write_csv(out, series, times.as_ref()))
+    /// Writes the values alone to a file named `.npy`, and otherwise CSV.
+    pub fn write_blocks(self, blocks: &[Block<'_>]) -> Result<()> {
+        if !self.path().is_some_and(|path| has_extension(path, "npy")) {
+            return self.write_with(|out| table::write_csv(out, blocks));
         }
+        let shape = [
+            blocks.iter().map(|block| block.series.len()).sum(),
+            blocks.first().map_or(0, |block| block.series.width()),
+        ];
+        self.write_with(|out| npy::write(out, &shape, blocks.iter().flat_map(|block| block.series.values())))
     }
 }

@@ -3,12 +3,15 @@
 //!
 //! Most programs want the `resdag` crate, which picks a backend and builds models from these parts.
 
+mod arrays;
 pub mod backend;
 pub mod cell;
+mod choice;
 mod engine;
 mod error;
 pub mod esp;
 mod kernels;
+mod parameters;
 pub mod random;
 pub mod readout;
 mod real;
@@ -18,13 +21,15 @@ pub mod sweep;
 mod topology;
 mod weights;
 
+pub use arrays::{Array, Arrays};
 pub use backend::Backend;
 pub use cell::{Cell, Step};
 pub use engine::{Engine, Stepping};
 pub use error::{Error, Result, Warning};
 pub use kernels::{SimdLevel, Team};
 pub use nalgebra;
+pub use parameters::{Allowed, Parameter, Parameters, Setting};
 pub use real::Real;
 pub use runner::Runner;
-pub use topology::Topology;
+pub use topology::{Topology, TopologyKind};
 pub use weights::{Pattern, Values, Weights};

@@ -39,6 +39,12 @@ impl Stream {
         ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
     }
 
+    /// Moves `count` random items to the front, and returns them. Panics if there are fewer.
+    pub fn choose<'a, T>(&mut self, items: &'a mut [T], count: usize) -> &'a mut [T] {
+        (0..count).for_each(|index| items.swap(index, index + self.below(items.len() - index)));
+        &mut items[..count]
+    }
+
     /// A draw from N(0, 1).
     pub fn normal(&mut self) -> f64 {
         // `libm`, unlike the system's library, rounds the same way everywhere.

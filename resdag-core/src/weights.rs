@@ -166,6 +166,16 @@ impl Weights {
         Ok(())
     }
 
+    /// The matrix with each row times its gain. Entries that were `f32` values are rounded to such again.
+    pub(crate) fn with_row_gains(&self, gains: &[f64]) -> Result<Self> {
+        let values = (0..self.rows).flat_map(|row| self.stored(row).map(move |at| self.values.get(at) * gains[row]));
+        let values = match self.values {
+            Values::Narrow(_) => Values::Narrow(values.map(|value| value as f32).collect()),
+            Values::Wide(_) => Values::Wide(values.collect()),
+        };
+        Self::checked(self.rows, self.columns, self.pattern.clone(), values)?.scaled(self.scale)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

@@ -109,6 +109,13 @@ impl Columns {
         Ok(columns)
     }
 
+    /// Adds targets as if they had been further columns.
+    pub(crate) fn append_targets(&mut self, names: Vec<String>) {
+        self.targets
+            .extend(names.into_iter().zip(self.training_width..).map(|(name, position)| Slot { name, position }));
+        self.training_width += self.targets.len();
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         if self.feedback.is_empty() && (self.targets.is_empty() || self.drivers.is_empty()) {
             return Err(Error::invalid("columns", "empty", "leave a column that is neither a driver nor a target"));
@@ -158,20 +165,32 @@ impl Columns {
     /// # Errors
     /// If the series lacks one of the model's inputs, or the model has no feedback.
     pub fn feedback_of(&self, series: &Series) -> Result<Series> {
-        self.first_inputs_of(series, self.feedback.len())
+        self.first_of(series, self.feedback.len())
     }
 
     /// The feedback columns and then the drivers.
-    pub(crate) fn inputs_of(&self, series: &Series) -> Result<Series> {
-        self.first_inputs_of(series, self.inputs().count())
+    ///
+    /// # Errors
+    /// If the series lacks one.
+    pub fn inputs_of(&self, series: &Series) -> Result<Series> {
+        self.first_of(series, self.inputs().count())
     }
 
-    fn first_inputs_of(&self, series: &Series, count: usize) -> Result<Series> {
+    /// The feedback columns, the drivers and then the targets.
+    ///
+    /// # Errors
+    /// If the series lacks one.
+    pub fn all_of(&self, series: &Series) -> Result<Series> {
+        self.first_of(series, self.inputs().count() + self.targets.len())
+    }
+
+    fn first_of(&self, series: &Series, count: usize) -> Result<Series> {
         let label = series.label_or("the series");
-        let mut positions = self.locate(&Vec::from_iter(self.inputs()), series, &label)?;
+        let wanted = Vec::from_iter(self.inputs().chain(&self.targets).take(count.max(self.inputs().count())));
+        let mut positions = self.locate(&wanted, series, &label)?;
         positions.truncate(count);
         let values = series.rows().flat_map(|row| positions.iter().map(|&position| row[position])).collect();
-        Series::new(values, count)?.with_label(label).with_names(self.inputs().take(count).map(|slot| &slot.name))
+        Series::new(values, count)?.with_label(label).with_names(wanted[..count].iter().map(|slot| &slot.name))
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Slot> + Clone {

@@ -20,6 +20,20 @@ pub enum Error {
         /// Why not.
         reason: String,
     },
+    /// A fault in one node of a graph.
+    #[error("node {name:?}: {cause}")]
+    Node {
+        /// The node.
+        name: String,
+        /// Its fault.
+        cause: Box<Error>,
+    },
+    /// A model that holds the user's code.
+    #[error("the model cannot be saved, because node {node:?} is code, and a file holds only weights and formulas")]
+    Unsavable {
+        /// The node.
+        node: String,
+    },
     /// TOML that is not a [`Config`](crate::Config).
     #[error("{}", .0.to_string().trim_end())]
     Toml(#[from] Box<toml::de::Error>),
@@ -136,6 +150,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(field: &'static str, value: impl std::fmt::Display, cure: impl Into<String>) -> Self {
         resdag_core::Error::invalid(field, value, cure).into()
+    }
+
+    /// Names the node at fault, unless one is named already.
+    pub(crate) fn in_node(self, name: &str) -> Self {
+        if matches!(self, Self::Node { .. }) { self } else { Self::Node { name: name.into(), cause: Box::new(self) } }
     }
 
     /// For errors from running a cell on inputs that are known to be finite.

@@ -26,12 +26,14 @@ pub mod datasets;
 mod diagnostics;
 mod encoding;
 mod error;
+mod extension;
 mod fit;
 mod graph;
 pub mod metrics;
 mod model;
 mod output_file;
 mod reservoir;
+mod runge_kutta;
 mod scaler;
 mod series;
 
@@ -39,17 +41,20 @@ pub use assessment::{Backtest, Errors, Evaluation, Interval};
 pub use backend::{BackendKind, stop_idle_blas_threads};
 pub use columns::{Column, Columns};
 pub use config::{
-    CellKind, Combine, Config, EnsembleFeedback, Esn, Learn, Ngrc, Precision, ReadoutInput, Ridge, TopologyKind,
+    Combine, Config, EnsembleFeedback, Esn, Learn, Learning, Network, Ngrc, Node, Pooling, Precision, ReadoutInput,
+    Ridge,
 };
 pub use diagnostics::{LyapunovOptions, kaplan_yorke_dimension};
 pub use error::{Error, Result};
+pub use extension::{Code, RowFn, TopologyFn};
 pub use fit::{Candidate, FitReport, Selection, Space, Trial, Tuning, Validation};
-pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper};
+pub use graph::{Diagram, Transform};
+pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper, Streamer};
 pub use output_file::OutputFile;
 pub use resdag_core as core;
-pub use resdag_core::cell::{Activation, EsnWeights, LeakRate, relaxation_time};
+pub use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, relaxation_time};
 pub use resdag_core::esp::{Esp, EspOptions};
-pub use resdag_core::{Engine, SimdLevel, Stepping, Warning, Weights, nalgebra};
+pub use resdag_core::{Engine, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights, nalgebra};
 pub use reservoir::Reservoir;
 pub use scaler::ScalerKind;
 pub use series::Series;
@@ -75,25 +80,12 @@ pub mod prelude {
     pub use crate::datasets::{Lorenz, MackeyGlass, Rossler};
     pub use crate::metrics::{nrmse, valid_steps, valid_time};
     pub use crate::{
-        Activation, BackendKind, Backtest, Config, Esn, EspOptions, Learn, Model, Ngrc, Precision, ReadoutInput, Ridge,
-        ScalerKind, Series, TopologyKind,
+        Activation, BackendKind, Backtest, CellKind, Config, Esn, EspOptions, InputWeights, Learn, Learning, Model,
+        Network, Ngrc, Node, Pooling, Precision, ReadoutInput, Ridge, ScalerKind, Series, TopologyKind, Transform,
     };
 }
-
-/// Defines an enum of choices that has the same kebab-case names in TOML, JSON, flags and messages.
-macro_rules! choice {
-    ($(#[$meta:meta])* pub enum $name:ident $body:tt) => {
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[derive(strum::Display, strum::EnumString, strum::VariantNames)]
-        #[serde(rename_all = "kebab-case")]
-        #[strum(serialize_all = "kebab-case")]
-        $(#[$meta])*
-        pub enum $name $body
-    };
-}
-use choice;
 
 /// Runs the manual's Rust examples with the documentation tests.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"))]
+#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"), include_str!("../../docs/graphs.md"))]
 struct Manual;

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
-crate::choice! {
+resdag_core::choice! {
     /// How each column is brought to a common scale before the model sees it. Outputs return in the data's units.
     pub enum ScalerKind {
         /// To mean 0 and sample standard deviation 1.

@@ -19,6 +19,9 @@ pub fn run() -> Result<()> {
     }
 
     step(&mut cargo(&format!("test {EVERYTHING}")))?;
+    for example in ["narma", "deep", "online", "infer_z", "extension"] {
+        step(&mut cargo(&format!("run --locked --package resdag --example {example}")))?;
+    }
     let packages = output(&mut cargo(&format!("tree {BLAS_ALONE} --edges normal,build --prefix none")))?;
     ensure!(!packages.lines().any(|line| line.starts_with("faer")), "a build with only `blas` contains faer");
     step(&mut cargo(&format!("test {BLAS_ALONE}")))?;

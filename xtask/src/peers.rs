@@ -11,7 +11,7 @@ use crate::bench::{BACKENDS, measurer};
 use crate::chart;
 use crate::process::{for_timing, output, python_with, target};
 
-/// Only the first has an ESP index and batches.
+/// Only the first has an ESP index and batches; the last has the fastest online learning.
 const PEERS: [&str; 4] = ["Python resdag", "ReservoirPy", "ReservoirPy JAX", "rclib"];
 /// A forecast with a larger error on the scored rows, in standard deviations, is not sensible.
 const WORST_ERROR: f64 = 0.1;
@@ -46,7 +46,12 @@ fn run(workload: Workload, python: &Path) -> Result<Outcome> {
         ensure!(is_sensible, "the forecast of {} on {backend} is off by {:?}", workload.name, ours.error);
         outcome.ours.push(ours);
     }
-    for peer in PEERS.into_iter().take(if is_forecast { PEERS.len() } else { 1 }) {
+    let peers = match workload.task {
+        Task::Forecast { .. } => &PEERS[..],
+        Task::Online { .. } => &PEERS[3..],
+        _ => &PEERS[..1],
+    };
+    for &peer in peers {
         eprintln!("{}: {peer}", workload.name);
         let mut command = Command::new(python);
         command.args(["resdag-bench/peers/peers.py", peer, &serde_json::to_string(&workload)?]).arg(&data);
@@ -69,12 +74,13 @@ fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
     println!("\n| Workload | Phase | {} | {} |", PEERS.join(" | "), BACKENDS.join(" | "));
     println!("|{}", "---|".repeat(2 + PEERS.len() + BACKENDS.len()));
     let mut ratios = Vec::new();
-    for phase in ["train", "forecast", "esp", "states"] {
+    for phase in ["train", "forecast", "learn", "esp", "states"] {
         for Outcome { workload, ours, peers } in
             outcomes.iter().filter(|outcome| outcome.ours[0].seconds.contains_key(phase))
         {
             let steps = match workload.task {
                 Task::Forecast { horizon } if phase == "forecast" => horizon as f64,
+                Task::Online { .. } => workload.rows as f64,
                 _ => 1.0,
             };
             let time = |measurement: &Measurement| measurement.seconds.get(phase).map(|seconds| seconds / steps);
@@ -84,8 +90,8 @@ fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
                 .collect::<Option<Vec<_>>>()
                 .context("a peer left out a phase")?;
             let fastest = theirs.iter().copied().fold(f64::INFINITY, f64::min);
-            let mut cells: Vec<String> = theirs.into_iter().map(readable_time).collect();
-            cells.resize(PEERS.len(), String::new());
+            let cell = |name| peers.iter().position(|peer| peer.0 == name).map(|at| readable_time(theirs[at]));
+            let mut cells = PEERS.map(|name| cell(name).unwrap_or_default()).to_vec();
             let ours: Vec<f64> = ours.iter().filter_map(time).collect();
             cells.extend(ours.iter().map(|&own| format!("{} ({:.1}x)", readable_time(own), fastest / own)));
             println!(

@@ -2,9 +2,8 @@ use anyhow::Result;
 use resdag::{Engine, EspOptions, LyapunovOptions, kaplan_yorke_dimension};
 use serde_json::json;
 
-use super::DataAndModel;
+use super::{DataAndModel, only};
 use crate::output::{report, say};
-use crate::table::Data;
 
 /// The ESP index is taken over the last quarter of at most this many rows.
 const ESP_ROWS: usize = 2_000;
@@ -40,7 +39,8 @@ fn unless_it_fails<T>(name: &str, outcome: resdag::Result<T>) -> Result<Option<T
 
 impl Diagnose {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let (model, Data { series, .. }) = self.input.model(engine, |_| Ok(()))?;
+        let (model, data) = self.input.model(engine, |_| Ok(()))?;
+        let series = only(data)?;
         let (reservoir, options) =
             (model.reservoir(), LyapunovOptions { exponents: self.exponents, steps: self.steps, dt: self.dt });
         let exponents = unless_it_fails("Lyapunov spectrum", model.lyapunov_spectrum(&series, &options))?;

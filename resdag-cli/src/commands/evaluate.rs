@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use resdag::{Backtest, Engine, Evaluation, Series};
 
-use super::{DataAndModel, short_name};
+use super::{DataAndModel, only, short_name};
 use crate::output::{Files, report};
 use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
 
@@ -41,10 +41,10 @@ impl Evaluate {
         let Self { horizon, origins, test_share, season, .. } = self;
         let backtest = Backtest { horizon, origins, test_share, season };
         let evaluation = if let Some((model, data)) = self.input.saved(engine)? {
-            model.evaluate(&data.series, &backtest)?
+            model.evaluate(&only(data)?, &backtest)?
         } else {
             let (config, data) = self.input.described(engine)?;
-            config.evaluate_on(&data.series, &backtest, engine)?
+            config.evaluate_on(&only(data)?, &backtest, engine)?
         };
         report(self.json, &serde_json::to_value(&evaluation)?, describe(&evaluation)?)?;
 

@@ -1,13 +1,14 @@
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
-use resdag::{Config, Engine, Interval, Model, Series};
+use anyhow::{Context, Result, bail, ensure};
+use resdag::{Column, Config, Engine, Interval, Model, Series};
 
 use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
-use crate::table::{self, Data, Table, TimeLabels, Timeline};
+use crate::table::{self, Block, Data, Table, TimeLabels, Timeline};
 
 /// A plot shows this many horizons of history, and at least this many rows.
 const SHOWN_HORIZONS: usize = 3;
@@ -36,38 +37,29 @@ impl Forecast {
         let (output, plot) = self.output.check(&mut files)?;
         // Before the fit, with the least that a row can take.
         engine.check_memory(format_args!("a horizon of {}", self.horizon), 16.0 * self.horizon as f64)?;
-        let future = self.future.as_deref().map(|path| self.input.table(path, engine)).transpose()?;
-        let (model, Data { series: history, timeline }) =
-            self.input.model(engine, |config| self.adjust(config, future.as_ref()))?;
-        let times = |count: usize| {
-            timeline.as_ref().map(|timeline| TimeLabels { timeline, rows: (history.len()..).take(count).collect() })
-        };
-        if history.len() < model.report().washout && model.config().pad_history != Some(true) {
-            let washout = model.report().washout;
+        let read_future = |path| Table::read(path, &self.input.options.columns.reading, engine);
+        let future = self.future.as_deref().map(read_future).transpose()?;
+        let (model, data) = self.input.model(engine, |config| self.adjust(config, future.as_ref()))?;
+        let washout = model.report().washout;
+        if data.iter().any(|data| data.series.len() < washout) && model.config().pad_history != Some(true) {
             say(format_args!("warning: the history is shorter than the washout of {washout} rows; see --pad-history"));
         }
-
-        let forecast = match self.forecast(&model, &history, timeline.as_ref(), future) {
+        let [one] = &data[..] else {
+            ensure!(future.is_none() && plot.is_none(), Usage("--future and --plot take one series".into()));
+            return self.forecast_each(&model, &data, output, engine);
+        };
+        let (history, timeline) = (&one.series, &one.timeline);
+        let forecast = match self.forecast(&model, history, timeline.as_ref(), future) {
             Ok(forecast) => forecast,
             Err(error) => {
                 if let Some(resdag::Error::Diverged { rows, .. }) = error.downcast_ref() {
-                    keep_partial(rows, times(rows.len()), output, &mut files)?;
+                    keep_partial(following(one, rows), output, &mut files)?;
                 }
                 return Err(error);
             }
         };
-        let interval = self.interval.map(|level| model.interval(&history, &forecast, level)).transpose()?;
-        match &interval {
-            None => output.write_timed(&forecast, times(self.horizon))?,
-            Some(Interval { lower, upper }) => {
-                let names = ["", "_lower", "_upper"]
-                    .map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
-                output.write_timed(
-                    &forecast.beside(lower)?.beside(upper)?.with_names(names.concat())?,
-                    times(self.horizon),
-                )?;
-            }
-        }
+        let interval = self.interval.map(|level| model.interval(history, &forecast, level)).transpose()?;
+        output.write_blocks(&[following(one, &*with_band(&forecast, interval.as_ref())?)])?;
 
         let Some(plot) = plot else { return Ok(()) };
         let first_shown = history.len().saturating_sub(self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN));
@@ -82,6 +74,31 @@ impl Forecast {
                 Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
             ],
         })
+    }
+
+    /// The forecasts of a long table's series, one after another.
+    fn forecast_each(&self, model: &Model, data: &[Data], output: Output, engine: &Engine) -> Result<()> {
+        let bytes = 24.0 * data.len() as f64 * self.horizon as f64 * model.columns().outputs().len() as f64;
+        engine.check_memory(format_args!("{} forecasts of {} rows", data.len(), self.horizon), bytes)?;
+        let model = model.on(&engine.clone().with_threads(1))?;
+        let forecast = |data: &Data| -> Result<Series> {
+            let forecast = self.forecast(&model, &data.series, None, None)?;
+            let interval = self.interval.map(|level| model.interval(&data.series, &forecast, level)).transpose()?;
+            Ok(with_band(&forecast, interval.as_ref())?.into_owned())
+        };
+        let named = |data: &Data| {
+            forecast(data).with_context(|| format!("series {}", data.identity.key.as_deref().unwrap_or_default()))
+        };
+        let forecasts =
+            engine.map(data.iter().collect(), |data, _| named(data)).into_iter().collect::<Result<Vec<_>>>()?;
+        let column =
+            self.input.options.columns.reading.series_column.as_ref().or(model.config().series_column.as_ref());
+        let name = Some(if let Some(Column::Name(name)) = column { name.clone() } else { "series".into() });
+        let blocks = data
+            .iter()
+            .zip(&forecasts)
+            .map(|(data, forecast)| Block { key: data.key_in(&name), ..following(data, forecast) });
+        output.write_blocks(&Vec::from_iter(blocks))
     }
 
     fn adjust(&self, config: &mut Config, future: Option<&Table>) -> Result<()> {
@@ -127,13 +144,31 @@ impl Forecast {
     }
 }
 
+/// Rows that come after the data's last.
+fn following<'a>(data: &'a Data, series: &'a Series) -> Block<'a> {
+    let rows = (data.series.len()..).take(series.len());
+    Block {
+        series,
+        key: None,
+        times: data.timeline.as_ref().map(|timeline| TimeLabels { timeline, rows: rows.collect() }),
+    }
+}
+
+fn with_band<'a>(forecast: &'a Series, interval: Option<&Interval>) -> Result<Cow<'a, Series>> {
+    let Some(Interval { lower, upper }) = interval else { return Ok(Cow::Borrowed(forecast)) };
+    let names =
+        ["", "_lower", "_upper"].map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
+    Ok(Cow::Owned(forecast.beside(lower)?.beside(upper)?.with_names(names.concat())?))
+}
+
 /// Writes the rows before a divergence, but never over an earlier, whole forecast.
-fn keep_partial(rows: &Series, times: Option<TimeLabels<'_>>, output: Output, files: &mut Files) -> Result<()> {
+fn keep_partial(rows: Block<'_>, output: Output, files: &mut Files) -> Result<()> {
     let Some(path) = output.path().filter(|path| path.is_file() || !path.exists()) else {
-        return output.write_timed(rows, times);
+        return output.write_blocks(&[rows]);
     };
     let path = path.with_extension(Path::new("partial").with_extension(path.extension().unwrap_or_default()));
-    files.output(&path)?.write_timed(rows, times)?;
-    say(format_args!("The first {} rows are in {}", rows.len(), path.display()));
+    let count = rows.series.len();
+    files.output(&path)?.write_blocks(&[rows])?;
+    say(format_args!("The first {count} rows are in {}", path.display()));
     Ok(())
 }

@@ -1,61 +1,69 @@
-use anyhow::Result;
-use clap::ValueEnum;
-use resdag::prelude::*;
+use anyhow::{Context, Result};
+use resdag::datasets::System;
+use resdag::{Parameters, Setting};
+use strum::VariantArray;
 
 use super::TableOutput;
+use crate::model_options::choice;
 use crate::output::Files;
 use crate::plot::{Figure, OBSERVED, Trace};
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum System {
-    Lorenz,
-    Rossler,
-    #[value(alias = "mackey_glass")]
-    MackeyGlass,
-}
-
 #[derive(clap::Args)]
-#[command(allow_negative_numbers = true)]
+#[command(allow_negative_numbers = true, after_help = defaults())]
 pub struct Generate {
-    /// The chaotic system
+    /// The system
+    #[arg(value_parser = choice::<System>())]
     system: System,
     /// The number of rows
     #[arg(long, value_name = "N")]
     steps: usize,
-    /// The time between rows [default: lorenz 0.02, rossler 0.05, mackey-glass 1]
+    /// The time between rows
     #[arg(long, value_name = "NUMBER")]
     dt: Option<f64>,
-    /// The rows dropped while the orbit settles [default: 1000]
+    /// The first rows, which are dropped while the orbit settles
     #[arg(long, value_name = "ROWS")]
     discard: Option<usize>,
-    /// Selects the starting point [default: 0]
+    /// Selects the starting point, or the input
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Any other of the system's settings, such as rho=35
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = setting)]
+    set: Vec<(String, Setting)>,
     #[command(flatten)]
     output: TableOutput,
+}
+
+fn setting(text: &str) -> Result<(String, Setting)> {
+    let (name, value) = text.split_once('=').context("write it as NAME=VALUE")?;
+    Ok((name.trim().into(), value.trim().parse()?))
+}
+
+fn defaults() -> String {
+    let line = |system: &System| {
+        let fields = system
+            .defaults()
+            .into_iter()
+            .map(|(name, value)| format!(" {name}={}", value.as_f64().unwrap_or_default() as f32));
+        format!("\n  {system}:{}", String::from_iter(fields))
+    };
+    System::VARIANTS.iter().map(line).fold("Defaults:".to_owned(), |text, line| text + &line)
 }
 
 impl Generate {
     pub fn run(self) -> Result<()> {
         let (output, plot) = self.output.check(&mut Files::reading([]))?;
-        macro_rules! generate {
-            ($system:ident) => {{
-                let mut system = $system::default();
-                system.dt = self.dt.unwrap_or(system.dt);
-                system.discard = self.discard.unwrap_or(system.discard);
-                system.seed = self.seed.unwrap_or(system.seed);
-                system.generate(self.steps)?
-            }};
-        }
-        let (title, series) = match self.system {
-            System::Lorenz => ("Lorenz system", generate!(Lorenz)),
-            System::Rossler => ("Rössler system", generate!(Rossler)),
-            System::MackeyGlass => ("Mackey–Glass equation", generate!(MackeyGlass)),
-        };
+        let whole = |number: &dyn ToString| Setting::Word(number.to_string());
+        let flags = [
+            ("dt", self.dt.map(Setting::from)),
+            ("discard", self.discard.map(|n| whole(&n))),
+            ("seed", self.seed.map(|n| whole(&n))),
+        ];
+        let flags = flags.into_iter().filter_map(|(name, setting)| Some((name.to_owned(), setting?)));
+        let series = self.system.generate(self.steps, &Parameters(self.set.into_iter().chain(flags).collect()))?;
         output.write_table(&series)?;
         let traces = vec![Trace { label: "", colour: OBSERVED, first_row: 1, series: &series }];
-        plot.map_or(Ok(()), |plot| {
-            plot.draw(&Figure { band: None, timeline: None, title: title.into(), panels: series.names(), traces })
-        })
+        let figure =
+            Figure { band: None, timeline: None, title: self.system.to_string(), panels: series.names(), traces };
+        plot.map_or(Ok(()), |plot| plot.draw(&figure))
     }
 }

@@ -1,11 +1,13 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use resdag::{Config, Engine, FitReport, LeakRate, Model, Ridge, relaxation_time};
+use anyhow::{Context, Result, ensure};
+use resdag::{CellKind, Config, Diagram, Engine, FitReport, LeakRate, Learning, Model, Ridge, relaxation_time};
 use serde_json::json;
 
-use crate::output::{has_extension, report, say};
+use crate::Usage;
+use crate::model_options::choice;
+use crate::output::{has_extension, print_with, report, say};
 use crate::table::{self, ColumnOptions, Table};
 
 #[derive(clap::Args)]
@@ -15,6 +17,9 @@ pub struct Inspect {
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
+    /// Print a model's graph, as text for Mermaid or Graphviz
+    #[arg(long, value_name = "LANGUAGE", value_parser = choice::<Diagram>(), conflicts_with = "json")]
+    graph: Option<Diagram>,
     #[command(flatten)]
     columns: ColumnOptions,
 }
@@ -28,6 +33,7 @@ impl Inspect {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (label, bytes) = table::read_bytes(&self.file, engine)?;
         if !is_model(&bytes) && !has_extension(&self.file, "safetensors") {
+            ensure!(self.graph.is_none(), Usage("--graph applies to a model file; fit the graph first".into()));
             let ColumnOptions { columns, drivers, targets, reading } = self.columns;
             let table = Table::parse(label, &bytes, &reading, engine)?;
             let (summary, fault) = table.summary(&Config { columns, drivers, targets, ..Config::default() })?;
@@ -35,6 +41,9 @@ impl Inspect {
             return fault;
         }
         let model = Model::from_bytes(&bytes, engine).context(label)?;
+        if let Some(language) = self.graph {
+            return print_with(|out| out.write_all(model.diagram(language).as_bytes()));
+        }
         // The rest of the report is still worth having.
         let radius = model.reservoir().spectral_radius().inspect_err(|error| say(format_args!("warning: {error}")));
         let (radius, columns) = (radius.ok().flatten(), model.columns());
@@ -43,6 +52,7 @@ impl Inspect {
             "columns": columns.feedback(),
             "drivers": columns.drivers(),
             "targets": columns.targets(),
+            "classes": model.classes(),
             "spectral_radius": radius,
             "fit": model.report(),
             "warnings": model.warnings().iter().map(ToString::to_string).collect::<Vec<_>>(),
@@ -58,12 +68,27 @@ pub(super) fn describe_model(config: &Config) -> String {
         _ if config.is_last_value() => "the last value".into(),
         (_, Some(delays), Some(1)) => format!("a linear autoregression of {}", taps(delays)),
         (_, Some(delays), Some(degree)) => format!("an NG-RC of {} and degree {degree}", taps(delays)),
-        _ => format!("an ESN of {} units", config.units.unwrap_or_default()),
+        _ => match (&config.nodes, config.cell.unwrap_or_default(), config.layers.unwrap_or(1), config.units) {
+            (Some(nodes), ..) => format!("a graph of {} nodes", nodes.len()),
+            (_, cell, layers, units) => {
+                let kind = if cell == CellKind::Esn { "an ESN".into() } else { format!("a reservoir of kind {cell}") };
+                let layers = if layers > 1 { format!("{layers} layers of ") } else { String::new() };
+                kind + &units.map(|units| format!(" of {layers}{units} units")).unwrap_or_default()
+            }
+        },
     }
 }
 
 pub(super) fn describe_fit(model: &Model) -> String {
     let FitReport { rows, series, ridge, validation, selection, members, .. } = model.report();
+    if let Some(learning) = model.config().learning.filter(|&learning| learning != Learning::Ridge) {
+        return format!("{rows} rows by {}", learning.to_string().to_uppercase());
+    }
+    if model.is_for_sequences() {
+        let outputs = model.classes().map_or("numbers".into(), |classes| format!("{} classes", classes.len()));
+        let chosen = if selection.is_some() || validation.is_some() { ", chosen by leaving one out" } else { "" };
+        return format!("{series} series and their {outputs}, with ridge {ridge:e}{chosen}");
+    }
     let origin = if *series > 1 { format!(" of {series} series") } else { String::new() };
     let penalty = if members.is_empty() && !model.config().is_last_value() {
         format!(" with ridge {ridge:e}")
@@ -103,14 +128,20 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     let (config, columns, fit) = (model.config(), model.columns(), model.report());
     let supplied = if fit.supplied_weights { ", on supplied weights" } else { "" };
     let mut facts = vec![("Model", format!("{}{supplied}", describe_model(config)))];
-    let roles = [("Columns", columns.feedback()), ("Drivers", columns.drivers()), ("Targets", columns.targets())];
+    let roles = [
+        ("Columns", columns.feedback()),
+        ("Drivers", columns.drivers()),
+        (if model.classes().is_some() { "Classes" } else { "Targets" }, columns.targets()),
+    ];
     facts.extend(roles.into_iter().filter(|role| !role.1.is_empty()).map(|(role, names)| (role, names.join(", "))));
     facts.extend(radius.map(|radius| ("Spectral radius", format!("{radius:.8} (measured)"))));
     if let Some(LeakRate::Shared(rate @ ..1.0)) = config.leak_rate {
         facts.push(("Relaxation time", format!("{:.2} rows", relaxation_time(rate))));
     }
     facts.push(("Fitted to", describe_fit(model)));
-    facts.push(("Readout", format!("{} features, solved by {}", fit.features, fit.solver)));
+    let is_ridge = config.learning.unwrap_or_default() == Learning::Ridge;
+    let solver = if is_ridge { format!(", solved by {}", fit.solver) } else { String::new() };
+    facts.push(("Readout", format!("{} features{solver}", fit.features)));
     facts.extend(model.warnings().iter().map(|warning| ("Warning", warning.to_string())));
 
     let mut text = String::new();

@@ -11,13 +11,16 @@ mod generate;
 mod inspect;
 mod predict;
 mod states;
+mod stream;
 mod tune;
+mod update;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use resdag::{Config, Engine, Model, Reservoir, Series, Warning};
 
+use crate::Usage;
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, say};
 use crate::plot::PlotFile;
@@ -35,8 +38,12 @@ pub enum Command {
     Tune(tune::Tune),
     /// Forecast the rows after a series' last, fitting a model first unless given one
     Forecast(forecast::Forecast),
-    /// Run a model in open loop: one output row for each input row
+    /// Run a model in open loop: one output row for each input row, or one class for each series
     Predict(predict::Predict),
+    /// Read rows from standard input, and write each prediction as its row arrives
+    Stream(stream::Stream),
+    /// Fit a saved model to more data
+    Update(update::Update),
     /// Backtest a model from rolling origins, beside naive baselines
     Evaluate(evaluate::Evaluate),
     /// Write the reservoir's output for every row of the scaled data
@@ -59,6 +66,8 @@ impl Command {
             Self::Fit(command) => command.run(engine),
             Self::Forecast(command) => command.run(engine),
             Self::Predict(command) => command.run(engine),
+            Self::Stream(command) => command.run(engine),
+            Self::Update(command) => command.run(engine),
             Self::Evaluate(command) => command.run(engine),
             Self::Tune(command) => command.run(engine),
             Self::Diagnose(command) => command.run(engine),
@@ -104,46 +113,53 @@ impl DataAndModel {
         [&self.data].into_iter().chain(&self.model).chain(self.options.files())
     }
 
-    /// The saved model and its columns of the data, if one is given.
-    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Data)>> {
+    /// The saved model and its columns of each series, if one is given.
+    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Vec<Data>)>> {
         let Some(path) = &self.model else { return Ok(None) };
         self.options.refuse_beside_model()?;
-        let model = load(path, engine)?;
-        let data = table::for_model(&self.table(&self.data, engine)?, model.columns(), &self.options.columns)?;
+        let (model, columns) = (load(path, engine)?, &self.options.columns);
+        let table = Table::read(&self.data, &columns.reading.remembering(model.config()), engine)?;
+        let data = table::for_model(&table, model.columns(), columns, false)?;
         Ok(Some((model, data)))
     }
 
-    fn table(&self, path: &Path, engine: &Engine) -> Result<Table> {
-        Table::read(path, &self.options.columns.reading, engine)
-    }
-
-    /// The options and the data, where there is no saved model.
-    fn described(&self, engine: &Engine) -> Result<(Config, Data)> {
-        let (config, mut data) = self.options.with_data(std::slice::from_ref(&self.data), engine)?;
-        Ok((config, data.swap_remove(0)))
+    /// The options and the series, where there is no saved model.
+    fn described(&self, engine: &Engine) -> Result<(Config, Vec<Data>)> {
+        let (config, data) = self.options.with_data(std::slice::from_ref(&self.data), engine)?;
+        ensure!(config.label_column.is_none(), Usage("--label-column applies only to fit and predict".into()));
+        Ok((config, data))
     }
 
     /// The saved model, or else one fitted to the data once `adjust` has seen its options.
-    fn model(&self, engine: &Engine, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<(Model, Data)> {
+    fn model(&self, engine: &Engine, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<(Model, Vec<Data>)> {
         if let Some(saved) = self.saved(engine)? {
             return Ok(saved);
         }
-        let (mut config, data) = self.described(engine)?;
+        let (mut config, mut data) = self.described(engine)?;
         adjust(&mut config)?;
-        let model = config.fit_on(std::slice::from_ref(&data.series), engine)?;
+        let series = Vec::from_iter(data.iter_mut().map(|data| std::mem::replace(&mut data.series, Vec::new().into())));
+        let model = config.fit_on(&series, engine)?;
+        data.iter_mut().zip(series).for_each(|(data, series)| data.series = series);
         fit::announce(&model);
         Ok((model, data))
     }
 
     fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Series)> {
-        if let Some((model, Data { series, .. })) = self.saved(engine)? {
-            return Ok((model.reservoir().clone(), series));
+        if let Some((model, data)) = self.saved(engine)? {
+            return Ok((model.reservoir().clone(), only(data)?));
         }
-        let (config, Data { series, .. }) = self.described(engine)?;
+        let (config, data) = self.described(engine)?;
+        let series = only(data)?;
         let reservoir = config.reservoir_on(std::slice::from_ref(&series), engine)?;
         warn(reservoir.warnings());
         Ok((reservoir, series))
     }
+}
+
+/// For the commands that take one series.
+fn only(mut data: Vec<Data>) -> Result<Series> {
+    ensure!(data.len() == 1, Usage(format!("this command takes one series, but the table has {}", data.len())));
+    Ok(data.swap_remove(0).series)
 }
 
 fn load(path: &Path, engine: &Engine) -> Result<Model> {

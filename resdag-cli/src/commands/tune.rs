@@ -4,11 +4,12 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use resdag::{Engine, Space, Tuning};
 
 use super::fit::{FitTarget, announce};
+use crate::Usage;
 use crate::output::say;
 use crate::text_file;
 use crate::trial_log::TrialLog;
@@ -40,7 +41,8 @@ impl Tune {
         let started = Instant::now();
         let (output, mut files) = self.target.check(&self.space)?;
         let space = self.space.as_deref().map(|path| text_file::read(path, Space::from_toml)).transpose()?;
-        let (config, series) = self.target.read(engine)?;
+        let (config, series, labels) = self.target.read(engine)?;
+        ensure!(labels.is_empty(), Usage("--label-column applies only to fit and predict".into()));
         let log_path =
             self.log.clone().unwrap_or_else(|| format!("{}.trials.jsonl", self.target.output.display()).into());
         files.output(&log_path)?;

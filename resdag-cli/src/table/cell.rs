@@ -11,6 +11,11 @@ pub fn is_missing(cell: &str) -> bool {
     MISSING.iter().any(|word| cell.eq_ignore_ascii_case(word))
 }
 
+/// The number in a cell, with either decimal mark.
+pub fn number(cell: &str) -> Option<f64> {
+    Decimal::Point.number(cell).or_else(|| Decimal::Comma.number(cell))
+}
+
 impl Decimal {
     /// The decimal mark, and the other mark, which may group thousands.
     fn marks(self) -> [char; 2] {

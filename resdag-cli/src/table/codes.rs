@@ -2,7 +2,7 @@
 
 use resdag::Series;
 
-use super::options::Decimal;
+use super::cell::number;
 
 /// How far beyond the other values a number must lie, in their ranges: one that looks like a code, and any other.
 const FAR_FOR_A_CODE: f64 = 0.5;
@@ -10,7 +10,7 @@ const FAR_FOR_ANY: f64 = 5.0;
 
 /// Replaces the declared codes by NaN.
 pub fn blank(values: &mut [f64], declared: &[String]) {
-    for code in declared.iter().filter_map(|code| Decimal::Point.number(code).or(Decimal::Comma.number(code))) {
+    for code in declared.iter().filter_map(|code| number(code)) {
         // The file may have been in single precision.
         let is_code = |value: f64| value == code || value == f64::from(code as f32);
         values.iter_mut().filter(|value| is_code(**value)).for_each(|value| *value = f64::NAN);

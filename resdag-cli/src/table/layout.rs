@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::cell::{Evidence, evidence, is_missing};
+use super::cell::{Evidence, evidence, is_missing, number};
 use super::options::{Decimal, ReadOptions};
 use super::rows::Rows;
 use super::time::looks_like_time;
@@ -36,7 +36,7 @@ enum Kind {
 fn kind(cell: &str, options: &ReadOptions) -> Kind {
     if is_missing(cell) || options.missing.iter().any(|code| code == cell) {
         Kind::Missing
-    } else if Decimal::Point.number(cell).or(Decimal::Comma.number(cell)).is_some() {
+    } else if number(cell).is_some() {
         Kind::Number
     } else if looks_like_time(cell) {
         Kind::Time

@@ -2,7 +2,9 @@
 
 mod cell;
 mod codes;
+mod feed;
 mod layout;
+mod long;
 mod options;
 mod rows;
 mod select;
@@ -17,12 +19,14 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use resdag::{Engine, Series};
 
+pub use cell::number;
+pub use feed::Feed;
 pub use options::{ColumnOptions, ReadOptions};
 pub use select::{Data, for_fitting, for_model, future_for_model, targets_for_model};
 pub use summary::Summary;
 use text::Text;
 pub use time::Timeline;
-pub use write::{TimeLabels, write_csv};
+pub use write::{Block, TimeLabels, header, push_values, write_csv};
 
 use crate::output::say;
 use crate::{npy, text_file};
@@ -82,6 +86,11 @@ impl Table {
 
     pub fn rows(&self) -> usize {
         self.cells.len()
+    }
+
+    /// The name of the column that tells its series apart, if there is one.
+    pub fn series_name(&self) -> Result<Option<String>> {
+        Ok(self.identity_columns()?[0].map(|column| self.cells.names().swap_remove(column)))
     }
 
     fn value(&self, row: usize, column: usize) -> f64 {

@@ -1,6 +1,6 @@
 //! The flags that say how a table is read.
 
-use resdag::Column;
+use resdag::{Column, Config};
 
 fn column(text: &str) -> Result<Column, std::convert::Infallible> {
     Ok(text.trim().parse().map_or_else(|_| text.trim().into(), Column::Number))
@@ -38,6 +38,29 @@ pub struct ReadOptions {
     /// The decimal mark [default: found from the numbers]
     #[arg(long, value_name = "MARK")]
     pub decimal: Option<Decimal>,
+    /// The column that says which series each row belongs to, in a table of several
+    #[arg(long, value_name = "A", value_parser = column)]
+    pub series_column: Option<Column>,
+    /// The column with each series' class or target, which makes a model of whole series
+    #[arg(long, value_name = "A", value_parser = column)]
+    pub label_column: Option<Column>,
+    /// Those two as a model was fitted with them.
+    #[arg(skip)]
+    pub remembered: [Option<Column>; 2],
+}
+
+impl ReadOptions {
+    pub fn remembering(&self, Config { series_column, label_column, .. }: &Config) -> Self {
+        Self { remembered: [series_column.clone(), label_column.clone()], ..self.clone() }
+    }
+
+    /// The columns whose cells are names, even where they look like numbers.
+    pub(super) fn identity_columns(&self) -> impl Iterator<Item = &Column> {
+        let [series, label] = &self.remembered;
+        [self.series_column.as_ref().or(series.as_ref()), self.label_column.as_ref().or(label.as_ref())]
+            .into_iter()
+            .flatten()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -47,8 +70,9 @@ pub enum DateOrder {
     Ymd,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Decimal {
+    #[default]
     Point,
     Comma,
 }

@@ -1,6 +1,7 @@
 //! Splits text into rows and cells.
 
 use std::borrow::Cow;
+use std::io::Read;
 
 use anyhow::Result;
 
@@ -8,9 +9,9 @@ use anyhow::Result;
 const LEAST_PIECE: usize = 1 << 18;
 
 /// The rows of a text that are not blank, nor a rule of dashes.
-pub struct Rows<'a> {
+pub struct Rows<'a, R = &'a [u8]> {
     text: &'a str,
-    reader: csv::Reader<&'a [u8]>,
+    reader: csv::Reader<R>,
     record: csv::StringRecord,
     is_padded: bool,
 }
@@ -22,6 +23,25 @@ impl<'a> Rows<'a> {
         Self { text, reader, record: csv::StringRecord::new(), is_padded: delimiter == b' ' }
     }
 
+    /// The text after this row, and the lines before that.
+    pub fn rest(&self) -> (&'a str, u64) {
+        (&self.text[self.reader.position().byte() as usize..], self.reader.position().line() - 1)
+    }
+}
+
+impl<R: Read> Rows<'_, R> {
+    /// Rows that are returned as soon as their line ends. Lines end in line feeds.
+    pub fn of_stream(stream: R, delimiter: u8) -> Self {
+        let mut builder = csv::ReaderBuilder::new();
+        builder.delimiter(delimiter).has_headers(false).flexible(true).terminator(csv::Terminator::Any(b'\n'));
+        Self {
+            text: "",
+            reader: builder.from_reader(stream),
+            record: csv::StringRecord::new(),
+            is_padded: delimiter == b' ',
+        }
+    }
+
     /// Moves to the next row, if there is one.
     pub fn advance(&mut self) -> Result<bool> {
         while self.reader.read_record(&mut self.record)? {
@@ -29,6 +49,9 @@ impl<'a> Rows<'a> {
             // A lone `""` is how a file of one column leaves a value out.
             let is_quoted_gap = all.is_empty() && self.record.len() == 1;
             let is_rule = || all.contains("---") || all.contains("===") || all.trim().is_empty();
+            if self.text.is_empty() && is_comment(all) {
+                continue;
+            }
             if is_quoted_gap || !(all.bytes().all(|byte| b"-=+|: \t".contains(&byte)) && is_rule()) {
                 return Ok(true);
             }
@@ -49,22 +72,23 @@ impl<'a> Rows<'a> {
         })
     }
 
-    /// The text after this row, and the lines before that.
-    pub fn rest(&self) -> (&'a str, u64) {
-        (&self.text[self.reader.position().byte() as usize..], self.reader.position().line() - 1)
-    }
-
     /// The line on which the row ends.
     pub fn line(&self) -> u64 {
         // The reader has passed the row's line ending only where that is a lone line feed.
         let end = self.reader.position();
-        end.line() - u64::from(self.text.as_bytes()[..end.byte() as usize].ends_with(b"\n"))
+        end.line() - u64::from(self.text.as_bytes().get(..end.byte() as usize).is_none_or(|read| read.ends_with(b"\n")))
     }
 }
 
 /// The reader leaves the quotes of a cell that follow a space.
 fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
+}
+
+fn is_comment(line: &str) -> bool {
+    // A spreadsheet's errors also start with this sign.
+    let errors = ["N/A", "DIV/0", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+    line.trim_start().strip_prefix('#').is_some_and(|rest| !errors.iter().any(|name| rest.starts_with(name)))
 }
 
 /// The text with its comments emptied and every line ended by a line feed, and the last comment before its first row.
@@ -75,11 +99,7 @@ pub fn without_comments(text: &str) -> (Cow<'_, str>, &str) {
     }
     let (mut kept, mut last, mut has_rows) = (String::with_capacity(text.len()), "", false);
     for line in text.lines().flat_map(|line| line.split('\r')) {
-        // A spreadsheet's errors also start with this sign.
-        let is_error = |rest: &&str| {
-            ["N/A", "DIV/0", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"].iter().any(|name| rest.starts_with(name))
-        };
-        match line.trim_start().strip_prefix('#').filter(|rest| !is_error(rest)) {
+        match line.trim_start().strip_prefix('#').filter(|_| is_comment(line)) {
             Some(comment) if !has_rows => last = comment,
             Some(_) => {}
             None => {

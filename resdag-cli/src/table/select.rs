@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use resdag::{Column, Columns, Config, Series};
 
+use super::long::Identity;
 use super::time::TimeColumns;
 use super::{ColumnOptions, Table, Timeline, codes};
 use crate::Usage;
@@ -12,7 +13,18 @@ use crate::output::say;
 pub struct Data {
     pub series: Series,
     pub timeline: Option<Timeline>,
+    pub identity: Identity,
 }
+
+impl Data {
+    /// The name of the series column and this series' key, if it is one of a long table's.
+    pub fn key_in<'a>(&'a self, name: &'a Option<String>) -> Option<[&'a str; 2]> {
+        Some([name.as_deref()?, self.identity.key.as_deref()?])
+    }
+}
+
+/// Columns of a table, and the names to give them.
+pub(super) type Chosen = (Vec<usize>, Option<Vec<String>>);
 
 /// What a table's columns are for.
 pub(super) struct Roles {
@@ -97,17 +109,35 @@ impl Table {
             slots.iter_mut().zip(columns).for_each(|(slot, &column)| *slot = row[column]);
         }
         let series = Series::new(values, columns.len())?.with_label(&self.label);
-        Ok(Data { series: if let Some(names) = names { series.with_names(names)? } else { series }, timeline })
+        Ok(Data {
+            series: if let Some(names) = names { series.with_names(names)? } else { series },
+            timeline,
+            identity: Identity::default(),
+        })
     }
 
     /// The given columns for a fitted model. It speaks only if rows are moved or values are missing.
-    fn take_as(&self, columns: &[usize], names: Option<Vec<String>>) -> Result<Data> {
-        let data = self.take(columns, names, &self.find_time(columns)?)?;
+    fn take_as(&self, (columns, names): Chosen) -> Result<Data> {
+        let data = self.take(&columns, names, &self.find_time(&columns)?)?;
         let timeline = data.timeline.as_ref().filter(|timeline| timeline.absent() > 0 || timeline.is_newest_first());
-        if let remarks @ [_, ..] = &self.remarks(columns, timeline)[..] {
+        if let remarks @ [_, ..] = &self.remarks(&columns, timeline)[..] {
             say(format_args!("{}: {}", self.label, remarks.join("; ")));
         }
         Ok(data)
+    }
+
+    /// The same columns of each of this long table's series.
+    fn take_each(
+        &self,
+        parts: Vec<(Identity, Self)>,
+        (columns, names): Chosen,
+        time: &TimeColumns,
+    ) -> Result<Vec<Data>> {
+        self.check(&columns)?;
+        parts
+            .into_iter()
+            .map(|(identity, part)| Ok(Data { identity, ..part.take(&columns, names.clone(), time)? }))
+            .collect()
     }
 
     pub(super) fn names_at(&self, positions: &[usize]) -> Vec<String> {
@@ -116,47 +146,55 @@ impl Table {
     }
 
     /// The columns that stand for `wanted` ones of a model, under the model's names where that is known.
-    fn take_for(&self, wanted: &[String], model: &Columns) -> Result<Data> {
+    fn stand_ins_for(&self, wanted: &[String], model: &Columns) -> Result<Chosen> {
         match self.find(&wanted.iter().map(|name| name.as_str().into()).collect::<Vec<_>>()) {
-            Ok(positions) if self.cells.has_names() || model.has_names() => {
-                self.take_as(&positions, Some(wanted.to_vec()))
-            }
+            Ok(positions) if self.cells.has_names() || model.has_names() => Ok((positions, Some(wanted.to_vec()))),
             _ => {
                 // The library matches these by position, or says why it cannot.
-                let is_like_training = !self.cells.has_names() && self.cells.width() == model.training_width();
-                let data = if is_like_training && self.options.time_column.is_empty() {
+                let is_plain = self.options.time_column.is_empty() && self.options.identity_columns().next().is_none();
+                let data = if is_plain && !self.cells.has_names() && self.cells.width() == model.training_width() {
                     (0..self.cells.width()).collect()
                 } else {
                     self.roles(&Config::default())?.columns
                 };
-                self.take_as(&data, self.cells.has_names().then(|| self.names_at(&data)))
+                let names = self.cells.has_names().then(|| self.names_at(&data));
+                Ok((data, names))
             }
         }
     }
 }
 
-/// The used columns of each table. The column options of `config` are changed to refer to those.
+/// The table that shows best what the columns are for: a long table's longest series.
+pub(super) fn typical<'a>(table: &'a Table, parts: &'a Option<Vec<(Identity, Table)>>) -> &'a Table {
+    parts.iter().flatten().map(|part| &part.1).max_by_key(|part| part.rows()).unwrap_or(table)
+}
+
+/// The used columns of each series. The column options of `config` are changed to refer to those.
 pub fn for_fitting(tables: Vec<Table>, config: &mut Config) -> Result<Vec<Data>> {
     let (mut all, given) = (Vec::<Data>::new(), config.clone());
     for table in tables {
-        let roles = table.roles(&given)?;
+        let parts = table.split()?;
+        let roles = typical(&table, &parts).roles(&given)?;
         let used = roles.used();
         // Made-up names are kept where they tell which columns of the file these are.
         let names = (table.cells.has_names() || used.len() < table.cells.width()).then(|| table.names_at(&used));
-        let data = table.take(&used, names, &roles.time)?;
+        let own = match parts {
+            Some(parts) => table.take_each(parts, (used.clone(), names), &roles.time)?,
+            None => vec![table.take(&used, names, &roles.time)?],
+        };
         if let Some(first) = all.first() {
             let (count, label) = (first.series.width(), &table.label);
             ensure!(count == used.len(), "{label} has {} columns to use, but the first file has {count}", used.len());
         } else {
-            let refer = |positions: &[usize]| Some(references(&data.series, &used, positions));
+            let refer = |positions: &[usize]| Some(references(&own[0].series, &used, positions));
             config.columns = given.columns.as_ref().and_then(|_| refer(&roles.columns));
             config.drivers = given.drivers.as_ref().and_then(|_| refer(&roles.drivers));
             config.targets = given.targets.as_ref().and_then(|_| refer(&roles.targets));
         }
-        if all.is_empty() || data.series.values().iter().any(|value| value.is_nan()) {
-            say(table.outline(&roles, data.timeline.as_ref()));
+        if all.is_empty() || own.iter().flat_map(|data| data.series.values()).any(|value| value.is_nan()) {
+            say(table.outline(&roles, &own)?);
         }
-        all.push(data);
+        all.extend(own);
     }
     Ok(all)
 }
@@ -181,16 +219,37 @@ fn stand_ins(flag: &str, given: &Option<Vec<Column>>, own: &[String]) -> Result<
     }
 }
 
-/// A model's inputs, from the columns that the options name or else from those that it was fitted to.
-pub fn for_model(table: &Table, model: &Columns, options: &ColumnOptions) -> Result<Data> {
-    let wanted = [model.feedback(), model.drivers()].concat();
-    stand_ins("targets", &options.targets, &model.targets())?;
-    if options.columns.is_none() && options.drivers.is_none() {
-        return table.take_for(&wanted, model);
+/// A model's inputs, and its targets if asked: the columns that the options name, or else those that it was fitted to.
+pub(super) fn columns_for_model(
+    table: &Table,
+    model: &Columns,
+    options: &ColumnOptions,
+    with_targets: bool,
+) -> Result<Chosen> {
+    let (mut wanted, mut targets) =
+        ([model.feedback(), model.drivers()].concat(), stand_ins("targets", &options.targets, &model.targets())?);
+    if with_targets {
+        wanted.extend(model.targets());
+    } else {
+        targets.clear();
+    }
+    if options.columns.is_none() && options.drivers.is_none() && (options.targets.is_none() || !with_targets) {
+        return table.stand_ins_for(&wanted, model);
     }
     let columns = stand_ins("columns", &options.columns, &model.feedback())?;
     let drivers = stand_ins("drivers", &options.drivers, &model.drivers())?;
-    table.take_as(&table.find(&[columns, drivers].concat())?, Some(wanted))
+    Ok((table.find(&[columns, drivers, targets].concat())?, Some(wanted)))
+}
+
+/// Those columns of each series.
+pub fn for_model(table: &Table, model: &Columns, options: &ColumnOptions, with_targets: bool) -> Result<Vec<Data>> {
+    let parts = table.split()?;
+    let chosen = columns_for_model(typical(table, &parts), model, options, with_targets)?;
+    let time = typical(table, &parts).find_time(&chosen.0)?;
+    match parts {
+        Some(parts) => table.take_each(parts, chosen, &time),
+        None => Ok(vec![table.take_as(chosen)?]),
+    }
 }
 
 /// A model's drivers, from a table of their future values.
@@ -203,9 +262,9 @@ pub fn future_for_model(mut table: Table, model: &Columns, drivers: &Option<Vec<
     }
     match drivers.as_deref().map(|drivers| (drivers, table.find(drivers))) {
         Some((drivers, Ok(positions))) if !is_only_drivers || drivers.iter().all(|d| matches!(d, Column::Name(_))) => {
-            table.take_as(&positions, Some(wanted))
+            table.take_as((positions, Some(wanted)))
         }
-        _ => table.take_for(&wanted, model),
+        _ => table.take_as(table.stand_ins_for(&wanted, model)?),
     }
 }
 

@@ -6,13 +6,15 @@ use anyhow::Result;
 use resdag::Config;
 use serde::Serialize;
 
-use super::select::Roles;
+use super::select::{Data, Roles, typical};
 use super::{Table, Timeline};
 
 #[derive(Serialize)]
 pub struct Summary {
     format: String,
     rows: usize,
+    series: usize,
+    /// Of the longest series.
     time: Option<Time>,
     columns: Vec<ColumnSummary>,
 }
@@ -85,11 +87,14 @@ impl Table {
     }
 
     /// One line on what is used and skipped.
-    pub(super) fn outline(&self, roles: &Roles, timeline: Option<&Timeline>) -> String {
-        let (used, time) = (roles.used(), if timeline.is_some() { roles.time.read() } else { Vec::new() });
+    pub(super) fn outline(&self, roles: &Roles, data: &[Data]) -> Result<String> {
+        let (used, identities) = (roles.used(), self.identity_columns()?);
+        let time = if data.iter().any(|data| data.timeline.is_some()) { roles.time.read() } else { Vec::new() };
+        let timeline = data[0].timeline.as_ref().filter(|_| data.len() == 1);
         let skipped =
             (0..self.cells.width()).filter(|column| used.binary_search(column).is_err() && !time.contains(column));
-        let skipped = skipped.filter(|&column| self.missing(column) < self.rows());
+        let skipped =
+            skipped.filter(|&column| self.missing(column) < self.rows() && !identities.contains(&Some(column)));
         let lists = [
             ("using", &roles.columns),
             ("drivers", &roles.drivers),
@@ -101,14 +106,22 @@ impl Table {
             .iter()
             .filter(|list| !list.1.is_empty())
             .map(|(role, at)| format!("{role} {}", listed(&self.names_at(at))));
-        let parts = [counted(self.rows(), "row")].into_iter().chain(lists).chain(self.remarks(&used, timeline));
-        format!("{}: {}", self.label, Vec::from_iter(parts).join("; "))
+        let absent: usize =
+            data.iter().filter(|_| timeline.is_none()).filter_map(|data| Some(data.timeline.as_ref()?.absent())).sum();
+        let series = if data.len() > 1 { format!(" of {} series", data.len()) } else { String::new() };
+        let absent = if absent > 0 { format!(", and {absent} absent") } else { String::new() };
+        let parts = [counted(self.rows(), "row") + &series + &absent]
+            .into_iter()
+            .chain(lists)
+            .chain(self.remarks(&used, timeline));
+        Ok(format!("{}: {}", self.label, Vec::from_iter(parts).join("; ")))
     }
 
     /// How the table is read under these column options, and what would then stop a fit.
     pub fn summary(&self, config: &Config) -> Result<(Summary, Result<()>)> {
-        let roles = self.roles(config)?;
-        let (timeline, time_fault) = match self.timeline(&roles.time) {
+        let (parts, identities) = (self.split()?, self.identity_columns()?);
+        let roles = typical(self, &parts).roles(config)?;
+        let (timeline, time_fault) = match typical(self, &parts).timeline(&roles.time) {
             Ok(timeline) => (timeline, Ok(())),
             Err(fault) => (None, Err(fault)),
         };
@@ -122,6 +135,8 @@ impl Table {
                         "input"
                     }
                 }
+                _ if identities[0] == Some(column) => "series",
+                _ if identities[1] == Some(column) => "label",
                 _ if roles.drivers.contains(&column) => "driver",
                 _ if roles.targets.contains(&column) => "target",
                 _ if roles.time.row_numbers.contains(&column) => "row number",
@@ -137,6 +152,7 @@ impl Table {
         let summary = Summary {
             format: self.text.as_ref().map_or("a NumPy array".into(), |text| text.description.clone()),
             rows: self.rows(),
+            series: parts.as_ref().map_or(1, Vec::len),
             time: timeline.map(|timeline| self.time_summary(&timeline, &roles.time.read())),
             columns: self.cells.names().into_iter().enumerate().map(describe).collect(),
         };
@@ -147,7 +163,12 @@ impl Table {
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let time = self.time.as_ref().map_or("none; rows are taken as they come".into(), Time::to_string);
-        writeln!(f, "Format  {}\nRows    {}\nTime    {time}\n", self.format, self.rows)?;
+        let series = if self.series > 1 {
+            format!(" of {} series; the time is the longest one's", self.series)
+        } else {
+            String::new()
+        };
+        writeln!(f, "Format  {}\nRows    {}{series}\nTime    {time}\n", self.format, self.rows)?;
         let shown = |column: &ColumnSummary| column.name.replace(char::is_control, " ");
         let width = self.columns.iter().map(|column| shown(column).chars().count()).fold(4, usize::max).min(60);
         write!(f, "Column  {:width$}  {:10}  {:>14}  {:>8}", "Name", "Role", "Mean", "Missing")?;

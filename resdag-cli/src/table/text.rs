@@ -1,7 +1,7 @@
 //! Reads the cells of delimited text.
 
 use anyhow::{Result, bail, ensure};
-use resdag::{Engine, Series};
+use resdag::{Column, Engine, Series};
 
 use super::cell::is_missing;
 use super::codes;
@@ -14,6 +14,7 @@ use super::write::FORMULA_STARTS;
 const MOST_WORDS_PER_NUMBER: usize = 10;
 
 /// What a text file has beside its numbers.
+#[derive(Clone, Default)]
 pub struct Text {
     pub columns: Vec<Notes>,
     /// The line of each row.
@@ -21,6 +22,15 @@ pub struct Text {
     pub description: String,
     /// Whether the header leaves the first column without a name.
     pub has_index: bool,
+    pub delimiter: u8,
+    pub decimal: Decimal,
+}
+
+impl Text {
+    /// Without what it holds for each row.
+    pub fn outline(&self) -> Self {
+        Self { columns: Vec::new(), lines: Vec::new(), description: self.description.clone(), ..*self }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -33,6 +43,15 @@ pub struct Notes {
 }
 
 impl Notes {
+    pub fn new(is_numeric: bool) -> Self {
+        Self { is_numeric, ..Self::default() }
+    }
+
+    pub fn push(&mut self, row: usize, word: &str) {
+        self.text.push_str(word);
+        self.ends.push((row, self.text.len()));
+    }
+
     pub fn words(&self) -> impl Iterator<Item = (usize, &str)> {
         self.ends.iter().scan(0, |start, &(row, end)| Some((row, &self.text[std::mem::replace(start, end)..end])))
     }
@@ -61,16 +80,20 @@ struct Piece {
 }
 
 impl Piece {
-    fn read((text, lines_before): (&str, u64), layout: &Layout, options: &ReadOptions) -> Result<Self> {
+    fn read(
+        (text, lines_before): (&str, u64),
+        layout: &Layout,
+        is_text: &[bool],
+        options: &ReadOptions,
+    ) -> Result<Self> {
         let (&Layout { decimal, width, least_width, .. }, mut rows) = (layout, Rows::new(text, layout.delimiter));
         let (mut values, mut lines, mut columns) = (Vec::new(), Vec::new(), vec![Notes::default(); width]);
         while rows.advance()? {
             let (start, mut cells) = (values.len(), rows.cells());
-            for (notes, cell) in columns.iter_mut().zip(&mut cells) {
-                let value = decimal.number(cell);
+            for ((notes, &is_text), cell) in columns.iter_mut().zip(is_text).zip(&mut cells) {
+                let value = if is_text { None } else { decimal.number(cell) };
                 if value.is_none() && !is_missing(cell) && !options.missing.iter().any(|code| code == cell) {
-                    notes.text.push_str(cell);
-                    notes.ends.push((lines.len(), notes.text.len()));
+                    notes.push(lines.len(), cell);
                 }
                 values.push(value.unwrap_or(f64::NAN));
             }
@@ -110,7 +133,16 @@ pub(super) fn parse(text: &str, options: &ReadOptions, engine: &Engine) -> Resul
     for _ in 0..layout.preamble {
         rows.advance()?;
     }
-    let read = engine.map(pieces(rows.rest(), engine.threads()), |piece, _| Piece::read(piece, &layout, options));
+    let is_named = |column: usize, wanted: &Column| match wanted {
+        Column::Number(number) => *number == column + 1,
+        Column::Name(name) => {
+            layout.header.iter().any(|names| names.get(column).is_some_and(|own| own.eq_ignore_ascii_case(name)))
+        }
+    };
+    let is_text =
+        Vec::from_iter((0..width).map(|column| options.identity_columns().any(|wanted| is_named(column, wanted))));
+    let read =
+        engine.map(pieces(rows.rest(), engine.threads()), |piece, _| Piece::read(piece, &layout, &is_text, options));
     let Piece { mut values, lines, mut columns } =
         read.into_iter().collect::<Result<Vec<_>>>()?.into_iter().reduce(Piece::followed_by).unwrap_or_default();
     ensure!(!lines.is_empty(), "it has a header but no rows");
@@ -120,13 +152,15 @@ pub(super) fn parse(text: &str, options: &ReadOptions, engine: &Engine) -> Resul
         ensure!(count(&text, b'"').is_multiple_of(2), "a quote near line {line} is never closed");
     }
 
-    for (column, notes) in columns.iter_mut().enumerate() {
+    for (column, notes) in columns.iter_mut().enumerate().filter(|(column, _)| !is_text[*column]) {
         notes.settle(&mut values[column..], width, decimal);
     }
     codes::blank(&mut values, &options.missing);
     let has_index = layout.header.as_ref().is_some_and(|names| names[0].is_empty());
-    let (cells, text) =
-        (Series::new(values, width)?, Text { columns, lines, description: layout.describe(), has_index });
+    let (cells, text) = (
+        Series::new(values, width)?,
+        Text { columns, lines, description: layout.describe(), has_index, delimiter: layout.delimiter, decimal },
+    );
     let Some(header) = layout.header else { return Ok((cells, text)) };
     let name = |(cell, made_up): (String, String)| match cell.strip_prefix('\'') {
         Some(rest) if rest.starts_with(FORMULA_STARTS) => rest.to_owned(),

@@ -16,29 +16,63 @@ pub struct TimeLabels<'a> {
     pub rows: Vec<usize>,
 }
 
-/// Writes a header and the rows, with the fewest digits that read back exactly.
-pub fn write_csv(out: &mut dyn Write, series: &Series, times: Option<&TimeLabels<'_>>) -> io::Result<()> {
-    let as_text = |name: String| if name.starts_with(FORMULA_STARTS) { format!("'{name}") } else { name };
-    let mut header = csv::WriterBuilder::new().comment(Some(b'#')).from_writer(Vec::new());
-    let time_name = times.map(|times| times.timeline.name.clone());
-    header.write_record(time_name.into_iter().chain(series.names()).map(as_text))?;
-    header.flush()?;
-    out.write_all(header.get_ref())?;
+/// The rows of one series, and what comes before their values.
+pub struct Block<'a> {
+    pub series: &'a Series,
+    /// The name of the series column, and this series' key.
+    pub key: Option<[&'a str; 2]>,
+    pub times: Option<TimeLabels<'a>>,
+}
 
-    let (mut digits, mut line) = (ryu::Buffer::new(), String::new());
-    for (index, row) in series.rows().enumerate() {
-        line.clear();
-        if let Some(TimeLabels { timeline, rows }) = times {
-            line.push_str(&timeline.label(rows[index]));
-            line.push(',');
+impl<'a> From<&'a Series> for Block<'a> {
+    fn from(series: &'a Series) -> Self {
+        Self { series, key: None, times: None }
+    }
+}
+
+/// A cell that every reader takes for this text.
+pub fn text_cell(text: &str) -> String {
+    let is_formula = text.starts_with(FORMULA_STARTS) && !text.parse().is_ok_and(f64::is_finite);
+    let text = if is_formula { format!("'{text}") } else { text.into() };
+    if text.is_empty() || text.contains([',', '"', '\n', '\r', '#']) {
+        format!("\"{}\"", text.replace('"', "\"\""))
+    } else {
+        text
+    }
+}
+
+/// Appends the values, with the fewest digits that read back exactly, and ends the line.
+pub fn push_values(line: &mut String, values: &[f64]) {
+    let mut digits = ryu::Buffer::new();
+    for &value in values {
+        line.push_str(digits.format(value));
+        line.push(',');
+    }
+    line.pop();
+    line.push('\n');
+}
+
+pub fn header(names: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(names.into_iter().map(|name| text_cell(&name))).join(",") + "\n"
+}
+
+/// Writes a header and the blocks' rows.
+pub fn write_csv(out: &mut dyn Write, blocks: &[Block<'_>]) -> io::Result<()> {
+    let Some(first) = blocks.first() else { return Ok(()) };
+    let time_name = blocks.iter().find_map(|block| Some(block.times.as_ref()?.timeline.name.clone()));
+    let key_name = first.key.map(|[name, _]| name.to_owned());
+    out.write_all(header(key_name.into_iter().chain(time_name.clone()).chain(first.series.names())).as_bytes())?;
+
+    let mut line = String::new();
+    for Block { series, key, times } in blocks {
+        let start = key.map(|[_, key]| text_cell(key) + ",").unwrap_or_default();
+        for (index, row) in series.rows().enumerate() {
+            line.clone_from(&start);
+            line.extend(times.iter().map(|times| times.timeline.label(times.rows[index])));
+            line.extend(time_name.as_ref().map(|_| ','));
+            push_values(&mut line, row);
+            out.write_all(line.as_bytes())?;
         }
-        for &value in row {
-            line.push_str(digits.format(value));
-            line.push(',');
-        }
-        line.pop();
-        line.push('\n');
-        out.write_all(line.as_bytes())?;
     }
     Ok(())
 }

@@ -1,20 +1,7 @@
 //! What the system refuses: memory and disk space.
 #![cfg(target_os = "linux")]
 
-use std::process::{Command, Output};
-
 use crate::support::*;
-
-/// Runs a shell script in which `resdag` is the binary.
-fn shell(folder: &Folder, script: &str) -> Output {
-    let script = script.replace("resdag", env!("CARGO_BIN_EXE_resdag"));
-    Command::new("sh")
-        .args(["-c", &script])
-        .env("OPENBLAS_NUM_THREADS", "1")
-        .current_dir(folder.path(""))
-        .output()
-        .unwrap()
-}
 
 #[test]
 fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
@@ -30,7 +17,7 @@ fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
         "inspect huge.csv",
         "predict lorenz.csv --model huge.csv",
     ] {
-        let output = shell(&folder, &format!("ulimit -v 2000000; resdag {words} --threads 2"));
+        let output = folder.shell(&format!("ulimit -v 2000000; resdag {words} --threads 2"));
         let message = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.code() == Some(1) && message.contains("GB"), "{words}: {message}");
     }
@@ -40,7 +27,7 @@ fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
 fn a_write_that_fails_half_way_leaves_the_earlier_file() {
     let folder = Folder::new();
     folder.write("out.csv", "earlier");
-    let output = shell(&folder, "trap '' XFSZ; ulimit -f 8; resdag generate lorenz --steps 5000 -o out.csv");
+    let output = folder.shell("trap '' XFSZ; ulimit -f 8; resdag generate lorenz --steps 5000 -o out.csv");
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write out.csv"));
     assert_eq!((folder.text("out.csv").as_str(), std::fs::read_dir(folder.path("")).unwrap().count()), ("earlier", 1));
     folder.fails("generate lorenz --steps 5 -o /dev/full", 1, &["cannot write /dev/full"]);
@@ -50,7 +37,7 @@ fn a_write_that_fails_half_way_leaves_the_earlier_file() {
 fn redirected_files_are_not_replaced() {
     let folder = Folder::with_lorenz();
     let data = folder.text("lorenz.csv");
-    assert_eq!(shell(&folder, "resdag forecast - --horizon 2 -o lorenz.csv < lorenz.csv").status.code(), Some(2));
-    shell(&folder, "resdag generate lorenz --steps 1 -o /dev/stdout >> lorenz.csv");
+    assert_eq!(folder.shell("resdag forecast - --horizon 2 -o lorenz.csv < lorenz.csv").status.code(), Some(2));
+    folder.shell("resdag generate lorenz --steps 1 -o /dev/stdout >> lorenz.csv");
     assert!(folder.text("lorenz.csv").starts_with(&data) && folder.text("lorenz.csv").lines().count() == 403);
 }

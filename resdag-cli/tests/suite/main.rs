@@ -2,6 +2,7 @@
 
 mod commands;
 mod errors;
+mod learning;
 mod limits;
 mod manual;
 mod messy;

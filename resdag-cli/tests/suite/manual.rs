@@ -1,15 +1,18 @@
 //! The commands and TOML in the manual run as printed.
+#![cfg(unix)]
 
 use crate::support::*;
 
-/// Runs a page's shell examples in order, and saves its first TOML example as `example.toml`.
+/// Saves a page's first TOML example as `example.toml`, and runs its shell examples in order.
 fn run_examples(page: &str) -> Folder {
     let folder = Folder::new();
     let blocks = |language: &'static str| page.split("```").filter_map(move |block| block.strip_prefix(language));
-    let commands: Vec<&str> = blocks("sh\n").flat_map(str::lines).collect();
-    assert!(commands.len() >= 7);
-    commands.into_iter().for_each(|command| _ = folder.ok(command.strip_prefix("resdag ").unwrap()));
-    folder.write("example.toml", blocks("toml\n").next().unwrap());
+    blocks("toml\n").take(1).for_each(|toml| folder.write("example.toml", toml));
+    assert!(blocks("sh\n").count() > 0);
+    for script in blocks("sh\n") {
+        let output = folder.shell(&format!("set -e\n{script}"));
+        assert!(output.status.success(), "{script}{}", String::from_utf8_lossy(&output.stderr));
+    }
     folder
 }
 
@@ -22,4 +25,11 @@ fn the_command_line_page() {
 fn the_forecasting_page() {
     let folder = run_examples(include_str!("../../../docs/forecasting.md"));
     folder.ok("tune lorenz.csv --space example.toml --trials 2 -o model");
+}
+
+#[test]
+fn the_other_pages() {
+    for page in [include_str!("../../../docs/input.md"), include_str!("../../../docs/graphs.md")] {
+        run_examples(page);
+    }
 }

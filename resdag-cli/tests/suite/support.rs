@@ -41,6 +41,16 @@ impl Folder {
         command
     }
 
+    /// Runs a shell script that can call the binary by its name.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Output {
+        let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_resdag")).parent().unwrap();
+        let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).env("PATH", path).env("OPENBLAS_NUM_THREADS", "1").current_dir(self.0.path());
+        command.output().unwrap()
+    }
+
     pub fn run(&self, words: &str) -> Output {
         self.command(words).output().unwrap()
     }

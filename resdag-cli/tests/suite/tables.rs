@@ -92,7 +92,7 @@ fn column_names_stay_text() {
 #[test]
 fn faults_are_named_with_their_line() {
     let folder = Folder::new();
-    let cases: [(&[u8], &[&str]); 10] = [
+    let cases: [(&[u8], &[&str]); 11] = [
         (b"a,b\n1,2\n3,oops\n5,6\n", &["line 3", "column 2 (b)", "\"oops\""]),
         (b"# note\r\na,b\r\n1,2\r\n\r\n3,#DIV/0!\r\n5,6\r\n", &["line 5", "#DIV/0!"]),
         (b"1 2\n3 4\n5 inf", &["line 3", "inf"]),
@@ -102,6 +102,7 @@ fn faults_are_named_with_their_line() {
         (b"a,b\nc,d\n", &["no numeric column"]),
         (&npy("<f8", false, "(99999999999, 9)", &[0; 8]), &["cut off"]),
         (&npy("<f8", false, "(1, 1, 1)", &[0; 8]), &["3 dimensions"]),
+        (&npy("<f8", false, &"(".repeat(40), &[0; 8]), &["damaged"]),
         (&npy("<c8", false, "(1,)", &[0; 8]), &["type"]),
     ];
     for (content, phrases) in cases {

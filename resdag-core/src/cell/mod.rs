@@ -1,11 +1,20 @@
 //! The [`Cell`] trait and the built-in cells.
 
+mod catalogue;
+mod cornn;
+mod drive;
 pub(crate) mod esn;
+mod eusn;
+mod gated;
+mod legendre;
+mod lif;
 mod linear;
 mod ngrc;
+mod residual;
 mod single_precision;
 
-pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, LeakRate, relaxation_time};
+pub use catalogue::{CellKind, CellSpec, Traits};
+pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, Plasticity, relaxation_time};
 pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};
 pub use single_precision::SinglePrecision;

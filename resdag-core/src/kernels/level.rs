@@ -61,6 +61,12 @@ impl Dispatcher {
         Self(level.arch().unwrap_or(Arch::Scalar))
     }
 
+    /// Compiles plain loops for this instruction set. `work` must be marked to be inlined.
+    #[inline]
+    pub(crate) fn vectorise(self, work: impl FnOnce()) {
+        self.0.dispatch(work);
+    }
+
     #[inline]
     pub(crate) fn run(self, kernel: &mut impl Kernel) {
         // By reference: copying the arguments costs as much as a small kernel.

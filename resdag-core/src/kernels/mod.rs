@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod activation;
+mod covariance;
 mod dense;
 mod diagonals;
 mod level;
@@ -21,6 +22,7 @@ mod vector;
 mod windows;
 
 pub(crate) use activation::{Activate, LeakRates};
+pub(crate) use covariance::DowndateAndMultiply;
 pub use level::SimdLevel;
 pub(crate) use level::{Dispatcher, Kernel};
 pub(crate) use memory::{Buffer, fetch, untouched_zeros, zeroed};

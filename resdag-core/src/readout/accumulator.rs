@@ -41,6 +41,62 @@ impl Accumulator {
         Ok(Self { solver, features, has_intercept, rows: 0, mean: DVector::zeros(width), upper })
     }
 
+    /// Its rows, means and triangle as plain numbers, for a model file.
+    pub fn to_values(&self) -> Vec<f64> {
+        let triangle = self
+            .upper
+            .column_iter()
+            .enumerate()
+            .flat_map(|(index, column)| column.into_iter().take(index + 1).copied());
+        [self.rows as f64].into_iter().chain(self.mean.iter().copied()).chain(triangle).collect()
+    }
+
+    /// Takes in the rows of an accumulator like this one that [`to_values`](Self::to_values) wrote.
+    ///
+    /// # Errors
+    /// If they are not finite, or not as many as it writes.
+    pub fn merge_values(&mut self, values: &[f64], engine: &Engine) -> Result<()> {
+        let width = self.width();
+        Error::check_size("values of the accumulator", 1 + width + width * (width + 1) / 2, values.len())?;
+        Error::check_finite("the accumulator", values)?;
+        let (mean, mut triangle) = (DVector::from_column_slice(&values[1..=width]), values[1 + width..].iter());
+        let upper = DMatrix::from_fn(
+            width,
+            width,
+            |row, column| if row <= column { *triangle.next().unwrap_or(&0.0) } else { 0.0 },
+        );
+        self.merge(Self { rows: (values[0] as usize).min(1 << 53), mean, upper, ..*self }, engine)
+    }
+
+    /// The covariance with which recursive least squares goes on from the solution at this penalty, as
+    /// [`OnlineReadout::covariance`](super::OnlineReadout::covariance) gives it.
+    ///
+    /// # Errors
+    /// If the penalty is too small for the inverse to be found.
+    pub fn covariance(&self, alpha: f64, engine: &Engine) -> Result<Vec<f64>> {
+        let (features, backend) = (self.features, f64::backend(engine));
+        let mut factor = self.upper.view_range(..features, ..features).upper_triangle();
+        if self.solver == Solver::Cholesky {
+            (0..features).for_each(|index| factor[(index, index)] += alpha);
+            threaded::cholesky(engine, factor.as_view_mut())?;
+        } else {
+            qr::stack_triangle(
+                factor.as_view_mut(),
+                DMatrix::from_diagonal_element(features, features, alpha.sqrt()).as_view_mut(),
+                engine,
+            )?;
+        }
+        // The intercept is the targets' mean less the weighted mean of the features.
+        let mut root = DMatrix::identity(features, features + 1);
+        root.set_column(features, &-self.mean.rows(0, features));
+        backend.solve_triangular(crate::backend::Operand::Transposed(factor.as_view()), root.as_view_mut())?;
+        let mut product = DMatrix::zeros(features + 1, features + 1);
+        backend.rank_update(product.as_view_mut(), 1.0, root.as_view())?;
+        product[(features, features)] += 1.0 / self.rows as f64;
+        Error::check_finite("the covariance", &product)?;
+        Ok((0..=features).flat_map(|column| product.column(column).into_iter().take(column + 1).copied()).collect())
+    }
+
     /// The solver that this accumulator serves.
     pub fn solver(&self) -> Solver {
         self.solver

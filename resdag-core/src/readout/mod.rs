@@ -3,11 +3,13 @@
 mod accumulator;
 mod block;
 mod cholesky;
+mod online;
 mod qr;
 
 pub use accumulator::Accumulator;
 pub use block::Intake;
 use nalgebra::{DMatrix, DVector};
+pub use online::OnlineReadout;
 use serde::{Deserialize, Serialize};
 
 /// How rows are summarised and the summary is solved.

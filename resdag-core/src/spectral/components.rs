@@ -70,15 +70,15 @@ fn components(weights: &Weights) -> Vec<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Topology;
     use crate::random::Stream;
 
     #[test]
     fn units_share_a_component_exactly_when_each_reaches_the_other() {
         const UNITS: usize = 24;
         for seed in 0..200 {
-            let topology = Topology::ErdosRenyi { density: 0.02 + 0.0005 * seed as f64 };
-            let weights = topology.draw(UNITS, &mut Stream::new(seed, "test", 0)).unwrap();
+            let mut stream = Stream::new(seed, "test", 0);
+            let links = (0..12 + seed / 3).map(|_| (stream.below(UNITS), stream.below(UNITS), 1.0));
+            let weights = Weights::from_triplets(UNITS, UNITS, links).unwrap();
             let links = weights.to_matrix::<f64>().abs() + nalgebra::DMatrix::identity(UNITS, UNITS);
             let reach = links.pow(UNITS as u32);
             let found = components(&weights);

@@ -1,13 +1,9 @@
-use crate::random::Stream;
+use super::{Drawing, Drawn};
 use crate::{Pattern, Result, Weights};
 
-pub(super) fn draw(units: usize, density: f64, stream: &mut Stream) -> Result<Weights> {
+pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>, density: f64) -> Result<Drawn> {
     let count = ((density * units as f64).round() as usize).clamp(1, units);
-    let mut offsets: Vec<usize> = (0..units).collect();
-    for index in 0..count {
-        offsets.swap(index, index + stream.below(units - index));
-    }
-    offsets.truncate(count);
+    let mut offsets = stream.choose(&mut Vec::from_iter(0..units), count).to_vec();
     offsets.sort_unstable();
 
     let mut columns = Vec::with_capacity(units * count);
@@ -17,5 +13,5 @@ pub(super) fn draw(units: usize, density: f64, stream: &mut Stream) -> Result<We
         columns.extend(straight.iter().map(|offset| (row + offset) as u32));
     }
     let pattern = Pattern { row_starts: (0..=units).map(|row| row * count).collect(), columns };
-    Weights::sparse(units, units, pattern, stream.weights(units * count))
+    Weights::sparse(units, units, pattern, stream.weights(units * count)).map(Drawn::from)
 }

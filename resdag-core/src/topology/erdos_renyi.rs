@@ -1,8 +1,8 @@
-use crate::random::Stream;
+use super::{Drawing, Drawn};
 use crate::{Pattern, Result, Weights};
 
 /// Jumps from link to link by geometric gaps, so that absent links cost nothing.
-pub(super) fn draw(units: usize, density: f64, stream: &mut Stream) -> Result<Weights> {
+pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>, density: f64) -> Result<Drawn> {
     let gap_per_log = 1.0 / libm::log1p(-density);
     let expected = (1.02 * density * (units as f64).powi(2)) as usize;
     let mut pattern = Pattern { row_starts: vec![0], columns: Vec::with_capacity(expected) };
@@ -17,5 +17,5 @@ pub(super) fn draw(units: usize, density: f64, stream: &mut Stream) -> Result<We
         pattern.row_starts.push(pattern.columns.len());
     }
     let values = stream.weights(pattern.columns.len());
-    Weights::sparse(units, units, pattern, values)
+    Weights::sparse(units, units, pattern, values).map(Drawn::from)
 }

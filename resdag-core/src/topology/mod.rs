@@ -1,121 +1,164 @@
-//! The shapes of recurrent matrices.
+//! The shapes of recurrent matrices. A new one is a file with a `draw` function, and an entry below.
 
-mod chain;
+mod antisymmetric;
+mod barabasi_albert;
+mod block_diagonal;
+mod cycle_jumps;
+mod delay_line;
+mod delay_line_feedback;
+mod dense;
 mod diagonals;
+mod drawing;
 mod erdos_renyi;
+mod fixed_in_degree;
+mod orthogonal;
+mod ring;
+mod watts_strogatz;
+mod zero;
 
+use drawing::{Drawing, Drawn};
 use serde::{Deserialize, Serialize};
 
+use crate::Allowed::{Count, Finite, Positive, PositiveShare, Share};
 use crate::random::Stream;
-use crate::{Error, Result, Weights};
+use crate::{Engine, Parameter, Parameters, Result};
 
-/// How the units of a reservoir are linked. Random weights are U(−1, 1). Every shape but the dense one is built and
-/// stored in time and memory proportional to its links.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-#[non_exhaustive]
-pub enum Topology {
+/// Each entry gives its file, its options with their defaults, and the bytes that it needs for each unit, as drawn
+/// and as packed for the kernels together.
+macro_rules! topologies {
+    ($units:ident; $(
+        $(#[doc = $doc:literal])+ $([$attribute:meta])? $name:ident in $module:ident
+        $({ $(#[doc = $help:literal] $field:ident: $type:ty = $default:expr, $allowed:expr;)+ })? needs $bytes:expr,
+    )+) => {
+        /// How the units of a reservoir are linked. Random weights are U(−1, 1). A sparse shape is built and stored in
+        /// time and memory proportional to its links.
+        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "kebab-case", deny_unknown_fields)]
+        #[non_exhaustive]
+        pub enum Topology {
+            $($(#[doc = $doc])+ $name $({ $(#[doc = $help] $field: $type,)+ })?,)+
+        }
+
+        crate::choice! {
+            /// A [`Topology`] without its options.
+            #[non_exhaustive]
+            pub enum TopologyKind {
+                $($(#[doc = $doc])+ $(#[$attribute])? $name,)+
+            }
+        }
+
+        impl TopologyKind {
+            /// Its options.
+            pub fn parameters(self) -> &'static [Parameter] {
+                match self {
+                    $(Self::$name => const { &[$($(Parameter::new(stringify!($field), $default, $allowed, $help),)+)?] },)+
+                }
+            }
+
+            /// The topology with these options, and the defaults of the others.
+            ///
+            /// # Errors
+            /// Names an option that is out of range.
+            pub fn with(self, parameters: &Parameters) -> Result<Topology> {
+                Ok(match self {
+                    $(Self::$name => Topology::$name $({
+                        $($field: parameters.get(&Parameter::new(stringify!($field), $default, $allowed, ""))? as $type,)+
+                    })?,)+
+                })
+            }
+        }
+
+        impl Topology {
+            pub(crate) fn validate(self) -> Result<()> {
+                match self {
+                    $(Self::$name $({ $($field,)+ })? => {
+                        $($(Parameter::new(stringify!($field), 0.0, $allowed, "").read(&($field as f64).into())?;)+)?
+                    })+
+                }
+                Ok(())
+            }
+
+            /// Draws a `units × units` matrix.
+            pub(crate) fn draw(self, units: usize, stream: &mut Stream, engine: &Engine) -> Result<Drawn> {
+                self.validate()?;
+                let $units = units as f64;
+                match self {
+                    $(Self::$name $({ $($field,)+ })? => {
+                        engine.check_memory(format_args!("the weights of {units} units"), $units * ($bytes + 60.0))?;
+                        $module::draw(Drawing { units, stream, engine }, $($($field,)+)?)
+                    })+
+                }
+            }
+        }
+    };
+}
+
+topologies! { units;
     /// Every unit feeds every unit.
-    Dense,
+    [default] Dense in dense needs 8.0 * units,
     /// Each link, self-links included, is present with probability `density`.
-    ErdosRenyi {
-        /// Above 0, and at most 1.
-        density: f64,
-    },
+    [serde(alias = "erdos_renyi")] ErdosRenyi in erdos_renyi {
+        /// the share of links that exist
+        density: f64 = 0.1, PositiveShare;
+    } needs 20.0 * density * units,
     /// Random weights on `density × units` randomly chosen wrapped diagonals, and at least one. It is the fastest
     /// random topology, because it needs no indices.
-    Diagonals {
-        /// Above 0, and at most 1.
-        density: f64,
-    },
+    Diagonals in diagonals {
+        /// the share of links that exist
+        density: f64 = 0.1, PositiveShare;
+    } needs 20.0 * density * units,
     /// Unit i feeds unit i + 1, and the last feeds the first, all with one weight.
-    Ring {
-        /// The weight before any rescaling.
-        link_weight: f64,
-    },
+    Ring in ring {
+        /// the weight before any rescaling
+        link_weight: f64 = 1.0, Finite;
+    } needs 0.0,
     /// Unit i feeds unit i + 1. The matrix is nilpotent, so it is never rescaled.
-    DelayLine {
-        /// The weight of every link.
-        link_weight: f64,
-    },
+    [serde(alias = "delay_line")] DelayLine in delay_line {
+        /// the weight of every link
+        link_weight: f64 = 0.1, Finite;
+    } needs 0.0,
     /// No links.
-    Zero,
-}
-
-impl Topology {
-    pub(crate) fn validate(self) -> Result<()> {
-        match self {
-            Self::ErdosRenyi { density } | Self::Diagonals { density } if !(density > 0.0 && density <= 1.0) => {
-                Err(Error::invalid("density", density, "use a value above 0 and at most 1"))
-            }
-            Self::Ring { link_weight } | Self::DelayLine { link_weight } if !link_weight.is_finite() => {
-                Err(Error::invalid("link_weight", link_weight, "use a finite value"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// About how much memory the matrix takes, as drawn and as packed for the kernels together.
-    pub(crate) fn bytes(self, units: usize) -> f64 {
-        let units = units as f64;
-        match self {
-            Self::Dense => 8.0 * units * units,
-            Self::ErdosRenyi { density } | Self::Diagonals { density } => 20.0 * density * units * units + 40.0 * units,
-            Self::Ring { .. } | Self::DelayLine { .. } | Self::Zero => 60.0 * units,
-        }
-    }
-
-    /// Draws a `units × units` matrix. The options must be valid and the memory available.
-    pub(crate) fn draw(self, units: usize, stream: &mut Stream) -> Result<Weights> {
-        match self {
-            Self::Dense => Weights::dense(units, units, stream.weights(units * units)),
-            Self::ErdosRenyi { density } => erdos_renyi::draw(units, density, stream),
-            Self::Diagonals { density } => diagonals::draw(units, density, stream),
-            Self::Ring { link_weight } => chain::build(units, units, link_weight),
-            Self::DelayLine { link_weight } => chain::build(units, units - 1, link_weight),
-            Self::Zero => chain::build(units, 0, 1.0),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn draw(topology: Topology, units: usize) -> Weights {
-        topology.draw(units, &mut Stream::new(3, "test", 0)).unwrap()
-    }
-
-    #[test]
-    fn chains_carry_signal_to_the_next_unit() {
-        let ring = draw(Topology::Ring { link_weight: 0.5 }, 3).to_matrix::<f64>();
-        assert_eq!(ring.transpose().as_slice(), [0.0, 0.0, 0.5, 0.5, 0.0, 0.0, 0.0, 0.5, 0.0]);
-        let line = draw(Topology::DelayLine { link_weight: 0.1 }, 3).to_matrix::<f64>();
-        assert_eq!(line.transpose().as_slice(), [0.0, 0.0, 0.0, 0.1, 0.0, 0.0, 0.0, 0.1, 0.0]);
-        assert_eq!(draw(Topology::Zero, 3).non_zeros(), 0);
-    }
-
-    #[test]
-    fn erdos_renyi_links_are_binomial() {
-        for (units, density) in [(300, 0.001), (300, 0.1), (200, 0.9), (50, 1.0), (100_000, 1e-5), (10, 1e-300)] {
-            let weights = draw(Topology::ErdosRenyi { density }, units);
-            let expected = density * (units as f64).powi(2);
-            let deviation = (expected * (1.0 - density)).sqrt();
-            assert!((weights.non_zeros() as f64 - expected).abs() <= 4.0 * deviation, "{units} at {density}");
-            let in_first_half = (0..units).flat_map(|row| weights.row(row)).filter(|entry| entry.0 < units / 2).count();
-            assert!((in_first_half as f64 - expected / 2.0).abs() <= 4.0 * deviation);
-        }
-    }
-
-    #[test]
-    fn diagonals_are_whole_and_distinct() {
-        for (units, density, count) in [(100, 0.1, 10), (7, 1.0, 7), (50, 1e-9, 1)] {
-            let weights = draw(Topology::Diagonals { density }, units);
-            let offsets = |row: usize| -> std::collections::BTreeSet<usize> {
-                weights.row(row).map(|(column, _)| (column + units - row) % units).collect()
-            };
-            assert_eq!(offsets(0).len(), count);
-            assert!((1..units).all(|row| offsets(row) == offsets(0)));
-        }
-    }
+    Zero in zero needs 0.0,
+    /// Each unit is fed by the same number of random units.
+    FixedInDegree in fixed_in_degree {
+        /// the links into each unit
+        links: usize = 10.0, Count(1, u32::MAX);
+    } needs 80.0 * links as f64,
+    /// A small world (Watts and Strogatz 1998): a ring of neighbours, some of whose links are moved. It is symmetric.
+    WattsStrogatz in watts_strogatz {
+        /// the neighbours of each unit in the ring, rounded up to even
+        links: usize = 6.0, Count(1, u32::MAX);
+        /// the chance that a link's far end moves to a random unit
+        rewiring: f64 = 0.1, Share;
+    } needs 120.0 * links as f64,
+    /// A scale-free graph (Barabási and Albert 1999): each new unit joins well-linked earlier ones. It is symmetric.
+    BarabasiAlbert in barabasi_albert {
+        /// the links that each new unit makes
+        links: usize = 1.0, Count(1, u32::MAX);
+    } needs 160.0 * links as f64,
+    /// A ring with two-way links between the multiples of `jump` (Rodan and Tiňo 2012).
+    CycleJumps in cycle_jumps {
+        /// the weight of the ring, before any rescaling
+        link_weight: f64 = 0.1, Finite;
+        /// the weight of the jumps, before any rescaling
+        jump_weight: f64 = 0.1, Positive;
+        /// the units between the ends of a jump
+        jump: usize = 3.0, Count(2, u32::MAX);
+    } needs 120.0,
+    /// A delay line whose units also feed the one before (Rodan and Tiňo 2011).
+    DelayLineFeedback in delay_line_feedback {
+        /// the weight forwards, before any rescaling
+        link_weight: f64 = 0.1, Finite;
+        /// the weight backwards, before any rescaling
+        back_weight: f64 = 0.1, Finite;
+    } needs 120.0,
+    /// A random orthogonal matrix, of Haar's distribution.
+    Orthogonal in orthogonal needs 28.0 * units,
+    /// `G − Gᵀ` for a standard normal `G`.
+    Antisymmetric in antisymmetric needs 8.0 * units,
+    /// Separate groups of units, each fully linked. The last may be smaller.
+    BlockDiagonal in block_diagonal {
+        /// the units in a group
+        block_size: usize = 10.0, Count(1, u32::MAX);
+    } needs 80.0 * units.min(block_size as f64),
 }

@@ -2,43 +2,57 @@
 
 use std::str::FromStr;
 
+use resdag_core::{Allowed, Parameter};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-crate::choice! {
-    /// The kind of reservoir.
+pub(crate) const FORGETTING: Parameter =
+    Parameter::new("forgetting", 1.0, Allowed::PositiveShare, "the weight that a row keeps with each later row");
+pub(crate) const DELTA: Parameter =
+    Parameter::new("delta", 0.01, Allowed::Positive, "the penalty on the weights at the start");
+pub(crate) const LEARNING_RATE: Parameter =
+    Parameter::new("learning_rate", 0.0, Allowed::NonNegative, "the size of a step; 0 takes 0.5 / (features + 1)");
+
+resdag_core::choice! {
+    /// How readouts are fitted.
     #[non_exhaustive]
-    pub enum CellKind {
-        /// A leaky echo state network.
+    pub enum Learning {
+        /// Ridge regression on all rows at once.
         #[default]
-        Esn,
-        /// A next-generation reservoir: delayed inputs and their monomials.
-        Ngrc,
+        Ridge,
+        /// Recursive least squares, row by row.
+        Rls,
+        /// Least mean squares, row by row.
+        Lms,
+        /// Recursive least squares while the model is fed its own output (Sussillo and Abbott 2009).
+        Force,
     }
 }
 
-crate::choice! {
-    /// How an echo state network's units are linked; see [`Topology`](resdag_core::Topology).
-    #[non_exhaustive]
-    pub enum TopologyKind {
-        /// Every unit feeds every unit.
-        #[default]
-        Dense,
-        /// Each link is present with probability `density`.
-        #[serde(alias = "erdos_renyi")]
-        ErdosRenyi,
-        /// Random weights on a few wrapped diagonals: the fastest random topology.
-        Diagonals,
-        /// One cycle through all units.
-        Ring,
-        /// One path through all units.
-        #[serde(alias = "delay_line")]
-        DelayLine,
-        /// No links.
-        Zero,
+impl Learning {
+    /// Its options.
+    pub fn parameters(self) -> &'static [Parameter] {
+        match self {
+            Self::Ridge => &[],
+            Self::Rls | Self::Force => &[FORGETTING, DELTA],
+            Self::Lms => &[LEARNING_RATE],
+        }
     }
 }
 
-crate::choice! {
+resdag_core::choice! {
+    /// What the readout sees of a whole sequence.
+    pub enum Pooling {
+        /// The reservoir's last output.
+        Last,
+        /// Its mean output.
+        Mean,
+        /// Both.
+        #[default]
+        Both,
+    }
+}
+
+resdag_core::choice! {
     /// What an echo state network's readout sees. `u` is the feedback; drivers reach only the reservoir.
     #[non_exhaustive]
     pub enum ReadoutInput {
@@ -50,10 +64,12 @@ crate::choice! {
         InputState,
         /// `[u, h]` with h₀, h₂, … squared (Pathak et al. 2018).
         Ott,
+        /// `[u, h]` with each entry of `h` to the power `exponent`.
+        Power,
     }
 }
 
-crate::choice! {
+resdag_core::choice! {
     /// What the readout of a forecasting model is fitted to.
     pub enum Learn {
         /// The next row.
@@ -64,7 +80,7 @@ crate::choice! {
     }
 }
 
-crate::choice! {
+resdag_core::choice! {
     /// The arithmetic of the cells. Readouts are always fitted and applied in `f64`.
     pub enum Precision {
         /// Double precision.
@@ -75,7 +91,7 @@ crate::choice! {
     }
 }
 
-crate::choice! {
+resdag_core::choice! {
     /// How an ensemble joins its members' outputs.
     pub enum Combine {
         /// Their mean.
@@ -86,7 +102,7 @@ crate::choice! {
     }
 }
 
-crate::choice! {
+resdag_core::choice! {
     /// What the members of an ensemble are fed in a forecast.
     pub enum EnsembleFeedback {
         /// Each its own output.

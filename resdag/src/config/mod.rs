@@ -1,21 +1,32 @@
 //! The one description of a model, which builders, TOML and flags all fill in.
 
 mod blueprint;
+mod cells;
 mod choices;
+mod draft;
+mod known;
+mod node;
 mod presets;
+mod wiring;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use blueprint::{Blueprint, Purpose, node, refuse};
-pub use choices::{CellKind, Combine, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
-pub use presets::{Esn, Ngrc};
+pub(crate) use blueprint::{Blueprint, Purpose, refuse};
+pub use choices::{Combine, EnsembleFeedback, Learn, Learning, Pooling, Precision, ReadoutInput, Ridge};
+pub(crate) use choices::{DELTA, FORGETTING, LEARNING_RATE};
+pub use node::Node;
+pub use presets::{Esn, Network, Ngrc};
+pub(crate) use wiring::Wired;
 
 use crate::{
-    Activation, BackendKind, Column, Engine, Error, EsnWeights, LeakRate, Model, Reservoir, Result, ScalerKind, Series,
+    Activation, BackendKind, CellKind, Code, Column, Engine, Error, EsnWeights, InputWeights, LeakRate, Model,
+    Parameters, Reservoir, Result, RowFn, ScalerKind, Series, TopologyFn, TopologyKind,
 };
 
 /// The options that cannot differ between the members of an ensemble.
-const SHARED: [&str; 12] = [
+const SHARED: [&str; 14] = [
+    "series_column",
+    "label_column",
     "scaler",
     "precision",
     "bounded",
@@ -36,7 +47,7 @@ macro_rules! config {
         /// The options of a model, as plain data. An option left out takes its default; one that cannot apply to
         /// the model is an error when fitting.
         ///
-        /// Without `cell`, `weights` or `members`, fitting is automatic: it tries many models on held-out rows, with
+        /// Without `cell`, `weights`, `members`, `nodes` or online `learning`, fitting is automatic: it tries many models on held-out rows, with
         /// the given options held fixed, and the defaults below do not apply.
         ///
         /// ```
@@ -48,26 +59,31 @@ macro_rules! config {
         /// # Ok::<(), resdag::Error>(())
         /// ```
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-        #[serde(deny_unknown_fields)]
         pub struct Config {
             $($(#[$meta])* #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$type>,)+
+            /// The options that only one kind of cell, topology, transform or learning has; see
+            /// [`known_parameters`](Self::known_parameters). In TOML they stand beside the others.
+            #[serde(flatten, deserialize_with = "known::deserialize")]
+            pub parameters: Parameters,
         }
 
         impl Config {
             /// These options, and those of `fallback` where these have none.
             #[must_use]
             pub fn or(self, fallback: Self) -> Self {
-                Self { $($name: self.$name.or(fallback.$name),)+ }
+                let parameters = Parameters(fallback.parameters.0.into_iter().chain(self.parameters.0).collect());
+                Self { $($name: self.$name.or(fallback.$name),)+ parameters }
             }
 
             /// The options that all members of an ensemble share, and the others.
             pub(crate) fn split_shared(mut self) -> (Self, Self) {
-                (Self { $($name: self.$name.take_if(|_| SHARED.contains(&stringify!($name))),)+ }, self)
+                (Self { $($name: self.$name.take_if(|_| SHARED.contains(&stringify!($name))),)+ ..Self::default() }, self)
             }
 
             /// The names of the options that are set.
             pub fn given(&self) -> impl Iterator<Item = &'static str> + use<> {
-                [$(self.$name.as_ref().map(|_| stringify!($name)),)+].into_iter().flatten()
+                let parameters = Vec::from_iter(self.parameters.0.keys().map(|name| known::name_of(name)));
+                [$(self.$name.as_ref().map(|_| stringify!($name)),)+].into_iter().chain(parameters).flatten()
             }
         }
     };
@@ -102,6 +118,13 @@ config! {
     /// Before a history that is shorter than the washout, take the series to have rested at its first row. Default
     /// false, but true for automatic fitting.
     pad_history: bool,
+    /// How readouts are fitted. Default ridge.
+    learning: Learning,
+    /// Keep what ridge regression knows of the data, so that [`Model::update`] can add more. It takes 4 × features²
+    /// bytes. Default false.
+    keep_accumulator: bool,
+    /// For a model of whole sequences. Default both.
+    pooling: Pooling,
 
     /// The size of an ESN. Default 500.
     units: usize,
@@ -121,7 +144,22 @@ config! {
     density: f64,
     /// The weight of each link of a delay line. Default 0.1.
     link_weight: f64,
-    /// Default input-state.
+    /// Default uniform, or block with a physical model.
+    input_weights: InputWeights,
+    /// The passes of intrinsic plasticity over the training data, before an ESN's readout is fitted. Default 0.
+    plasticity: usize,
+    /// Stacks this many reservoirs, each with its own weights and reading the one before. Default 1.
+    layers: usize,
+    /// Makes a hybrid with the user's approximate model: for each column to forecast, its next value as a formula in
+    /// the columns' names, or with the parameter `equation_step`, its rate of change.
+    equations: Vec<String>,
+    /// As `equations`, from a row of the feedback and the drivers. A model that has one cannot be saved.
+    #[serde(skip)]
+    physical_model: Code<RowFn>,
+    /// Draws an ESN's recurrent matrix in place of a `topology`. TOML cannot hold it.
+    #[serde(skip)]
+    custom_topology: Code<TopologyFn>,
+    /// Default input-state; state for layers, hybrids and sequences.
     readout_input: ReadoutInput,
     /// An ESN's weights, to use instead of drawing them. TOML cannot hold them.
     #[serde(skip)]
@@ -148,6 +186,10 @@ config! {
     targets: Vec<Column>,
     /// 1 lets the step that predicts row t + 1 see the drivers of row t + 1. Default 0: those of row t.
     driver_lead: usize,
+    /// For the command line: the column that says which series each row of a long table belongs to.
+    series_column: Column,
+    /// For the command line: the column with each series' class or target.
+    label_column: Column,
 
     /// Makes an ensemble of this many models, with seeds that count up from `seed`.
     ensemble: usize,
@@ -157,6 +199,8 @@ config! {
     ensemble_feedback: EnsembleFeedback,
     /// Makes an ensemble of these models. What a member leaves out comes from the options beside this one.
     members: Vec<Config>,
+    /// Makes the model this graph; see [`Network`].
+    nodes: Vec<Node>,
 }
 
 impl Config {
@@ -172,7 +216,21 @@ impl Config {
 
     /// Whether fitting will choose the model.
     pub fn is_automatic(&self) -> bool {
-        self.cell.is_none() && self.weights.is_none() && self.members.is_none()
+        self.cell.is_none()
+            && self.weights.is_none()
+            && self.members.is_none()
+            && self.nodes.is_none()
+            && !self.learns_online()
+    }
+
+    pub(crate) fn learns_online(&self) -> bool {
+        self.learning.is_some_and(|learning| learning != Learning::Ridge)
+    }
+
+    /// Drops the supplied weights, which a model holds anyway. Returns whether there were any.
+    pub(crate) fn take_weights(&mut self) -> bool {
+        let of_nodes = self.nodes.iter_mut().flatten().fold(false, |any, node| any | node.options.take_weights());
+        self.weights.take().is_some() | self.custom_topology.take().is_some() | of_nodes
     }
 
     /// The options that are set, as TOML that [`from_toml`](Self::from_toml) reads back.

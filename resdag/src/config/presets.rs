@@ -1,8 +1,13 @@
 //! Builders for the standard models. They only fill in a [`Config`].
 
-use super::{CellKind, Combine, Config, EnsembleFeedback, Learn, Precision, ReadoutInput, Ridge, TopologyKind};
+use std::sync::Arc;
+
+use resdag_core::random::Stream;
+
+use super::{Combine, Config, EnsembleFeedback, Learn, Learning, Node, Pooling, Precision, ReadoutInput, Ridge};
 use crate::{
-    Activation, BackendKind, Column, Engine, EsnWeights, LeakRate, Model, Reservoir, Result, ScalerKind, Series,
+    Activation, BackendKind, CellKind, Code, Column, Engine, EsnWeights, InputWeights, LeakRate, Model, Reservoir,
+    Result, ScalerKind, Series, Setting, TopologyKind, Weights,
 };
 
 macro_rules! setters {
@@ -37,13 +42,27 @@ macro_rules! preset {
             engine: Option<Engine>,
         }
 
+        impl From<$preset> for Config {
+            fn from(preset: $preset) -> Self {
+                preset.config
+            }
+        }
+
         impl $preset {
             setters! {
                 ridge: impl Into<Ridge>, washout: usize, scaler: ScalerKind, learn: Learn, precision: Precision,
                 horizon: usize, driver_lead: usize, seed: u64, training_noise: f64, no_intercept: bool, bounded: bool, pad_history: bool,
-                ensemble: usize, combine: Combine, ensemble_feedback: EnsembleFeedback,
+                ensemble: usize, combine: Combine, ensemble_feedback: EnsembleFeedback, learning: Learning,
+                keep_accumulator: bool, pooling: Pooling,
             }
             column_setters!(columns, drivers, targets);
+
+            /// Sets one of [`Config::parameters`].
+            #[must_use]
+            pub fn parameter(mut self, name: &str, setting: impl Into<Setting>) -> Self {
+                self.config.parameters.0.insert(name.into(), setting.into());
+                self
+            }
 
             /// Runs on this engine instead of the default backend's.
             #[must_use]
@@ -80,6 +99,22 @@ macro_rules! preset {
             pub fn fit_to(&self, inputs: &Series, targets: &Series) -> Result<Model> {
                 let numbers = inputs.width() + 1..=inputs.width() + targets.width();
                 self.clone().targets(numbers).fit(&inputs.beside(targets)?)
+            }
+
+            /// Fits a model that gives each series a class.
+            ///
+            /// # Errors
+            /// As [`Config::fit_classes_on`].
+            pub fn fit_classes(&self, series: &[Series], labels: &[impl AsRef<str>]) -> Result<Model> {
+                self.config.fit_classes_on(series, labels, &self.chosen_engine()?)
+            }
+
+            /// Fits a model that gives each series one row of `targets`.
+            ///
+            /// # Errors
+            /// As [`Config::fit_sequences_on`].
+            pub fn fit_sequences(&self, series: &[Series], targets: &Series) -> Result<Model> {
+                self.config.fit_sequences_on(series, targets, &self.chosen_engine()?)
             }
 
             /// The reservoir that fitting to `series` would build, without the fit.
@@ -122,6 +157,51 @@ impl Esn {
         Self { config: Config { cell: Some(CellKind::Esn), units: Some(units), ..Config::default() }, engine: None }
     }
 
+    /// Any kind of recurrent cell in place of the leaky one, with its defaults.
+    pub fn of(cell: CellKind) -> Self {
+        Self { config: Config { cell: Some(cell), ..Config::default() }, engine: None }
+    }
+
+    /// With every other entry of the state squared for the readout (Pathak et al. 2018).
+    pub fn ott(units: usize) -> Self {
+        Self::new(units).readout_input(ReadoutInput::Ott)
+    }
+
+    /// With the state to this power for the readout.
+    pub fn power_augmented(units: usize, exponent: f64) -> Self {
+        Self::new(units).readout_input(ReadoutInput::Power).parameter("exponent", exponent)
+    }
+
+    /// A stack of `layers` reservoirs, all of which the readout sees (Gallicchio et al. 2017).
+    pub fn deep(layers: usize, units: usize) -> Self {
+        Self::new(units).layers(layers)
+    }
+
+    /// A reservoir that corrects the user's approximate model (Pathak et al. 2018, Chaos). That takes a row of the
+    /// feedback and the drivers, and writes the next row of the feedback, all in the data's units.
+    pub fn hybrid(units: usize, physical_model: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static) -> Self {
+        let mut esn = Self::new(units);
+        esn.config.physical_model = Some(Code(Arc::new(physical_model)));
+        esn
+    }
+
+    /// Draws the recurrent matrix by the user's rule, from the units and a stream of the seed. It is then rescaled.
+    #[must_use]
+    pub fn custom_topology(
+        mut self,
+        draw: impl Fn(usize, &mut Stream) -> resdag_core::Result<Weights> + Send + Sync + 'static,
+    ) -> Self {
+        self.config.custom_topology = Some(Code(Arc::new(draw)));
+        self
+    }
+
+    /// Sets [`Config::equations`].
+    #[must_use]
+    pub fn equations(mut self, equations: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.config.equations = Some(equations.into_iter().map(Into::into).collect());
+        self
+    }
+
     /// A reservoir on the given weights, which stay as they are unless a spectral radius is set.
     pub fn from_weights(weights: EsnWeights) -> Self {
         let mut esn = Self::new(weights.units());
@@ -132,6 +212,7 @@ impl Esn {
     setters! {
         spectral_radius: f64, leak_rate: impl Into<LeakRate>, input_scaling: f64, bias_scaling: f64,
         activation: Activation, topology: TopologyKind, density: f64, link_weight: f64, readout_input: ReadoutInput,
+        units: usize, input_weights: InputWeights, layers: usize, plasticity: usize,
     }
 }
 
@@ -162,5 +243,32 @@ impl Ngrc {
 impl Default for Ngrc {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+preset! {
+    /// A model as a graph of [`Node`]s, in any order. Readouts are fitted in the order in which they depend on each
+    /// other. The model's output is that of the one node that nothing reads, or else each column's last readout.
+    ///
+    /// ```
+    /// use resdag::prelude::*;
+    ///
+    /// let network = Network::new([
+    ///     Node::cell("fast", &[], Esn::new(100)),
+    ///     Node::cell("slow", &["fast"], Esn::new(100).leak_rate(0.2)),
+    ///     Node::new("squares", Transform::Nlat1, &["fast"]),
+    ///     Node::readout("next", &["squares", "slow"]).learn(Learn::Increment),
+    /// ]);
+    /// let (train, test) = Lorenz::default().generate(2_020)?.split_at(2_000);
+    /// assert!(nrmse(&network.fit(&train)?.forecast(&train, 20)?, &test)? < 0.05);
+    /// # Ok::<(), resdag::Error>(())
+    /// ```
+    Network
+}
+
+impl Network {
+    /// The graph of these nodes.
+    pub fn new(nodes: impl IntoIterator<Item = Node>) -> Self {
+        Self { config: Config { nodes: Some(nodes.into_iter().collect()), ..Config::default() }, engine: None }
     }
 }

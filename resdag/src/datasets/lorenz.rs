@@ -1,7 +1,8 @@
 use crate::{Result, Series};
 
 /// The Lorenz system (1963): ẋ = σ(y − x), ẏ = x(ρ − z) − y, ż = xy − βz.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Lorenz {
     /// Default 10.
     pub sigma: f64,

@@ -9,7 +9,8 @@ const MOST_STEPS_IN_A_ROW: f64 = 1e6;
 ///
 /// It is integrated by Runge–Kutta in steps of at most 0.25, with the delayed value interpolated to the same order,
 /// so neither τ nor the accuracy depends on `dt`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct MackeyGlass {
     /// The delay. Default 17.
     pub tau: f64,

@@ -1,7 +1,8 @@
 use crate::{Result, Series};
 
 /// The Rössler system (1976): ẋ = −y − z, ẏ = x + ay, ż = b + z(x − c).
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rossler {
     /// Default 0.2.
     pub a: f64,

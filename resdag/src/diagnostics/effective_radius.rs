@@ -46,8 +46,7 @@ impl Reservoir {
         let radii = engine.map(starts_at(&cell, &rows, &places, engine)?, |start, engine| {
             let mut runner = Runner::new(cell.clone(), 1);
             start.state.iter().try_for_each(|state| runner.set_state(0, state))?;
-            // This node's state comes last.
-            let before = runner.state(0).split_off(cell.state_width() - units);
+            let before = runner.state(0).split_off(self.graph.state_before(&node.spec.name));
             rows.write(start.place, runner.input_and_output().0, 1);
             runner.advance(Team::alone());
             let row = |(unit, &leak): (usize, &f64)| {

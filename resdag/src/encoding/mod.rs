@@ -10,7 +10,7 @@ use source::Source;
 
 use crate::bounds::Bounds;
 use crate::scaler::Scaling;
-use crate::{Columns, Config, Error, Result, Series};
+use crate::{Columns, Config, Error, Result, ScalerKind, Series};
 
 /// What a model knows of its data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,18 @@ pub(crate) struct Encoding {
     /// A shorter history is preceded by copies of its first row, up to this length.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub padded_history: Option<usize>,
+    /// Set if the targets belong to whole series, and are not among their columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<Task>,
+}
+
+/// What a model gives for a whole series.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Task {
+    /// A score for each class, whose names are the targets'.
+    Classes,
+    Values,
 }
 
 /// What messages call one of several series.
@@ -48,10 +60,33 @@ impl Encoding {
             Bounds::fit(sources.iter().map(move |source| (source.known(index), source.known_count(index))))
         };
         let bounds = (0..columns.feedback.len()).filter(|_| config.bounded == Some(true)).map(bound).collect();
-        let encoding =
-            Self { columns, scaler, driver_lead: config.driver_lead.unwrap_or(0), bounds, padded_history: None };
+        let encoding = Self {
+            columns,
+            scaler,
+            driver_lead: config.driver_lead.unwrap_or(0),
+            bounds,
+            padded_history: None,
+            task: None,
+        };
         encoding.validate()?;
         Ok(encoding)
+    }
+
+    /// With one row of `targets` for each series. Classes are not scaled.
+    pub(crate) fn with_sequence_targets(mut self, targets: &Series, task: Task, scaler: ScalerKind) -> Self {
+        let scaler = if task == Task::Classes { ScalerKind::None } else { scaler };
+        self.scaler.extend((0..targets.width()).map(|column| Scaling::fit(scaler, targets.column(column))));
+        self.columns.append_targets(targets.names());
+        Self { task: Some(task), ..self }
+    }
+
+    /// Fails unless each series has a step to fit after the washout.
+    pub(crate) fn check_lengths(&self, series: &[Series], washout: usize) -> Result<()> {
+        resdag_core::Error::check_positive("the number of series", series.len())?;
+        let needed = washout.saturating_add(self.rows_without_truth() + 1);
+        let Some(index) = series.iter().position(|series| series.len() < needed) else { return Ok(()) };
+        let purpose = format!("fitting with a washout of {washout}");
+        Err(Error::TooShort { series: label(series, index), rows: series[index].len(), needed, purpose })
     }
 
     pub(crate) fn validate(&self) -> Result<()> {

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use resdag_core::random::Stream;
-use resdag_core::readout::{Accumulator, Intake, Solver};
+use resdag_core::readout::{Accumulator, Intake, Readout, Solver};
 use resdag_core::sweep::{Feed, Observer, Place, Sweep};
 use resdag_core::{Cell, Engine, Runner};
 
 use crate::encoding::Rows;
-use crate::{Error, Result};
+use crate::graph::Graph;
+use crate::{Config, Error, Result};
 
 /// The most memory that the threads' own accumulators may take together. Past it, threads share an accumulator.
 const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
@@ -22,6 +23,10 @@ pub(super) struct Problem<'a> {
     pub washout: usize,
     /// If values are missing, whether each step of each series may be fitted.
     pub usable: Option<Vec<Vec<bool>>>,
+    /// The model's outputs that are its targets; empty for all.
+    columns: Vec<usize>,
+    /// Whether the features also take the truth of the step before.
+    is_taught: bool,
     pub is_increment: bool,
     pub has_intercept: bool,
     /// The deviation of the noise on the feedback, and its seed.
@@ -32,7 +37,51 @@ pub(super) struct Problem<'a> {
     pub engine: &'a Engine,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    /// That of the readout at `node`, on `rows` with their targets. `config` has its intercept, noise and seed.
+    pub(super) fn new(graph: &'a Graph, node: usize, rows: Rows<'a>, washout: usize, config: &Config) -> Result<Self> {
+        let (spec, encoding) = (&graph.nodes()[node].spec, rows.encoding());
+        let taught = graph.taught(encoding.output_scaler().len());
+        let (features, left_off) =
+            (taught.as_ref().unwrap_or(graph).cell_for(&spec.inputs)?, encoding.rows_without_truth());
+        let rows = rows.leaving_off(left_off);
+        let usable = rows.has_gaps().then(|| rows.usable_steps(washout, features.memory().unwrap_or(washout)));
+        if usable.as_ref().is_some_and(|usable| !usable.iter().flatten().any(|&is_usable| is_usable)) {
+            return Err(Error::NoCompleteRows { column: rows.sparsest_column() });
+        }
+        Ok(Self {
+            features,
+            rows,
+            washout,
+            usable,
+            columns: spec.columns.clone(),
+            is_taught: taught.is_some(),
+            is_increment: graph.learns_increments(node),
+            has_intercept: config.no_intercept != Some(true),
+            noise: config.training_noise.filter(|&deviation| deviation > 0.0),
+            seed: config.seed.unwrap_or_default(),
+            is_forgetful: false.into(),
+            engine: graph.engine(),
+        })
+    }
+
+    /// The readout, its rows and its solver. If the normal equations cannot be trusted, it collects `again`.
+    pub(super) fn solve(
+        &self,
+        accumulator: Accumulator,
+        alpha: f64,
+        again: impl Fn(Solver) -> Result<Accumulator>,
+    ) -> Result<(Readout, usize, Solver)> {
+        let (rows, solver) = (accumulator.rows(), accumulator.solver());
+        let (readout, solver) = match accumulator.solve(alpha, self.engine) {
+            Err(resdag_core::Error::IllConditioned { .. }) => {
+                (again(Solver::Qr)?.solve(alpha, self.engine), Solver::Qr)
+            }
+            outcome => (outcome, solver),
+        };
+        Ok((readout.map_err(Error::from_run)?, rows, solver))
+    }
+
     fn is_fitted(&self, Place { series, row }: Place) -> bool {
         self.usable.as_ref().map_or(row >= self.washout, |usable| usable[series][row])
     }
@@ -50,7 +99,8 @@ impl Problem<'_> {
         part_of: &(impl Fn(Place) -> usize + Sync),
     ) -> Result<Vec<Accumulator>> {
         let (engine, features) = (self.engine, self.features.output_width());
-        let outputs = self.rows.encoding().output_scaler().len();
+        let outputs =
+            if self.columns.is_empty() { self.rows.encoding().output_scaler().len() } else { self.columns.len() };
         let bytes = parts as f64 * (Accumulator::bytes(features, outputs) + Intake::bytes(features, outputs));
         // A QR update cannot be shared out, so there it takes the real limit to stop each thread from having its own.
         let can_have = |count: &usize| match solver {
@@ -61,7 +111,14 @@ impl Problem<'_> {
             let intake =
                 |_| Ok(Intake::new(Accumulator::new(solver, features, outputs, self.has_intercept, engine)?, engine));
             let intakes = (0..parts).map(intake).collect::<resdag_core::Result<_>>()?;
-            Ok(Collector { problem: self, part_of, intakes, truths: Vec::new(), chosen: Vec::new() })
+            Ok(Collector {
+                problem: self,
+                part_of,
+                intakes,
+                truths: Vec::new(),
+                own_truths: Vec::new(),
+                chosen: Vec::new(),
+            })
         };
         let merged = || {
             let observers = (1..=engine.threads()).rev().find(can_have).unwrap_or(1);
@@ -90,6 +147,17 @@ impl Feed for Problem<'_> {
 
     fn write(&self, place: Place, slots: &mut [f64], stride: usize) {
         self.rows.write(place, slots, stride);
+        if self.is_taught {
+            let teacher = &mut slots[self.rows.encoding().input_width() * stride..];
+            let is_known =
+                place.row > 0 && self.rows.write_truth(Place { row: place.row - 1, ..place }, teacher, stride);
+            // The mean stands in for what is not known.
+            teacher
+                .iter_mut()
+                .step_by(stride)
+                .filter(|value| !is_known || value.is_nan())
+                .for_each(|value| *value = 0.0);
+        }
         if let Some(deviation) = self.noise {
             let mut stream = Stream::new(self.seed, "noise", ((place.series as u64) << 40) + place.row as u64);
             let feedback = slots.iter_mut().step_by(stride).take(self.rows.encoding().widths()[0]);
@@ -104,6 +172,7 @@ struct Collector<'a, F> {
     intakes: Vec<Intake>,
     /// Interleaved like the runner's buffers.
     truths: Vec<f64>,
+    own_truths: Vec<f64>,
     chosen: Vec<usize>,
 }
 
@@ -124,7 +193,13 @@ impl<F: Fn(Place) -> usize + Sync> Observer for Collector<'_, F> {
             if *is_increment {
                 self.truths.iter_mut().zip(runner.input()).for_each(|(truth, input)| *truth -= input);
             }
-            intake.push([runner.output(), &self.truths], lanes, &self.chosen, engine)?;
+            self.own_truths.clear();
+            self.problem
+                .columns
+                .iter()
+                .for_each(|column| self.own_truths.extend(&self.truths[column * lanes..][..lanes]));
+            let truths = if self.own_truths.is_empty() { &self.truths } else { &self.own_truths };
+            intake.push([runner.output(), truths], lanes, &self.chosen, engine)?;
         }
         Ok(())
     }

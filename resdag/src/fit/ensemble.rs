@@ -37,10 +37,7 @@ pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result
     let first = &models[0];
     let graphs: Vec<&Graph> = models.iter().map(|model| &model.reservoir().graph).collect();
     let (mut graph, outputs) = Graph::side_by_side(&graphs, engine);
-    graph.push(
-        NodeSpec { name: "ensemble".into(), inputs: outputs, kind: NodeKind::Combine { combine, feedback } },
-        Default::default(),
-    )?;
+    graph.push(NodeSpec::new("ensemble", outputs, NodeKind::Combine { combine, feedback }), Default::default())?;
     let warnings = models.iter().flat_map(Model::warnings).cloned().collect();
     let config = Config {
         members: Some(models.iter().map(|model| model.config().clone().split_shared().1).collect()),

@@ -40,6 +40,8 @@ const RUNAWAY: f64 = 1.5;
 pub(super) struct HoldOut {
     /// For each series, the first step of each fold. A fold is forecast by a fit to all the steps before it.
     splits: Vec<Vec<usize>>,
+    /// The steps that are held out.
+    pub rows: usize,
     /// They rise, and are empty for an open-loop model.
     pub origins: Vec<Place>,
     pub horizon: usize,
@@ -71,9 +73,16 @@ impl HoldOut {
         let held: Vec<Vec<usize>> = steps.iter().map(held_of).collect();
         let split = |held: &[usize], fold: usize| held.get(fold * held.len() / folds).copied().unwrap_or(usize::MAX);
         let splits = held.iter().map(|held| (0..folds).map(|fold| split(held, fold)).collect()).collect();
-        let spreads = rows.feedback_spreads();
+        let (spreads, held_rows) = (rows.feedback_spreads(), held.iter().map(Vec::len).sum());
         if rows.encoding().is_open_loop() {
-            return Some(Self { splits, origins: Vec::new(), horizon: 0, checkpoints: Vec::new(), spreads });
+            return Some(Self {
+                splits,
+                rows: held_rows,
+                origins: Vec::new(),
+                horizon: 0,
+                checkpoints: Vec::new(),
+                spreads,
+            });
         }
 
         let most_held = held.iter().map(Vec::len).max().unwrap_or(0);
@@ -99,7 +108,7 @@ impl HoldOut {
             origins.extend((0..count).map(|index| Place { series, row: held[index * room(held) / count] }));
         }
         let origins = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
-        Some(Self { splits, origins, horizon, checkpoints, spreads })
+        Some(Self { splits, rows: held_rows, origins, horizon, checkpoints, spreads })
     }
 
     pub(super) fn folds(&self) -> usize {

@@ -6,7 +6,10 @@ mod ensemble;
 mod hold_out;
 mod report;
 mod ridge_search;
+mod sequences;
 mod single;
+mod staged;
+mod update;
 
 pub use auto::{Space, Tuning};
 pub use report::{Candidate, FitReport, Selection, Trial, Validation};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Config;
 
-/// How a model was fitted. For an ensemble, the fields that describe a readout are its first member's.
+/// How a model was fitted. The fields that describe a readout are a graph's last one's, and an ensemble's first member's.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
@@ -18,9 +18,9 @@ pub struct FitReport {
     pub features: usize,
     /// The first rows of each series, which were run but not fitted.
     pub washout: usize,
-    /// The penalty used.
+    /// The penalty used; 0 for online learning.
     pub ridge: f64,
-    /// The solver used.
+    /// The solver used. It means nothing for online learning.
     pub solver: Solver,
     /// Whether the user supplied the reservoir's weights.
     pub supplied_weights: bool,

@@ -4,21 +4,37 @@ use resdag_core::readout::{Accumulator, Readout, Solver};
 
 use super::collect::Problem;
 use super::hold_out::HoldOut;
-use super::{FitReport, ridge_search};
-use crate::config::{Blueprint, Purpose};
-use crate::encoding::{Encoding, label};
-use crate::graph::{Graph, NodeKind, readout_arrays};
-use crate::{Config, Engine, Error, EspOptions, Learn, Model, Reservoir, Result, Ridge, Series, Warning};
+use super::{FitReport, Validation, ridge_search, staged};
+use crate::config::{Blueprint, Purpose, Wired, refuse};
+use crate::encoding::{Encoding, Rows};
+use crate::graph::{ACCUMULATOR, Graph, NodeKind, readout_arrays};
+use crate::{Config, Engine, Error, EspOptions, Model, Reservoir, Result, Ridge, Series, Warning};
 
 /// The penalty of an automatic ridge when there are too few rows to hold any out.
-const UNVALIDATED_RIDGE: f64 = 1e-6;
+pub(super) const UNVALIDATED_RIDGE: f64 = 1e-6;
 
-/// A model that lacks only its readout, with its data.
+/// A model whose readouts are still zero, with its data.
 pub(super) struct Unfitted<'a> {
-    blueprint: Blueprint,
-    reservoir: Reservoir,
+    pub config: Config,
+    pub nodes: Vec<Wired>,
+    pub reservoir: Reservoir,
     series: &'a [Series],
-    washout: usize,
+    pub washout: usize,
+    /// The inputs of the widest readout.
+    features: usize,
+    /// The position of the last readout.
+    readout: usize,
+}
+
+/// A graph with its readouts, and how the last of them was fitted.
+pub(super) struct Fitted {
+    pub graph: Graph,
+    pub rows: usize,
+    pub ridge: f64,
+    pub solver: Solver,
+    pub validation: Option<Validation>,
+    /// Whether the fit has shown that the reservoir forgets its start.
+    pub is_forgetful: bool,
 }
 
 impl<'a> Unfitted<'a> {
@@ -26,103 +42,123 @@ impl<'a> Unfitted<'a> {
         let blueprint = Blueprint::new(config, Purpose::Fit)?;
         let encoding = Encoding::fit(&blueprint.config, series)?;
         let washout = blueprint.washout(series.iter().map(Series::len).min().unwrap_or(0));
-        let needed = washout.saturating_add(encoding.rows_without_truth() + 1);
-        if let Some(index) = series.iter().position(|series| series.len() < needed) {
-            let purpose = format!("fitting with a washout of {washout}");
-            return Err(Error::TooShort { series: label(series, index), rows: series[index].len(), needed, purpose });
-        }
+        encoding.check_lengths(series, washout)?;
 
         // Before the weights are drawn, so that a model too large to fit is refused at once.
-        let features = blueprint.features(&encoding)?;
-        let copies = if blueprint.config.ridge == Some(Ridge::Auto) { 3.0 } else { 1.0 };
+        let (nodes, config) = (blueprint.wire(&encoding)?, blueprint.config);
+        let readouts = || nodes.iter().enumerate().filter(|(_, node)| node.spec.kind == NodeKind::Readout);
+        let features = readouts().map(|(_, node)| node.widths[0]).max().unwrap_or(0);
+        let copies = match (config.ridge, config.learning) {
+            (_, Some(crate::Learning::Lms)) => 0.0,
+            (Some(Ridge::Fixed(_)), _) if config.keep_accumulator != Some(true) => 1.0,
+            _ => 3.0,
+        };
         let bytes = copies * Accumulator::bytes(features, encoding.output_scaler().len());
         engine.check_memory(format_args!("fitting a readout on {features} features"), bytes)?;
-        Ok(Self { reservoir: Reservoir::build(&blueprint, encoding, engine)?, blueprint, series, washout })
-    }
-
-    pub(super) fn problem(&self) -> Result<Problem<'_>> {
-        let (Reservoir { encoding, graph, .. }, config) = (&self.reservoir, &self.blueprint.config);
-        let features = graph.cell_for(&self.blueprint.nodes[graph.nodes().len()].inputs)?;
-        let rows = encoding.rows(self.series, true)?.leaving_off(encoding.rows_without_truth());
-        let usable =
-            rows.has_gaps().then(|| rows.usable_steps(self.washout, features.memory().unwrap_or(self.washout)));
-        if usable.as_ref().is_some_and(|usable| !usable.iter().flatten().any(|&is_usable| is_usable)) {
-            return Err(Error::NoCompleteRows { column: rows.sparsest_column() });
-        }
-        Ok(Problem {
+        let readout = readouts().next_back().map_or(0, |(index, _)| index);
+        Ok(Self {
+            reservoir: Reservoir::build(&config, &nodes, encoding, series, engine)?,
+            config,
+            nodes,
+            series,
+            washout,
             features,
-            rows,
-            usable,
-            washout: self.washout,
-            is_increment: config.learn == Some(Learn::Increment),
-            has_intercept: config.no_intercept != Some(true),
-            noise: config.training_noise.filter(|&deviation| deviation > 0.0),
-            seed: config.seed.unwrap_or_default(),
-            is_forgetful: false.into(),
-            engine: graph.engine(),
+            readout,
         })
     }
 
-    /// The whole graph, with this readout.
+    /// The steps that have a truth.
+    pub(super) fn rows(&self) -> Result<Rows<'_>> {
+        let encoding = &self.reservoir.encoding;
+        Ok(encoding.rows(self.series, true)?.leaving_off(encoding.rows_without_truth()))
+    }
+
+    pub(super) fn problem_of<'b>(&'b self, graph: &'b Graph, node: usize) -> Result<Problem<'b>> {
+        let Config { training_noise, seed, .. } = self.config;
+        let options =
+            Config { training_noise, seed, no_intercept: self.nodes[node].options.no_intercept, ..Config::default() };
+        Problem::new(graph, node, self.rows()?, self.washout, &options)
+    }
+
+    /// That of the last readout.
+    pub(super) fn problem(&self) -> Result<Problem<'_>> {
+        self.problem_of(&self.reservoir.graph, self.readout)
+    }
+
+    /// The whole graph, with this as its last readout.
     pub(super) fn with(&self, readout: &Readout) -> Result<Graph> {
-        let mut graph = self.reservoir.graph.clone();
-        for spec in &self.blueprint.nodes[graph.nodes().len()..] {
-            let arrays = if spec.kind == NodeKind::Readout { readout_arrays(readout)? } else { Default::default() };
-            graph.push(spec.clone(), arrays)?;
-        }
-        Ok(graph)
+        self.reservoir.graph.with_arrays(self.readout, readout_arrays(readout)?)
+    }
+
+    /// Whether there is one readout, which reads the last of the state and leaves it alone. Then all its penalties
+    /// share one pass over the data.
+    fn ends_in_one_readout(&self) -> Result<bool> {
+        let graph = &self.reservoir.graph;
+        let has_delay = self.nodes.iter().any(|node| matches!(node.spec.kind, NodeKind::Delay { .. }));
+        let features = graph.cell_for(&self.nodes[self.readout].spec.inputs)?;
+        Ok(graph.readouts().len() == 1 && !has_delay && features.state_width() == graph.cell()?.state_width())
+    }
+
+    fn fit_one_readout(&self) -> Result<Fitted> {
+        let (problem, ridge) = (self.problem()?, self.nodes[self.readout].options.ridge.unwrap_or_default());
+        let warm_up = [self.washout, problem.features.memory().unwrap_or(self.washout)];
+        let hold_out = (ridge == Ridge::Auto).then(|| HoldOut::new(&problem.rows, warm_up, self.config.horizon, false));
+        let (alpha, collected, validation) = if let Some(hold_out) = hold_out.flatten() {
+            let mut search = ridge_search::run(self, &hold_out, &ridge_search::penalties(self.features, 1))?;
+            search.training.merge(search.last_fold, problem.engine)?;
+            (search.best.ridge, Some(search.training), Some(search.validation))
+        } else {
+            (if let Ridge::Fixed(alpha) = ridge { alpha } else { UNVALIDATED_RIDGE }, None, None)
+        };
+        // What is kept must serve at any later condition of the data.
+        let is_kept = self.config.keep_accumulator == Some(true);
+        let accumulator = match collected.filter(|collected| !is_kept || collected.solver() == Solver::Qr) {
+            Some(collected) => collected,
+            None => problem.accumulate(if is_kept { Solver::Qr } else { Solver::for_alpha(alpha) })?,
+        };
+        let kept = is_kept.then(|| accumulator.to_values());
+        let (readout, rows, solver) = problem.solve(accumulator, alpha, |solver| problem.accumulate(solver))?;
+        let arrays = kept.into_iter().fold(readout_arrays(&readout)?, |arrays, kept| arrays.with(ACCUMULATOR, kept));
+        let graph = self.reservoir.graph.with_arrays(self.readout, arrays)?;
+        Ok(Fitted { graph, rows, ridge: alpha, solver, validation, is_forgetful: problem.is_forgetful.into_inner() })
     }
 }
 
 pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result<Model> {
     let unfitted = Unfitted::new(config, series, engine)?;
-    let (problem, washout) = (unfitted.problem()?, unfitted.washout);
-    let features = problem.features.output_width();
-    let ridge = config.ridge.unwrap_or_default();
-    let memory = problem.features.memory().unwrap_or(washout);
-    let hold_out =
-        (ridge == Ridge::Auto).then(|| HoldOut::new(&problem.rows, [washout, memory], config.horizon, false));
-    let (alpha, accumulator, validation) = if let Some(hold_out) = hold_out.flatten() {
-        let mut search = ridge_search::run(&unfitted, &hold_out, &ridge_search::penalties(features, 1))?;
-        search.training.merge(search.last_fold, engine)?;
-        (search.best.ridge, search.training, Some(search.validation))
+    let Fitted { graph, rows, ridge, solver, validation, is_forgetful } = if config.learns_online() {
+        let graph = unfitted.reservoir.graph.clone();
+        Fitted { graph, rows: 0, ridge: 0.0, solver: Solver::Cholesky, validation: None, is_forgetful: false }
+    } else if unfitted.ends_in_one_readout()? {
+        unfitted.fit_one_readout()?
     } else {
-        let alpha = if let Ridge::Fixed(alpha) = ridge { alpha } else { UNVALIDATED_RIDGE };
-        (alpha, problem.accumulate(Solver::for_alpha(alpha))?, None)
+        refuse(config, &["keep_accumulator"], "to a graph with delays, or whose readouts feed other nodes")?;
+        staged::fit(&unfitted)?
     };
-
-    let (rows, solver) = (accumulator.rows(), accumulator.solver());
-    let (readout, solver) = match accumulator.solve(alpha, engine) {
-        Err(resdag_core::Error::IllConditioned { .. }) => {
-            (problem.accumulate(Solver::Qr)?.solve(alpha, engine), Solver::Qr)
-        }
-        outcome => (outcome, solver),
-    };
-    let graph = unfitted.with(&readout.map_err(Error::from_run)?)?;
-    let is_forgetful = problem.is_forgetful.into_inner() || problem.features.memory().is_some();
+    let (washout, memory) = (unfitted.washout, graph.cell()?.memory());
     let mut reservoir = Reservoir { graph, ..unfitted.reservoir };
-    if !is_forgetful {
+    if !is_forgetful && reservoir.cell().is_ok_and(|cell| cell.memory().is_none()) {
         reservoir.warnings.extend(lost_esp(&reservoir, series)?);
     }
-
     if config.pad_history == Some(true) {
-        reservoir.encoding.padded_history = Some(washout.max(memory) + 1);
+        reservoir.encoding.padded_history = Some(washout.max(memory.unwrap_or(0)) + 1);
     }
 
-    let mut config = Config { washout: Some(washout), ..unfitted.blueprint.config };
+    let mut config = Config { washout: Some(washout), ..unfitted.config };
     let report = FitReport {
-        series: series.len(),
+        series: if config.learns_online() { 0 } else { series.len() },
         rows,
-        features,
+        features: unfitted.features,
         washout,
-        ridge: alpha,
+        ridge,
         solver,
-        supplied_weights: config.weights.take().is_some(),
+        supplied_weights: config.take_weights(),
         validation,
         selection: None,
         members: Vec::new(),
     };
-    Model::new(reservoir, config, report)
+    let model = Model::new(reservoir, config, report)?;
+    if model.config().learns_online() { model.learnt_from(series) } else { Ok(model) }
 }
 
 /// A warning if two runs over the end of the longest series have stopped drawing together.

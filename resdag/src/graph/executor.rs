@@ -6,7 +6,8 @@ use std::sync::Arc;
 use resdag_core::cell::copy_values;
 use resdag_core::{Cell, Step};
 
-use super::Node;
+use super::{Node, NodeKind};
+use crate::{Error, Result};
 
 /// The time that a node takes beside its own work, in dense multiply-adds.
 const NODE_OVERHEAD: usize = 300;
@@ -70,6 +71,8 @@ pub(super) struct Executor {
     stages: Vec<Stage>,
     /// The parts of the output, unless the last stage writes it.
     output_parts: Vec<Part>,
+    /// For each delay, where its node's output is in the scratch, and where its state starts.
+    delays: Vec<(Range<usize>, usize)>,
     input_width: usize,
     state_width: usize,
     output_width: usize,
@@ -96,12 +99,22 @@ fn parts(sources: &[Source], outputs: &[Range<usize>]) -> Vec<Part> {
 }
 
 impl Executor {
-    /// Runs the nodes up to the last one that `outputs` names.
-    pub(super) fn new(input_width: usize, nodes: &[Node], outputs: &[Source]) -> Self {
+    /// Runs the nodes up to the last one that `outputs` or a delay among them names.
+    pub(super) fn new(input_width: usize, nodes: &[Node], outputs: &[Source]) -> Result<Self> {
         let node_count = |source: &Source| if let Source::Node(index) = source { index + 1 } else { 0 };
-        let needed = &nodes[..outputs.iter().map(node_count).max().unwrap_or(0)];
-        let is_direct = matches!(outputs, [Source::Node(_)]);
-        let (mut stages, mut frames) = (Vec::new(), Vec::new());
+        let (mut count, mut delayed, mut index) = (outputs.iter().map(node_count).max().unwrap_or(0), Vec::new(), 0);
+        while index < count {
+            if let NodeKind::Delay { of, width } = &nodes[index].spec.kind {
+                let source = nodes.iter().position(|node| node.spec.name == *of && node.cell.output_width() == *width);
+                let source =
+                    source.ok_or_else(|| Error::invalid("a delay's node", of, format!("name one of width {width}")))?;
+                delayed.push((source, index));
+                count = count.max(source + 1);
+            }
+            index += 1;
+        }
+        let (needed, is_direct) = (&nodes[..count], matches!(outputs, [Source::Node(_)]) && delayed.is_empty());
+        let (mut stages, mut frames) = (Vec::<Stage>::new(), Vec::new());
         let (mut used, mut state_width, mut scratch_width) = (0, 0, 0);
         for (index, Node { sources, cell, .. }) in needed.iter().enumerate() {
             let mut reserve = |width: usize| {
@@ -121,7 +134,9 @@ impl Executor {
         }
         let output_parts = if is_direct { Vec::new() } else { parts(outputs, &frames) };
         let output_width = outputs.iter().map(|source| source.width(nodes)).sum();
-        Self { stages, output_parts, input_width, state_width, output_width, scratch_width }
+        let delays =
+            delayed.iter().map(|&(source, delay)| (frames[source].clone(), stages[delay].state.start)).collect();
+        Ok(Self { stages, output_parts, delays, input_width, state_width, output_width, scratch_width })
     }
 }
 
@@ -165,6 +180,9 @@ impl Cell<f64> for Executor {
             stage.cell.step_batch(Step { lanes, input, state, output, scratch, team });
         }
         join(&self.output_parts, lanes, input, scratch, output);
+        for (from, to) in &self.delays {
+            state[to * lanes..][..from.len() * lanes].copy_from_slice(&scratch[from.start * lanes..from.end * lanes]);
+        }
     }
 
     fn memory(&self) -> Option<usize> {

@@ -2,81 +2,144 @@
 
 use std::sync::Arc;
 
-use resdag_core::cell::{EsnCell, EsnSpec, EsnWeights, LinearCell, NgrcCell, NgrcSpec, SinglePrecision};
+use resdag_core::cell::{CellSpec, EsnCell, EsnSpec, EsnWeights, LinearCell, NgrcCell, NgrcSpec, SinglePrecision};
+use resdag_core::nalgebra::DVector;
 use resdag_core::readout::Readout;
-use resdag_core::{Cell, Engine, Error, Warning, Weights};
+use resdag_core::{Arrays, Cell, Engine, Error, Parameters, Warning, Weights};
 use serde::{Deserialize, Serialize};
 
-use super::transforms::{Add, Joined, SquareEven};
-use super::{Array, Arrays};
-use crate::{Combine, EnsembleFeedback, Precision, Result};
+use super::memory::{Delay, RunningMean};
+use super::{Physics, Transform, stateless};
+use crate::{Code, Combine, EnsembleFeedback, Precision, Result};
 
+const WEIGHT: &str = "readout_weight";
+const INTERCEPT: &str = "readout_intercept";
+
+/// A reservoir's first input is its feedback, and the others are its driver.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) enum NodeKind {
-    /// Its first input is the feedback, and the others are the driver.
     Esn(EsnSpec),
     Ngrc(NgrcSpec),
-    /// Squares entries 0, 2, 4 and so on.
+    Cell(CellSpec),
+    /// [`Transform::Nlat1`], as format version 1 calls it.
     SquareEven,
+    Transform {
+        transform: Transform,
+        parameters: Parameters,
+    },
+    /// These entries, from 0.
+    Select(Vec<usize>),
     /// The sum of two inputs of one width.
     Add,
+    /// The output of any node in the step before.
+    Delay {
+        of: String,
+        width: usize,
+    },
+    RunningMean,
+    Physics(Physics),
     Readout,
-    /// Joins inputs of one width: the outputs of an ensemble's members.
+    /// Joins inputs of one width, such as the outputs of an ensemble's members.
     Combine {
         combine: Combine,
         feedback: EnsembleFeedback,
     },
+    #[serde(skip)]
+    Custom(Code<dyn Cell<f64>>),
 }
 
-fn feedback_and_driver(widths: &[usize]) -> (usize, usize) {
-    widths.split_first().map_or((0, 0), |(&first, rest)| (first, rest.iter().sum()))
-}
-
-pub(crate) fn esn_arrays(EsnWeights { recurrent, feedback, driver, bias }: EsnWeights) -> Arrays {
-    let arrays = Arrays::default()
-        .with("weight_hh", Array::Matrix(recurrent))
-        .with("weight_feedback", Array::Matrix(feedback))
-        .with("bias_h", Array::Vector(bias));
-    driver.into_iter().fold(arrays, |arrays, driver| arrays.with("weight_input", Array::Matrix(driver)))
+fn feedback_and_driver(widths: &[usize]) -> [usize; 2] {
+    widths.split_first().map_or([0, 0], |(&first, rest)| [first, rest.iter().sum()])
 }
 
 pub(crate) fn readout_arrays(readout: &Readout) -> Result<Arrays> {
     let (features, outputs) = readout.coefficients.shape();
     let weight = Weights::dense(outputs, features, readout.coefficients.as_slice().to_vec())?;
-    Ok(Arrays::default()
-        .with("readout_weight", Array::Matrix(Arc::new(weight)))
-        .with("readout_intercept", Array::Vector(readout.intercept.as_slice().to_vec())))
+    Ok(Arrays::default().with(WEIGHT, weight).with(INTERCEPT, readout.intercept.as_slice().to_vec()))
+}
+
+pub(crate) fn readout_of(arrays: &Arrays) -> Result<Readout> {
+    let intercept = DVector::from_column_slice(arrays.vector(INTERCEPT)?);
+    Ok(Readout { coefficients: arrays.matrix(WEIGHT)?.to_matrix().transpose(), intercept })
 }
 
 impl NodeKind {
-    /// `outputs` is the width of the model's output.
-    pub(super) fn output_width(&self, input_width: usize, outputs: usize) -> Result<usize> {
+    /// What a user would call it.
+    pub(crate) fn name(&self) -> String {
+        match self {
+            Self::Cell(spec) => return spec.kind.to_string(),
+            Self::Transform { transform, .. } => return transform.to_string(),
+            Self::Combine { combine, .. } => return combine.to_string(),
+            Self::Esn(_) => "esn",
+            Self::Ngrc(_) => "ngrc",
+            Self::SquareEven => "nlat1",
+            Self::Select(_) => "select",
+            Self::Add => "add",
+            Self::Delay { .. } => "delay",
+            Self::RunningMean => "running-mean",
+            Self::Physics(_) => "physics",
+            Self::Readout => "readout",
+            Self::Custom(_) => "custom",
+        }
+        .into()
+    }
+
+    pub(crate) fn is_reservoir(&self) -> bool {
+        matches!(self, Self::Esn(_) | Self::Ngrc(_) | Self::Cell(_))
+            || matches!(self, Self::Custom(cell) if cell.state_width() > 0)
+    }
+
+    /// Whether it holds the user's code, which no file can.
+    pub(crate) fn has_code(&self) -> bool {
+        matches!(self, Self::Custom(_) | Self::Physics(Physics { function: Some(_), .. }))
+    }
+
+    /// The width of its output where that does not depend on its inputs. A readout's is not known here.
+    pub(crate) fn fixed_width(&self) -> Option<usize> {
+        match self {
+            Self::Esn(spec) => Some(spec.units),
+            Self::Cell(spec) => spec.output_width(0).ok().filter(|&width| width > 0),
+            Self::Select(entries) => Some(entries.len()),
+            Self::Delay { width, .. } => Some(*width),
+            Self::Physics(physics) => Some(physics.outputs),
+            Self::Custom(cell) => Some(cell.output_width()),
+            _ => None,
+        }
+    }
+
+    /// The width of its output, found without drawing any weights.
+    pub(crate) fn output_width(&self, widths: &[usize]) -> Result<usize> {
+        let width = widths.iter().fold(0, |sum, width| width.saturating_add(sum));
         Ok(match self {
-            Self::Esn(spec) => spec.units,
-            Self::Ngrc(spec) => spec.width(input_width)?,
-            Self::SquareEven => input_width,
-            Self::Add => input_width / 2,
-            Self::Readout | Self::Combine { .. } => outputs,
+            Self::Ngrc(spec) => spec.width(width)?,
+            Self::Cell(spec) => spec.output_width(width)?,
+            Self::Transform { transform, parameters } => transform.cell(width, parameters)?.output_width(),
+            Self::Add | Self::Combine { .. } => widths.first().copied().unwrap_or(0),
+            _ => self.fixed_width().unwrap_or(width),
         })
     }
 
-    /// The random weights of the node at `index`. A readout's are fitted instead.
+    /// The random weights of the reservoir at `index`. A readout's, of this many `outputs`, start at zero.
     pub(crate) fn draw(
         &self,
         widths: &[usize],
-        seed: u64,
-        index: usize,
+        outputs: usize,
+        [seed, index]: [u64; 2],
         engine: &Engine,
     ) -> Result<(Arrays, Option<Warning>)> {
+        let [feedback, driver] = feedback_and_driver(widths);
         Ok(match self {
             Self::Esn(spec) => {
-                let (feedback, driver) = feedback_and_driver(widths);
-                let (weights, warning) = spec.draw(feedback, driver, seed, index as u64, engine)?;
-                (esn_arrays(weights), warning)
+                spec.draw(feedback, driver, seed, index, engine).map(|(weights, warning)| (weights.into(), warning))?
             }
-            Self::Ngrc(spec) => (Arrays::default(), spec.warning(widths.iter().sum())),
-            Self::SquareEven | Self::Add | Self::Readout | Self::Combine { .. } => (Arrays::default(), None),
+            Self::Cell(spec) => spec.draw([feedback, driver], seed, index, engine)?,
+            Self::Ngrc(spec) => (Arrays::default(), spec.warning(feedback + driver)),
+            Self::Readout => {
+                let weight = Weights::from_triplets(outputs, feedback + driver, [])?;
+                (Arrays::default().with(WEIGHT, weight).with(INTERCEPT, vec![0.0; outputs]), None)
+            }
+            _ => (Arrays::default(), None),
         })
     }
 
@@ -88,50 +151,59 @@ impl NodeKind {
         precision: Precision,
         engine: &Engine,
     ) -> Result<Arc<dyn Cell<f64>>> {
-        let width = widths.iter().sum();
-        Ok(match self {
+        let (width, is_single) = (widths.iter().sum(), precision == Precision::F32);
+        let of_one_width = || {
+            Error::check_positive("the number of inputs", widths.len())?;
+            widths
+                .iter()
+                .try_for_each(|&width| Error::check_size("width of an input, like the first", widths[0], width))
+        };
+        let cell: Arc<dyn Cell<f64>> = match self {
             Self::Esn(spec) => {
-                let weights = EsnWeights {
-                    recurrent: arrays.matrix("weight_hh")?.clone(),
-                    feedback: arrays.matrix("weight_feedback")?.clone(),
-                    driver: arrays.matrix("weight_input").ok().cloned(),
-                    bias: arrays.vector("bias_h")?.to_vec(),
-                };
-                let (feedback, driver) = feedback_and_driver(widths);
-                let driver_columns = weights.driver.as_ref().map_or(0, |driver| driver.columns());
-                Error::check_size("rows of weight_hh", spec.units, weights.units())?;
-                let what = "columns of weight_feedback, one for each input that is not a driver";
-                Error::check_size(what, feedback, weights.feedback.columns())?;
-                Error::check_size("columns of weight_input, one for each driver", driver, driver_columns)?;
-                match precision {
-                    Precision::F64 => Arc::new(EsnCell::new(&weights, spec.activation, &spec.leak_rate, engine)?),
-                    Precision::F32 => {
+                let weights = EsnWeights::from_arrays(arrays, spec.units, feedback_and_driver(widths))?;
+                match is_single {
+                    false => Arc::new(EsnCell::new(&weights, spec.activation, &spec.leak_rate, engine)?),
+                    true => {
                         Arc::new(SinglePrecision(EsnCell::new(&weights, spec.activation, &spec.leak_rate, engine)?))
                     }
                 }
             }
-            Self::Ngrc(spec) => match precision {
-                Precision::F64 => Arc::new(NgrcCell::new(*spec, width, engine)?),
-                Precision::F32 => Arc::new(SinglePrecision(NgrcCell::new(*spec, width, engine)?)),
+            Self::Ngrc(spec) if is_single => Arc::new(SinglePrecision(NgrcCell::new(*spec, width, engine)?)),
+            Self::Ngrc(spec) => Arc::new(NgrcCell::new(*spec, width, engine)?),
+            Self::Cell(spec) => spec.build(arrays, feedback_and_driver(widths), is_single, engine)?,
+            Self::SquareEven => Transform::Nlat1.cell(width, &Parameters::default())?,
+            Self::Transform { transform, parameters } => transform.cell(width, parameters)?,
+            Self::Select(entries) => match entries.iter().find(|&&entry| entry >= width) {
+                Some(entry) => {
+                    return Err(Error::invalid(
+                        "an entry",
+                        entry.saturating_add(1),
+                        format!("its inputs have {width}"),
+                    )
+                    .into());
+                }
+                None => Arc::new(stateless::select(width, entries.clone())),
             },
-            Self::SquareEven => Arc::new(SquareEven { width }),
-            Self::Add => {
-                Error::check_size("inputs of a sum", 2, widths.len())?;
-                Error::check_size("width of a sum's second input", widths[0], widths[1])?;
-                Arc::new(Add { width: widths[0] })
-            }
+            Self::Add => of_one_width().map(|()| Arc::new(stateless::add(widths[0])))?,
             Self::Combine { combine, .. } => {
-                Error::check_positive("the number of members", widths.len())?;
-                widths
-                    .iter()
-                    .try_for_each(|&width| Error::check_size("width of a member's output", widths[0], width))?;
-                Arc::new(Joined { width: widths[0], members: widths.len(), combine: *combine })
+                of_one_width().map(|()| Arc::new(stateless::join(widths[0], widths.len(), *combine)))?
             }
+            Self::Delay { width, .. } => Arc::new(Delay(*width)),
+            Self::RunningMean => Arc::new(RunningMean(width)),
+            Self::Physics(physics) => Arc::new(physics.cell()?),
+            Self::Custom(cell) => cell.0.clone(),
             Self::Readout => {
-                let weight = arrays.matrix("readout_weight")?;
+                let weight = arrays.matrix(WEIGHT)?;
                 Error::check_size("columns of readout_weight", width, weight.columns())?;
-                Arc::new(LinearCell::new(weight, arrays.vector("readout_intercept")?, engine)?)
+                engine.check_memory("a readout", 8.0 * width as f64 * weight.rows().max(8) as f64)?;
+                Arc::new(LinearCell::new(weight, arrays.vector(INTERCEPT)?, engine)?)
             }
-        })
+        };
+        Error::check_size("the width of its inputs", cell.input_width(), width)?;
+        Error::check_positive("the width of its output", cell.output_width())?;
+        // A batch needs each value in several buffers and lanes.
+        let values = cell.output_width() as f64 + cell.state_width() as f64;
+        engine.check_memory(format_args!("{values} values of output and state"), 256.0 * values)?;
+        Ok(cell)
     }
 }

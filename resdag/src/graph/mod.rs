@@ -1,25 +1,35 @@
 //! A model's computation: nodes over two named inputs, run by one executor.
 
-mod arrays;
+mod diagram;
+mod ensemble;
 mod executor;
 mod kind;
-mod transforms;
+mod memory;
+mod physics;
+mod stateless;
+mod transform;
 
 use std::sync::Arc;
 
-use resdag_core::{Cell, Engine};
+use resdag_core::{Arrays, Cell, Engine};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use arrays::{Array, Arrays};
+pub use diagram::Diagram;
 use executor::{Executor, Source};
-pub(crate) use kind::{NodeKind, esn_arrays, readout_arrays};
+pub(crate) use kind::{NodeKind, readout_arrays, readout_of};
+pub(crate) use physics::{EQUATION_STEP, Physics};
+pub(crate) use stateless::Function;
+pub use transform::Transform;
 
-use crate::{EnsembleFeedback, Error, Precision, Result};
+use crate::{Error, Precision, Result};
 
 /// The input that holds the columns to forecast.
 pub(crate) const FEEDBACK: &str = "feedback";
 /// The input that holds the columns known in advance. It may have none.
 pub(crate) const DRIVER: &str = "driver";
+/// The arrays in which a readout keeps what it needs to learn more: by ridge regression, or recursive least squares.
+pub(crate) const ACCUMULATOR: &str = "accumulator";
+pub(crate) const COVARIANCE: &str = "covariance";
 
 /// A node without its weights.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,11 +39,19 @@ pub(crate) struct NodeSpec {
     /// Inputs of the graph or earlier nodes, whose outputs are joined in this order.
     pub inputs: Vec<String>,
     pub kind: NodeKind,
+    /// The model's outputs that a readout is fitted to, from 0. Empty for all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub columns: Vec<usize>,
 }
 
 impl NodeSpec {
-    pub(crate) fn new(name: &str, inputs: &[&str], kind: NodeKind) -> Self {
-        Self { name: name.into(), inputs: inputs.iter().map(|&input| input.into()).collect(), kind }
+    pub(crate) fn new(name: &str, inputs: Vec<String>, kind: NodeKind) -> Self {
+        Self { name: name.into(), inputs, kind, columns: Vec::new() }
+    }
+
+    /// A readout's columns, where the model has this many outputs.
+    pub(crate) fn columns_among(&self, outputs: usize) -> impl Iterator<Item = usize> + use<> {
+        self.columns.clone().into_iter().chain(0..if self.columns.is_empty() { outputs } else { 0 })
     }
 }
 
@@ -50,6 +68,8 @@ pub(crate) struct Node {
 pub(crate) struct Graph {
     /// Of the feedback and the driver.
     input_widths: [usize; 2],
+    /// The inputs after those, which only a [`taught`](Self::taught) graph has.
+    teacher_width: usize,
     precision: Precision,
     nodes: Vec<Node>,
     engine: Engine,
@@ -57,7 +77,7 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub(crate) fn new(input_widths: [usize; 2], precision: Precision, engine: &Engine) -> Self {
-        Self { input_widths, precision, nodes: Vec::new(), engine: engine.clone() }
+        Self { input_widths, teacher_width: 0, precision, nodes: Vec::new(), engine: engine.clone() }
     }
 
     pub(crate) fn nodes(&self) -> &[Node] {
@@ -87,6 +107,67 @@ impl Graph {
         Ok(())
     }
 
+    /// Where a node's state starts in that of the graph's cells.
+    pub(crate) fn state_before(&self, name: &str) -> usize {
+        self.nodes.iter().take_while(|node| node.spec.name != name).map(|node| node.cell.state_width()).sum()
+    }
+
+    /// The positions of the readouts.
+    pub(crate) fn readouts(&self) -> Vec<usize> {
+        (0..self.nodes.len()).filter(|&index| self.nodes[index].spec.kind == NodeKind::Readout).collect()
+    }
+
+    /// Whether the readout at `index` gives the change to the next row.
+    pub(crate) fn learns_increments(&self, index: usize) -> bool {
+        self.nodes.iter().any(|node| {
+            node.spec.kind == NodeKind::Add && node.spec.inputs.first() == Some(&self.nodes[index].spec.name)
+        })
+    }
+
+    /// Whether any of the named nodes, or any that they read within one step, is of a wanted kind.
+    pub(crate) fn follows(&self, names: &[String], is_wanted: impl Fn(&NodeKind) -> bool) -> bool {
+        let mut read = std::collections::HashSet::<&String>::from_iter(names);
+        self.nodes.iter().rev().any(|node| {
+            let is_read = read.contains(&node.spec.name);
+            read.extend(node.spec.inputs.iter().filter(|_| is_read));
+            is_read && is_wanted(&node.spec.kind)
+        })
+    }
+
+    /// The graph with other weights for one node.
+    pub(crate) fn with_arrays(&self, index: usize, arrays: Arrays) -> Result<Self> {
+        let (mut graph, spec) = (self.clone(), &self.nodes[index].spec);
+        graph.nodes[index].cell =
+            spec.kind.assemble(&arrays, &self.widths(&spec.inputs)?, self.precision, &self.engine)?;
+        graph.nodes[index].arrays = arrays;
+        Ok(graph)
+    }
+
+    /// Lets a cell of the same widths stand in for a node's.
+    pub(crate) fn replace_cell(&mut self, index: usize, cell: Arc<dyn Cell<f64>>) {
+        self.nodes[index].cell = cell;
+    }
+
+    /// The graph for fitting, in which a readout's delayed output is replaced by the truth of the step before. That
+    /// comes as `outputs` further inputs. `None` if no readout is delayed.
+    pub(crate) fn taught(&self, outputs: usize) -> Option<Self> {
+        let (mut graph, first) = (self.clone(), self.input_widths[0] + self.input_widths[1]);
+        graph.teacher_width = outputs;
+        let mut is_taught = false;
+        for node in &mut graph.nodes {
+            let NodeKind::Delay { of, .. } = &node.spec.kind else { continue };
+            let is_delayed = |readout: &&Node| {
+                of.strip_suffix(".next").unwrap_or(of) == readout.spec.name && readout.spec.kind == NodeKind::Readout
+            };
+            let Some(readout) = self.nodes.iter().find(is_delayed) else { continue };
+            let columns = Vec::from_iter(readout.spec.columns_among(outputs));
+            (node.cell, node.spec.kind) =
+                (Arc::new(stateless::select(outputs, columns.clone())), NodeKind::Select(columns));
+            (node.sources, is_taught) = (vec![Source::Input(first..first + outputs)], true);
+        }
+        is_taught.then_some(graph)
+    }
+
     /// The same graph on another engine.
     pub(crate) fn on(&self, engine: &Engine) -> Result<Self> {
         let mut graph = Self::new(self.input_widths, self.precision, engine);
@@ -96,57 +177,16 @@ impl Graph {
 
     /// The graph as one cell, from `[feedback, driver]` to the joined outputs of the named nodes.
     pub(crate) fn cell_for(&self, outputs: &[String]) -> Result<Arc<dyn Cell<f64>>> {
-        Ok(Arc::new(Executor::new(self.input_widths.iter().sum(), &self.nodes, &self.sources(outputs)?)))
+        Ok(Arc::new(Executor::new(
+            self.input_widths[0] + self.input_widths[1] + self.teacher_width,
+            &self.nodes,
+            &self.sources(outputs)?,
+        )?))
     }
 
     /// The graph as one cell whose output is the last node's.
     pub(crate) fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
         self.cell_for(&Vec::from_iter(self.nodes.last().map(|node| node.spec.name.clone())))
-    }
-
-    /// The cell for a closed loop, whose output is fed back to the start of its input. For an ensemble of independent
-    /// members, both begin with the joint output and then one copy of the feedback for each member.
-    pub(crate) fn free_running_cell(&self) -> Result<Arc<dyn Cell<f64>>> {
-        let is_independent =
-            |node: &&Node| matches!(node.spec.kind, NodeKind::Combine { feedback: EnsembleFeedback::Independent, .. });
-        let Some(Node { sources: members, .. }) = self.nodes.last().filter(is_independent) else { return self.cell() };
-        let [width, drivers] = self.input_widths;
-        let mut nodes = self.nodes.clone();
-        for (index, node) in nodes.iter_mut().enumerate() {
-            // A member's nodes lie between the previous member's output and its own.
-            let member =
-                members.iter().filter(|output| matches!(output, Source::Node(output) if *output < index)).count();
-            for source in &mut node.sources {
-                if let Source::Input(columns) = source {
-                    let shift =
-                        width * if columns.start < width { members.len().min(member + 1) } else { members.len() };
-                    *columns = columns.start + shift..columns.end + shift;
-                }
-            }
-        }
-        let outputs = [&[Source::Node(nodes.len() - 1)], &members[..]].concat();
-        Ok(Arc::new(Executor::new(outputs.len() * width + drivers, &nodes, &outputs)))
-    }
-
-    /// One graph with the nodes of all, named `member1.NAME` and so on, and the name of each one's last node. They must
-    /// have the same inputs and precision.
-    pub(crate) fn side_by_side(graphs: &[&Self], engine: &Engine) -> (Self, Vec<String>) {
-        let (mut all, mut outputs) = (Self::new(graphs[0].input_widths, graphs[0].precision, engine), Vec::new());
-        for (number, graph) in (1..).zip(graphs) {
-            let earlier = all.nodes.len();
-            for mut node in graph.nodes.iter().cloned() {
-                node.spec.name = format!("member{number}.{}", node.spec.name);
-                for (name, source) in node.spec.inputs.iter_mut().zip(&mut node.sources) {
-                    if let Source::Node(index) = source {
-                        *index += earlier;
-                        name.clone_from(&all.nodes[*index].spec.name);
-                    }
-                }
-                all.nodes.push(node);
-            }
-            outputs.extend(all.nodes.last().map(|node| node.spec.name.clone()));
-        }
-        (all, outputs)
     }
 
     fn sources(&self, names: &[String]) -> Result<Vec<Source>> {
@@ -163,16 +203,4 @@ impl Graph {
             }),
         }
     }
-}
-
-/// The width of each node's joined inputs, found without drawing any weights.
-pub(crate) fn input_widths(nodes: &[NodeSpec], [feedback, driver]: [usize; 2], outputs: usize) -> Result<Vec<usize>> {
-    let mut widths = std::collections::HashMap::from([(FEEDBACK, feedback), (DRIVER, driver)]);
-    let joined = nodes.iter().map(|node| {
-        let joined =
-            node.inputs.iter().filter_map(|name| widths.get(name.as_str())).fold(0, |a, b| b.saturating_add(a));
-        widths.insert(&node.name, node.kind.output_width(joined, outputs)?);
-        Ok(joined)
-    });
-    joined.collect()
 }

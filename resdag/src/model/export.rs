@@ -1,6 +1,8 @@
+use resdag_core::Array;
+
 use super::Model;
 use crate::Result;
-use crate::graph::Array;
+use crate::graph::{ACCUMULATOR, COVARIANCE};
 use crate::scaler::Scaling;
 
 /// A named array of one or two dimensions.
@@ -30,18 +32,22 @@ impl Model {
     /// | `input_offset`, `input_scale` | feedback + drivers; the cell takes `(x − offset) / scale` |
     /// | `output_offset`, `output_scale` | outputs; the result is `y · scale + offset` |
     ///
-    /// In an ensemble, each of the first two rows' names starts with its node's, such as `member1.reservoir.`.
+    /// With several reservoirs or readouts, each of the first two rows' names starts with its node's, such as `member1.reservoir.`.
     ///
     /// # Errors
     /// If a sparse matrix would not fit in memory as a dense one.
     pub fn export(&self) -> Result<Vec<DenseArray>> {
         let (graph, encoding) = (&self.reservoir.graph, &self.reservoir.encoding);
         let mut arrays = Vec::new();
-        let is_ensemble = !self.report.members.is_empty();
+        let reservoirs = graph.nodes().iter().filter(|node| node.spec.kind.is_reservoir()).count();
+        let has_several = reservoirs.max(graph.readouts().len()) > 1 || !self.report.members.is_empty();
         for (node, (name, array)) in
             graph.nodes().iter().flat_map(|node| node.arrays.0.iter().map(move |array| (node, array)))
         {
-            let name = &if is_ensemble { format!("{}.{name}", node.spec.name) } else { name.clone() };
+            if [ACCUMULATOR, COVARIANCE].contains(&name.as_str()) {
+                continue;
+            }
+            let name = &if has_several { format!("{}.{name}", node.spec.name) } else { name.clone() };
             arrays.push(match array {
                 Array::Vector(values) => DenseArray::vector(name, values.clone()),
                 Array::Matrix(matrix) => {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
+use resdag_core::Arrays;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -11,7 +12,7 @@ use serde_json::value::RawValue;
 use super::Model;
 use super::tensors::{self, Stored};
 use crate::encoding::Encoding;
-use crate::graph::{Arrays, Graph, NodeSpec};
+use crate::graph::{Graph, NodeSpec};
 use crate::{BackendKind, Config, Engine, Error, FitReport, OutputFile, Precision, Reservoir, Result, Warning};
 
 /// The version of the model files that this release writes, and the newest that it reads.
@@ -92,11 +93,14 @@ impl Model {
     /// The content of the model file. Equal models give equal bytes.
     ///
     /// # Errors
-    /// If the description is larger than safetensors allows.
+    /// If a node is the user's code, or the description is larger than safetensors allows.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let Reservoir { encoding, graph, warnings } = self.reservoir.clone();
         let (mut tensors, mut arrays) = (BTreeMap::new(), BTreeMap::<String, BTreeMap<_, _>>::new());
         for node in graph.nodes() {
+            if node.spec.kind.has_code() {
+                return Err(Error::Unsavable { node: node.spec.name.clone() });
+            }
             for (name, array) in &node.arrays.0 {
                 let stored = tensors::store(&format!("{}.{name}", node.spec.name), array, &mut tensors);
                 arrays.entry(node.spec.name.clone()).or_default().insert(name.clone(), stored);

@@ -4,7 +4,10 @@ mod closed_loop;
 mod export;
 mod file;
 mod history;
+mod live;
+mod sequences;
 mod stepper;
+mod streamer;
 mod tensors;
 
 use std::sync::Arc;
@@ -16,9 +19,13 @@ pub(crate) use closed_loop::{Start, closed_loop, starts_at};
 pub use export::DenseArray;
 pub use file::FORMAT_VERSION;
 pub use stepper::Stepper;
+pub use streamer::Streamer;
 
 use crate::encoding::Rows;
-use crate::{Column, Columns, Config, Engine, Error, FitReport, Reservoir, Result, Selection, Series, Warning};
+use crate::graph::Graph;
+use crate::{
+    Column, Columns, Config, Diagram, Engine, Error, FitReport, Reservoir, Result, Selection, Series, Warning,
+};
 
 /// The forecasts that advance together.
 const BATCH: usize = 16;
@@ -47,12 +54,43 @@ impl Model {
     pub(crate) fn new(reservoir: Reservoir, config: Config, report: FitReport) -> Result<Self> {
         let cell = reservoir.graph.cell()?;
         resdag_core::Error::check_size("outputs", reservoir.encoding.output_scaler().len(), cell.output_width())?;
+        for node in reservoir.graph.readouts().into_iter().map(|index| &reservoir.graph.nodes()[index].spec) {
+            let (outputs, width) = (cell.output_width(), reservoir.graph.widths(std::slice::from_ref(&node.name))?[0]);
+            resdag_core::Error::check_size(
+                "columns of a readout",
+                width,
+                node.columns_among(outputs).filter(|&column| column < outputs).count(),
+            )?;
+        }
         Ok(Self { free_running: reservoir.graph.free_running_cell()?, reservoir, cell, config, report })
     }
 
     pub(crate) fn with_selection(mut self, selection: Selection) -> Self {
         self.report.selection = Some(selection);
         self
+    }
+
+    /// The same model after more learning.
+    pub(crate) fn with_graph(&self, graph: Graph, report: FitReport) -> Result<Self> {
+        Self::new(Reservoir { graph, ..self.reservoir.clone() }, self.config.clone(), report)
+    }
+
+    /// The options and the report behind the readout of this number, from 0.
+    pub(crate) fn member(&self, readout: usize) -> (&Config, &FitReport) {
+        let (graph, members) = (&self.reservoir.graph, self.config.members.as_deref().unwrap_or_default());
+        let name = graph.readouts().get(readout).map_or("", |&node| &graph.nodes()[node].spec.name);
+        let index = (0..members.len()).find(|index| name.starts_with(&format!("member{}.", index + 1)));
+        index
+            .and_then(|index| Some((&members[index], self.report.members.get(index)?)))
+            .unwrap_or((&self.config, &self.report))
+    }
+
+    /// Its graph, as text for a drawing program.
+    pub fn diagram(&self, diagram: Diagram) -> String {
+        let listed =
+            |names: Vec<String>| if names.len() > 6 { format!("{} columns", names.len()) } else { names.join(", ") };
+        let inputs = [self.columns().feedback(), self.columns().drivers()].map(listed);
+        self.reservoir.graph.diagram(diagram, inputs, !self.reservoir.encoding.is_open_loop())
     }
 
     /// The same options fitted to other data, whose columns are this model's inputs in order.

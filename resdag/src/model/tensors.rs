@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use resdag_core::{Pattern, Values, Weights};
+use resdag_core::{Array, Pattern, Values, Weights};
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 
 use super::file::corrupt;
 use crate::Result;
-use crate::graph::Array;
 
 // Tensors are cast to and from bytes, and safetensors is little-endian.
 const _: () = assert!(cfg!(target_endian = "little"));

@@ -44,3 +44,66 @@ fn seeds_select_orbits_and_bad_steps_are_refused() {
     assert_refused(MackeyGlass { tau: 0.0, ..MackeyGlass::default() }.generate(10), &["tau"]);
     assert_refused(Rossler::default().generate(usize::MAX), &["memory"]);
 }
+
+#[test]
+fn maps_satisfy_their_equations() {
+    use resdag::datasets::{Henon, Logistic, Narma, Sines};
+    let henon = Henon::default().generate(50).unwrap();
+    for (now, next) in henon.rows().zip(henon.rows().skip(1)) {
+        assert_close(next, &[1.0 - 1.4 * now[0] * now[0] + now[1], 0.3 * now[0]], 1e-14, "Hénon");
+    }
+    assert!(
+        Logistic::default()
+            .generate(50)
+            .unwrap()
+            .values()
+            .windows(2)
+            .all(|x| (x[1] - 3.9 * x[0] * (1.0 - x[0])).abs() < 1e-14)
+    );
+    // Long enough to run away a few times.
+    let narma = Narma::default().generate(300_000).unwrap();
+    let [u, y] = [0, 1].map(|column| Vec::from_iter(narma.column(column)));
+    let expected =
+        (9..299_999).map(|t| 0.3 * y[t] + 0.05 * y[t] * y[t - 9..=t].iter().sum::<f64>() + 1.5 * u[t] * u[t - 9] + 0.1);
+    assert_close(&y[10..], &Vec::from_iter(expected), 1e-13, "NARMA");
+    assert!(y.iter().all(|&y| y < 2.0) && u.iter().all(|u| (0.0..=0.5).contains(u)));
+    let sines = Sines { waves: 2, ..Sines::default() }.generate(4).unwrap();
+    assert_close(&sines.values()[3..], &[(0.6f64.sin() + 0.933f64.sin()) / 2.0], 1e-15, "sines");
+}
+
+#[test]
+fn fields_and_the_circuit_satisfy_their_equations() {
+    use resdag::datasets::{DoubleScroll, KuramotoSivashinsky, Lorenz96};
+    let middle_and_slope = |series: Series, dt: f64| {
+        let rows = Vec::from_iter(series.rows());
+        (
+            rows[1].to_vec(),
+            Vec::from_iter(rows[0].iter().zip(rows[2]).map(|(before, after)| (after - before) / (2.0 * dt))),
+        )
+    };
+    let (x, slope) = middle_and_slope(
+        Lorenz96 { points: 7, dt: 1e-4, discard: 50_000, ..Default::default() }.generate(3).unwrap(),
+        1e-4,
+    );
+    assert_close(
+        &slope,
+        &Vec::from_iter((0..7).map(|i| (x[(i + 1) % 7] - x[(i + 5) % 7]) * x[(i + 6) % 7] - x[i] + 8.0)),
+        1e-4,
+        "Lorenz-96",
+    );
+    let (v, slope) = middle_and_slope(DoubleScroll { dt: 1e-3, ..Default::default() }.generate(3).unwrap(), 1e-3);
+    let g = (v[0] - v[1]) / 3.44 + 4.5e-5 * (11.6 * (v[0] - v[1])).sinh();
+    assert_close(&slope, &[v[0] / 1.2 - g, g - v[2], v[1] - 0.193 * v[2]], 1e-5, "double scroll");
+
+    let (u, slope) = middle_and_slope(
+        KuramotoSivashinsky { points: 512, dt: 0.01, discard: 4_000, ..Default::default() }.generate(3).unwrap(),
+        0.01,
+    );
+    let h: f64 = 22.0 / 512.0;
+    let expected = (0..512).map(|i| {
+        let [a, b, c, d, e] = [510, 511, 0, 1, 2].map(|shift| u[(i + shift) % 512]);
+        -c * (d - b) / (2.0 * h) - (b - 2.0 * c + d) / h.powi(2) - (a - 4.0 * b + 6.0 * c - 4.0 * d + e) / h.powi(4)
+    });
+    assert!(slope.iter().any(|slope| slope.abs() > 0.05));
+    assert_close(&slope, &Vec::from_iter(expected), 1e-2, "Kuramoto–Sivashinsky");
+}

@@ -2,15 +2,19 @@
 
 mod assessment;
 mod automatic;
+mod catalogue;
 mod dynamics;
 mod fitting;
 mod forecasting;
 mod generators;
+mod graphs;
 mod missing;
 mod model_file;
+mod online;
 mod options;
 mod reference;
 mod ridge;
+mod sequences;
 mod spectral;
 mod support;
 mod time_parallel;

@@ -17,22 +17,22 @@ fn read(file: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/data/reference/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
-fn cases(name: &str) -> Vec<Value> {
+pub fn cases(name: &str) -> Vec<Value> {
     let cases: Vec<Value> = serde_json::from_str(&read(&format!("{name}.json"))).unwrap();
     assert!(!cases.is_empty());
     cases
 }
 
-fn get<T: DeserializeOwned>(case: &Value, key: &str) -> T {
+pub fn get<T: DeserializeOwned>(case: &Value, key: &str) -> T {
     serde_json::from_value(case[key].clone()).unwrap_or_else(|error| panic!("{key}: {error}"))
 }
 
-fn table(case: &Value, key: &str) -> Series {
+pub fn table(case: &Value, key: &str) -> Series {
     Series::from_rows(&get::<Vec<Vec<f64>>>(case, key)).unwrap()
 }
 
 /// The columns under `key`, followed by the driver's if there is one.
-fn with_driver(case: &Value, key: &str) -> Series {
+pub fn with_driver(case: &Value, key: &str) -> Series {
     if case["driver"].is_null() { table(case, key) } else { table(case, key).beside(&table(case, "driver")).unwrap() }
 }
 

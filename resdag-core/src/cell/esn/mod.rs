@@ -1,47 +1,36 @@
 //! The leaky echo state network.
 
 mod dense_step;
+mod input;
 mod leak;
+mod plasticity;
 mod spec;
-
-use serde::{Deserialize, Serialize};
 
 pub use dense_step::DenseStep;
 use dense_step::DenseWeights;
+pub use input::InputWeights;
 use leak::Leak;
 pub use leak::{LeakRate, relaxation_time};
+pub use plasticity::Plasticity;
 pub use spec::{EsnSpec, EsnWeights};
 
 use super::{Cell, Step};
 use crate::kernels::{Activate, Dispatcher, Operator, Product, fetch, pack, panel};
 use crate::{Engine, Real, Result, Stepping};
 
-/// The function that a unit applies to its summed input.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Activation {
-    /// The hyperbolic tangent.
-    #[default]
-    Tanh,
-    /// max(x, 0).
-    Relu,
-    /// 1 / (1 + e⁻ˣ).
-    Sigmoid,
-    /// x itself, which makes the reservoir linear.
-    Identity,
+crate::choice! {
+    /// The function that a unit applies to its summed input.
+    pub enum Activation {
+        /// The hyperbolic tangent.
+        #[default]
+        Tanh,
+        /// max(x, 0).
+        Relu,
+        /// 1 / (1 + e⁻ˣ).
+        Sigmoid,
+        /// x itself, which makes the reservoir linear.
+        Identity,
+    }
 }
 
 /// The time of one unit's activation and leak, in dense multiply-adds.

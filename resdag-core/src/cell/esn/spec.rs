@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activation, LeakRate};
+use super::{Activation, InputWeights, LeakRate};
 use crate::random::Stream;
-use crate::{Engine, Error, Result, Topology, Warning, Weights, spectral};
+use crate::{Arrays, Engine, Error, Result, Topology, Warning, Weights, spectral};
 
 /// The options of an [`EsnCell`](super::EsnCell).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +26,12 @@ pub struct EsnSpec {
     pub bias_scaling: f64,
     /// Default tanh.
     pub activation: Activation,
+    /// Default uniform.
+    #[serde(default)]
+    pub input_weights: InputWeights,
+    /// For sparse input weights. Default none, which is 0.1.
+    #[serde(default)]
+    pub input_density: Option<f64>,
 }
 
 impl EsnSpec {
@@ -39,6 +45,8 @@ impl EsnSpec {
             input_scaling: 1.0,
             bias_scaling: 1.0,
             activation: Activation::default(),
+            input_weights: InputWeights::default(),
+            input_density: None,
         }
     }
 
@@ -49,6 +57,7 @@ impl EsnSpec {
     pub fn validate(&self) -> Result<()> {
         Error::check_positive("units", self.units)?;
         self.topology.validate()?;
+        self.input_density.map(|density| InputWeights::DENSITY.read(&density.into())).transpose()?;
         self.leak_rate.validate(self.units)?;
         Error::check_non_negative("spectral_radius", self.spectral_radius.unwrap_or(0.0))?;
         Error::check_non_negative("input_scaling", self.input_scaling)?;
@@ -69,20 +78,32 @@ impl EsnSpec {
     ) -> Result<(EsnWeights, Option<Warning>)> {
         self.validate()?;
         let units = self.units;
-        let input_bytes = 8.0 * units as f64 * (feedback_width as f64 + driver_width as f64 + 8.0);
-        engine.check_memory(format_args!("the weights of {units} units"), self.topology.bytes(units) + input_bytes)?;
+        engine.check_memory(
+            format_args!("the weights of {units} units"),
+            8.0 * units as f64 * (feedback_width as f64 + driver_width as f64 + 8.0),
+        )?;
         let stream = |name| Stream::new(seed, name, index);
-        let input = |name, width| {
-            Weights::dense(units, width, stream(name).weights(units * width))?.scaled(self.input_scaling).map(Arc::new)
+        let recurrent = self.topology.draw(units, &mut stream("weight_hh"), engine)?;
+        let density = self.input_density.unwrap_or(InputWeights::DENSITY.default);
+        let input = |name, first, width| {
+            let columns = [first, width, feedback_width + driver_width];
+            self.input_weights
+                .draw(units, columns, density, &mut stream(name))?
+                .scaled(self.input_scaling)
+                .map(Arc::new)
         };
         let bias = stream("bias_h").weights(units).into_iter().map(|bias| f64::from(bias) * self.bias_scaling);
         let mut weights = EsnWeights {
-            recurrent: Arc::new(self.topology.draw(units, &mut stream("weight_hh"))?),
-            feedback: input("weight_feedback", feedback_width)?,
-            driver: (driver_width > 0).then(|| input("weight_input", driver_width)).transpose()?,
+            recurrent: Arc::new(recurrent.weights),
+            feedback: input("weight_feedback", 0, feedback_width)?,
+            driver: (driver_width > 0).then(|| input("weight_input", feedback_width, driver_width)).transpose()?,
             bias: bias.collect(),
         };
-        let warning = self.spectral_radius.map(|target| weights.rescale(target, engine)).transpose()?;
+        let rescale = |target| match recurrent.radius {
+            Some(radius) => weights.rescale_from(radius, target),
+            None => weights.rescale(target, engine),
+        };
+        let warning = self.spectral_radius.map(rescale).transpose()?;
         Ok((weights, warning.flatten()))
     }
 }
@@ -100,7 +121,33 @@ pub struct EsnWeights {
     pub bias: Vec<f64>,
 }
 
+impl From<EsnWeights> for Arrays {
+    fn from(EsnWeights { recurrent, feedback, driver, bias }: EsnWeights) -> Self {
+        let arrays =
+            Self::default().with("weight_hh", recurrent).with("weight_feedback", feedback).with("bias_h", bias);
+        driver.into_iter().fold(arrays, |arrays, driver| arrays.with("weight_input", driver))
+    }
+}
+
 impl EsnWeights {
+    /// The arrays of these names, for a feedback and a driver of the given widths.
+    ///
+    /// # Errors
+    /// Names an array that is missing or does not fit.
+    pub fn from_arrays(arrays: &Arrays, units: usize, [feedback, driver]: [usize; 2]) -> Result<Self> {
+        let weights = Self {
+            recurrent: arrays.matrix_of_shape("weight_hh", [units; 2])?.clone(),
+            feedback: arrays.matrix("weight_feedback")?.clone(),
+            driver: arrays.matrix("weight_input").ok().cloned(),
+            bias: arrays.vector("bias_h")?.to_vec(),
+        };
+        let what = "columns of weight_feedback, one for each input that is not a driver";
+        Error::check_size(what, feedback, weights.feedback.columns())?;
+        let driver_columns = weights.driver.as_ref().map_or(0, |driver| driver.columns());
+        Error::check_size("columns of weight_input, one for each driver", driver, driver_columns)?;
+        weights.validate().map(|()| weights)
+    }
+
     /// The size of the reservoir.
     pub fn units(&self) -> usize {
         self.recurrent.rows()
@@ -127,7 +174,10 @@ impl EsnWeights {
     /// If `target` is negative or the radius cannot be found.
     pub fn rescale(&mut self, target: f64, engine: &Engine) -> Result<Option<Warning>> {
         Error::check_non_negative("spectral_radius", target)?;
-        let radius = spectral::radius(&self.recurrent, engine)?;
+        self.rescale_from(spectral::radius(&self.recurrent, engine)?, target)
+    }
+
+    fn rescale_from(&mut self, radius: f64, target: f64) -> Result<Option<Warning>> {
         if radius <= spectral::NEGLIGIBLE_RADIUS {
             return Ok(Some(Warning::Unscaled { radius, target }));
         }

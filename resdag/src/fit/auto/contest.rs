@@ -214,8 +214,11 @@ impl<'a> Contest<'a> {
             // Its errors are in scaled units, so all models need one scaler.
             (candidate.learn, candidate.scaler) = (Some(Learn::Value), None);
         }
-        if given.density.is_some() {
+        if given.density.is_some() || given.custom_topology.is_some() {
             candidate.topology = None;
+        }
+        if given.cell.or(candidate.cell).and_then(CellKind::traits).is_some() {
+            candidate.leak_rate = None;
         }
         if let Some(rates @ [_, _, ..]) = given.leak_rate.as_ref().map(|rate| rate.rates()) {
             candidate.units = Some(rates.len());

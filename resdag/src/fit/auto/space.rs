@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rand_xoshiro::Xoshiro256PlusPlus;
+use resdag_core::{Allowed, Parameter};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 use tpe::TpeOptimizer;
@@ -23,7 +24,8 @@ enum Dimension {
 }
 
 /// The options that are whole numbers.
-const COUNTS: [&str; 7] = ["units", "washout", "seed", "delays", "stride", "degree", "driver_lead"];
+const COUNTS: [&str; 9] =
+    ["layers", "plasticity", "units", "washout", "seed", "delays", "stride", "degree", "driver_lead"];
 
 /// What a search varies: for each option, a list of values or a range.
 ///
@@ -33,6 +35,11 @@ const COUNTS: [&str; 7] = ["units", "washout", "seed", "delays", "stride", "degr
 /// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Space(BTreeMap<String, Dimension>);
+
+fn is_count(name: &str) -> bool {
+    let is_whole = |(_, known): &(String, Parameter)| known.name == name && matches!(known.allowed, Allowed::Count(..));
+    COUNTS.contains(&name) || Config::known_parameters().iter().any(is_whole)
+}
 
 impl Dimension {
     /// The value at `position`, from 0 to 1.
@@ -44,7 +51,7 @@ impl Dimension {
             Self::Range { low, high, log } => {
                 let value = if log { low * (high / low).powf(position) } else { low + (high - low) * position };
                 let rounded = super::portfolio::rounded(value).clamp(low, high);
-                if COUNTS.contains(&name) { Value::Integer(value.round() as i64) } else { Value::Float(rounded) }
+                if is_count(name) { Value::Integer(value.round() as i64) } else { Value::Float(rounded) }
             }
         }
     }
@@ -99,17 +106,6 @@ impl Space {
     pub(super) fn of(cell: CellKind, inputs: usize, rows: usize) -> Result<Self> {
         let (units, delays) = ((rows / 3).clamp(40, 1_080), (rows / 8).clamp(2, (400 / inputs).max(2)));
         Self::from_toml(&match cell {
-            CellKind::Esn => format!(
-                "cell = ['esn']
-                 topology = ['diagonals']
-                 units = {{ low = {}, high = {units} }}
-                 spectral_radius = {{ low = 0.01, high = 1.4 }}
-                 leak_rate = {{ low = 0.05, high = 1, log = true }}
-                 input_scaling = {{ low = 0.02, high = 3, log = true }}
-                 bias_scaling = {{ low = 0.1, high = 2, log = true }}
-                 learn = ['increment', 'value']",
-                units / 4
-            ),
             CellKind::Ngrc => format!(
                 "cell = ['ngrc']
                  cumulative = [true]
@@ -119,6 +115,17 @@ impl Space {
                  stride = {{ low = 1, high = 12, log = true }}
                  degree = {{ low = 1, high = 16, log = true }}
                  learn = ['increment', 'value']"
+            ),
+            _ => format!(
+                "cell = ['esn']
+                 topology = ['diagonals']
+                 units = {{ low = {}, high = {units} }}
+                 spectral_radius = {{ low = 0.01, high = 1.4 }}
+                 leak_rate = {{ low = 0.05, high = 1, log = true }}
+                 input_scaling = {{ low = 0.02, high = 3, log = true }}
+                 bias_scaling = {{ low = 0.1, high = 2, log = true }}
+                 learn = ['increment', 'value']",
+                units / 4
             ),
         })
     }

@@ -54,7 +54,11 @@ impl Config {
         engine: &Engine,
         mut report: impl FnMut(&[Trial]) -> ControlFlow<()>,
     ) -> Result<Model> {
-        crate::config::refuse(self, &["weights", "members"], "to a search, which chooses the model")?;
+        crate::config::refuse(
+            self,
+            &["weights", "members", "nodes", "learning"],
+            "to a search, which chooses the model",
+        )?;
         let too_short =
             || Error::invalid("the data", "too short to hold rows out", "give more rows, or a shorter washout");
         let mut contest = Contest::new(self, series, engine)?.ok_or_else(too_short)?;

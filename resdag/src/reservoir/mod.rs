@@ -1,13 +1,15 @@
+mod build;
+
 use std::sync::Arc;
 
 use resdag_core::esp::esp_index;
 use resdag_core::nalgebra::DMatrix;
-use resdag_core::sweep::{Feed, Place, Sweep};
-use resdag_core::{Cell, spectral};
+use resdag_core::sweep::{Feed, Observer, Place, Sweep};
+use resdag_core::{Cell, Runner, spectral};
 
-use crate::config::{Blueprint, Purpose, node};
-use crate::encoding::{Encoding, Rows};
-use crate::graph::{Graph, NodeKind, esn_arrays};
+use crate::config::{Blueprint, Purpose};
+use crate::encoding::{Encoding, Rows, label};
+use crate::graph::{Graph, NodeKind};
 use crate::{Columns, Config, Engine, Error, Esp, EspOptions, Result, Series, Warning};
 
 /// A model's cell with its columns and scaler: all that is there before a readout is fitted.
@@ -31,25 +33,29 @@ pub struct Reservoir {
 impl Reservoir {
     pub(crate) fn new(config: &Config, series: &[Series], engine: &Engine) -> Result<Self> {
         let blueprint = Blueprint::new(config, Purpose::States)?;
-        Self::build(&blueprint, Encoding::fit(&blueprint.config, series)?, engine)
+        let encoding = Encoding::fit(&blueprint.config, series)?;
+        let nodes = blueprint.wire(&encoding)?;
+        let reservoir = Self::build(&blueprint.config, &nodes, encoding, series, engine)?;
+        let delays = || {
+            nodes.iter().filter_map(|node| {
+                if let NodeKind::Delay { of, .. } = &node.spec.kind { Some(of.clone()) } else { None }
+            })
+        };
+        if reservoir.graph.follows(&Vec::from_iter(reservoir.reservoirs().into_iter().chain(delays())), |kind| {
+            *kind == NodeKind::Readout
+        }) {
+            return Err(Error::invalid(
+                "the graph",
+                "one whose reservoirs follow a readout",
+                "fit it first, and use that model",
+            ));
+        }
+        Ok(reservoir)
     }
 
-    /// Builds the nodes before the readout.
-    pub(crate) fn build(Blueprint { config, nodes }: &Blueprint, encoding: Encoding, engine: &Engine) -> Result<Self> {
-        let mut graph = Graph::new(encoding.widths(), config.precision.unwrap_or_default(), engine);
-        let mut warnings = Vec::new();
-        for (index, spec) in nodes.iter().take_while(|spec| spec.kind != NodeKind::Readout).enumerate() {
-            let (arrays, warning) = match config.weights.clone().filter(|_| spec.name == node::RESERVOIR) {
-                Some(mut weights) => {
-                    let warning = config.spectral_radius.map(|target| weights.rescale(target, engine)).transpose()?;
-                    (esn_arrays(weights), warning.flatten())
-                }
-                None => spec.kind.draw(&graph.widths(&spec.inputs)?, config.seed.unwrap_or_default(), index, engine)?,
-            };
-            warnings.extend(warning);
-            graph.push(spec.clone(), arrays)?;
-        }
-        Ok(Self { encoding, graph, warnings })
+    fn reservoirs(&self) -> Vec<String> {
+        let reservoirs = self.graph.nodes().iter().filter(|node| node.spec.kind.is_reservoir());
+        reservoirs.map(|node| node.spec.name.clone()).collect()
     }
 
     /// The columns that it reads.
@@ -63,13 +69,16 @@ impl Reservoir {
     }
 
     /// The cell, to drive by hand with a [`Runner`](resdag_core::Runner). It takes scaled `[feedback, driver]` rows.
-    /// For an ensemble, its output is that of all the members' cells.
+    /// Its output is that of all the reservoirs; for a graph without a readout, of the nodes that nothing reads.
     ///
     /// # Errors
     /// If its graph is inconsistent.
     pub fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
-        let names = self.graph.nodes().iter().map(|node| node.spec.name.clone());
-        self.graph.cell_for(&Vec::from_iter(names.filter(|name| name.ends_with(node::RESERVOIR))))
+        match self.reservoirs() {
+            _ if self.graph.readouts().is_empty() => self.graph.cell(),
+            none if none.is_empty() => Err(Error::invalid("the graph", "without a reservoir", "it has no states")),
+            reservoirs => self.graph.cell_for(&reservoirs),
+        }
     }
 
     /// The measured spectral radius of the first recurrent matrix, if there is one.
@@ -131,6 +140,47 @@ impl Reservoir {
     /// The rows whose steps need nothing from beyond the series.
     pub(crate) fn steppable_rows<'a>(&'a self, series: &'a [Series]) -> Result<Rows<'a>> {
         Ok(self.encoding.rows(series, false)?.leaving_off(self.encoding.driver_lead))
+    }
+
+    /// The output of `cell` after the last row of each series, row after row.
+    pub(crate) fn last_outputs(&self, cell: Arc<dyn Cell<f64>>, series: &[Series]) -> Result<Vec<f64>> {
+        struct Ends<'a>(&'a [usize], Vec<(usize, Vec<f64>)>);
+
+        impl Observer for Ends<'_> {
+            fn observe(
+                &mut self,
+                runner: &Runner<f64>,
+                places: &[Option<Place>],
+                _: &Engine,
+            ) -> resdag_core::Result<()> {
+                for (lane, place) in places.iter().enumerate() {
+                    if let Some(place) = place.filter(|place| place.row + 1 == self.0[place.series]) {
+                        self.1.push((
+                            place.series,
+                            runner.output()[lane..].iter().step_by(places.len()).copied().collect(),
+                        ));
+                    }
+                }
+                Ok(())
+            }
+        }
+
+        let (rows, engine) = (self.steppable_rows(series)?, self.graph.engine());
+        let lengths = rows.lengths();
+        if let Some(empty) = lengths.iter().position(|&length| length == 0) {
+            let needed = self.encoding.driver_lead + 1;
+            return Err(Error::TooShort {
+                series: label(series, empty),
+                rows: series[empty].len(),
+                needed,
+                purpose: "an output".into(),
+            });
+        }
+        let observers = Sweep::new(cell, &rows, engine.threads(), engine).observe(|| Ok(Ends(&lengths, Vec::new())));
+        let mut ends = Vec::from_iter(observers.map_err(Error::from_run)?.into_iter().flat_map(|ends| ends.1));
+        ends.sort_by_key(|end| end.0);
+        let outputs = Vec::from_iter(ends.into_iter().flat_map(|end| end.1));
+        resdag_core::Error::check_finite("", &outputs).map_err(Error::from_run).map(|()| outputs)
     }
 
     /// The outputs of `cell` for each series, row after row.

@@ -1,0 +1,106 @@
+//! Long tables, which hold several series that a column tells apart.
+
+use std::collections::HashMap;
+
+use anyhow::{Result, bail, ensure};
+use resdag::Series;
+
+use super::text::{Notes, Text};
+use super::{ReadOptions, Table};
+use crate::Usage;
+
+/// One series of a long table.
+#[derive(Clone, Default)]
+pub struct Identity {
+    pub key: Option<String>,
+    pub label: Option<String>,
+}
+
+impl Table {
+    /// The series column and the label column. One that a model only remembers need not be there.
+    pub(super) fn identity_columns(&self) -> Result<[Option<usize>; 2]> {
+        let ReadOptions { series_column, label_column, remembered, .. } = &self.options;
+        let find = |given: &Option<_>, remembered: &Option<_>| match given {
+            Some(_) => self.find(given.as_slice()).map(|found| found.first().copied()),
+            None => Ok(self.find(remembered.as_slice()).ok().and_then(|found| found.first().copied())),
+        };
+        let columns = [find(series_column, &remembered[0])?, find(label_column, &remembered[1])?];
+        ensure!(
+            columns[0].is_none() || columns[0] != columns[1],
+            Usage("the series column cannot be the label column too".into())
+        );
+        Ok(columns)
+    }
+
+    /// A column's cells as they were written.
+    fn texts(&self, column: usize) -> Vec<Option<String>> {
+        let mut texts =
+            Vec::from_iter(self.cells.column(column).map(|value| (!value.is_nan()).then(|| value.to_string())));
+        self.words(column).for_each(|(row, word)| texts[row] = Some(word.into()));
+        texts
+    }
+
+    /// The identity of each series in the order of their first rows, and each row's series.
+    fn identities(&self, [series, label]: [Option<usize>; 2]) -> Result<(Vec<Identity>, Vec<usize>)> {
+        let [keys, labels] =
+            [series, label].map(|column| column.map_or_else(|| vec![None; self.rows()], |column| self.texts(column)));
+        let (mut identities, mut numbers, mut of_rows) = (Vec::<Identity>::new(), HashMap::new(), Vec::new());
+        for (row, (key, own_label)) in keys.into_iter().zip(labels).enumerate() {
+            if let (None, Some(series)) = (&key, series) {
+                bail!("{}: this row belongs to no series", self.place(row, series));
+            }
+            let number = *numbers.entry(key.clone()).or_insert(identities.len());
+            if number == identities.len() {
+                identities.push(Identity { key, label: None });
+            }
+            match (&identities[number].label, own_label, label) {
+                (Some(earlier), Some(own), Some(label)) if *earlier != own => {
+                    bail!(
+                        "{}: {own:?} differs from the label {earlier:?} in the series' earlier rows",
+                        self.place(row, label)
+                    )
+                }
+                (None, own, _) => identities[number].label = own,
+                _ => {}
+            }
+            of_rows.push(number);
+        }
+        Ok((identities, of_rows))
+    }
+
+    /// A table for each series, in which the series and label columns are empty. `None` if there are no such columns.
+    pub(super) fn split(&self) -> Result<Option<Vec<(Identity, Self)>>> {
+        let columns = self.identity_columns()?;
+        if columns == [None; 2] {
+            return Ok(None);
+        }
+        let ((identities, of_rows), width) = (self.identities(columns)?, self.cells.width());
+        let is_kept = |column: usize| !columns.contains(&Some(column));
+        let empty = |column: usize| Notes::new(is_kept(column) && self.is_numeric(column));
+        let text = Text {
+            columns: (0..width).map(empty).collect(),
+            lines: Vec::new(),
+            ..self.text.as_ref().map_or_else(Text::default, Text::outline)
+        };
+        let (mut parts, mut places) = (vec![(Vec::new(), text); identities.len()], Vec::new());
+        for (row, (cells, &number)) in self.cells.rows().zip(&of_rows).enumerate() {
+            let (values, text) = &mut parts[number];
+            values.extend((0..width).map(|column| if is_kept(column) { cells[column] } else { f64::NAN }));
+            places.push(text.lines.len());
+            text.lines.push(self.text.as_ref().map_or(row as u64 + 1, |text| text.lines[row]));
+        }
+        for column in (0..width).filter(|&column| is_kept(column)) {
+            self.words(column).for_each(|(row, word)| parts[of_rows[row]].1.columns[column].push(places[row], word));
+        }
+
+        // A few rows say too little of what is far outside a column, so codes are looked for in the whole table.
+        let options = ReadOptions { missing: vec!["none".into()], ..self.options.clone() };
+        let table = |(identity, (values, text)): (Identity, _)| {
+            let cells = Series::new(values, width)?;
+            let cells = if self.cells.has_names() { cells.with_names(self.cells.names())? } else { cells };
+            let label = identity.key.as_ref().map_or(self.label.clone(), |key| format!("{}, series {key}", self.label));
+            Ok((identity, Self { label, cells, text: Some(text), options: options.clone() }))
+        };
+        identities.into_iter().zip(parts).map(table).collect::<Result<_>>().map(Some)
+    }
+}
