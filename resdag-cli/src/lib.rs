@@ -12,11 +12,14 @@ pub mod table;
 mod text_file;
 mod trial_log;
 
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Parser;
-use resdag::{BackendKind, Engine, SimdLevel};
+use resdag::{BackendKind, Cluster, Engine, SimdLevel};
 
 use commands::Command;
 use model_options::choice;
@@ -37,6 +40,9 @@ struct Arguments {
     /// The vector instructions of resdag's kernels [default: the widest that this CPU has]
     #[arg(long, global = true, value_parser = choice::<SimdLevel>(), help_heading = "Machine")]
     simd: Option<SimdLevel>,
+    /// Work alone, even as one of several tasks of mpirun or srun
+    #[arg(long, global = true, help_heading = "Machine")]
+    alone: bool,
 }
 
 const EXAMPLES: &str = "Examples:
@@ -58,13 +64,25 @@ impl std::fmt::Display for Usage {
 impl std::error::Error for Usage {}
 
 impl Arguments {
-    fn engine(&self) -> Result<Engine> {
-        let threads = usize::from(self.threads.unwrap_or(0));
-        if threads > 1 {
-            rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+    fn engine(&self, cluster: &Cluster) -> Result<Engine> {
+        let mut engine = cluster.share(self.backend.unwrap_or_default().engine()?)?;
+        if self.threads.is_some() || cluster.ranks().size() > 1 {
+            let threads = self.threads.map_or_else(|| engine.threads(), usize::from);
+            if threads > 1 {
+                rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+            }
+            engine = engine.with_threads(threads);
         }
-        let engine = self.backend.unwrap_or_default().engine()?.with_threads(threads);
         Ok(engine.with_simd(self.simd.unwrap_or_else(SimdLevel::best)).map_err(resdag::Error::from)?)
+    }
+
+    fn run(self, cluster: &Cluster) -> Result<()> {
+        if cluster.ranks().rank() > 0 {
+            output::silence();
+        }
+        let engine = self.engine(cluster)?;
+        self.command.run(&engine)?;
+        Ok(cluster.finish()?)
     }
 }
 
@@ -84,11 +102,27 @@ fn is_usage(error: &anyhow::Error) -> bool {
 pub fn run() -> ExitCode {
     resdag::stop_idle_blas_threads();
     let arguments = Arguments::parse();
-    match arguments.engine().and_then(|engine| arguments.command.run(&engine)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            output::say(format_args!("error: {error:#}"));
-            ExitCode::from(if is_usage(&error) { 2 } else { 1 })
-        }
-    }
+    let (cluster, joined) = match if arguments.alone { Ok(Cluster::default()) } else { Cluster::join() } {
+        Ok(cluster) => (cluster, Ok(())),
+        Err(error) => (Cluster::default(), Err(anyhow::anyhow!("{error}, or give --alone if each has its own files"))),
+    };
+    let outcome = catch_unwind(AssertUnwindSafe(|| joined.and_then(|()| arguments.run(&cluster))));
+    let error = match outcome {
+        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(error)) => error,
+        Err(_) => cluster.abort(101),
+    };
+    let (rank, status) = (cluster.ranks().rank(), if is_usage(&error) { 2 } else { 1 });
+    // Most faults strike every rank, and then the first one's message and abort come before the others speak.
+    std::thread::sleep(if rank > 0 {
+        Duration::from_millis(1_000 + 20 * rank.min(100) as u64)
+    } else {
+        Duration::ZERO
+    });
+    _ = writeln!(
+        std::io::stderr(),
+        "error: {}{error:#}",
+        if rank > 0 { format!("rank {rank}: ") } else { String::new() }
+    );
+    cluster.abort(status)
 }

@@ -96,6 +96,8 @@ pub struct ModelOptions {
     #[command(flatten)]
     ngrc: NgrcOptions,
     #[command(flatten)]
+    field: FieldOptions,
+    #[command(flatten)]
     parameters: ParameterFlags,
     #[command(flatten)]
     pub columns: ColumnOptions,
@@ -171,6 +173,26 @@ struct NgrcOptions {
     no_linear: bool,
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "Fields (one reservoir for each patch of the columns)")]
+struct FieldOptions {
+    /// The length of a patch, or its rows and columns
+    #[arg(long, value_name = "N[,N]", value_delimiter = ',')]
+    patch: Option<Vec<usize>>,
+    /// The rows and columns of a field of two dimensions [default: a line]
+    #[arg(long, value_name = "N,N", value_delimiter = ',')]
+    grid: Option<Vec<usize>>,
+    /// The points on each side of a patch that it reads too [default: its width]
+    #[arg(long, value_name = "N")]
+    halo: Option<usize>,
+    /// What lies beyond the edges [default: periodic]
+    #[arg(long, value_parser = choice::<resdag::Boundary>())]
+    boundary: Option<resdag::Boundary>,
+    /// One readout for all patches, or one for each [default: shared]
+    #[arg(long, value_parser = choice::<resdag::Readouts>())]
+    readouts: Option<resdag::Readouts>,
+}
+
 impl ModelOptions {
     fn flags(&self) -> Config {
         let Self { esn, ngrc, columns, .. } = self;
@@ -189,6 +211,11 @@ impl ModelOptions {
             ensemble: self.ensemble,
             combine: self.combine,
             ensemble_feedback: self.ensemble_feedback,
+            patch: self.field.patch.clone(),
+            grid: self.field.grid.clone(),
+            halo: self.field.halo,
+            boundary: self.field.boundary,
+            readouts: self.field.readouts,
             learning: self.learning,
             keep_accumulator: self.keep_accumulator.then_some(true),
             pooling: self.pooling,
@@ -228,6 +255,12 @@ impl ModelOptions {
         let mut config = self.config(engine)?;
         let (series_column, label_column) = (config.series_column.clone(), config.label_column.clone());
         let reading = ReadOptions { series_column, label_column, ..self.columns.reading.clone() };
+        if engine.ranks().size() > 1 {
+            let mapped = paths.iter().map(|path| table::map(path, &config, &reading, engine));
+            if let Some(data) = mapped.collect::<Result<Option<Vec<Data>>>>()? {
+                return Ok((config, data));
+            }
+        }
         let tables = paths.iter().map(|path| Table::read(path, &reading, engine)).collect::<Result<_>>()?;
         let data = table::for_fitting(tables, &mut config)?;
         Ok((config, data))

@@ -25,8 +25,8 @@ fn values_as<T: npyz::Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) ->
     Ok(values)
 }
 
-/// Reads any float or integer type, in either byte order and either memory order.
-pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
+/// Reads the header off the start of `bytes`.
+fn header(bytes: &mut &[u8]) -> Result<NpyHeader> {
     // The header's own length is a claim too, and the parser would allocate it.
     let length = bytes.get(8..if bytes.get(6) == Some(&1) { 10 } else { 12 }).unwrap_or_default();
     let length = length.iter().rev().fold(0, |sum, &byte| 256 * sum + usize::from(byte));
@@ -34,7 +34,23 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     // Its time doubles with each nested bracket, and a plain array's header has only two.
     let brackets = bytes.iter().skip(10).take(length).filter(|byte| b"{[(".contains(byte)).count();
     ensure!(brackets <= 3, "it is a structured array, or its header is damaged; save plain numbers");
-    let header = NpyHeader::from_reader(&mut bytes).context("its .npy header cannot be read")?;
+    NpyHeader::from_reader(bytes).context("its .npy header cannot be read")
+}
+
+/// The width of an array of this machine's `f64`, row after row, and where its values are. Any other gives `None`.
+pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
+    let mut rest = bytes.strip_prefix(MAGIC).map(|_| bytes)?;
+    let header =
+        header(&mut rest).ok().filter(|header| header.order() == Order::C && header.dtype().descr() == "'<f8'")?;
+    let (&rows, width) = (header.shape().first()?, header.shape().get(1).copied().unwrap_or(1));
+    let (start, length) = (bytes.len() - rest.len(), usize::try_from(rows.checked_mul(width)?.checked_mul(8)?).ok()?);
+    let fits = header.shape().len() <= 2 && (1..=rest.len()).contains(&length) && start.is_multiple_of(8);
+    fits.then(|| (width as usize, start..start + length))
+}
+
+/// Reads any float or integer type, in either byte order and either memory order.
+pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
+    let header = header(&mut bytes)?;
     let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
     ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
     let DType::Plain(kind) = header.dtype() else { bail!("it is a structured array; save plain numbers") };

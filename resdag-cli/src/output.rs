@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, bail};
 use resdag::{OutputFile, Series};
@@ -10,13 +12,29 @@ use resdag::{OutputFile, Series};
 use crate::table::{self, Block};
 use crate::{Usage, npy};
 
+static IS_SILENT: AtomicBool = AtomicBool::new(false);
+
+/// Makes this process print and write nothing, as every rank but the first must.
+pub fn silence() {
+    IS_SILENT.store(true, Relaxed);
+}
+
+pub fn is_silent() -> bool {
+    IS_SILENT.load(Relaxed)
+}
+
 /// Writes a message to standard error. Unlike `eprintln!`, it survives a closed pipe.
 pub fn say(message: impl Display) {
-    _ = writeln!(io::stderr(), "{message}");
+    if !is_silent() {
+        _ = writeln!(io::stderr(), "{message}");
+    }
 }
 
 /// Writes to standard output. A reader that has gone away is not an error.
 pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    if is_silent() {
+        return Ok(());
+    }
     let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -49,7 +67,7 @@ impl Files {
 
     /// Checks an output before the work starts.
     pub fn output(&mut self, path: &Path) -> Result<Output> {
-        if path == Path::new("-") {
+        if path == Path::new("-") || is_silent() {
             return Ok(Output(None));
         }
         let is_device = path.exists() && !path.is_file();

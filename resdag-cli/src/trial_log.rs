@@ -1,4 +1,5 @@
-//! The log that lets a search go on after an interruption: JSON lines, a header and then one batch of trials each.
+//! The log that lets a search go on after an interruption: JSON lines. After a header comes each trial as it ends,
+//! and then its whole batch as a list.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -10,18 +11,27 @@ use serde_json::json;
 
 const START: &str = r#"{"resdag_trials":1,"search":"#;
 
-pub struct TrialLog(File);
+/// The default writes nothing.
+#[derive(Default)]
+pub struct TrialLog(Option<File>);
+
+#[derive(serde::Deserialize)]
+#[serde(untagged)]
+enum Line {
+    Batch(Vec<Trial>),
+    Trial(Box<Trial>),
+}
 
 impl TrialLog {
-    /// Opens or starts the log of a search, and returns the batches that it already holds. `may_replace` lets it
-    /// start over a log of another search.
+    /// Opens or starts the log of a search, and returns the batches that it already holds and the trials after
+    /// them. `may_replace` lets it start over a log of another search.
     pub fn open(
         path: &Path,
         series: &[Series],
         config: &Config,
         space: Option<&Space>,
         may_replace: bool,
-    ) -> Result<(Self, Vec<Vec<Trial>>)> {
+    ) -> Result<(Self, Vec<Vec<Trial>>, Vec<Trial>)> {
         let mut checksum = crc32fast::Hasher::new();
         for series in series {
             checksum.update(format!("{} × {}", series.len(), series.width()).as_bytes());
@@ -37,7 +47,7 @@ impl TrialLog {
             {
                 file.set_len(0)?;
                 file.write_all(header.as_bytes())?;
-                return Ok((Self(file), Vec::new()));
+                return Ok((Self(Some(file)), Vec::new(), Vec::new()));
             }
             ensure!(
                 bytes.starts_with(header.as_bytes()),
@@ -45,18 +55,25 @@ impl TrialLog {
             );
             // A run that was killed may have left half a line.
             let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-            let batches = serde_json::Deserializer::from_slice(&bytes[header.len()..whole])
-                .into_iter()
-                .collect::<Result<_, _>>()?;
+            let (mut batches, mut unreported) = (Vec::new(), Vec::new());
+            for line in serde_json::Deserializer::from_slice(&bytes[header.len()..whole]).into_iter() {
+                match line? {
+                    Line::Trial(trial) => unreported.push(*trial),
+                    Line::Batch(batch) => {
+                        unreported.retain(|trial| !batch.contains(trial));
+                        batches.push(batch);
+                    }
+                }
+            }
             file.set_len(whole as u64)?;
-            Ok((Self(file), batches))
+            Ok((Self(Some(file)), batches, unreported))
         };
         open().with_context(|| format!("cannot use the trial log {}", path.display()))
     }
 
-    pub fn append(&mut self, batch: &[Trial]) -> Result<()> {
-        self.0
-            .write_all(format!("{}\n", serde_json::to_string(batch)?).as_bytes())
+    pub fn append(&self, trials: &impl serde::Serialize) -> Result<()> {
+        let Some(mut file) = self.0.as_ref() else { return Ok(()) };
+        file.write_all(format!("{}\n", serde_json::to_string(trials)?).as_bytes())
             .context("cannot write to the trial log")
     }
 }

@@ -1,9 +1,10 @@
 use std::fmt::{self, Display};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::{Backend, Error, Result, SimdLevel};
+use crate::{Backend, Error, Ranks, Result, SimdLevel};
 
 pub(crate) trait BothPrecisions: Backend<f32> + Backend<f64> {}
 
@@ -31,6 +32,8 @@ pub struct Engine {
     simd: SimdLevel,
     stepping: Stepping,
     memory_limit: u64,
+    ranks: Ranks,
+    stop: Option<Arc<AtomicBool>>,
 }
 
 impl Engine {
@@ -43,6 +46,8 @@ impl Engine {
             simd: SimdLevel::best(),
             stepping: Stepping::default(),
             memory_limit: u64::MAX,
+            ranks: Ranks::default(),
+            stop: None,
         }
     }
 
@@ -77,6 +82,40 @@ impl Engine {
     pub fn with_memory_limit(mut self, bytes: u64) -> Self {
         self.memory_limit = bytes;
         self
+    }
+
+    /// Shares work out among these processes.
+    #[must_use]
+    pub fn with_ranks(mut self, ranks: Ranks) -> Self {
+        self.ranks = ranks;
+        self
+    }
+
+    /// Makes a fit end with [`Error::Interrupted`] at its next row once `flag` is set.
+    #[must_use]
+    pub fn with_stop_flag(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.stop = Some(flag);
+        self
+    }
+
+    /// Checks that the work is still wanted.
+    ///
+    /// # Errors
+    /// [`Error::Interrupted`], once the stop flag is set.
+    pub fn check_stop(&self) -> Result<()> {
+        let is_stopped = self.stop.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed));
+        if is_stopped { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// The same engine, for work that this process does by itself.
+    #[must_use]
+    pub fn alone(&self) -> Self {
+        self.clone().with_ranks(Ranks::default())
+    }
+
+    /// The processes that share its work.
+    pub fn ranks(&self) -> &Ranks {
+        &self.ranks
     }
 
     /// The backend's name.
@@ -118,14 +157,15 @@ impl Engine {
     }
 
     /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets an equal share of the
-    /// threads, so its result does not depend on which thread takes it.
+    /// threads, so its result does not depend on which thread takes it. Other ranks take no part.
     pub fn map<I: Send, O: Send>(&self, items: Vec<I>, job: impl Fn(I, &Engine) -> O + Sync) -> Vec<O> {
         let workers = self.threads().min(items.len());
         if workers < 2 {
-            return items.into_iter().map(|item| job(item, self)).collect();
+            let alone = self.alone();
+            return items.into_iter().map(|item| job(item, &alone)).collect();
         }
         let (share, queue) =
-            (self.clone().with_threads(self.threads() / workers), Mutex::new(items.into_iter().enumerate()));
+            (self.alone().with_threads(self.threads() / workers), Mutex::new(items.into_iter().enumerate()));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = |_| std::iter::from_fn(next).map(|(index, item)| (index, job(item, &share)));
         let mut results: Vec<_> = (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect();

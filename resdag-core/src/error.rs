@@ -9,6 +9,17 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The engine's stop flag was set.
+    #[error("interrupted")]
+    Interrupted,
+    /// A failure in another process of the job.
+    #[error("rank {rank}: {message}")]
+    Rank {
+        /// That process.
+        rank: usize,
+        /// What it said.
+        message: String,
+    },
     /// An option has a value outside its range.
     #[error("{field} is {value}; {cure}")]
     Invalid {

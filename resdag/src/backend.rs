@@ -51,7 +51,7 @@ impl BackendKind {
             #[allow(unreachable_patterns)]
             _ => None,
         };
-        Ok(engine.ok_or(Error::BackendMissing(self))?.with_memory_limit(total_memory()))
+        Ok(engine.ok_or(Error::BackendMissing(self))?.with_memory_limit(memory_for_one_of(1)))
     }
 
     /// The library behind this backend; for OpenBLAS, with its version and the kernel that it picked.
@@ -71,9 +71,10 @@ pub fn stop_idle_blas_threads() {
     resdag_blas::stop_idle_threads();
 }
 
-fn total_memory() -> u64 {
-    static TOTAL: OnceLock<u64> = OnceLock::new();
-    *TOTAL.get_or_init(|| {
+/// The memory of one of this many processes on the machine. A control group may be this one's alone.
+pub(crate) fn memory_for_one_of(processes: u64) -> u64 {
+    static TOTALS: OnceLock<[u64; 2]> = OnceLock::new();
+    let [group, machine] = *TOTALS.get_or_init(|| {
         let mut system =
             System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
         let own_group = sysinfo::get_current_pid().ok().and_then(|id| {
@@ -82,6 +83,7 @@ fn total_memory() -> u64 {
         });
         let limits = own_group.into_iter().chain(system.cgroup_limits()).map(|limits| limits.total_memory);
         // It is 0 on a system that sysinfo does not know.
-        limits.chain([system.total_memory()]).filter(|&bytes| bytes > 0).min().unwrap_or(u64::MAX)
-    })
+        [limits.min(), Some(system.total_memory())].map(|bytes| bytes.filter(|&bytes| bytes > 0).unwrap_or(u64::MAX))
+    });
+    group.min(machine / processes)
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::scaler::Range;
+
 /// The room on each side of a column's range, in ranges: at least, for each range that it grew by, and at most.
 const LEAST_ROOM: f64 = 0.15;
 const ROOM_FOR_GROWTH: f64 = 6.0;
@@ -17,19 +19,12 @@ pub(crate) struct Bounds {
     room: f64,
 }
 
-fn range(values: impl Iterator<Item = f64>, start: (f64, f64)) -> (f64, f64) {
-    values.fold(start, |(low, high), value| (value.min(low), value.max(high)))
-}
-
 impl Bounds {
     /// An attractor's first half covers nearly all its range and needs little room; a trend's does not.
-    pub(crate) fn fit<C: Iterator<Item = f64> + Clone>(columns: impl Iterator<Item = (C, usize)> + Clone) -> Self {
-        let nothing = (f64::MAX, f64::MIN);
-        let (low, high) = range(columns.clone().flat_map(|(values, _)| values), nothing);
-        let (early_low, early_high) = range(columns.flat_map(|(values, rows)| values.take(rows.div_ceil(2))), nothing);
+    pub(crate) fn new(Range([low, high]): Range, Range([early_low, early_high]): Range) -> Self {
         let growth = 1.0 - (early_high - early_low) / (high - low);
-        // A constant column gives NaN.
-        let growth = if growth.is_nan() { 0.0 } else { growth };
+        // The column may be constant, or missing in the first half.
+        let growth = if growth.is_finite() { growth } else { 0.0 };
         Self { low, high, room: (LEAST_ROOM + ROOM_FOR_GROWTH * growth).min(MOST_ROOM) }
     }
 
@@ -40,7 +35,7 @@ impl Bounds {
 
     /// The least and the most that a forecast may be after this history, which may have left the training range.
     pub(crate) fn after(self, history: impl Iterator<Item = f64>) -> [f64; 2] {
-        let (low, high) = range(history, (self.low, self.high));
+        let Range([low, high]) = history.fold(Range([self.low, self.high]), Range::with);
         let room = self.room * (high - low);
         [(low - room).max(f64::MIN), (high + room).min(f64::MAX)]
     }

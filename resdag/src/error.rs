@@ -120,6 +120,12 @@ pub enum Error {
     /// A backend that this build lacks.
     #[error("this build has no {0} backend; build with `--features {0}`")]
     BackendMissing(crate::BackendKind),
+    /// Several ranks that cannot talk to each other.
+    #[error("this is one of {ranks} ranks, which would each do all the work and write the same files; {}", if crate::Cluster::HAS_MPI { "use the launcher of the MPI that it was built with" } else { "build with `--features mpi`" })]
+    NoMpi {
+        /// The number that the launcher started.
+        ranks: usize,
+    },
     /// Bytes that are not a whole, consistent model.
     #[error("not a valid resdag model file: {reason}")]
     ModelFile {

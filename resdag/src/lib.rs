@@ -20,6 +20,7 @@
 mod assessment;
 mod backend;
 mod bounds;
+mod cluster;
 mod columns;
 mod config;
 pub mod datasets;
@@ -27,8 +28,11 @@ mod diagnostics;
 mod encoding;
 mod error;
 mod extension;
+mod field;
 mod fit;
 mod graph;
+#[cfg(feature = "mpi")]
+mod message_passing;
 pub mod metrics;
 mod model;
 mod output_file;
@@ -39,6 +43,7 @@ mod series;
 
 pub use assessment::{Backtest, Errors, Evaluation, Interval};
 pub use backend::{BackendKind, stop_idle_blas_threads};
+pub use cluster::Cluster;
 pub use columns::{Column, Columns};
 pub use config::{
     Combine, Config, EnsembleFeedback, Esn, Learn, Learning, Network, Ngrc, Node, Pooling, Precision, ReadoutInput,
@@ -47,6 +52,7 @@ pub use config::{
 pub use diagnostics::{LyapunovOptions, kaplan_yorke_dimension};
 pub use error::{Error, Result};
 pub use extension::{Code, RowFn, TopologyFn};
+pub use field::{Boundary, Readouts};
 pub use fit::{Candidate, FitReport, Selection, Space, Trial, Tuning, Validation};
 pub use graph::{Diagram, Transform};
 pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper, Streamer};

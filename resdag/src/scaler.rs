@@ -23,28 +23,67 @@ pub(crate) struct Scaling {
     pub scale: f64,
 }
 
-impl Scaling {
-    const IDENTITY: Self = Self { offset: 0.0, scale: 1.0 };
+/// The least and the most of some values, NaN aside.
+#[derive(Clone, Copy)]
+pub(crate) struct Range(pub [f64; 2]);
 
-    /// `values` must be finite.
-    pub(crate) fn fit(kind: ScalerKind, values: impl Iterator<Item = f64> + Clone) -> Self {
-        if kind == ScalerKind::None {
-            return Self::IDENTITY;
-        }
-        let widen = |(low, high): (f64, f64), x: f64| (if x < low { x } else { low }, if x > high { x } else { high });
-        let (low, high) = values.clone().fold((f64::INFINITY, f64::NEG_INFINITY), widen);
-        let range = Self { offset: low.midpoint(high), scale: high / 2.0 - low / 2.0 };
-        if !range.scale.is_normal() {
-            return Self { offset: if low <= high { range.offset } else { 0.0 }, scale: 1.0 };
-        }
-        if kind == ScalerKind::Minmax {
-            return range;
-        }
-        // Summed on −1 to 1, where squares neither overflow nor cancel.
-        let add = |(count, sum, squares): (f64, f64, f64), x: f64| (count + 1.0, sum + x, squares + x * x);
-        let (count, sum, squares) = values.map(|x| range.apply(x)).fold((0.0, 0.0, 0.0), add);
+impl Range {
+    pub(crate) const EMPTY: Self = Self([f64::INFINITY, f64::NEG_INFINITY]);
+
+    #[inline]
+    pub(crate) fn with(self, value: f64) -> Self {
+        self.merged(Self([value; 2]))
+    }
+
+    #[inline]
+    pub(crate) fn merged(self, Self([other_low, other_high]): Self) -> Self {
+        let [low, high] = self.0;
+        Self([if other_low < low { other_low } else { low }, if other_high > high { other_high } else { high }])
+    }
+
+    fn half(self) -> Option<f64> {
+        Some(self.0[1] / 2.0 - self.0[0] / 2.0).filter(|half| half.is_normal())
+    }
+
+    /// Onto −1 to 1.
+    pub(crate) fn scaling(self) -> Scaling {
+        let [low, high] = self.0;
+        Scaling { offset: if low <= high { low.midpoint(high) } else { 0.0 }, scale: self.half().unwrap_or(1.0) }
+    }
+}
+
+/// The count, the sum and the sum of squares of values on −1 to 1, where squares neither overflow nor cancel.
+pub(crate) struct Moments(pub [f64; 3]);
+
+impl Moments {
+    #[inline]
+    pub(crate) fn with(self, value: f64) -> Self {
+        let [count, sum, squares] = self.0;
+        if value.is_nan() { self } else { Self([count + 1.0, sum + value, squares + value * value]) }
+    }
+
+    /// The standard scaling of values that had this range.
+    pub(crate) fn scaling(self, range: Range) -> Scaling {
+        let ([count, sum, squares], onto) = (self.0, range.scaling());
         let variance = (squares - sum * sum / count) / (count - 1.0);
-        Self { offset: range.undo(sum / count), scale: range.scale * variance.sqrt() }
+        range.half().map_or(onto, |half| Scaling { offset: onto.undo(sum / count), scale: half * variance.sqrt() })
+    }
+}
+
+impl Scaling {
+    pub(crate) const IDENTITY: Self = Self { offset: 0.0, scale: 1.0 };
+
+    /// `values` must be finite or NaN.
+    pub(crate) fn fit(kind: ScalerKind, values: impl Iterator<Item = f64> + Clone) -> Self {
+        let range = values.clone().fold(Range::EMPTY, Range::with);
+        let onto = range.scaling();
+        match kind {
+            ScalerKind::None => Self::IDENTITY,
+            ScalerKind::Minmax => onto,
+            ScalerKind::Standard => {
+                values.map(|value| onto.apply(value)).fold(Moments([0.0; 3]), Moments::with).scaling(range)
+            }
+        }
     }
 
     pub(crate) fn validate(self) -> Result<()> {

@@ -1,4 +1,6 @@
-use std::ops::{Bound, RangeBounds};
+use std::borrow::Cow;
+use std::ops::{Bound, Deref, Range, RangeBounds};
+use std::sync::Arc;
 
 use resdag_core::nalgebra::DMatrixView;
 
@@ -15,16 +17,47 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Series {
-    values: Vec<f64>,
+    values: Values,
     width: usize,
     names: Option<Vec<String>>,
     label: Option<String>,
 }
 
+#[derive(Clone)]
+enum Values {
+    Owned(Vec<f64>),
+    /// The flag says that every value is known to be finite.
+    Shared(Arc<dyn AsRef<[f64]> + Send + Sync>, Range<usize>, bool),
+}
+
+impl Deref for Values {
+    type Target = [f64];
+
+    #[inline]
+    fn deref(&self) -> &[f64] {
+        match self {
+            Self::Owned(values) => values,
+            Self::Shared(owner, range, _) => &(**owner).as_ref()[range.clone()],
+        }
+    }
+}
+
+impl PartialEq for Values {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl std::fmt::Debug for Values {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
 impl From<Vec<f64>> for Series {
     /// A series of one column.
     fn from(values: Vec<f64>) -> Self {
-        Self { values, width: 1, names: None, label: None }
+        Self { values: Values::Owned(values), width: 1, names: None, label: None }
     }
 }
 
@@ -34,6 +67,41 @@ impl Series {
     /// # Errors
     /// If `width` is 0 or the values do not fill whole rows.
     pub fn new(values: Vec<f64>, width: usize) -> Result<Self> {
+        Self::checked(Values::Owned(values), width)
+    }
+
+    /// As [`new`](Self::new), on values that stay with their `owner`, such as a mapped file. Clones and slices share them.
+    ///
+    /// # Errors
+    /// As [`new`](Self::new).
+    pub fn shared(owner: impl AsRef<[f64]> + Send + Sync + 'static, width: usize) -> Result<Self> {
+        let range = 0..owner.as_ref().len();
+        Self::checked(Values::Shared(Arc::new(owner), range, false), width)
+    }
+
+    /// Whether every value is finite.
+    pub(crate) fn is_finite(&self) -> bool {
+        matches!(self.values, Values::Shared(.., true)) || resdag_core::Error::check_finite("", self.values()).is_ok()
+    }
+
+    /// The series, marked if the ranks have each found their own rows finite, so that none has to read the others.
+    pub(crate) fn checked_by<'a>(series: &'a [Self], ranks: &resdag_core::Ranks) -> Result<Cow<'a, [Self]>> {
+        if !series.iter().all(|series| matches!(series.values, Values::Shared(..))) {
+            return Ok(series.into());
+        }
+        let own = ranks.own_rows(&Vec::from_iter(series.iter().map(Self::len)));
+        let is_finite =
+            ranks.all("finite", own.into_iter().all(|(index, rows)| series[index].slice(rows).is_finite()))?;
+        let mut series = series.to_vec();
+        for series in &mut series {
+            if let Values::Shared(.., flag) = &mut series.values {
+                *flag = is_finite;
+            }
+        }
+        Ok(series.into())
+    }
+
+    fn checked(values: Values, width: usize) -> Result<Self> {
         resdag_core::Error::check_positive("width", width)?;
         if !values.len().is_multiple_of(width) {
             return Err(Error::invalid("the number of values", values.len(), format!("give whole rows of {width}")));
@@ -102,9 +170,9 @@ impl Series {
         &self.values
     }
 
-    /// All values, row after row, without a copy.
+    /// All values, row after row, without a copy unless they are shared.
     pub fn into_values(self) -> Vec<f64> {
-        self.values
+        if let Values::Owned(values) = self.values { values } else { self.values.to_vec() }
     }
 
     /// The rows, in order.
@@ -124,7 +192,7 @@ impl Series {
 
     /// The same columns with other values, which must fill whole rows.
     pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
-        Self { values, width: self.width, names: self.names.clone(), label: self.label.clone() }
+        Self { values: Values::Owned(values), width: self.width, names: self.names.clone(), label: self.label.clone() }
     }
 
     /// A copy of those of the given rows that exist.
@@ -135,8 +203,20 @@ impl Series {
             Bound::Excluded(start) => start.saturating_add(1),
             Bound::Unbounded => 0,
         };
-        let kept = self.rows().enumerate().skip(start).take_while(|(index, _)| rows.contains(index));
-        self.with_values(kept.flat_map(|(_, row)| row).copied().collect())
+        let end = match rows.end_bound() {
+            Bound::Included(end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => usize::MAX,
+        };
+        let kept = start.min(end).min(self.len()) * self.width..end.min(self.len()) * self.width;
+        match &self.values {
+            Values::Owned(values) => self.with_values(values[kept].to_vec()),
+            Values::Shared(owner, range, is_finite) => {
+                let values =
+                    Values::Shared(owner.clone(), range.start + kept.start..range.start + kept.end, *is_finite);
+                Self { values, ..self.with_values(Vec::new()) }
+            }
+        }
     }
 
     /// Copies of the first `rows` rows and of the rest.
@@ -152,7 +232,7 @@ impl Series {
         resdag_core::Error::check_size("rows of the second series", self.len(), other.len())?;
         let values = self.rows().zip(other.rows()).flat_map(|(own, other)| own.iter().chain(other)).copied().collect();
         let names = (self.has_names() && other.has_names()).then(|| [self.names(), other.names()].concat());
-        Ok(Self { values, width: self.width + other.width, names, label: self.label.clone() })
+        Ok(Self { values: Values::Owned(values), width: self.width + other.width, names, label: self.label.clone() })
     }
 
     /// What messages call this series, if it has no label of its own.

@@ -2,12 +2,13 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use resdag::metrics::{VALID_ERROR, valid_steps};
 use resdag::{Column, Config, Engine, Interval, Model, Series};
 
-use super::{DataAndModel, TableOutput, short_name};
+use super::{DataAndModel, TableOutput, only, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
-use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
+use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, SpaceTime, TRUTH, Trace};
 use crate::table::{self, Block, Data, Table, TimeLabels, Timeline};
 
 /// A plot shows this many horizons of history, and at least this many rows.
@@ -22,6 +23,9 @@ pub struct Forecast {
     /// The drivers' values in the rows to come
     #[arg(long, value_name = "FILE")]
     future: Option<PathBuf>,
+    /// What really followed, to draw beside the forecast and to score it
+    #[arg(long, value_name = "FILE")]
+    truth: Option<PathBuf>,
     /// Add the edges of a band that should hold this share of what happens, such as 0.9
     #[arg(long, value_name = "SHARE")]
     interval: Option<f64>,
@@ -33,7 +37,7 @@ pub struct Forecast {
 
 impl Forecast {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let mut files = Files::reading(self.input.files().chain(&self.future));
+        let mut files = Files::reading(self.input.files().chain(&self.future).chain(&self.truth));
         let (output, plot) = self.output.check(&mut files)?;
         // Before the fit, with the least that a row can take.
         engine.check_memory(format_args!("a horizon of {}", self.horizon), 16.0 * self.horizon as f64)?;
@@ -45,7 +49,10 @@ impl Forecast {
             say(format_args!("warning: the history is shorter than the washout of {washout} rows; see --pad-history"));
         }
         let [one] = &data[..] else {
-            ensure!(future.is_none() && plot.is_none(), Usage("--future and --plot take one series".into()));
+            ensure!(
+                future.is_none() && self.truth.is_none() && plot.is_none(),
+                Usage("--future, --truth and --plot take one series".into())
+            );
             return self.forecast_each(&model, &data, output, engine);
         };
         let (history, timeline) = (&one.series, &one.timeline);
@@ -61,26 +68,50 @@ impl Forecast {
         let interval = self.interval.map(|level| model.interval(history, &forecast, level)).transpose()?;
         output.write_blocks(&[following(one, &*with_band(&forecast, interval.as_ref())?)])?;
 
+        let truth = self.truth.as_deref().map(|path| self.scored_truth(path, &model, &forecast, engine)).transpose()?;
         let Some(plot) = plot else { return Ok(()) };
+        let title = format!("{}: the next {} rows", short_name(&self.input.data), self.horizon);
+        if let Some(grid) = &model.config().grid {
+            return draw_field(plot, title, grid, &forecast, truth.as_ref());
+        }
         let first_shown = history.len().saturating_sub(self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN));
         let shown = model.columns().feedback_of(&history.slice(first_shown..))?;
         plot.draw(&Figure {
-            title: format!("{}: the next {} rows", short_name(&self.input.data), self.horizon),
+            title,
             panels: forecast.names(),
             band: interval.as_ref(),
             timeline: timeline.as_ref(),
-            traces: vec![
-                Trace { label: "history", colour: OBSERVED, first_row: first_shown + 1, series: &shown },
-                Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
-            ],
+            traces: truth
+                .iter()
+                .map(|series| Trace { label: "truth", colour: TRUTH, first_row: history.len() + 1, series })
+                .chain([
+                    Trace { label: "history", colour: OBSERVED, first_row: first_shown + 1, series: &shown },
+                    Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
+                ])
+                .collect(),
         })
+    }
+
+    /// As many rows of the truth as the forecast has, if there are that many.
+    fn scored_truth(&self, path: &Path, model: &Model, forecast: &Series, engine: &Engine) -> Result<Series> {
+        let options = &self.input.options.columns;
+        let whole =
+            only(table::for_model(&Table::read(path, &options.reading, engine)?, model.columns(), options, false)?)?;
+        let truth = model.columns().feedback_of(&whole)?.slice(..forecast.len());
+        match valid_steps(&forecast.slice(..truth.len()), &truth, VALID_ERROR) {
+            Ok(steps) => {
+                say(format_args!("Valid for {steps} of {} rows, with an error under {VALID_ERROR}", truth.len()))
+            }
+            Err(error) => say(format_args!("Not scored: {error}")),
+        }
+        Ok(truth)
     }
 
     /// The forecasts of a long table's series, one after another.
     fn forecast_each(&self, model: &Model, data: &[Data], output: Output, engine: &Engine) -> Result<()> {
         let bytes = 24.0 * data.len() as f64 * self.horizon as f64 * model.columns().outputs().len() as f64;
         engine.check_memory(format_args!("{} forecasts of {} rows", data.len(), self.horizon), bytes)?;
-        let model = model.on(&engine.clone().with_threads(1))?;
+        let model = model.on(&engine.alone().with_threads(1))?;
         let forecast = |data: &Data| -> Result<Series> {
             let forecast = self.forecast(&model, &data.series, None, None)?;
             let interval = self.interval.map(|level| model.interval(&data.series, &forecast, level)).transpose()?;
@@ -142,6 +173,32 @@ impl Forecast {
             }
         }
     }
+}
+
+/// Of a field of two dimensions, it shows the middle row.
+fn draw_field(plot: PlotFile, title: String, grid: &[usize], forecast: &Series, truth: Option<&Series>) -> Result<()> {
+    let width = grid.last().copied().filter(|width| (1..=forecast.width()).contains(width)).unwrap_or(forecast.width());
+    let first = forecast.width() / width / 2 * width;
+    let values = || truth.unwrap_or(forecast).values().iter().copied();
+    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
+    let (white, reach) = (low.midpoint(high), (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE));
+    let shown = forecast.slice(..truth.map_or(usize::MAX, Series::len));
+    let misses = truth
+        .map(|truth| {
+            Series::new(shown.values().iter().zip(truth.values()).map(|(a, b)| a - b).collect(), truth.width())
+        })
+        .transpose()?;
+    let panels = [
+        truth.map(|truth| ("truth", truth, white)),
+        Some(("forecast", &shown, white)),
+        misses.as_ref().map(|misses| ("error", misses, 0.0)),
+    ];
+    plot.draw_field(&SpaceTime {
+        title,
+        panels: panels.into_iter().flatten().collect(),
+        columns: first..first + width,
+        reach,
+    })
 }
 
 /// Rows that come after the data's last.

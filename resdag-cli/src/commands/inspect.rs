@@ -62,6 +62,10 @@ impl Inspect {
 }
 
 pub(super) fn describe_model(config: &Config) -> String {
+    if let Some(patch) = &config.patch {
+        let patch = Vec::from_iter(patch.iter().map(usize::to_string)).join(" × ");
+        return format!("{} for each patch of {patch}", describe_model(&Config { patch: None, ..config.clone() }));
+    }
     let taps = |delays: usize| format!("{delays} tap{}", if delays == 1 { "" } else { "s" });
     match (&config.members, config.delays, config.degree) {
         (Some(members), ..) => format!("an ensemble of {} models", members.len()),

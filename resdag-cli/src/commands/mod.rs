@@ -8,6 +8,7 @@ mod export;
 mod fit;
 mod forecast;
 mod generate;
+mod info;
 mod inspect;
 mod predict;
 mod states;
@@ -56,11 +57,22 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Write a model's weights as plain NumPy arrays
     Export(export::Export),
+    /// Print the backends, vector instructions, threads and ranks
+    Info(info::Info),
 }
 
 impl Command {
     pub fn run(self, engine: &Engine) -> Result<()> {
+        let (alone, is_shared) = (
+            engine.alone(),
+            matches!(self, Self::Fit(_) | Self::Tune(_) | Self::Forecast(_) | Self::Update(_) | Self::Info(_)),
+        );
+        if !is_shared && engine.ranks().rank() > 0 {
+            return Ok(());
+        }
+        let engine = if is_shared { engine } else { &alone };
         match self {
+            Self::Info(command) => command.run(engine),
             Self::Demo(command) => command.run(engine),
             Self::Generate(command) => command.run(),
             Self::Fit(command) => command.run(engine),

@@ -6,15 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use resdag::{Engine, Space, Tuning};
+use resdag::{Engine, Space, Trial, Tuning};
 
 use super::fit::{FitTarget, announce};
 use crate::Usage;
-use crate::output::say;
+use crate::output::{is_silent, say};
 use crate::text_file;
 use crate::trial_log::TrialLog;
-
-const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -46,10 +44,12 @@ impl Tune {
         let log_path =
             self.log.clone().unwrap_or_else(|| format!("{}.trials.jsonl", self.target.output.display()).into());
         files.output(&log_path)?;
-        let (mut log, resume) = TrialLog::open(&log_path, &series, &config, space.as_ref(), self.log.is_none())?;
+        let opened =
+            (!is_silent()).then(|| TrialLog::open(&log_path, &series, &config, space.as_ref(), self.log.is_none()));
+        let (log, resume, unreported) = opened.transpose()?.unwrap_or_default();
         let mut made: usize = resume.iter().skip(1).map(Vec::len).sum();
         if !resume.is_empty() {
-            say(format_args!("Going on after the {made} trials in {}", log_path.display()));
+            say(format_args!("Going on after the {} trials in {}", made + unreported.len(), log_path.display()));
         }
 
         // The first Ctrl-C ends the search and keeps its best; the second ends the program.
@@ -58,13 +58,18 @@ impl Tune {
                 std::process::exit(130)
             }
         })?;
-        let time = self.time.or(self.trials.is_none().then_some(DEFAULT_TIME));
+        let time = self.time.or(self.trials.is_none().then_some(Tuning::DEFAULT_TIME));
         let bar = ProgressBar::new(1_000).with_style(ProgressStyle::with_template("{bar:40} {elapsed} {msg}")?);
+        if is_silent() {
+            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        }
         bar.enable_steady_tick(Duration::from_millis(500));
         let (mut is_portfolio, mut logged, mut batch_started) = (resume.is_empty(), Ok(()), Instant::now());
         let mut best = resume.iter().flatten().map(|trial| trial.error).fold(f64::INFINITY, f64::min);
-        let model = config.tune_on(&series, &Tuning { trials: self.trials, space, resume }, engine, |batch| {
-            logged = log.append(batch);
+        // A write that fails here fails again for the whole batch, and is reported then.
+        let (tuning, finished) = (Tuning { trials: self.trials, space, resume }, |trial: &Trial| _ = log.append(trial));
+        let model = config.tune_trial_by_trial(&series, &tuning, &unreported, engine, finished, |batch| {
+            logged = log.append(&batch);
             made += if std::mem::take(&mut is_portfolio) { 0 } else { batch.len() };
             best = batch.iter().map(|trial| trial.error).fold(best, f64::min);
             // The final fits take about as long as a batch.

@@ -5,6 +5,7 @@ mod codes;
 mod feed;
 mod layout;
 mod long;
+mod mapped;
 mod options;
 mod rows;
 mod select;
@@ -21,6 +22,7 @@ use resdag::{Engine, Series};
 
 pub use cell::number;
 pub use feed::Feed;
+pub use mapped::map;
 pub use options::{ColumnOptions, ReadOptions};
 pub use select::{Data, for_fitting, for_model, future_for_model, targets_for_model};
 pub use summary::Summary;
@@ -46,6 +48,7 @@ pub fn read_bytes(path: &Path, engine: &Engine) -> Result<(String, Vec<u8>)> {
     let is_stdin = path == Path::new("-");
     let label = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
     let read = || -> Result<Vec<u8>> {
+        ensure!(!is_stdin || engine.ranks().size() == 1, "only one rank has it; give a file");
         if !is_stdin {
             engine.check_memory("the file", path.metadata()?.len() as f64)?;
             return Ok(std::fs::read(path)?);

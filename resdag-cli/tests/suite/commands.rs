@@ -195,7 +195,7 @@ fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
     let log = folder.read("whole.trials.jsonl");
     folder.write("resumed.trials.jsonl", &log[..log.len() - 50]);
     let resumed = folder.run(&tune("--trials 24 -o resumed --threads 1"));
-    assert!(String::from_utf8_lossy(&resumed.stderr).contains("after the 16 trials"));
+    assert!(String::from_utf8_lossy(&resumed.stderr).contains("after the 24 trials"));
     assert_eq!((folder.read("resumed"), folder.read("resumed.trials.jsonl")), (folder.read("whole"), log));
     folder.fails(&tune("--trials 8 --seed 1 -o other --log whole.trials.jsonl"), 1, &["other data or options"]);
 }

@@ -1,5 +1,6 @@
 //! The command line, run as users run it.
 
+mod cluster;
 mod commands;
 mod errors;
 mod learning;

@@ -10,6 +10,7 @@ mod legendre;
 mod lif;
 mod linear;
 mod ngrc;
+mod patches;
 mod residual;
 mod single_precision;
 
@@ -17,6 +18,7 @@ pub use catalogue::{CellKind, CellSpec, Traits};
 pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, Plasticity, relaxation_time};
 pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};
+pub use patches::Patches;
 pub use single_precision::SinglePrecision;
 
 use crate::{Real, Team};

@@ -68,6 +68,17 @@ impl Accumulator {
         self.merge(Self { rows: (values[0] as usize).min(1 << 53), mean, upper, ..*self }, engine)
     }
 
+    /// Takes in the rows of every other rank's accumulator.
+    ///
+    /// # Errors
+    /// As [`merge_values`](Self::merge_values), on any rank.
+    pub fn merge_ranks(&mut self, engine: &Engine) -> Result<()> {
+        engine.ranks().reduce(self, Self::to_values, |own, values, replaces| {
+            own.rows = if replaces { 0 } else { own.rows };
+            own.merge_values(values, engine)
+        })
+    }
+
     /// The covariance with which recursive least squares goes on from the solution at this penalty, as
     /// [`OnlineReadout::covariance`](super::OnlineReadout::covariance) gives it.
     ///

@@ -49,6 +49,7 @@ pub(super) fn run(
                 }
             }
             if step < steps {
+                engine.check_stop()?;
                 runner.advance(team);
                 observer.observe(&runner, &places, engine)?;
             }

@@ -10,6 +10,7 @@ mod group;
 mod pilot;
 mod plan;
 mod recorder;
+mod shared;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use crate::kernels::untouched_zeros;
 use crate::{Cell, Engine, Error, Result, Runner};
 use plan::{Plan, Timeline};
 use recorder::Recorder;
+pub use shared::observe_share;
 
 /// States at a seam may differ by this many roundings of their largest entry.
 const SEAM_ROUNDINGS: f64 = 256.0;

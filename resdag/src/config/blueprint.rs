@@ -33,6 +33,8 @@ pub(crate) enum Purpose {
     Fit,
     /// One output for each whole series.
     Sequences,
+    /// The model of a field's patch.
+    Field,
     States,
 }
 
@@ -53,8 +55,12 @@ pub(crate) fn refuse(config: &Config, options: &[&str], reason: impl std::fmt::D
 
 fn refuse_inapplicable(given: &Config, purpose: Purpose) -> Result<()> {
     let is_empty = |columns: &Option<Vec<_>>| columns.as_ref().is_none_or(Vec::is_empty);
+    if purpose != Purpose::Field {
+        refuse(given, &["patch"], "here")?;
+        refuse(given, &["grid", "halo", "boundary", "readouts"], "without patch")?;
+    }
     match purpose {
-        Purpose::Fit => refuse(given, &["pooling"], "to rows in time, only to labelled sequences")?,
+        Purpose::Fit | Purpose::Field => refuse(given, &["pooling"], "to rows in time, only to labelled sequences")?,
         Purpose::Sequences => refuse(given, &[STEPWISE, &["targets", "driver_lead"]].concat(), "to whole sequences")?,
         Purpose::States => {
             let options = [STEPWISE, &["ridge", "readout_input", "no_intercept", "pooling"]].concat();

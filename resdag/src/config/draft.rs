@@ -85,7 +85,9 @@ pub(super) fn of_preset(config: &mut Config, used: &mut Vec<Parameter>) -> Resul
         features = through("powered", NodeKind::Transform { transform: Transform::Power, parameters }, &features);
     }
     if readout_input != ReadoutInput::State {
-        features.insert(0, FEEDBACK.into());
+        // A patch's halo is as much a part of the field as the patch.
+        features
+            .splice(0..0, [FEEDBACK, DRIVER].into_iter().take(1 + usize::from(config.patch.is_some())).map(Into::into));
     }
     features.extend(is_hybrid.then(|| "physics".into()));
     match config.pooling {

@@ -19,8 +19,8 @@ pub use presets::{Esn, Network, Ngrc};
 pub(crate) use wiring::Wired;
 
 use crate::{
-    Activation, BackendKind, CellKind, Code, Column, Engine, Error, EsnWeights, InputWeights, LeakRate, Model,
-    Parameters, Reservoir, Result, RowFn, ScalerKind, Series, TopologyFn, TopologyKind,
+    Activation, BackendKind, Boundary, CellKind, Code, Column, Engine, Error, EsnWeights, InputWeights, LeakRate,
+    Model, Parameters, Readouts, Reservoir, Result, RowFn, ScalerKind, Series, TopologyFn, TopologyKind,
 };
 
 /// The options that cannot differ between the members of an ensemble.
@@ -191,6 +191,17 @@ config! {
     /// For the command line: the column with each series' class or target.
     label_column: Column,
 
+    /// Takes the columns as a field, and cuts it into patches of this length, or these rows and columns.
+    patch: Vec<usize>,
+    /// The field's length, or its rows and columns, which the table has row after row. Default: a line.
+    grid: Vec<usize>,
+    /// The points on each side of a patch that it reads too. Default: the patch's width.
+    halo: usize,
+    /// Default periodic.
+    boundary: Boundary,
+    /// Default shared.
+    readouts: Readouts,
+
     /// Makes an ensemble of this many models, with seeds that count up from `seed`.
     ensemble: usize,
     /// How an ensemble's outputs are joined. Default mean.
@@ -220,6 +231,7 @@ impl Config {
             && self.weights.is_none()
             && self.members.is_none()
             && self.nodes.is_none()
+            && self.patch.is_none()
             && !self.learns_online()
     }
 

@@ -53,7 +53,8 @@ macro_rules! preset {
                 ridge: impl Into<Ridge>, washout: usize, scaler: ScalerKind, learn: Learn, precision: Precision,
                 horizon: usize, driver_lead: usize, seed: u64, training_noise: f64, no_intercept: bool, bounded: bool, pad_history: bool,
                 ensemble: usize, combine: Combine, ensemble_feedback: EnsembleFeedback, learning: Learning,
-                keep_accumulator: bool, pooling: Pooling,
+                keep_accumulator: bool, pooling: Pooling, patch: impl Into<Vec<usize>>, grid: impl Into<Vec<usize>>, halo: usize,
+                boundary: crate::Boundary, readouts: crate::Readouts,
             }
             column_setters!(columns, drivers, targets);
 

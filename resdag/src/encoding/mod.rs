@@ -2,7 +2,9 @@
 
 mod rows;
 mod source;
+mod statistics;
 
+use resdag_core::Ranks;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use rows::Rows;
@@ -48,18 +50,31 @@ pub(crate) fn label(series: &[Series], index: usize) -> String {
 
 impl Encoding {
     /// Selects the columns in the first series, and fits the scaler to every row of all.
-    pub(crate) fn fit(config: &Config, series: &[Series]) -> Result<Self> {
+    pub(crate) fn fit(config: &Config, series: &[Series], ranks: &Ranks) -> Result<Self> {
+        Self::fit_columns(config, series, false, ranks)
+    }
+
+    /// The same, with one scaling for all the points of a field, so that its patches are alike.
+    pub(crate) fn fit_field(config: &Config, series: &[Series], ranks: &Ranks) -> Result<Self> {
+        Self::fit_columns(config, series, true, ranks)
+    }
+
+    fn fit_columns(config: &Config, series: &[Series], is_pooled: bool, ranks: &Ranks) -> Result<Self> {
         resdag_core::Error::check_positive("the number of series", series.len())?;
         let columns = Columns::select(config, &series[0], &label(series, 0))?;
         let sources = Source::all(series, &columns, true)?;
-        let fit_column = |index: usize| {
-            Scaling::fit(config.scaler.unwrap_or_default(), sources.iter().flat_map(move |source| source.known(index)))
+        let scaler = statistics::scalings(
+            config.scaler.unwrap_or_default(),
+            &sources,
+            sources[0].positions.len(),
+            is_pooled,
+            ranks,
+        )?;
+        let bounds = if config.bounded == Some(true) {
+            statistics::bounds(&sources, columns.feedback.len(), ranks)?
+        } else {
+            Vec::new()
         };
-        let scaler = (0..sources[0].positions.len()).map(fit_column).collect();
-        let bound = |index: usize| {
-            Bounds::fit(sources.iter().map(move |source| (source.known(index), source.known_count(index))))
-        };
-        let bounds = (0..columns.feedback.len()).filter(|_| config.bounded == Some(true)).map(bound).collect();
         let encoding = Self {
             columns,
             scaler,
@@ -70,6 +85,20 @@ impl Encoding {
         };
         encoding.validate()?;
         Ok(encoding)
+    }
+
+    /// That of a patch of this field, with its halo as drivers.
+    pub(crate) fn of_patch(&self, [core, halo]: [usize; 2]) -> Result<Self> {
+        let config = Config { drivers: Some((core + 1..=core + halo).map(Into::into).collect()), ..Config::default() };
+        let columns = Columns::select(&config, &Series::new(Vec::new(), core + halo)?, "a patch")?;
+        Ok(Self {
+            columns,
+            scaler: vec![self.scaler[0]; core + halo],
+            driver_lead: 0,
+            bounds: Vec::new(),
+            padded_history: None,
+            task: None,
+        })
     }
 
     /// With one row of `targets` for each series. Classes are not scaled.
@@ -137,9 +166,9 @@ impl Encoding {
         }
     }
 
-    /// Every row of the inputs, and of the targets too if asked.
+    /// Every row of the inputs, and of the targets too if they are training data.
     pub(crate) fn rows<'a>(&'a self, series: &'a [Series], with_targets: bool) -> Result<Rows<'a>> {
-        Ok(Rows::new(self, Source::all(series, &self.columns, with_targets)?))
+        Ok(Rows::new(self, Source::all(series, &self.columns, with_targets)?, with_targets))
     }
 
     /// Scaled outputs, row after row, as a series in the data's units.

@@ -16,6 +16,8 @@ pub(crate) struct Rows<'a> {
     future: Option<Source<'a>>,
     /// The last rows of each series that a sweep does not take.
     left_off: usize,
+    /// Then the bounds already cover them.
+    is_training: bool,
 }
 
 #[inline]
@@ -26,8 +28,23 @@ fn write_scaled(row: &[f64], positions: &[usize], scaler: &[Scaling], slots: &mu
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn new(encoding: &'a Encoding, sources: Vec<Source<'a>>) -> Self {
-        Self { encoding, sources, future: None, left_off: 0 }
+    pub(super) fn new(encoding: &'a Encoding, sources: Vec<Source<'a>>, is_training: bool) -> Self {
+        Self { encoding, sources, future: None, left_off: 0, is_training }
+    }
+
+    /// Each patch of each of these complete series as a series of its own, given the columns that it reads.
+    pub(crate) fn of_patches<'b>(
+        &'b self,
+        encoding: &'b Encoding,
+        patches: impl Iterator<Item = Vec<usize>> + Clone,
+    ) -> Rows<'b> {
+        let of_source = |source: &'b Source<'a>| patches.clone().map(move |columns| source.part(&columns));
+        Rows::new(encoding, self.sources.iter().flat_map(of_source).collect(), true)
+    }
+
+    /// Some columns of one complete series of a field.
+    pub(crate) fn of_columns(&self, series: usize, columns: &[usize]) -> impl Feed {
+        Points(self.sources[series].part(columns), self.encoding.scaler[0])
     }
 
     /// Whether any value is missing.
@@ -123,18 +140,37 @@ impl<'a> Rows<'a> {
     pub(crate) fn limits_after(&self, place: Place) -> Vec<[f64; 2]> {
         let Source { series, positions, .. } = &self.sources[place.series];
         let limits = |((bounds, scaling), &position): ((&Bounds, &Scaling), &usize)| {
-            bounds.after(series.column(position).take(place.row + 1)).map(|limit| scaling.apply(limit))
+            bounds
+                .after(series.column(position).take(if self.is_training { 0 } else { place.row + 1 }))
+                .map(|limit| scaling.apply(limit))
         };
         self.encoding.bounds.iter().zip(&self.encoding.scaler).zip(positions).map(limits).collect()
     }
 
     /// The standard deviation of each feedback column, or 1 where it is constant.
-    pub(crate) fn feedback_spreads(&self) -> Vec<f64> {
-        let spread = |index: usize| {
-            let values = self.sources.iter().flat_map(move |source| source.known(index));
-            Scaling::fit(crate::ScalerKind::Standard, values).scale
-        };
-        (0..self.encoding.columns.feedback.len()).map(spread).collect()
+    pub(crate) fn feedback_spreads(&self, ranks: &resdag_core::Ranks) -> Result<Vec<f64>> {
+        let scalings = super::statistics::scalings(
+            crate::ScalerKind::Standard,
+            &self.sources,
+            self.encoding.widths()[0],
+            false,
+            ranks,
+        )?;
+        Ok(scalings.iter().map(|scaling| scaling.scale).collect())
+    }
+}
+
+struct Points<'a>(Source<'a>, Scaling);
+
+impl Feed for Points<'_> {
+    fn lengths(&self) -> Vec<usize> {
+        vec![self.0.series.len()]
+    }
+
+    fn write(&self, place: Place, slots: &mut [f64], stride: usize) {
+        let values =
+            self.0.row(place.row).into_iter().flat_map(|row| self.0.positions.iter().map(|&position| row[position]));
+        slots.iter_mut().step_by(stride).zip(values).for_each(|(slot, value)| *slot = self.1.apply(value));
     }
 }
 

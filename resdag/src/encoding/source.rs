@@ -8,6 +8,7 @@ use crate::{Columns, Error, Result, Series};
 
 pub(super) struct Source<'a> {
     pub series: &'a Series,
+    values: &'a [f64],
     /// Of the wanted columns.
     pub positions: Vec<usize>,
     /// Whether a wanted column has a missing value.
@@ -18,7 +19,16 @@ pub(super) struct Source<'a> {
 impl<'a> Source<'a> {
     fn new(series: &'a Series, label: &str, columns: &Columns, wanted: &[&Slot]) -> Result<Self> {
         let positions = columns.locate(wanted, series, label)?;
-        Ok(Self { series, positions, has_gaps: false, filled: OnceLock::new() })
+        Ok(Self::at(series, positions))
+    }
+
+    /// Some of the wanted columns, which must be complete.
+    pub(super) fn part(&self, columns: &[usize]) -> Self {
+        Self::at(self.series, columns.iter().map(|&column| self.positions[column]).collect())
+    }
+
+    fn at(series: &'a Series, positions: Vec<usize>) -> Self {
+        Self { series, values: series.values(), positions, has_gaps: false, filled: OnceLock::new() }
     }
 
     /// Columns whose first `rows` rows are all finite.
@@ -33,7 +43,7 @@ impl<'a> Source<'a> {
         let checked = |index: usize| {
             let label = label(series, index);
             let mut source = Self::new(&series[index], &label, columns, &wanted)?;
-            if resdag_core::Error::check_finite("", source.series.values()).is_err() {
+            if !source.series.is_finite() {
                 source.refuse(&label, usize::MAX, f64::is_infinite)?;
                 if let Some(empty) = (0..wanted.len()).find(|&column| source.known(column).next().is_none()) {
                     return Err(Error::NoValues { series: label, column: source.name(source.positions[empty]) });
@@ -60,7 +70,7 @@ impl<'a> Source<'a> {
     }
 
     /// The values of a wanted column that are not missing.
-    pub(super) fn known(&self, column: usize) -> impl Iterator<Item = f64> + Clone + '_ {
+    fn known(&self, column: usize) -> impl Iterator<Item = f64> + Clone + '_ {
         self.series.column(self.positions[column]).filter(|value| !value.is_nan())
     }
 
@@ -77,7 +87,7 @@ impl<'a> Source<'a> {
     #[inline]
     pub(super) fn row(&self, row: usize) -> Option<&[f64]> {
         let width = self.series.width();
-        self.series.values().get(row * width..(row + 1) * width)
+        self.values.get(row * width..(row + 1) * width)
     }
 
     /// A row with a value in every wanted column.

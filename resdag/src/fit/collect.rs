@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use resdag_core::random::Stream;
 use resdag_core::readout::{Accumulator, Intake, Readout, Solver};
-use resdag_core::sweep::{Feed, Observer, Place, Sweep};
+use resdag_core::sweep::{Feed, Observer, Place, observe_share};
 use resdag_core::{Cell, Engine, Runner};
 
 use crate::encoding::Rows;
@@ -16,7 +16,7 @@ use crate::{Config, Error, Result};
 const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
 
 /// A regression problem.
-pub(super) struct Problem<'a> {
+pub(crate) struct Problem<'a> {
     /// From an input row to the readout's input.
     pub features: Arc<dyn Cell<f64>>,
     pub rows: Rows<'a>,
@@ -32,6 +32,7 @@ pub(super) struct Problem<'a> {
     /// The deviation of the noise on the feedback, and its seed.
     pub noise: Option<f64>,
     pub seed: u64,
+    noisy_inputs: usize,
     /// Set once a sweep's seams have shown that the reservoir forgets its start.
     pub is_forgetful: AtomicBool,
     pub engine: &'a Engine,
@@ -39,7 +40,7 @@ pub(super) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// That of the readout at `node`, on `rows` with their targets. `config` has its intercept, noise and seed.
-    pub(super) fn new(graph: &'a Graph, node: usize, rows: Rows<'a>, washout: usize, config: &Config) -> Result<Self> {
+    pub(crate) fn new(graph: &'a Graph, node: usize, rows: Rows<'a>, washout: usize, config: &Config) -> Result<Self> {
         let (spec, encoding) = (&graph.nodes()[node].spec, rows.encoding());
         let taught = graph.taught(encoding.output_scaler().len());
         let (features, left_off) =
@@ -50,6 +51,7 @@ impl<'a> Problem<'a> {
             return Err(Error::NoCompleteRows { column: rows.sparsest_column() });
         }
         Ok(Self {
+            noisy_inputs: rows.encoding().widths()[0],
             features,
             rows,
             washout,
@@ -65,8 +67,13 @@ impl<'a> Problem<'a> {
         })
     }
 
+    /// For a patch, whose halo is fed back too.
+    pub(crate) fn with_noisy_drivers(self) -> Self {
+        Self { noisy_inputs: self.rows.encoding().input_width(), ..self }
+    }
+
     /// The readout, its rows and its solver. If the normal equations cannot be trusted, it collects `again`.
-    pub(super) fn solve(
+    pub(crate) fn solve(
         &self,
         accumulator: Accumulator,
         alpha: f64,
@@ -87,12 +94,12 @@ impl<'a> Problem<'a> {
     }
 
     /// One accumulator of all the rows.
-    pub(super) fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
+    pub(crate) fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
         Ok(self.collect(solver, 1, &|_| 0)?.swap_remove(0))
     }
 
-    /// An accumulator for each of `parts` parts of the rows.
-    pub(super) fn collect(
+    /// An accumulator for each of the first `parts` parts of the rows.
+    pub(crate) fn collect(
         &self,
         solver: Solver,
         parts: usize,
@@ -123,8 +130,8 @@ impl<'a> Problem<'a> {
         let merged = || {
             let observers = (1..=engine.threads()).rev().find(can_have).unwrap_or(1);
             let mut totals = Vec::<Accumulator>::new();
-            let mut sweep = Sweep::new(self.features.clone(), self, observers, engine);
-            for collector in sweep.observe(collector)? {
+            let (collectors, is_forgetful) = observe_share(&self.features, self, observers, engine, collector)?;
+            for collector in collectors {
                 for (part, intake) in collector.intakes.into_iter().enumerate() {
                     match totals.get_mut(part) {
                         Some(total) => total.merge(intake.finish(engine)?, engine)?,
@@ -132,7 +139,8 @@ impl<'a> Problem<'a> {
                     }
                 }
             }
-            self.is_forgetful.store(sweep.seams() > 0, Ordering::Relaxed);
+            self.is_forgetful.store(is_forgetful, Ordering::Relaxed);
+            totals.iter_mut().try_for_each(|total| total.merge_ranks(engine))?;
             Ok(totals)
         };
         merged().map_err(Error::from_run)
@@ -160,7 +168,7 @@ impl Feed for Problem<'_> {
         }
         if let Some(deviation) = self.noise {
             let mut stream = Stream::new(self.seed, "noise", ((place.series as u64) << 40) + place.row as u64);
-            let feedback = slots.iter_mut().step_by(stride).take(self.rows.encoding().widths()[0]);
+            let feedback = slots.iter_mut().step_by(stride).take(self.noisy_inputs);
             feedback.for_each(|value| *value += deviation * stream.normal());
         }
     }

@@ -26,12 +26,18 @@ pub(super) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result
 
     let (combine, feedback) = (shared.combine.unwrap_or_default(), shared.ensemble_feedback.unwrap_or_default());
     let for_members = Config { members: None, ensemble: None, combine: None, ensemble_feedback: None, ..shared };
-    let models = engine.map(members.into_iter().zip(0..).collect(), |(member, index), engine| {
+    let fit_member = |(member, index): (Config, u64), engine: &Engine| {
         let (misplaced, member) = member.split_shared();
         refuse(&misplaced, &Vec::from_iter(misplaced.given()), "to one member; set it for the whole ensemble")?;
         let seed = Some(own.seed.unwrap_or_default().wrapping_add(index));
         single::fit(&member.or(Config { seed, ..own.clone() }).or(for_members.clone()), series, engine)
-    });
+    };
+    let members = members.into_iter().zip(0..);
+    // Ranks share each member's rows; threads alone do better with a member each.
+    let models = match engine.ranks().size() {
+        1 => engine.map(members.collect(), fit_member),
+        _ => members.map(|member| fit_member(member, engine)).collect(),
+    };
     let models = models.into_iter().collect::<Result<Vec<Model>>>()?;
 
     let first = &models[0];

@@ -37,7 +37,7 @@ const LOST: f64 = 0.6;
 /// Two unrelated runs of a system differ by √2 deviations, so more than this is worse than being lost.
 const RUNAWAY: f64 = 1.5;
 
-pub(super) struct HoldOut {
+pub(crate) struct HoldOut {
     /// For each series, the first step of each fold. A fold is forecast by a fit to all the steps before it.
     splits: Vec<Vec<usize>>,
     /// The steps that are held out.
@@ -52,19 +52,20 @@ pub(super) struct HoldOut {
 }
 
 /// Forecast minus truth in standard deviations, by fold, then origin, step and column. NaN where there is no truth.
-pub(super) type Misses = Vec<f64>;
+pub(crate) type Misses = Vec<f64>;
 
 impl HoldOut {
     /// `None` if no series has two usable steps. `warm_up` is the washout, and the steps that a gap spoils.
-    pub(super) fn new(
+    pub(crate) fn new(
         rows: &Rows<'_>,
         warm_up: [usize; 2],
         wanted_horizon: Option<usize>,
         wants_folds: bool,
-    ) -> Option<Self> {
+        ranks: &resdag_core::Ranks,
+    ) -> Result<Option<Self>> {
         let listed = |usable: &Vec<bool>| Vec::from_iter((0..usable.len()).filter(|&row| usable[row]));
         let steps: Vec<Vec<usize>> = rows.usable_steps(warm_up[0], warm_up[1]).iter().map(listed).collect();
-        let longest = steps.iter().map(Vec::len).max().filter(|&longest| longest > 1)?;
+        let Some(longest) = steps.iter().map(Vec::len).max().filter(|&longest| longest > 1) else { return Ok(None) };
         let folds = if wants_folds && longest >= LEAST_STEPS_FOR_FOLDS { FOLDS } else { 1 };
         let held_of = |steps: &Vec<usize>| {
             let one_fold = (steps.len() / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
@@ -73,16 +74,16 @@ impl HoldOut {
         let held: Vec<Vec<usize>> = steps.iter().map(held_of).collect();
         let split = |held: &[usize], fold: usize| held.get(fold * held.len() / folds).copied().unwrap_or(usize::MAX);
         let splits = held.iter().map(|held| (0..folds).map(|fold| split(held, fold)).collect()).collect();
-        let (spreads, held_rows) = (rows.feedback_spreads(), held.iter().map(Vec::len).sum());
+        let (spreads, held_rows) = (rows.feedback_spreads(ranks)?, held.iter().map(Vec::len).sum());
         if rows.encoding().is_open_loop() {
-            return Some(Self {
+            return Ok(Some(Self {
                 splits,
                 rows: held_rows,
                 origins: Vec::new(),
                 horizon: 0,
                 checkpoints: Vec::new(),
                 spreads,
-            });
+            }));
         }
 
         let most_held = held.iter().map(Vec::len).max().unwrap_or(0);
@@ -108,45 +109,61 @@ impl HoldOut {
             origins.extend((0..count).map(|index| Place { series, row: held[index * room(held) / count] }));
         }
         let origins = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
-        Some(Self { splits, rows: held_rows, origins, horizon, checkpoints, spreads })
+        Ok(Some(Self { splits, rows: held_rows, origins, horizon, checkpoints, spreads }))
     }
 
-    pub(super) fn folds(&self) -> usize {
+    pub(crate) fn folds(&self) -> usize {
         self.splits[0].len()
     }
 
     /// 0 for a step that is never held out, or else its fold, from 1.
-    pub(super) fn part(&self, place: Place) -> usize {
+    pub(crate) fn part(&self, place: Place) -> usize {
         self.splits[place.series].partition_point(|&split| split <= place.row)
     }
 
     /// Forecasts from the origins of one fold. `starts` are theirs.
-    pub(super) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
+    pub(crate) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
         let (lanes, width) = (starts.len(), self.spreads.len());
         if lanes == 0 {
             return Ok(Misses::new());
         }
-        let scales =
-            rows.encoding().output_scaler().iter().zip(&self.spreads).map(|(scaling, spread)| scaling.scale / spread);
-        let (scales, mut misses): (Vec<f64>, _) = (scales.collect(), vec![f64::NAN; lanes * self.horizon * width]);
+        let mut misses = vec![f64::NAN; lanes * self.horizon * width];
         closed_loop(&graph.free_running_cell()?, rows, starts, self.horizon, engine, |step, outputs| {
             for (lane, Start { place, .. }) in starts.iter().enumerate() {
                 let row = &mut misses[(lane * self.horizon + step) * width..][..width];
-                if rows.write_truth(Place { row: place.row + step, ..*place }, row, 1) {
-                    for (column, (slot, scale)) in row.iter_mut().zip(&scales).enumerate().filter(|at| !at.1.0.is_nan())
-                    {
-                        let miss = (outputs[column * lanes + lane] - *slot) * scale;
-                        *slot = if miss.is_nan() { WORST_MISS } else { miss.clamp(-WORST_MISS, WORST_MISS) };
-                    }
-                }
+                self.write_misses(
+                    outputs[lane..].iter().step_by(lanes),
+                    rows,
+                    Place { row: place.row + step, ..*place },
+                    row,
+                );
             }
             true
         })?;
         Ok(misses)
     }
 
+    /// Those of one scaled forecast.
+    pub(crate) fn misses_of(&self, forecast: &[f64], rows: &Rows<'_>, origin: Place) -> Misses {
+        let (mut misses, width) = (vec![f64::NAN; forecast.len()], self.spreads.len());
+        for (step, (outputs, row)) in forecast.chunks_exact(width).zip(misses.chunks_exact_mut(width)).enumerate() {
+            self.write_misses(outputs.iter(), rows, Place { row: origin.row + step, ..origin }, row);
+        }
+        misses
+    }
+
+    fn write_misses<'a>(&self, outputs: impl Iterator<Item = &'a f64>, rows: &Rows<'_>, place: Place, row: &mut [f64]) {
+        rows.write_truth(place, row, 1);
+        let units = rows.encoding().output_scaler().iter().zip(&self.spreads);
+        for ((slot, output), (scaling, spread)) in row.iter_mut().zip(outputs).zip(units).filter(|at| !at.0.0.is_nan())
+        {
+            let miss = (output - *slot) * (scaling.scale / spread);
+            *slot = if miss.is_nan() { WORST_MISS } else { miss.clamp(-WORST_MISS, WORST_MISS) };
+        }
+    }
+
     /// The mean number of steps for which the forecasts stay valid.
-    pub(super) fn valid_steps(&self, misses: &Misses) -> f64 {
+    pub(crate) fn valid_steps(&self, misses: &Misses) -> f64 {
         let width = self.spreads.len().max(1);
         let is_valid = |row: &&[f64]| root_mean_square(row.iter().copied()) < VALID_ERROR;
         let steps = |forecast: &[f64]| forecast.chunks_exact(width).take_while(is_valid).count();
@@ -155,7 +172,7 @@ impl HoldOut {
     }
 
     /// The typical root-mean-square error of the forecasts.
-    pub(super) fn error(&self, misses: &Misses) -> f64 {
+    pub(crate) fn error(&self, misses: &Misses) -> f64 {
         let large = LARGE_ERRORS[usize::from(self.checkpoints.len() > 1)];
         let cost = |error: f64| error.max(f64::EPSILON).ln() + (error / large).powi(2);
         let (width, parts) = (self.spreads.len(), self.checkpoints.len());

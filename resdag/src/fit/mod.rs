@@ -11,11 +11,22 @@ mod single;
 mod staged;
 mod update;
 
+pub(crate) use auto::rounded;
 pub use auto::{Space, Tuning};
+pub(crate) use collect::Problem;
+pub(crate) use hold_out::HoldOut;
 pub use report::{Candidate, FitReport, Selection, Trial, Validation};
+pub(crate) use ridge_search::best as best_candidate;
+pub(crate) use single::UNVALIDATED_RIDGE;
+pub(crate) use staged::PENALTIES;
 
 use crate::{Config, Engine, Model, Result, Series};
 
 pub(crate) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result<Model> {
-    if config.is_automatic() { auto::fit(config, series, engine) } else { ensemble::fit(config, series, engine) }
+    let series = &Series::checked_by(series, engine.ranks())?;
+    match config {
+        Config { patch: Some(_), .. } => crate::field::fit(config, series, engine),
+        _ if config.is_automatic() => auto::fit(config, series, engine),
+        _ => ensemble::fit(config, series, engine),
+    }
 }

@@ -101,7 +101,7 @@ fn solve_folds(problem: &Problem<'_>, hold_out: &HoldOut, solver: Solver, alphas
 
 /// The largest penalty that does about as well as the best, since the smallest are the likeliest to turn unstable in
 /// the final fit. The smaller the error, the less a factor on it costs in valid time, so the more is allowed.
-pub(super) fn best(candidates: &[Candidate]) -> usize {
+pub(crate) fn best(candidates: &[Candidate]) -> usize {
     let least = candidates.iter().map(|candidate| candidate.error).fold(f64::MAX, f64::min);
     let allowed = least * (1.0 + 0.004 * least.ln().powi(2)).min(1.5);
     candidates.iter().position(|candidate| candidate.error <= allowed).unwrap_or(0)

@@ -156,7 +156,11 @@ fn trials(
 fn fit(given: &Config, series: &[Series], targets: &Series, task: Task, engine: &Engine) -> Result<Model> {
     resdag_core::Error::check_size("labels, one for each series", series.len(), targets.len())?;
     Blueprint::new(given, Purpose::Sequences)?;
-    let encoding = Encoding::fit(given, series)?.with_sequence_targets(targets, task, given.scaler.unwrap_or_default());
+    let encoding = Encoding::fit(given, series, engine.ranks())?.with_sequence_targets(
+        targets,
+        task,
+        given.scaler.unwrap_or_default(),
+    );
     let scaler = encoding.output_scaler();
     let y = DMatrix::from_fn(series.len(), scaler.len(), |row, column| {
         scaler[column].apply(targets.values()[row * scaler.len() + column])

@@ -11,7 +11,7 @@ use crate::graph::{ACCUMULATOR, Graph, NodeKind, readout_arrays};
 use crate::{Config, Engine, Error, EspOptions, Model, Reservoir, Result, Ridge, Series, Warning};
 
 /// The penalty of an automatic ridge when there are too few rows to hold any out.
-pub(super) const UNVALIDATED_RIDGE: f64 = 1e-6;
+pub(crate) const UNVALIDATED_RIDGE: f64 = 1e-6;
 
 /// A model whose readouts are still zero, with its data.
 pub(super) struct Unfitted<'a> {
@@ -40,7 +40,7 @@ pub(super) struct Fitted {
 impl<'a> Unfitted<'a> {
     pub(super) fn new(config: &Config, series: &'a [Series], engine: &Engine) -> Result<Self> {
         let blueprint = Blueprint::new(config, Purpose::Fit)?;
-        let encoding = Encoding::fit(&blueprint.config, series)?;
+        let encoding = Encoding::fit(&blueprint.config, series, engine.ranks())?;
         let washout = blueprint.washout(series.iter().map(Series::len).min().unwrap_or(0));
         encoding.check_lengths(series, washout)?;
 
@@ -102,7 +102,9 @@ impl<'a> Unfitted<'a> {
     fn fit_one_readout(&self) -> Result<Fitted> {
         let (problem, ridge) = (self.problem()?, self.nodes[self.readout].options.ridge.unwrap_or_default());
         let warm_up = [self.washout, problem.features.memory().unwrap_or(self.washout)];
-        let hold_out = (ridge == Ridge::Auto).then(|| HoldOut::new(&problem.rows, warm_up, self.config.horizon, false));
+        let hold_out = (ridge == Ridge::Auto)
+            .then(|| HoldOut::new(&problem.rows, warm_up, self.config.horizon, false, problem.engine.ranks()))
+            .transpose()?;
         let (alpha, collected, validation) = if let Some(hold_out) = hold_out.flatten() {
             let mut search = ridge_search::run(self, &hold_out, &ridge_search::penalties(self.features, 1))?;
             search.training.merge(search.last_fold, problem.engine)?;

@@ -13,7 +13,7 @@ use crate::model::starts_at;
 use crate::{Error, Result, Ridge};
 
 /// Each costs a whole fit, so they are fewer than for a single readout.
-const PENALTIES: [f64; 7] = [1e2, 1.0, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10];
+pub(crate) const PENALTIES: [f64; 7] = [1e2, 1.0, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10];
 
 /// `auto` is the penalty of every readout that has none of its own.
 fn fit_with(unfitted: &Unfitted<'_>, auto: f64, hold_out: Option<&HoldOut>) -> Result<Fitted> {
@@ -22,8 +22,7 @@ fn fit_with(unfitted: &Unfitted<'_>, auto: f64, hold_out: Option<&HoldOut>) -> R
         let alpha = if let Some(Ridge::Fixed(alpha)) = unfitted.nodes[node].options.ridge { alpha } else { auto };
         let problem = unfitted.problem_of(&graph, node)?;
         let part_of = |place| hold_out.map_or(0, |hold_out| hold_out.part(place));
-        let collect =
-            |solver| Ok(problem.collect(solver, 1 + usize::from(hold_out.is_some()), &part_of)?.swap_remove(0));
+        let collect = |solver| Ok(problem.collect(solver, 1, &part_of)?.swap_remove(0));
         let (readout, rows, solver) = problem.solve(collect(Solver::for_alpha(alpha))?, alpha, collect)?;
         let fitted = graph.with_arrays(node, readout_arrays(&readout)?)?;
         drop(problem);
@@ -53,7 +52,13 @@ fn error_of(graph: &Graph, unfitted: &Unfitted<'_>, hold_out: &HoldOut) -> Resul
 pub(super) fn fit(unfitted: &Unfitted<'_>) -> Result<Fitted> {
     let is_auto = |node: &usize| unfitted.nodes[*node].options.ridge == Some(Ridge::Auto);
     let hold_out = match unfitted.reservoir.graph.readouts().iter().any(is_auto) {
-        true => HoldOut::new(&unfitted.rows()?, [unfitted.washout; 2], unfitted.config.horizon, false),
+        true => HoldOut::new(
+            &unfitted.rows()?,
+            [unfitted.washout; 2],
+            unfitted.config.horizon,
+            false,
+            unfitted.reservoir.graph.engine().ranks(),
+        )?,
         false => None,
     };
     let Some(hold_out) = hold_out else { return fit_with(unfitted, UNVALIDATED_RIDGE, None) };

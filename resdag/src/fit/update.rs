@@ -17,7 +17,8 @@ impl Model {
     /// If the model has kept nothing to go on from, or as [`Config::fit_on`](crate::Config::fit_on).
     pub fn update(&self, series: &[Series]) -> Result<Self> {
         let (encoding, mut graph) = (&self.reservoir().encoding, self.reservoir().graph.clone());
-        if self.config().learns_online()
+        if graph.readouts().is_empty()
+            || self.config().learns_online()
             || graph.nodes().iter().any(|node| node.arrays.vector(crate::graph::COVARIANCE).is_ok())
         {
             return self.learnt_from(series);

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::memory::{Delay, RunningMean};
 use super::{Physics, Transform, stateless};
+use crate::field::Field;
 use crate::{Code, Combine, EnsembleFeedback, Precision, Result};
 
 const WEIGHT: &str = "readout_weight";
@@ -39,6 +40,7 @@ pub(crate) enum NodeKind {
     },
     RunningMean,
     Physics(Physics),
+    Field(Box<Field>),
     Readout,
     /// Joins inputs of one width, such as the outputs of an ensemble's members.
     Combine {
@@ -79,6 +81,7 @@ impl NodeKind {
             Self::Delay { .. } => "delay",
             Self::RunningMean => "running-mean",
             Self::Physics(_) => "physics",
+            Self::Field(_) => "field",
             Self::Readout => "readout",
             Self::Custom(_) => "custom",
         }
@@ -191,6 +194,7 @@ impl NodeKind {
             Self::Delay { width, .. } => Arc::new(Delay(*width)),
             Self::RunningMean => Arc::new(RunningMean(width)),
             Self::Physics(physics) => Arc::new(physics.cell()?),
+            Self::Field(field) => Arc::new(field.cell(arrays, width, precision, engine)?),
             Self::Custom(cell) => cell.0.clone(),
             Self::Readout => {
                 let weight = arrays.matrix(WEIGHT)?;

@@ -21,6 +21,7 @@ pub(crate) use physics::{EQUATION_STEP, Physics};
 pub(crate) use stateless::Function;
 pub use transform::Transform;
 
+use crate::field::Field;
 use crate::{Error, Precision, Result};
 
 /// The input that holds the columns to forecast.
@@ -110,6 +111,17 @@ impl Graph {
     /// Where a node's state starts in that of the graph's cells.
     pub(crate) fn state_before(&self, name: &str) -> usize {
         self.nodes.iter().take_while(|node| node.spec.name != name).map(|node| node.cell.state_width()).sum()
+    }
+
+    /// The same cells, with their work shared out by another engine of the same backend.
+    pub(crate) fn running_on(self, engine: &Engine) -> Self {
+        Self { engine: engine.clone(), ..self }
+    }
+
+    /// The field and its arrays, if the graph starts with one on its feedback.
+    pub(crate) fn field(&self) -> Option<(&Field, &Arrays)> {
+        let first = self.nodes.first().filter(|first| first.spec.inputs == [FEEDBACK])?;
+        if let NodeKind::Field(field) = &first.spec.kind { Some((field, &first.arrays)) } else { None }
     }
 
     /// The positions of the readouts.

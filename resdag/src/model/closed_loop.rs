@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use resdag_core::cell::copy_values;
-use resdag_core::sweep::{Feed, Observer, Place, Sweep};
+use resdag_core::sweep::{Feed, Observer, Place, observe_share};
 use resdag_core::{Cell, Engine, Runner, Team};
 
 use crate::encoding::Rows;
@@ -29,10 +29,16 @@ pub(crate) fn starts_at(
     let mut starts: Vec<_> =
         origins.iter().map(|&place| Start { place, state: None, limits: rows.limits_after(place) }).collect();
     if !origins.is_empty() {
-        let observers = Sweep::new(cell.clone(), rows, engine.threads(), engine)
-            .observe(|| Ok(Snapshots { origins, taken: Vec::new() }))?;
-        for (index, state) in observers.into_iter().flat_map(|observer| observer.taken) {
-            starts[index].state = Some(state);
+        let (observers, _) =
+            observe_share(cell, rows, engine.threads(), engine, || Ok(Snapshots { origins, taken: Vec::new() }))?;
+        let taken = observers
+            .into_iter()
+            .flat_map(|observer| observer.taken)
+            .flat_map(|(index, state)| [index as f64].into_iter().chain(state));
+        for snapshot in
+            engine.ranks().gather_values("states", taken.collect())?.concat().chunks_exact(1 + cell.state_width())
+        {
+            starts[snapshot[0] as usize].state = Some(snapshot[1..].to_vec());
         }
     }
     Ok(starts)

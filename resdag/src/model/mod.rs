@@ -22,6 +22,7 @@ pub use stepper::Stepper;
 pub use streamer::Streamer;
 
 use crate::encoding::Rows;
+use crate::field::Forecaster;
 use crate::graph::Graph;
 use crate::{
     Column, Columns, Config, Diagram, Engine, Error, FitReport, Reservoir, Result, Selection, Series, Warning,
@@ -50,6 +51,11 @@ impl std::fmt::Debug for Model {
 }
 
 impl Model {
+    /// The engine that it runs on.
+    pub fn engine(&self) -> &Engine {
+        self.reservoir.graph.engine()
+    }
+
     /// `reservoir` holds the whole graph, readout included.
     pub(crate) fn new(reservoir: Reservoir, config: Config, report: FitReport) -> Result<Self> {
         let cell = reservoir.graph.cell()?;
@@ -61,6 +67,9 @@ impl Model {
                 width,
                 node.columns_among(outputs).filter(|&column| column < outputs).count(),
             )?;
+        }
+        if reservoir.graph.field().is_some() && reservoir.encoding.widths() != [cell.output_width(), 0] {
+            return Err(Error::invalid("a field", "driven", "it must forecast all its columns"));
         }
         Ok(Self { free_running: reservoir.graph.free_running_cell()?, reservoir, cell, config, report })
     }
@@ -259,16 +268,28 @@ impl Model {
         let scaler = encoding.output_scaler();
         engine.check_memory(format_args!("a horizon of {horizon}"), 8.0 * horizon as f64 * scaler.len() as f64)?;
 
-        let (rows, origin) = (rows.leaving_off(1), [Place { series: 0, row: history_rows - 1 }]);
-        let starts = starts_at(&self.cell, &rows, &origin, engine)?;
-        let mut values = Vec::with_capacity(horizon * scaler.len());
-        closed_loop(&self.free_running, &rows, &starts, horizon, engine, |_, output| {
-            let is_finite = output.iter().zip(scaler).all(|(&value, scaling)| scaling.undo(value).is_finite());
-            if is_finite {
-                output.iter().for_each(|&value| values.push(value));
-            }
-            is_finite
-        })?;
+        let is_finite = |row: &[f64]| row.iter().zip(scaler).all(|(&value, scaling)| scaling.undo(value).is_finite());
+        let mut values = Vec::new();
+        if let Some((field, arrays)) = self.reservoir.graph.field() {
+            values = Forecaster::new(field, arrays, self.reservoir.graph.precision(), engine)?.run(
+                &rows,
+                0,
+                0..history_rows,
+                horizon,
+            )?;
+            values.truncate(scaler.len() * values.chunks_exact(scaler.len()).take_while(|row| is_finite(row)).count());
+        } else {
+            let (rows, origin) = (rows.leaving_off(1), [Place { series: 0, row: history_rows - 1 }]);
+            let starts = starts_at(&self.cell, &rows, &origin, engine)?;
+            values.reserve_exact(horizon * scaler.len());
+            closed_loop(&self.free_running, &rows, &starts, horizon, engine, |_, output| {
+                let goes_on = is_finite(output);
+                if goes_on {
+                    output.iter().for_each(|&value| values.push(value));
+                }
+                goes_on
+            })?;
+        }
         match encoding.decode(values)? {
             forecast if forecast.len() == horizon => Ok(forecast),
             rows => Err(Error::Diverged { step: rows.len() + 1, rows: Box::new(rows) }),

@@ -56,10 +56,10 @@ impl Model {
     /// # Errors
     /// If a parameter does not apply or is out of range, or the model is one for whole sequences.
     pub fn learner(&self, parameters: &Parameters) -> Result<Streamer> {
-        if self.is_for_sequences() {
+        if self.is_for_sequences() || self.reservoir.graph.field().is_some() {
             return Err(Error::Inapplicable {
                 option: "online learning",
-                reason: "to a model of whole sequences".into(),
+                reason: "to fields and whole sequences".into(),
             });
         }
         let own: &[_] =
@@ -81,6 +81,7 @@ impl Model {
         for series in series {
             learner.restart();
             for row in self.columns().all_of(series)?.rows() {
+                self.engine().check_stop()?;
                 learner.push(row)?;
             }
         }

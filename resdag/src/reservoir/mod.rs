@@ -33,7 +33,7 @@ pub struct Reservoir {
 impl Reservoir {
     pub(crate) fn new(config: &Config, series: &[Series], engine: &Engine) -> Result<Self> {
         let blueprint = Blueprint::new(config, Purpose::States)?;
-        let encoding = Encoding::fit(&blueprint.config, series)?;
+        let encoding = Encoding::fit(&blueprint.config, series, engine.ranks())?;
         let nodes = blueprint.wire(&encoding)?;
         let reservoir = Self::build(&blueprint.config, &nodes, encoding, series, engine)?;
         let delays = || {
@@ -75,6 +75,9 @@ impl Reservoir {
     /// If its graph is inconsistent.
     pub fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
         match self.reservoirs() {
+            _ if self.graph.field().is_some() => {
+                Err(Error::Inapplicable { option: "a reservoir's states", reason: "to a field".into() })
+            }
             _ if self.graph.readouts().is_empty() => self.graph.cell(),
             none if none.is_empty() => Err(Error::invalid("the graph", "without a reservoir", "it has no states")),
             reservoirs => self.graph.cell_for(&reservoirs),

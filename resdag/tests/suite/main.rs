@@ -4,6 +4,7 @@ mod assessment;
 mod automatic;
 mod catalogue;
 mod dynamics;
+mod fields;
 mod fitting;
 mod forecasting;
 mod generators;

@@ -122,15 +122,15 @@ fn an_inconsistent_description_gives_an_error_or_a_model_that_runs() {
 
 /// These files are never rewritten: every later release must read them.
 #[test]
-fn version_1_files_give_their_recorded_outputs() {
-    let path = |name: &str| format!("{}/tests/data/version-1/{name}", env!("CARGO_MANIFEST_DIR"));
+fn files_of_every_version_give_their_recorded_outputs() {
+    let path = |name: &str| format!("{}/tests/data/version-{name}", env!("CARGO_MANIFEST_DIR"));
     let numbers = |name: &str| -> Vec<f64> {
         let text = std::fs::read_to_string(path(name)).unwrap();
         text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap()).collect()
     };
-    for name in ["esn", "ngrc"] {
+    for name in ["1/esn", "1/ngrc", "2/field", "2/gated", "2/graph", "2/hybrid"] {
         let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();
-        let predictions = model.predict(&Series::new(numbers("input.csv"), 3).unwrap()).unwrap();
+        let predictions = model.predict(&Series::new(numbers("1/input.csv"), 3).unwrap()).unwrap();
         assert_close(predictions.values(), &numbers(&format!("{name}.csv")), 1e-10, name);
     }
 }

@@ -75,7 +75,7 @@ fn last_rows(series: &[Series], budget: usize) -> Cow<'_, [Series]> {
 impl<'a> Contest<'a> {
     /// `None` if the series are too short to hold any rows out.
     pub(super) fn new(given: &Config, series: &'a [Series], engine: &'a Engine) -> Result<Option<Self>> {
-        let encoding = Encoding::fit(&Config { bounded: Some(true), ..given.clone() }, series)?;
+        let encoding = Encoding::fit(&Config { bounded: Some(true), ..given.clone() }, series, engine.ranks())?;
         let shortest = series.iter().map(Series::len).min().unwrap_or(0);
         let warm_up = given.washout.unwrap_or(LONGEST_WARM_UP.min(shortest / 4));
         if shortest < warm_up.saturating_add(3) {
@@ -98,7 +98,9 @@ impl<'a> Contest<'a> {
             rows: series.iter().map(Series::len).sum::<usize>().saturating_sub(gaps),
             most_warm_up: warm_up,
         };
-        let Some(hold_out) = HoldOut::new(&rows, [warm_up; 2], given.horizon, shape.rows <= MOST_ROWS_FOR_FOLDS) else {
+        let Some(hold_out) =
+            HoldOut::new(&rows, [warm_up; 2], given.horizon, shape.rows <= MOST_ROWS_FOR_FOLDS, &Default::default())?
+        else {
             return Ok(None);
         };
         let given = Config {
@@ -238,6 +240,16 @@ impl<'a> Contest<'a> {
 
     /// Tries those of the candidates that are new, suit the user's options and fit the budget.
     pub(super) fn try_all(&mut self, candidates: Vec<Config>, alphas: Option<&[f64]>) -> Result<()> {
+        self.try_each(candidates, alphas, &mut |_| ())
+    }
+
+    /// The same. On rank 0, `finished` sees each trial as soon as it ends.
+    pub(super) fn try_each(
+        &mut self,
+        candidates: Vec<Config>,
+        alphas: Option<&[f64]>,
+        finished: &mut dyn FnMut(&Trial),
+    ) -> Result<()> {
         let (mut entries, mut spent) = (Vec::<(Config, Config, usize)>::new(), 0.0);
         for candidate in candidates {
             let config = self.with_given(candidate.clone());
@@ -262,26 +274,42 @@ impl<'a> Contest<'a> {
             }
         }
 
-        let outcomes = self.engine.map(entries, |(candidate, config, features), engine| {
+        let search = |(_, config, features): &(Config, Config, usize), engine: &Engine| {
             let engine = &engine.clone().with_threads(if self.is_serial { 1 } else { engine.threads() });
             let alphas = match (config.ridge, alphas) {
                 (Some(Ridge::Fixed(alpha)), _) => vec![alpha],
                 (_, Some(alphas)) => alphas.to_vec(),
-                _ => ridge_search::penalties(features, 2),
+                _ => ridge_search::penalties(*features, 2),
             };
-            let search = ridge_search::run(&Unfitted::new(&config, &self.series, engine)?, &self.hold_out, &alphas)?;
-            Ok(Outcome { candidate, config, ridge: search.best.ridge, error: search.best.error, misses: search.misses })
-        });
-        for outcome in outcomes {
-            match outcome {
-                Ok(outcome) => self.outcomes.push(outcome),
-                // One model that overflows or does not fit must not end the search.
-                Err(failure) if matches!(self.refusal, None | Some(Error::Inapplicable { .. })) => {
-                    self.refusal = Some(failure)
-                }
-                Err(_) => {}
+            ridge_search::run(&Unfitted::new(config, &self.series, engine)?, &self.hold_out, &alphas)
+        };
+        // The largest go first, so that no thread is left with one at the end.
+        let mut order = Vec::from_iter(0..entries.len());
+        order.sort_by_key(|&index| std::cmp::Reverse(entries[index].2));
+        // A result is the penalty, the error and the misses, or nothing for a failure.
+        let job = |job: usize, engine: &Engine| match search(&entries[order[job]], engine) {
+            Ok(search) => {
+                bytemuck::cast_slice(&[&[search.best.ridge, search.best.error], &search.misses[..]].concat()).to_vec()
             }
+            Err(_) => Vec::new(),
+        };
+        let outcome = |job: usize, bytes: &[u8]| {
+            let ((candidate, config, _), mut values) =
+                (entries[order[job]].clone(), bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned));
+            Some(Outcome { candidate, config, ridge: values.next()?, error: values.next()?, misses: values.collect() })
+        };
+        let results = self.engine.farm(entries.len(), job, |job, bytes| {
+            outcome(job, bytes).iter().for_each(|outcome| finished(&outcome.trial()))
+        })?;
+        let mut outcomes = Vec::from_iter(
+            results.iter().enumerate().filter_map(|(job, bytes)| Some((order[job], outcome(job, bytes)?))),
+        );
+        outcomes.sort_by_key(|outcome| outcome.0);
+        // One model that overflows or does not fit must not end the search; its reason matters only if all do.
+        if let Some(first) = entries.first().filter(|_| outcomes.is_empty() && self.outcomes.is_empty()) {
+            self.refusal = search(first, &self.engine.alone()).err();
         }
+        self.outcomes.extend(outcomes.into_iter().map(|outcome| outcome.1));
         // The sort is stable, so among errors that are only rounding the simplest model stays first.
         let rank = |outcome: &Outcome| outcome.error.max(1e-14);
         self.outcomes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));

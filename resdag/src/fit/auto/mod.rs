@@ -8,7 +8,7 @@ mod space;
 mod tune;
 
 use contest::Contest;
-pub(super) use portfolio::rounded;
+pub(crate) use portfolio::rounded;
 pub use space::Space;
 pub use tune::Tuning;
 

@@ -48,7 +48,7 @@ pub(super) struct Shape {
 }
 
 /// Three digits, so that a chosen model's options read well.
-pub(in crate::fit) fn rounded(value: f64) -> f64 {
+pub(crate) fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 

@@ -9,7 +9,8 @@ use super::choice::Family;
 use super::{Contest, Space};
 use crate::{CellKind, Config, Engine, Error, Model, Result, Series, Trial};
 
-/// The trials that are proposed together. It is fixed, so that the threads do not change the search.
+/// The trials that are proposed together. It is fixed, so that the threads do not change the search, but
+/// grows beyond four ranks to keep them busy.
 const BATCH: usize = 8;
 /// The best trials of each family, which are run again to choose an ensemble.
 const FINALISTS: usize = 5;
@@ -26,6 +27,11 @@ pub struct Tuning {
     pub space: Option<Space>,
     /// The batches that an earlier search with the same data and options reported, to go on from.
     pub resume: Vec<Vec<Trial>>,
+}
+
+impl Tuning {
+    /// How long a search runs when it is given neither a time nor a number of trials.
+    pub const DEFAULT_TIME: std::time::Duration = std::time::Duration::from_secs(60);
 }
 
 impl Config {
@@ -52,43 +58,69 @@ impl Config {
         series: &[Series],
         tuning: &Tuning,
         engine: &Engine,
+        report: impl FnMut(&[Trial]) -> ControlFlow<()>,
+    ) -> Result<Model> {
+        self.tune_trial_by_trial(series, tuning, &[], engine, |_| (), report)
+    }
+
+    /// [`tune_on`](Self::tune_on) that loses no trial. After the portfolio, `finished` sees each as soon as it ends;
+    /// those of a batch that never ended can be given back as `unreported`. Only rank 0's callbacks are called, and
+    /// only its earlier trials count.
+    ///
+    /// # Errors
+    /// As [`tune_on`](Self::tune_on).
+    pub fn tune_trial_by_trial(
+        &self,
+        series: &[Series],
+        tuning: &Tuning,
+        unreported: &[Trial],
+        engine: &Engine,
+        mut finished: impl FnMut(&Trial),
         mut report: impl FnMut(&[Trial]) -> ControlFlow<()>,
     ) -> Result<Model> {
+        let ranks = engine.ranks();
+        let mut report = |batch: &[Trial]| ranks.all("go on", ranks.rank() > 0 || report(batch).is_continue());
+        let (mut batches, unreported) = from_rank_0((tuning.resume.clone(), unreported.to_vec()), engine)?;
         crate::config::refuse(
             self,
-            &["weights", "members", "nodes", "learning"],
+            &["weights", "members", "nodes", "learning", "patch"],
             "to a search, which chooses the model",
         )?;
         let too_short =
             || Error::invalid("the data", "too short to hold rows out", "give more rows, or a shorter washout");
         let mut contest = Contest::new(self, series, engine)?.ok_or_else(too_short)?;
         contest.is_serial = true;
-        let (mut batches, mut flow) = (tuning.resume.clone(), ControlFlow::Continue(()));
+        let mut goes_on = true;
         if batches.is_empty() {
             if tuning.space.is_none() {
                 contest.run_portfolio()?;
             }
             batches.push(contest.take_trials());
-            flow = report(&batches[0]);
+            goes_on = report(&batches[0])?;
         }
 
         contest.budget = f64::INFINITY;
         let made = |batches: &[Vec<Trial>]| batches[1..].iter().map(Vec::len).sum::<usize>();
-        while flow.is_continue() && made(&batches) < tuning.trials.unwrap_or(usize::MAX) {
-            let count = BATCH.min(tuning.trials.map_or(BATCH, |trials| trials - made(&batches)));
+        let size = if ranks.size() > 4 { 2 * ranks.size() * engine.threads() } else { BATCH };
+        let size = from_rank_0(size, engine)?;
+        while goes_on && made(&batches) < tuning.trials.unwrap_or(usize::MAX) {
+            engine.check_stop()?;
+            let count = size.min(tuning.trials.map_or(size, |trials| trials - made(&batches)));
             let candidates = self.propose(&contest, tuning.space.as_ref(), &batches, count)?;
             if candidates.is_empty() {
                 break;
             }
-            contest.try_all(candidates.clone(), None)?;
-            let mut batch = contest.take_trials();
+            let is_new = |candidate: &&Self| !unreported.iter().any(|trial| is_same(&trial.config, candidate));
+            contest.try_each(candidates.iter().filter(is_new).cloned().collect(), None, &mut finished)?;
+            let tried = contest.take_trials();
             // Failures count too, and rank last.
-            let failed =
-                candidates.iter().filter(|&candidate| !batch.iter().any(|trial| is_same(&trial.config, candidate)));
-            let failed: Vec<_> =
-                failed.map(|config| Trial { config: config.clone(), error: f64::MAX, is_chosen: false }).collect();
-            batch.extend(failed);
-            flow = report(&batch);
+            let trial_of = |config: Self| {
+                let trial = tried.iter().chain(&unreported).find(|trial| is_same(&trial.config, &config));
+                trial.cloned().unwrap_or(Trial { config, error: f64::MAX, is_chosen: false })
+            };
+            let mut batch = Vec::from_iter(candidates.into_iter().map(trial_of));
+            batch.sort_by(|a, b| a.error.total_cmp(&b.error));
+            goes_on = report(&batch)?;
             batches.push(batch);
         }
 
@@ -153,6 +185,14 @@ impl Config {
         }
         Ok(candidates)
     }
+}
+
+fn from_rank_0<T: serde::Serialize + serde::de::DeserializeOwned>(own: T, engine: &Engine) -> Result<T> {
+    let unsendable = |error| Error::invalid("a trial", error, "it cannot be sent to other ranks");
+    let all = engine
+        .ranks()
+        .gather("trials", &serde_json::to_vec(&own).ok().filter(|_| engine.ranks().rank() == 0).unwrap_or_default())?;
+    if engine.ranks().rank() == 0 { Ok(own) } else { serde_json::from_slice(&all[0]).map_err(unsendable) }
 }
 
 /// Whether `tried` is `candidate`, perhaps with the penalty that was found for it.

@@ -1,5 +1,7 @@
 //! Line plots, as SVG or PNG. They need no system font or library.
 
+mod space_time;
+
 use std::ops::Range;
 use std::path::Path;
 
@@ -8,8 +10,10 @@ use plotters::prelude::*;
 use resdag::{Interval, Series};
 use resvg::{tiny_skia, usvg};
 
+pub use space_time::SpaceTime;
+
 use crate::Usage;
-use crate::output::{Files, Output, has_extension};
+use crate::output::{Files, Output, has_extension, is_silent};
 use crate::table::Timeline;
 
 const WIDTH: i32 = 1_000;
@@ -65,11 +69,19 @@ impl PlotFile {
         if !has_extension(path, "png") && !has_extension(path, "svg") {
             bail!(Usage(format!("--plot is {}; use a name that ends in .png or .svg", path.display())));
         }
-        Ok(Some(Self { output: files.output(path)?, is_png: has_extension(path, "png") }))
+        Ok(Some(Self { output: files.output(path)?, is_png: has_extension(path, "png") }).filter(|_| !is_silent()))
     }
 
     pub fn draw(self, figure: &Figure<'_>) -> Result<()> {
-        let svg = figure.to_svg().context("cannot draw the plot")?;
+        self.write(figure.to_svg())
+    }
+
+    pub fn draw_field(self, figure: &SpaceTime<'_>) -> Result<()> {
+        self.write(figure.to_svg())
+    }
+
+    fn write(self, svg: Result<String>) -> Result<()> {
+        let svg = svg.context("cannot draw the plot")?;
         self.output.write_bytes(&if self.is_png { to_png(&svg)? } else { svg.into_bytes() })
     }
 }
@@ -124,24 +136,32 @@ fn printable(text: &str, most: usize) -> String {
     shown.chain(text.chars().nth(most).map(|_| '…')).collect()
 }
 
+/// What `draw` puts on a white page of this height.
+fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String> {
+    let mut svg = String::new();
+    let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32)).into_drawing_area();
+    root.fill(&WHITE)?;
+    draw(&root)?;
+    root.present()?;
+    drop(root);
+    let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
+    Ok(svg.replacen(&size(px(1)), &size(1), 1))
+}
+
 impl Figure<'_> {
     fn to_svg(&self) -> Result<String> {
         let shown = self.panels.len().min(MOST_PANELS);
         let height = if shown == 1 { 420 } else { 110 + 170 * shown as i32 };
-        let mut svg = String::new();
-        let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32)).into_drawing_area();
-        root.fill(&WHITE)?;
-        self.draw_captions(&root, shown, height)?;
-
-        let ends = |trace: &Trace<'_>| [trace.first_row, trace.first_row + trace.series.len().max(1) - 1];
-        let rows = axis(self.traces.iter().flat_map(ends).map(|row| row as f64), 0.005);
-        for (column, area) in root.margin(px(64), px(26), px(10), px(30)).split_evenly((shown, 1)).iter().enumerate() {
-            self.draw_panel(area, column, &rows, if shown == 1 { 40 } else { 20 })?;
-        }
-        root.present()?;
-        drop(root);
-        let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
-        Ok(svg.replacen(&size(px(1)), &size(1), 1))
+        svg(height, |root| {
+            self.draw_captions(root, shown, height)?;
+            let ends = |trace: &Trace<'_>| [trace.first_row, trace.first_row + trace.series.len().max(1) - 1];
+            let rows = axis(self.traces.iter().flat_map(ends).map(|row| row as f64), 0.005);
+            let areas = root.margin(px(64), px(26), px(10), px(30)).split_evenly((shown, 1));
+            areas
+                .iter()
+                .enumerate()
+                .try_for_each(|(column, area)| self.draw_panel(area, column, &rows, if shown == 1 { 40 } else { 20 }))
+        })
     }
 
     fn draw_captions(&self, root: &Area<'_>, shown: usize, height: i32) -> Result<()> {

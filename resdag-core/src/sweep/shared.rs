@@ -1,0 +1,117 @@
+//! A sweep whose rows are shared out among the ranks, with the seams between them checked as those within one are.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Feed, Observer, Place, SEAM_ROUNDINGS, Sweep, Timeline, distance_and_size, pilot};
+use crate::{Cell, Engine, Error, Result, Runner};
+
+/// A rank's rows, each run of them as a series of its own. The first may begin early.
+struct Share<'a> {
+    feed: &'a dyn Feed,
+    runs: Vec<(usize, Range<usize>)>,
+    early: usize,
+}
+
+impl Share<'_> {
+    fn whole(&self, Place { series, row }: Place) -> Place {
+        let (whole, rows) = &self.runs[series];
+        Place { series: *whole, row: rows.start + row - if series == 0 { self.early } else { 0 } }
+    }
+}
+
+impl Feed for Share<'_> {
+    fn lengths(&self) -> Vec<usize> {
+        self.runs
+            .iter()
+            .zip([self.early].into_iter().chain(std::iter::repeat(0)))
+            .map(|(run, early)| run.1.len() + early)
+            .collect()
+    }
+
+    fn write(&self, place: Place, slots: &mut [f64], stride: usize) {
+        self.feed.write(self.whole(place), slots, stride);
+    }
+}
+
+/// Shows an observer only the rank's own rows, and notes the states before the first and after the last.
+struct Window<'a, O> {
+    share: &'a Share<'a>,
+    observer: O,
+    places: Vec<Option<Place>>,
+    ends: [Option<Vec<f64>>; 2],
+}
+
+impl<O: Observer> Observer for Window<'_, O> {
+    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], engine: &Engine) -> Result<()> {
+        let (runs, early) = (&self.share.runs, self.share.early);
+        self.places.clear();
+        for (lane, place) in places.iter().enumerate() {
+            let is_own = |place: &Place| place.series > 0 || place.row >= early;
+            self.places.push(place.filter(is_own).map(|place| self.share.whole(place)));
+            if place.is_some_and(|place| place.series == 0 && place.row + 1 == early) {
+                self.ends[0] = Some(runner.state(lane));
+            }
+            if self.places[lane]
+                .zip(runs.last())
+                .is_some_and(|(place, last)| place.series == last.0 && place.row + 1 == last.1.end)
+            {
+                self.ends[1] = Some(runner.state(lane));
+            }
+        }
+        self.observer.observe(runner, &self.places, engine)
+    }
+
+    fn finish(&mut self, engine: &Engine) -> Result<()> {
+        self.observer.finish(engine)
+    }
+}
+
+/// As [`Sweep::observe`], on this rank's share of the rows. It also returns whether a seam has shown that the cell
+/// forgets its start.
+///
+/// # Errors
+/// Those of `make` and of the observers, on any rank.
+pub fn observe_share<O: Observer>(
+    cell: &Arc<dyn Cell<f64>>,
+    feed: &dyn Feed,
+    max_observers: usize,
+    engine: &Engine,
+    make: impl Fn() -> Result<O>,
+) -> Result<(Vec<O>, bool)> {
+    let (ranks, lengths) = (engine.ranks(), feed.lengths());
+    // With too few rows, a rank would have no state to pass on.
+    if ranks.size() == 1 || lengths.iter().sum::<usize>() < ranks.size() {
+        let mut sweep = Sweep::new(cell.clone(), feed, max_observers, engine);
+        let observers = if ranks.rank() == 0 { sweep.observe(make) } else { make().map(|idle| vec![idle]) };
+        return Ok((ranks.agree(observers)?, sweep.seams() > 0));
+    }
+    let (runs, timeline) = (ranks.own_rows(&lengths), Timeline::new(&lengths));
+    let measured =
+        || (timeline.len() >= pilot::LEAST_ROWS).then(|| pilot::overlap(cell, feed, &timeline, engine)).flatten();
+    // Rank 0's, so that all ranks make the same attempts.
+    let guess = if ranks.rank() == 0 { cell.memory().or_else(measured) } else { None };
+    let guess =
+        ranks.gather_values("an overlap", vec![guess.map_or(f64::INFINITY, |guess| guess as f64)])?[0][0] as usize;
+    for overlap in [guess, guess.saturating_mul(3), usize::MAX] {
+        let share = Share { feed, early: overlap.max(1).min(runs[0].1.start), runs: runs.clone() };
+        let mut sweep = Sweep::new(cell.clone(), &share, max_observers, engine);
+        let window = || Ok(Window { share: &share, observer: make()?, places: Vec::new(), ends: [None, None] });
+        let mut windows = match ranks.agree(sweep.observe(window)) {
+            // A guessed state may overflow where the true one does not.
+            Err(Error::NotFinite { .. }) if overlap < usize::MAX => continue,
+            windows => windows?,
+        };
+        let [entry, exit] = [0, 1].map(|end| windows.iter_mut().find_map(|window| window.ends[end].take()));
+        let (rank, mut before) = (ranks.rank(), vec![0.0; cell.state_width()]);
+        let send = exit.as_deref().map(|exit| (rank + 1, exit)).filter(|_| rank + 1 < ranks.size());
+        ranks.exchange(send.as_slice(), (rank > 0).then(|| (rank - 1, &mut before[..])).as_mut_slice());
+        let (distance, size) = entry
+            .filter(|_| share.early < runs[0].1.start)
+            .map_or((0.0, 0.0), |entry| distance_and_size(&entry, &before));
+        if ranks.all("seams", distance <= SEAM_ROUNDINGS * cell.precision() * size || overlap == usize::MAX)? {
+            return Ok((windows.into_iter().map(|window| window.observer).collect(), sweep.seams() > 0));
+        }
+    }
+    Err(Error::NotFinite { what: "the state".into() })
+}

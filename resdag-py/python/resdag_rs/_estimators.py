@@ -1,0 +1,211 @@
+"""Descriptions of models that follow scikit-learn's conventions, without needing it."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _native, _options
+from ._functions import fit, nrmse
+from ._model import Model, announced, warn
+from ._reservoir import Reservoir
+from ._tables import Array, Data, is_many, natives, table, tables
+
+
+class _Estimator:
+    _defaults: ClassVar[dict[str, Any]] = {}
+    model_: Model
+
+    def __init__(self, **options: Any) -> None:
+        self._options = options
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "model_":
+            raise _NotFitted(f"this {type(self).__name__} is not fitted; call fit first")
+        if name not in self.__dict__.get("_options", ()):
+            raise AttributeError(f"{type(self).__name__} has no {name}")
+        return self._options[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Any public name is an option, which fitting checks.
+        (self.__dict__ if name.startswith("_") or name.endswith("_") else self._options)[name] = value
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options that are set."""
+        return dict(self._options)
+
+    def set_params(self, **options: Any) -> Self:
+        """Sets options; None restores a default."""
+        self._options.update(options)
+        return self
+
+    def _description(self) -> dict[str, Any]:
+        return self._defaults | {name: value for name, value in self._options.items() if value is not None}
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
+
+        if isinstance(self, SequenceClassifier):
+            return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+        return Tags("regressor", TargetTags(required=False, multi_output=True), regressor_tags=RegressorTags())
+
+
+class _NotFitted(ValueError, AttributeError):
+    pass
+
+
+def _r_squared(estimates: Data, truth: Data) -> float:
+    return 1 - nrmse(estimates, truth) ** 2
+
+
+class _Regressor(_Estimator):
+    def fit(self, X: Data, y: Data | None = None) -> Self:
+        """Fits `model_` to estimate each row of `y` from `X` up to that row, or without `y`, to forecast `X`."""
+        self.model_ = fit(X, y, **self._description())
+        self.n_features_in_ = len(self.model_.columns) + len(self.model_.drivers)
+        self._is_flat = None if y is None else np.ndim(y[0] if is_many(y) else y) == 1
+        return self
+
+    def predict(self, X: Data) -> Data:
+        """For each row, the estimate of `y`, or else of the next row. Every call starts from the zero state."""
+        if is_many(X):
+            return [self._as_y(outputs) for outputs in self.model_.predict(X)]
+        return self._as_y(self.model_.predict(X))
+
+    def _as_y(self, outputs: Data) -> Data:
+        if self._is_flat is None or self._is_flat == (outputs.ndim == 1):
+            return outputs
+        if isinstance(outputs, np.ndarray):
+            return outputs[:, 0] if self._is_flat else outputs[:, None]
+        return outputs.iloc[:, 0] if self._is_flat else outputs.to_frame()
+
+    def score(self, X: Data, y: Data | None = None) -> float:
+        """R², averaged over the outputs: of the estimates of `y`, or without `y`, of each next row."""
+        estimates = [one.values for one in tables(self.model_.predict(X))]
+        if y is not None:
+            return _r_squared(np.vstack(estimates), np.vstack([one.values for one in tables(y)]))
+        if self.model_.drivers or self.model_.targets:
+            raise ValueError("give y to score a model that has drivers or targets")
+        return _r_squared(
+            np.vstack([rows[:-1] for rows in estimates]), np.vstack([one.values[1:] for one in tables(X)])
+        )
+
+    def forecast(self, history: Data, horizon: int, future: Data | None = None) -> Data:
+        """As `Model.forecast`."""
+        return self.model_.forecast(history, horizon, future)
+
+    def reservoir(self, X: Data) -> Reservoir:
+        """The reservoir that fitting to `X` would build, without the fit."""
+        native = _native.Reservoir(natives(tables(X)), _options.native(self._description()))
+        warn(native.warnings())
+        return Reservoir(native)
+
+    def states(self, X: Data) -> Data:
+        """The reservoir's output for every row: the fitted model's, or else that of one scaled to `X`."""
+        return (self.model_.reservoir if hasattr(self, "model_") else self.reservoir(X)).states(X)
+
+
+class ESN(_Regressor):
+    """A leaky echo state network with a ridge readout, or with `cell`, another recurrent cell.
+
+    It takes `units` (500), `spectral_radius` (0.9), `leak_rate` (1), `input_scaling` (1), `ridge` ("auto"), `seed` (0)
+    and every other option of the command line, with underscores. `weights` maps `weight_hh`, `weight_feedback` and
+    optionally `weight_input` and `bias_h` to arrays or SciPy sparse matrices.
+    """
+
+    _defaults: ClassVar[dict[str, Any]] = {"cell": "esn"}
+
+    def __init__(self, units: int | None = None, **options: Any) -> None:
+        super().__init__(**({} if units is None else {"units": units}), **options)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {"units": None} | self._options
+
+
+class NGRC(_Regressor):
+    """A next-generation reservoir: `delays` (2) taps, `stride` (1) rows apart, and their monomials of `degree` (2)."""
+
+    _defaults: ClassVar[dict[str, Any]] = {"cell": "ngrc"}
+
+
+class Graph(_Regressor):
+    """A model described by a dict with `nodes`, by TOML text, or by a path to a TOML file. `options` override it."""
+
+    def __init__(self, description: Mapping[str, Any] | str | PathLike[str], **options: Any) -> None:
+        super().__init__(description=description, **options)
+
+    def _description(self) -> dict[str, Any]:
+        options = super()._description()
+        described = options.pop("description")
+        if isinstance(described, PathLike) or (isinstance(described, str) and "=" not in described):
+            described = Path(described).read_text(encoding="utf-8-sig")
+        return (_native.parse_toml(described) if isinstance(described, str) else dict(described)) | options
+
+
+def _sequences(X: Data) -> list[tuple[Array, list[str] | None]]:
+    return [table(one).native for one in _each(X)]
+
+
+def _each(X: Data) -> Data:
+    """A table's rows are sequences of one column, as elsewhere in scikit-learn."""
+    return X.to_numpy() if hasattr(X, "to_numpy") else X
+
+
+class SequenceClassifier(_Estimator):
+    """Gives each whole sequence a class. Without `cell`, the reservoir is chosen by leave-one-out error.
+
+    `X` is a list of sequences of any lengths, or an array with one for each of its rows.
+    """
+
+    def fit(self, X: Data, y: Data) -> Self:
+        """Fits `model_` to one label for each sequence."""
+        self.classes_: NDArray[Any] = np.unique(y)
+        labels = [str(label) for label in np.ravel(y)]
+        self.model_ = announced(_native.fit_classes(_sequences(X), labels, _options.native(self._description())))
+        return self
+
+    def _scores(self, X: Data) -> Array:
+        names = self.model_.targets
+        return self.model_.predict_sequences(_each(X))[:, [names.index(str(label)) for label in self.classes_]]
+
+    def decision_function(self, X: Data) -> Array:
+        """A score for each of `classes_`; with two classes, how far the second is ahead."""
+        scores = self._scores(X)
+        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The class of each sequence."""
+        best: NDArray[np.intp] = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Data, y: Data) -> float:
+        """The share of the sequences that get their right class."""
+        return float(np.mean(self.predict(X) == np.ravel(y)))
+
+
+class SequenceRegressor(_Estimator):
+    """Gives each whole sequence one or more numbers, as `SequenceClassifier` does a class."""
+
+    def fit(self, X: Data, y: Data) -> Self:
+        """Fits `model_` to one value or row for each sequence."""
+        targets = table(np.asarray(y))
+        self._is_flat = targets.is_flat
+        self.model_ = announced(
+            _native.fit_sequences(_sequences(X), targets.native, _options.native(self._description()))
+        )
+        return self
+
+    def predict(self, X: Data) -> Array:
+        """The targets of each sequence."""
+        outputs = self.model_.predict_sequences(_each(X))
+        return outputs[:, 0] if self._is_flat else outputs
+
+    def score(self, X: Data, y: Data) -> float:
+        """R², averaged over the outputs."""
+        return _r_squared(self.predict(X), np.asarray(y))

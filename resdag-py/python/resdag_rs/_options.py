@@ -1,0 +1,54 @@
+"""Keyword arguments as the plain data that the extension takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ._tables import table
+
+_WEIGHTS = ("weight_hh", "weight_feedback", "weight_input", "bias_h")
+_LISTS = ("columns", "drivers", "targets", "patch", "grid", "equations")
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        pairs = ((name, plain(own)) for name, own in value.items() if own is not None)
+        return {name: [own] if name in _LISTS and not isinstance(own, list) else own for name, own in pairs}
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _matrix(matrix: Any) -> Any:
+    if not hasattr(matrix, "tocoo"):
+        return None if matrix is None else (table(matrix).values, None)
+    entries = matrix.tocoo()
+    return entries.shape, entries.row.astype(np.uintp), entries.col.astype(np.uintp), entries.data.astype(np.float64)
+
+
+def _weights(arrays: Mapping[str, Any]) -> tuple[Any, ...]:
+    unknown = [
+        name for name in arrays if name not in _WEIGHTS and not name.startswith(("readout_", "input_", "output_"))
+    ]
+    if unknown or not all(name in arrays for name in _WEIGHTS[:2]):
+        raise ValueError(
+            f"weights needs {_WEIGHTS[0]} and {_WEIGHTS[1]}, and may have {_WEIGHTS[2]} and {_WEIGHTS[3]}; "
+            f"it has {', '.join(arrays)}"
+        )
+    bias = arrays.get("bias_h")
+    bias = bias.toarray() if bias is not None and hasattr(bias, "toarray") else bias
+    return *(_matrix(arrays.get(name)) for name in _WEIGHTS[:3]), None if bias is None else np.ravel(bias).tolist()
+
+
+def native(options: Mapping[str, Any]) -> dict[str, Any]:
+    converted: dict[str, Any] = plain({**options, "weights": None})
+    if options.get("weights") is not None:
+        converted["weights"] = _weights(options["weights"])
+    return converted
+
+
+def count(name: str, value: int) -> int:
+    if value < 0:
+        raise ValueError(f"{name} is {value}; use 0 or more")
+    return value

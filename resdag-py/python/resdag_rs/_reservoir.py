@@ -1,0 +1,56 @@
+"""A reservoir without a readout."""
+
+from typing import NamedTuple
+
+from . import _native
+from ._options import count
+from ._tables import Data, is_many, natives, table, tables
+
+
+class Esp(NamedTuple):
+    """The ESP index, and the distance of each restart in each row."""
+
+    value: float
+    distances: Data
+
+
+class Reservoir:
+    """A model's cells with its columns and scaler. It comes from `Model.reservoir` or `ESN(...).reservoir(x)`."""
+
+    def __init__(self, native: _native.Reservoir) -> None:
+        self._native = native
+
+    def states(self, series: Data) -> Data:
+        """The output for every row, from the zero state. A list of series runs as one batch, and gives a list."""
+        given = tables(series)
+        outputs = self._native.states(natives(given))
+        states = [one.like(output, may_flatten=False) for one, output in zip(given, outputs, strict=True)]
+        return states if is_many(series) else states[0]
+
+    def esp(
+        self,
+        series: Data,
+        *,
+        iterations: int | None = None,
+        transient: int = 0,
+        window: int | None = None,
+        relative: bool = False,
+    ) -> Esp:
+        """The mean distance between a run from the zero state and `iterations` runs from random ones."""
+        index, outputs = self._native.esp(
+            natives(tables(series)), iterations, count("transient", transient), window, relative
+        )
+        distances = [values for values, _ in outputs]
+        return Esp(index, distances if is_many(series) else distances[0])
+
+    def spectral_radius(self) -> float | None:
+        """The measured spectral radius of the first recurrent matrix, if there is one."""
+        return self._native.spectral_radius()
+
+    def effective_spectral_radius(self, series: Data) -> float | None:
+        """The mean spectral radius of the Jacobian of the first ESN's step on this series."""
+        return self._native.effective_spectral_radius(table(series).native)
+
+    def memory_capacity(self, longest_delay: int = 100) -> float:
+        """The linear memory capacity, over delays up to `longest_delay`."""
+        return self._native.memory_capacity(count("longest_delay", longest_delay))

@@ -1,0 +1,25 @@
+//! The extension module under `resdag_rs`. It only converts.
+#![cfg(feature = "python")]
+
+mod arrays;
+mod calls;
+mod fitting;
+mod model;
+mod options;
+mod reservoir;
+mod rows;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::fitting::{evaluate, fit, fit_classes, fit_sequences, generate, nrmse, parse_toml, tune, valid_steps};
+    #[pymodule_export]
+    use crate::model::Model;
+    #[pymodule_export]
+    use crate::reservoir::Reservoir;
+    #[pymodule_export]
+    use crate::rows::{Stepper, Streamer};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

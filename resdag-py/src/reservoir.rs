@@ -1,0 +1,55 @@
+use pyo3::prelude::*;
+use resdag::{Esp, EspOptions, Series};
+
+use crate::arrays::{Output, Table, all};
+use crate::calls::{detached, interruptible, raised};
+use crate::options::Options;
+
+#[pyclass(frozen, module = "resdag_rs._native")]
+pub struct Reservoir(pub resdag::Reservoir);
+
+#[pymethods]
+impl Reservoir {
+    #[new]
+    fn new(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Self> {
+        interruptible(py, options.1, move |engine| options.0.reservoir_on(&all(series), engine)).map(Self)
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.0.warnings().iter().map(ToString::to_string).collect()
+    }
+
+    fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<Output>> {
+        Ok(detached(py, || self.0.states_many(&all(series)))?.into_iter().map(Output).collect())
+    }
+
+    fn esp(
+        &self,
+        py: Python<'_>,
+        series: Vec<Table>,
+        iterations: Option<usize>,
+        transient: usize,
+        window: Option<usize>,
+        relative: bool,
+    ) -> PyResult<(f64, Vec<Output>)> {
+        let usual = EspOptions::default();
+        let options =
+            EspOptions { iterations: iterations.unwrap_or(usual.iterations), transient, window, relative, ..usual };
+        let Esp { index, history } = detached(py, || self.0.esp_many(&all(series), &options))?;
+        let distances =
+            history.into_iter().map(|distances| Series::new(distances.data.into(), options.iterations).map(Output));
+        Ok((index, distances.collect::<Result<_, _>>().map_err(raised)?))
+    }
+
+    fn spectral_radius(&self, py: Python<'_>) -> PyResult<Option<f64>> {
+        detached(py, || self.0.spectral_radius())
+    }
+
+    fn effective_spectral_radius(&self, py: Python<'_>, series: Table) -> PyResult<Option<f64>> {
+        detached(py, || self.0.effective_spectral_radius(&series.0))
+    }
+
+    fn memory_capacity(&self, py: Python<'_>, longest_delay: usize) -> PyResult<f64> {
+        detached(py, || self.0.memory_capacity(longest_delay))
+    }
+}

@@ -1,0 +1,129 @@
+import doctest
+import multiprocessing
+import os
+import pickle
+import re
+import signal
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import resdag_rs as rd
+from numpy.testing import assert_allclose, assert_array_equal
+from reservoirpy.nodes import Reservoir
+
+ROOT = Path(__file__).parents[2]
+LORENZ = rd.generate("lorenz", 1500)
+TRAIN, TEST = LORENZ[:1200], LORENZ[1200:]
+
+
+def test_an_automatic_model_forecasts_and_its_config_fits_it_again():
+    model = rd.fit(TRAIN)
+    assert rd.valid_steps(model.forecast(TRAIN, 300), TEST) == 300
+    assert_array_equal(rd.fit(TRAIN, **model.config).forecast(TRAIN, 9), model.forecast(TRAIN, 9))
+    assert model.lyapunov_spectrum(TRAIN, dt=0.02).dimension == pytest.approx(2.06, abs=0.02)
+
+
+def test_the_weights_of_a_reservoirpy_reservoir_give_its_states():
+    peer = Reservoir(100, lr=0.3, sr=0.9, bias=np.linspace(-1, 1, 100), seed=1)
+    expected = peer.run(TRAIN / 20)
+    for recurrent in (peer.W, peer.W.toarray()):
+        weights = {"weight_hh": recurrent, "weight_feedback": peer.Win, "bias_h": peer.bias}
+        assert_allclose(
+            rd.ESN(weights=weights, leak_rate=0.3, scaler="none").states(TRAIN / 20), expected, rtol=0, atol=1e-12
+        )
+
+
+def test_models_pickle_and_share_their_files_with_the_command_line(tmp_path):
+    folder = ROOT / "resdag/tests/data/version-1"
+    inputs, expected = (np.loadtxt(folder / name, delimiter=",", skiprows=1) for name in ("input.csv", "esn.csv"))
+    model = rd.load(folder / "esn.safetensors")
+    model.save(tmp_path / "model")
+    for copy in (model, rd.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        assert_allclose(copy.predict(inputs), expected.reshape(len(inputs), -1), rtol=1e-10)
+
+
+def test_steps_streams_and_updates_agree():
+    esn = rd.ESN(30, ridge=1e-4, scaler="none", washout=20, keep_accumulator=True)
+    data = TRAIN / 20
+    model = esn.fit(data[:600]).model_
+    stepper, learner = model.stepper(), model.learner()
+    assert_allclose([stepper.step(row) for row in np.asfortranarray(data)], model.predict(data), atol=1e-9)
+    for row in data[579:].tolist():
+        learner.push(row)
+    for wiser in (learner.model(), model.update(data[579:])):
+        assert_allclose(wiser.predict(data), esn.fit(data).predict(data), atol=1e-7)
+    stepper.state = np.zeros(30)
+    assert_allclose(stepper.step(data[0]), model.predict(data[:1])[0])
+
+
+def test_graphs_come_from_dicts_and_toml():
+    nodes = [{"name": "r", "kind": "esn", "units": 20}, {"name": "out", "kind": "readout", "inputs": ["feedback", "r"]}]
+    text = "[[nodes]]\nname='r'\nkind='esn'\nunits=20\n[[nodes]]\nname='out'\nkind='readout'\ninputs=['feedback','r']"
+    expected = rd.ESN(20, ridge=1e-3).fit(TRAIN).forecast(TRAIN, 5)
+    for description in ({"nodes": nodes}, text):
+        assert_array_equal(rd.Graph(description, ridge=1e-3).fit(TRAIN).forecast(TRAIN, 5), expected)
+
+
+def test_searches_backtests_intervals_and_diagnostics():
+    noisy = np.sin(0.5 * np.arange(400)) + 0.1 * np.random.default_rng(0).standard_normal(400)
+    model = rd.tune(noisy, trials=4, space={"units": [10, 20], "leak_rate": {"low": 0.2, "high": 1}})
+    assert len(model.report["selection"]["trials"]) == 4
+    backtest = rd.evaluate(noisy, 6)
+    assert backtest["model"]["overall"] < 0.2 < backtest["last_value"]["overall"]
+    forecast, lower, upper = rd.fit(noisy).interval(noisy, 6)
+    assert_allclose([upper - forecast, forecast - lower], np.full((2, 6), 0.17), atol=0.06)
+    reservoir = rd.ESN(40).reservoir(noisy)
+    assert reservoir.esp(noisy, window=50).value < 1e-12 and reservoir.spectral_radius() == pytest.approx(0.9)
+
+
+def test_errors_carry_their_cause(tmp_path):
+    for options, message in [
+        ({"leak_rate": 1.5}, "leak_rate is 1.5"),
+        ({"unitz": 3}, "unitz"),
+        ({"units": -1}, "units"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            rd.ESN(**options).fit(TRAIN)
+    with pytest.raises(FileNotFoundError, match="cannot read"):
+        rd.load(tmp_path / "absent")
+    with pytest.raises(ValueError, match="not fitted"):
+        rd.ESN().predict(TRAIN)
+    with pytest.raises(ValueError, match="diverged") as caught:
+        rd.NGRC(delays=1, degree=1, ridge=0).fit(2.0 ** np.arange(6)).forecast([1, 2], 2000)
+    assert_allclose(caught.value.rows[:2, 0], [4, 8])
+    with pytest.warns(UserWarning, match="nilpotent"):
+        rd.ESN(5, topology="zero").fit(TRAIN)
+
+
+def test_ctrl_c_ends_a_search_that_other_threads_run_beside():
+    # The timer can only fire if the GIL is free, and without the signal the search would take an hour.
+    threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        rd.tune(TRAIN, time=3600)
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(0.1)
+        if time.process_time() - before < 0.01:
+            return
+    pytest.fail("the search went on")
+
+
+def _fit_in_child(_):
+    return rd.ESN(200, ridge=1e-3).fit(LORENZ).forecast(TRAIN, 2)
+
+
+def test_a_forked_process_can_fit():
+    expected = _fit_in_child(None)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert_allclose(pool.map_async(_fit_in_child, [0]).get(60)[0], expected, rtol=1e-6)
+
+
+def test_the_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert doctest.testmod(rd) == (0, 3)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})

@@ -1,0 +1,13 @@
+//! Parallel reservoirs for spatially extended systems (Pathak et al. 2018, PRL).
+//!
+//! A patch's model is an ordinary one whose feedback is the patch and whose drivers are its halo.
+
+mod fit;
+mod forecast;
+mod layout;
+mod node;
+
+pub(crate) use fit::fit;
+pub(crate) use forecast::Forecaster;
+pub use layout::{Boundary, Readouts};
+pub(crate) use node::Field;
