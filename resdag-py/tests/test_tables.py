@@ -66,3 +66,12 @@ def test_what_would_be_misread_is_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             rd.fit(bad)
+
+
+def test_numbers_as_labels_are_never_taken_for_positions():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)))
+    with pytest.raises(ValueError, match="a label or a position"):
+        rd.fit(frame, columns=[1], **LINEAR)
+    assert list(rd.fit(frame, columns=["1"], **LINEAR).forecast(frame, 1).columns) == [1]
+    doubled = 2 * frame[[0]]
+    assert_allclose(rd.fit(frame, doubled, **LINEAR).predict(frame), doubled, atol=1e-9)

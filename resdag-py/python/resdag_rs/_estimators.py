@@ -102,7 +102,7 @@ class _Regressor(_Estimator):
 
     def reservoir(self, X: Data) -> Reservoir:
         """The reservoir that fitting to `X` would build, without the fit."""
-        native = _native.Reservoir(natives(tables(X)), _options.native(self._description()))
+        native = _native.Reservoir(natives(tables(X)), _options.native(self._description(), X))
         warn(native.warnings())
         return Reservoir(native)
 

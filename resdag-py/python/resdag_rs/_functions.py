@@ -9,13 +9,13 @@ from ._tables import Array, Data, natives, table, tables
 
 
 def _training(series: Data, y: Data | None, options: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    given = training_tables(series, y)
+    given, converted = training_tables(series, y), _options.native(options, series)
     if y is not None:
         if options.get("targets") is not None:
             raise ValueError("give the targets either as y or as columns, not both")
         width = given[0].values.shape[1]
-        options = {**options, "targets": range(width - tables(y)[0].values.shape[1] + 1, width + 1)}
-    return natives(given), _options.native(options)
+        converted["targets"] = list(range(width - tables(y)[0].values.shape[1] + 1, width + 1))
+    return natives(given), converted
 
 
 def fit(series: Data, y: Data | None = None, **options: Any) -> Model:
@@ -54,7 +54,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """A backtest from rolling origins with no look-ahead, beside the last value and the last season."""
     backtest = (_options.count("horizon", horizon), origins, test_share, season)
-    return _native.evaluate(table(series, fills_gaps=True).native, _options.native(options), backtest)
+    return _native.evaluate(table(series, fills_gaps=True).native, _options.native(options, series), backtest)
 
 
 def load(path: str | PathLike[str], *, backend: str | None = None, threads: int | None = None) -> Model:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._tables import table
+from ._tables import Data, is_many, is_pandas, table
 
 _WEIGHTS = ("weight_hh", "weight_feedback", "weight_input", "bias_h")
 _LISTS = ("columns", "drivers", "targets", "patch", "grid", "equations")
@@ -41,8 +41,20 @@ def _weights(arrays: Mapping[str, Any]) -> tuple[Any, ...]:
     return *(_matrix(arrays.get(name)) for name in _WEIGHTS[:3]), None if bias is None else np.ravel(bias).tolist()
 
 
-def native(options: Mapping[str, Any]) -> dict[str, Any]:
+def _refuse_ambiguous_columns(options: Mapping[str, Any], series: Data) -> None:
+    first = series[0] if is_many(series) else series
+    labels = getattr(first, "columns", ()) if is_pandas(first) else ()
+    for name in ("columns", "drivers", "targets"):
+        for column in options.get(name, ()):
+            if isinstance(column, int) and column in labels and list(labels).index(column) != column - 1:
+                raise ValueError(
+                    f'{name} has {column}, which could be a label or a position; give the label as "{column}"'
+                )
+
+
+def native(options: Mapping[str, Any], series: Data = None) -> dict[str, Any]:
     converted: dict[str, Any] = plain({**options, "weights": None})
+    _refuse_ambiguous_columns(converted, series)
     if options.get("weights") is not None:
         converted["weights"] = _weights(options["weights"])
     return converted
