@@ -1,4 +1,4 @@
-"""Time one peer library on one workload, in float64 and on all cores, and print the result as JSON.
+"""Time a peer library or our Python package on one workload, in float64 and on all cores, and print the result as JSON.
 
 `cargo xtask bench --peers` runs this, and gives it the workload and the data that resdag gets. Times are the best of
 up to five runs within three seconds, after an untimed run that takes care of imports and compilation.
@@ -7,15 +7,16 @@ up to five runs within three seconds, after an untimed run that takes care of im
 import json
 import resource
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import best_of
 
 Array = NDArray[np.float64]
+OURS = "resdag-rs"
 COLUMNS = 3
 NGRC_FEATURES = 28
 # Below this density, Python resdag is faster with sparse storage.
@@ -161,11 +162,34 @@ def rclib_online(w: Workload, x: Array) -> None:
     model.fit(x[:-1], x[1:], w.washout)
 
 
+def our_estimator(w: Workload) -> Any:
+    import resdag_rs as rd
+
+    if not w.units:
+        return rd.NGRC(scaler="none")
+    density = w.density if w.density < 1 else None
+    return rd.ESN(w.units, density=density, spectral_radius=w.radius, leak_rate=w.leak, seed=1, scaler="none")
+
+
+def ours(w: Workload, x: Array, **readout: Any) -> Forecaster:
+    estimator = our_estimator(w).set_params(washout=w.washout, readout_input="state" if w.units else None)
+    estimator.set_params(**(readout or {"ridge": w.ridge}))
+    return Forecaster(lambda: estimator.fit(x), lambda model: model.forecast(x[-w.washout :], w.task["horizon"]))
+
+
+def ours_without_readout(w: Workload, x: Array) -> tuple[str, Callable[[], Any]]:
+    reservoir, data = our_estimator(w).reservoir(x), x[: w.rows].reshape(w.task.get("series", 1), -1, COLUMNS)
+    if w.task["kind"] == "esp":
+        return "esp", lambda: reservoir.esp(data, iterations=w.task["iterations"])
+    return "states", lambda: reservoir.states(data)
+
+
 PEERS: dict[str, Callable[[Workload, Array], Forecaster]] = {
     "Python resdag": python_resdag,
     "ReservoirPy": reservoirpy,
     "ReservoirPy JAX": reservoirpy_jax,
     "rclib": rclib,
+    OURS: ours,
 }
 
 
@@ -178,13 +202,8 @@ def timed(measurement: dict[str, Any], phase: str, job: Callable[[], Any]) -> An
     result = job()
     if not measurement["seconds"]:
         measurement.update(peak_megabytes=peak_megabytes(), added_megabytes=peak_megabytes() - before)
-    times: list[float] = []
-    while len(times) < 5 and sum(times) < 3:
-        del result
-        start = time.perf_counter()
-        result = job()
-        times.append(time.perf_counter() - start)
-    measurement["seconds"][phase] = min(times)
+    del result
+    measurement["seconds"][phase], result = best_of(job)
     return result
 
 
@@ -199,10 +218,12 @@ def main() -> None:
         rows = timed(measurement, "forecast", lambda: forecaster.forecast(model))
         error = np.sqrt(np.mean((np.asarray(rows[: len(truth)]) - truth) ** 2))
         measurement["error"] = float(error) if np.isfinite(error) else None
+    elif w.task["kind"] == "online" and peer == OURS:
+        timed(measurement, "learn", ours(w, train, learning="rls", forgetting=w.task["forgetting"]).train)
     elif w.task["kind"] == "online":
         timed(measurement, "learn", lambda: rclib_online(w, train))
     else:
-        timed(measurement, *python_resdag_without_readout(w, train))
+        timed(measurement, *(ours_without_readout if peer == OURS else python_resdag_without_readout)(w, train))
     print(json.dumps(measurement))
 
 

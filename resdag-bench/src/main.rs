@@ -1,8 +1,11 @@
 //! Measures resdag in a process of its own. `cargo xtask bench` runs it.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Parser;
 use resdag::{BackendKind, SimdLevel};
+use resdag_bench::job::Job;
 use resdag_bench::workload::Workload;
 
 #[derive(Parser)]
@@ -27,6 +30,17 @@ enum Command {
         #[arg(long)]
         rows: Option<usize>,
     },
+    /// Time both backends, the Python package and the peers on the standard workloads
+    Peers {
+        python: PathBuf,
+        only: Vec<String>,
+        #[arg(long)]
+        chart: Option<PathBuf>,
+    },
+    /// Print the medians in a folder of criterion's results
+    Medians { results: PathBuf },
+    /// Time one job of the survey, given as JSON, and print its seconds
+    Job { request: String },
     /// Time steps across sizes, densities and input widths
     Sweep,
     /// Print the backend's library, the vector instructions and the threads
@@ -44,6 +58,9 @@ fn main() -> Result<()> {
             workload.rows = rows.unwrap_or(workload.rows).max(2 * workload.washout);
             println!("{}", serde_json::to_string(&workload.measure(&engine)?)?);
         }
+        Command::Peers { python, only, chart } => resdag_bench::peers::compare(&python, &only, chart.as_deref())?,
+        Command::Medians { results } => resdag_bench::medians::print_table(&results)?,
+        Command::Job { request } => println!("{}", serde_json::from_str::<Job>(&request)?.time(&engine)?),
         Command::Sweep => resdag_bench::sweep::print_table(&engine)?,
         Command::Describe => println!("{}; {}, {} threads", backend.description(), engine.simd(), engine.threads()),
     }

@@ -16,7 +16,7 @@ use cblas_sys::CBLAS_LAYOUT::CblasColMajor;
 use cblas_sys::CBLAS_SIDE::CblasLeft;
 use cblas_sys::CBLAS_TRANSPOSE::{self, CblasNoTrans, CblasTrans};
 use cblas_sys::CBLAS_UPLO::CblasUpper;
-pub use library::{description, stop_idle_threads};
+pub use library::{check_library, description, stop_idle_threads};
 use resdag_core::backend::{CellStepper, DenseStep, EigenSolver, MatrixOps, Operand, Svd, check};
 use resdag_core::nalgebra::{Complex, DMatrixView, DMatrixViewMut};
 use resdag_core::{Engine, Result};

@@ -2,7 +2,9 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char, c_int};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use resdag_core::{Error, Result};
 
 unsafe extern "C" {
     safe fn openblas_set_num_threads(threads: c_int);
@@ -23,18 +25,44 @@ fn build() -> c_int {
     })
 }
 
+/// The calls that may run at once. Each takes a buffer from a table with room for 50, or for two for each of the
+/// threads that the library was built for, and its own threads may hold half.
+fn most_callers() -> usize {
+    // A serial build may lack the locks that concurrent calls need.
+    if build() == SERIAL {
+        return 1;
+    }
+    let built_for = config().split(' ').find_map(|word| word.strip_prefix("MAX_THREADS=")?.parse().ok());
+    built_for.unwrap_or(0).max(25)
+}
+
+static FREE_TURNS: LazyLock<Mutex<usize>> = LazyLock::new(|| Mutex::new(most_callers()));
+static TURN_ENDED: Condvar = Condvar::new();
+
+fn free_turns() -> MutexGuard<'static, usize> {
+    FREE_TURNS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The right to be inside the library.
+pub(crate) struct Turn(());
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        *free_turns() += 1;
+        TURN_ENDED.notify_one();
+    }
+}
+
 /// Makes the calling thread ready for one call. Keep the result until the call returns.
-pub(crate) fn enter() -> Option<MutexGuard<'static, ()>> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let take_turn = || TURN.lock().unwrap_or_else(PoisonError::into_inner);
+pub(crate) fn enter() -> Turn {
     thread_local!(static IS_LIMITED: Cell<bool> = const { Cell::new(false) });
+    let mut free = TURN_ENDED.wait_while(free_turns(), |free| *free == 0).unwrap_or_else(PoisonError::into_inner);
     // OpenMP keeps a count for each thread.
     if build() == OPENMP && !IS_LIMITED.replace(true) {
-        let _turn = take_turn();
         openblas_set_num_threads(1);
     }
-    // A serial build may lack the locks that concurrent calls need.
-    (build() == SERIAL).then(take_turn)
+    *free -= 1;
+    Turn(())
 }
 
 /// Ends the threads that OpenBLAS starts when it is loaded. resdag never uses them, but they spin on the other cores
@@ -56,6 +84,23 @@ pub fn stop_idle_threads() {
 
 /// OpenBLAS's version, build options and the kernel that it picked for this CPU.
 pub fn description() -> String {
+    config() + if build() == SERIAL { " (a serial build, in which threads take turns)" } else { "" }
+}
+
+/// Checks that the library that was loaded takes the integers that this crate passes.
+///
+/// # Errors
+/// If it was built with 64-bit integers.
+pub fn check_library() -> Result<()> {
+    match config() {
+        config if config.contains("USE64BITINT") => {
+            Err(Error::invalid("the BLAS library", config, "load a build with 32-bit integers"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn config() -> String {
     static BUFFER: Mutex<()> = Mutex::new(());
     let _only_reader = BUFFER.lock();
     // SAFETY: OpenBLAS returns a terminated string in a static buffer, which the next call rewrites.

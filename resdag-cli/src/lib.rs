@@ -7,6 +7,7 @@ mod npz;
 mod output;
 mod parameter_flags;
 mod plot;
+mod progress;
 #[doc(hidden)]
 pub mod table;
 mod text_file;
@@ -82,7 +83,8 @@ impl Arguments {
         }
         let engine = self.engine(cluster)?;
         self.command.run(&engine)?;
-        Ok(cluster.finish()?)
+        // Here a rank that is out of step can still end the job with its message.
+        Ok(cluster.ranks().all("the end", true).map(drop)?)
     }
 }
 
@@ -107,8 +109,9 @@ pub fn run() -> ExitCode {
         Err(error) => (Cluster::default(), Err(anyhow::anyhow!("{error}, or give --alone if each has its own files"))),
     };
     let outcome = catch_unwind(AssertUnwindSafe(|| joined.and_then(|()| arguments.run(&cluster))));
+    progress::end();
     let error = match outcome {
-        Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Ok(())) => return cluster.finish().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
         Ok(Err(error)) => error,
         Err(_) => cluster.abort(101),
     };

@@ -1,6 +1,6 @@
 //! NumPy's `.npy` arrays.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{DType, NpyFile, NpyHeader, Order, TypeChar, WriterBuilder};
@@ -28,13 +28,21 @@ fn values_as<T: npyz::Deserialize>(file: NpyFile<&[u8]>, widen: fn(T) -> f64) ->
 /// Reads the header off the start of `bytes`.
 fn header(bytes: &mut &[u8]) -> Result<NpyHeader> {
     // The header's own length is a claim too, and the parser would allocate it.
-    let length = bytes.get(8..if bytes.get(6) == Some(&1) { 10 } else { 12 }).unwrap_or_default();
+    let start = if bytes.get(6) == Some(&1) { 10 } else { 12 };
+    let length = bytes.get(8..start).unwrap_or_default();
     let length = length.iter().rev().fold(0, |sum, &byte| 256 * sum + usize::from(byte));
     ensure!(length <= LONGEST_HEADER.min(bytes.len()), "its .npy header is cut off or too long, at {length} bytes");
     // Its time doubles with each nested bracket, and a plain array's header has only two.
     let brackets = bytes.iter().skip(10).take(length).filter(|byte| b"{[(".contains(byte)).count();
     ensure!(brackets <= 3, "it is a structured array, or its header is damaged; save plain numbers");
-    NpyHeader::from_reader(bytes).context("its .npy header cannot be read")
+    let mut header = bytes.split_off(..bytes.len().min(start + length)).unwrap_or_default().to_vec();
+    // Python 2 wrote some sides as `1000L`.
+    for at in start + 1..header.len() {
+        if header[at] == b'L' && header[at - 1].is_ascii_digit() {
+            header[at] = b' ';
+        }
+    }
+    NpyHeader::from_reader(&header[..]).context("its .npy header cannot be read")
 }
 
 /// The width of an array of this machine's `f64`, row after row, and where its values are. Any other gives `None`.
@@ -51,6 +59,7 @@ pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
 /// Reads any float or integer type, in either byte order and either memory order.
 pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     let header = header(&mut bytes)?;
+    let is_native = header.dtype().descr() == "'<f8'";
     let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
     ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
     let DType::Plain(kind) = header.dtype() else { bail!("it is a structured array; save plain numbers") };
@@ -67,6 +76,9 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     let is_fortran = header.order() == Order::Fortran;
     let file = NpyFile::with_header(header, bytes);
     let values = match (kind.type_char(), kind.size_field()) {
+        _ if is_native => {
+            Ok(bytes.chunks_exact(8).take(file.len() as usize).map(bytemuck::pod_read_unaligned).collect())
+        }
         (TypeChar::Float, 8) => values_as::<f64>(file, f64::from),
         (TypeChar::Float, 4) => values_as::<f32>(file, f64::from),
         (TypeChar::Float, 2) => values_as::<npyz::half::f16>(file, f64::from),
@@ -93,7 +105,9 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
 /// Writes `f64` values, row after row.
 pub fn write<'a>(out: &mut dyn Write, shape: &[usize], values: impl IntoIterator<Item = &'a f64>) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&side| side as u64).collect();
+    // Its own buffer, so that writing a value is no call.
+    let out = BufWriter::with_capacity(1 << 18, out);
     let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
-    writer.extend(values.into_iter().copied())?;
+    values.into_iter().try_for_each(|value| writer.push(value))?;
     writer.finish()
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use resdag::{OutputFile, Series};
 
 use crate::table::{self, Block};
-use crate::{Usage, npy};
+use crate::{Usage, npy, progress};
 
 static IS_SILENT: AtomicBool = AtomicBool::new(false);
 
@@ -26,17 +26,22 @@ pub fn is_silent() -> bool {
 /// Writes a message to standard error. Unlike `eprintln!`, it survives a closed pipe.
 pub fn say(message: impl Display) {
     if !is_silent() {
-        _ = writeln!(io::stderr(), "{message}");
+        _ = progress::around(|| writeln!(io::stderr(), "{message}"));
     }
 }
 
-/// Writes to standard output. A reader that has gone away is not an error.
+/// Writes to standard output.
 pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     if is_silent() {
         return Ok(());
     }
     let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    match write(&mut stdout).and_then(|()| stdout.flush()) {
+    unless_closed(progress::around(|| write(&mut stdout).and_then(|()| stdout.flush())))
+}
+
+/// The outcome of writing to standard output. A reader that has gone away is not an error.
+pub fn unless_closed(outcome: io::Result<()>) -> Result<()> {
+    match outcome {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to standard output"),
     }

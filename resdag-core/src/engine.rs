@@ -1,10 +1,10 @@
 use std::fmt::{self, Display};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
-use crate::{Backend, Error, Ranks, Result, SimdLevel};
+use crate::monitor::Pass;
+use crate::{Backend, Error, Monitor, Ranks, Result, SimdLevel};
 
 pub(crate) trait BothPrecisions: Backend<f32> + Backend<f64> {}
 
@@ -33,7 +33,7 @@ pub struct Engine {
     stepping: Stepping,
     memory_limit: u64,
     ranks: Ranks,
-    stop: Option<Arc<AtomicBool>>,
+    monitor: Option<Arc<Monitor>>,
 }
 
 impl Engine {
@@ -47,7 +47,7 @@ impl Engine {
             stepping: Stepping::default(),
             memory_limit: u64::MAX,
             ranks: Ranks::default(),
-            stop: None,
+            monitor: None,
         }
     }
 
@@ -86,25 +86,29 @@ impl Engine {
 
     /// Shares work out among these processes.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_ranks(mut self, ranks: Ranks) -> Self {
         self.ranks = ranks;
         self
     }
 
-    /// Makes a fit end with [`Error::Interrupted`] at its next row once `flag` is set.
+    /// Lets `monitor` see how far long work has come, and stop it.
     #[must_use]
-    pub fn with_stop_flag(mut self, flag: Arc<AtomicBool>) -> Self {
-        self.stop = Some(flag);
+    pub fn with_monitor(mut self, monitor: Arc<Monitor>) -> Self {
+        self.monitor = Some(monitor);
         self
     }
 
-    /// Checks that the work is still wanted.
-    ///
-    /// # Errors
-    /// [`Error::Interrupted`], once the stop flag is set.
+    /// Fails once the work is no longer wanted.
+    #[doc(hidden)]
     pub fn check_stop(&self) -> Result<()> {
-        let is_stopped = self.stop.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed));
-        if is_stopped { Err(Error::Interrupted) } else { Ok(()) }
+        self.monitor.as_deref().map_or(Ok(()), Monitor::check)
+    }
+
+    /// Shows the monitor a run of this many steps.
+    #[doc(hidden)]
+    pub fn pass(&self, steps: usize) -> Pass<'_> {
+        Pass::new(self.monitor.as_deref(), steps)
     }
 
     /// The same engine, for work that this process does by itself.

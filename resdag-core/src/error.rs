@@ -9,7 +9,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The engine's stop flag was set.
+    /// The engine's [`Monitor`](crate::Monitor) stopped the work.
     #[error("interrupted")]
     Interrupted,
     /// A failure in another process of the job.

@@ -11,6 +11,11 @@ use crate::{Cell, Engine, Error, Result, Runner, Team};
 
 /// The restarts that advance together, beside the base run.
 const BATCH: usize = 15;
+/// The least multiply-adds that repay waking a thread.
+const LEAST_SHARED: usize = 10_000_000;
+/// Below this many in a step, threads do better with a batch each than with a part of each step, although each batch
+/// repeats the base run.
+const SMALL_STEP: usize = 500_000;
 /// Keeps a relative distance finite where the base output is zero.
 const NORM_FLOOR: f64 = 1e-12;
 
@@ -69,7 +74,7 @@ pub fn esp_index(
         check_window(options, inputs.ncols())?;
     }
     let steps: f64 = series.iter().map(|inputs| inputs.ncols() as f64).sum();
-    engine.check_memory(format_args!("the distances of {restarts} restarts"), 8.0 * steps * restarts as f64)?;
+    engine.check_memory(format_args!("the distances of {restarts} restarts"), 16.0 * steps * restarts as f64)?;
 
     let runs = engine.map(series.iter().enumerate().collect(), |(index, inputs), engine| {
         distances(cell, *inputs, index * restarts, restarts, options, engine)
@@ -103,35 +108,50 @@ fn distances(
     options: &EspOptions,
     engine: &Engine,
 ) -> Result<DMatrix<f64>> {
-    let dispatcher = Dispatcher::new(engine.simd());
-    let mut history = DMatrix::zeros(restarts, inputs.ncols() - options.transient);
-    for first in (0..restarts).step_by(BATCH) {
-        let count = BATCH.min(restarts - first);
-        // Lane 0 is the base run.
-        let lanes = count + 1;
-        let mut runner = Runner::new(cell.clone(), lanes);
-        for (lane, restart) in (1..lanes).zip(first..) {
+    let is_split = cell.cost(BATCH) < SMALL_STEP && inputs.ncols().saturating_mul(cell.cost(BATCH)) > LEAST_SHARED;
+    let size = restarts.div_ceil(if is_split { engine.threads() } else { 1 }).clamp(BATCH / 2, BATCH);
+    let batches = (0..restarts).step_by(size).map(|first| first..restarts.min(first + size));
+    let parts = engine.map(batches.collect(), |batch, engine| {
+        let mut runner = Runner::new(cell.clone(), batch.len() + 1);
+        for (lane, restart) in (1..).zip(batch) {
             match &options.start_states {
                 Some(states) => runner.set_state(lane, &states[restart])?,
                 None => runner.randomize(lane, &mut Stream::new(options.seed, "esp", (first_stream + restart) as u64)),
             }
         }
-        Team::scope(engine.threads(), cell.cost(lanes), inputs.ncols(), |team| {
-            for (step, input) in inputs.column_iter().enumerate() {
-                let slots = runner.input_and_output().0.chunks_exact_mut(lanes);
-                slots.zip(input.iter()).for_each(|(slots, &value)| slots.fill(value));
-                runner.advance(team);
-                let Some(column) = step.checked_sub(options.transient) else { continue };
+        distances_from_first_lane(runner, inputs, options, engine)
+    });
+    let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
+    let (steps, mut history) = (inputs.ncols() - options.transient, Vec::with_capacity(restarts * inputs.ncols()));
+    for step in 0..steps {
+        parts.iter().for_each(|part| history.extend_from_slice(part.column(step).as_slice()));
+    }
+    Ok(DMatrix::from_vec(restarts, steps, history))
+}
+
+fn distances_from_first_lane(
+    mut runner: Runner<f64>,
+    inputs: DMatrixView<'_, f64>,
+    options: &EspOptions,
+    engine: &Engine,
+) -> Result<DMatrix<f64>> {
+    let (dispatcher, lanes, mut pass) = (Dispatcher::new(engine.simd()), runner.lanes(), engine.pass(inputs.ncols()));
+    let mut history = Vec::with_capacity((lanes - 1) * inputs.ncols());
+    Team::scope(engine.threads(), runner.cell().cost(lanes), inputs.ncols(), |team| {
+        for (step, input) in inputs.column_iter().enumerate() {
+            let slots = runner.input_and_output().0.chunks_exact_mut(lanes);
+            slots.zip(input.iter()).for_each(|(slots, &value)| slots.fill(value));
+            pass.step()?;
+            runner.advance(team);
+            if step >= options.transient {
                 let mut kernel = Squares { outputs: runner.output(), lanes, from_base: [0.0; BATCH + 1], base: 0.0 };
                 dispatcher.run(&mut kernel);
                 let unit = if options.relative { kernel.base.sqrt() + NORM_FLOOR } else { 1.0 };
-                for (restart, square) in (first..).zip(&kernel.from_base[1..lanes]) {
-                    history[(restart, column)] = square.sqrt() / unit;
-                }
+                history.extend(kernel.from_base[1..lanes].iter().map(|square| square.sqrt() / unit));
             }
-        });
-    }
-    Ok(history)
+        }
+        Ok(DMatrix::from_vec(lanes - 1, inputs.ncols() - options.transient, history))
+    })
 }
 
 /// The squared norm of lane 0, and each lane's squared distance from it.

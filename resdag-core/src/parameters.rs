@@ -162,6 +162,7 @@ impl Parameters {
     ///
     /// # Errors
     /// If its setting is not allowed.
+    #[doc(hidden)]
     pub fn get(&self, parameter: &Parameter) -> Result<f64> {
         self.0.get(parameter.name).map_or(Ok(parameter.default), |setting| parameter.read(setting))
     }
@@ -170,6 +171,7 @@ impl Parameters {
     ///
     /// # Errors
     /// Names the first that is not allowed.
+    #[doc(hidden)]
     pub fn settled(&self, wanted: &[Parameter]) -> Result<Self> {
         let settle = |parameter: &Parameter| {
             let setting = self.0.get(parameter.name).cloned().unwrap_or_else(|| parameter.default_setting());

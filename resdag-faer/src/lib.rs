@@ -113,6 +113,12 @@ impl<T: Float> EigenSolver<T> for Faer {
         let (re, im) = (DiagMut::from_slice_mut(&mut real), DiagMut::from_slice_mut(&mut imaginary));
         evd::evd_real(shared(matrix), re, im, None, None, Par::Seq, MemStack::new(&mut scratch), Default::default())
             .map_err(|_| NO_EIGENVALUES)?;
+        // faer does not say when its iteration gives up, but the values that it leaves do not add up to the trace.
+        let gap = real.iter().zip(&matrix.diagonal()).map(|(value, entry)| value.widen() - entry.widen()).sum::<f64>();
+        let largest = matrix.iter().map(|entry| entry.widen().abs()).fold(0.0, f64::max);
+        if gap.abs() > T::PRECISION.sqrt() * size as f64 * largest {
+            return Err(NO_EIGENVALUES);
+        }
         Ok(real.into_iter().zip(imaginary).map(|(re, im)| Complex::new(re, im)).collect())
     }
 

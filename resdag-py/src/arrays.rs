@@ -59,7 +59,27 @@ impl<'py> IntoPyObject<'py> for Output {
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        let (shape, names) = ([self.0.len(), self.0.width()], self.0.names());
-        (PyArray1::from_vec(py, self.0.into_values()).reshape(shape)?, names).into_pyobject(py)
+        let names = self.0.names();
+        (array(py, self.0)?, names).into_pyobject(py)
     }
+}
+
+/// Results with the same columns, as pairs that share one list of names.
+pub struct Outputs(pub Vec<Series>);
+
+impl<'py> IntoPyObject<'py> for Outputs {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let names = self.0.first().map(Series::names).into_pyobject(py)?;
+        let pairs = self.0.into_iter().map(|series| Ok((array(py, series)?, &names)));
+        pairs.collect::<PyResult<Vec<_>>>()?.into_pyobject(py)
+    }
+}
+
+fn array(py: Python<'_>, series: Series) -> PyResult<Bound<'_, PyArray2<f64>>> {
+    let shape = [series.len(), series.width()];
+    PyArray1::from_vec(py, series.into_values()).reshape(shape)
 }

@@ -1,13 +1,12 @@
 //! How calls run: without the GIL, open to Ctrl-C, and with errors as exceptions.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use resdag::{Engine, Error};
+use resdag::{Engine, Error, Monitor};
 
 use crate::arrays::Output;
 
@@ -40,17 +39,15 @@ pub fn interruptible<R: Send + 'static>(
     engine: Engine,
     work: impl FnOnce(&Engine) -> resdag::Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    let ((sender, receiver), stop) = (channel(), Arc::new(AtomicBool::new(false)));
-    let (engine, receiver) = (engine.with_stop_flag(stop.clone()), Mutex::new(receiver));
+    let ((sender, receiver), monitor) = (channel(), Arc::new(Monitor::default()));
+    let (engine, receiver) = (engine.with_monitor(monitor.clone()), Mutex::new(receiver));
     std::thread::Builder::new().stack_size(8 << 20).spawn(move || sender.send(work(&engine)))?;
     loop {
         match py.detach(|| {
             receiver.lock().map_or(Err(RecvTimeoutError::Disconnected), |receiver| receiver.recv_timeout(SIGNAL_CHECKS))
         }) {
             Ok(outcome) => return outcome.map_err(raised),
-            Err(RecvTimeoutError::Timeout) => {
-                py.check_signals().inspect_err(|_| stop.store(true, Ordering::Relaxed))?
-            }
+            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| monitor.stop())?,
             Err(RecvTimeoutError::Disconnected) => return Err(PyRuntimeError::new_err("resdag failed unexpectedly")),
         }
     }

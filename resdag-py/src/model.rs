@@ -5,7 +5,7 @@ use pyo3::prelude::*;
 use pythonize::pythonize;
 use resdag::{Interval, LyapunovOptions, Series, kaplan_yorke_dimension};
 
-use crate::arrays::{Output, Table, all};
+use crate::arrays::{Output, Outputs, Table, all};
 use crate::calls::{detached, interruptible, raised};
 use crate::fitting::BacktestOptions;
 use crate::options::{self, engine, parsed};
@@ -95,13 +95,17 @@ impl Model {
         forecast.map(Output)
     }
 
+    fn forecast_many(&self, py: Python<'_>, histories: Vec<Table>, horizon: usize) -> PyResult<Outputs> {
+        self.run(py, |model| model.forecast_many(&all(histories), horizon)).map(Outputs)
+    }
+
     fn interval(&self, py: Python<'_>, history: Table, forecast: Table, level: f64) -> PyResult<(Output, Output)> {
         let Interval { lower, upper } = self.run(py, |model| model.interval(&history.0, &forecast.0, level))?;
         Ok((Output(lower), Output(upper)))
     }
 
-    fn predict(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<Output>> {
-        Ok(self.run(py, |model| model.predict_many(&all(series)))?.into_iter().map(Output).collect())
+    fn predict(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Outputs> {
+        self.run(py, |model| model.predict_many(&all(series))).map(Outputs)
     }
 
     fn predict_sequences(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Output> {

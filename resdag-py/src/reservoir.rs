@@ -1,7 +1,7 @@
 use pyo3::prelude::*;
 use resdag::{Esp, EspOptions, Series};
 
-use crate::arrays::{Output, Table, all};
+use crate::arrays::{Output, Outputs, Table, all};
 use crate::calls::{detached, interruptible, raised};
 use crate::options::Options;
 
@@ -19,8 +19,8 @@ impl Reservoir {
         self.0.warnings().iter().map(ToString::to_string).collect()
     }
 
-    fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<Output>> {
-        Ok(detached(py, || self.0.states_many(&all(series)))?.into_iter().map(Output).collect())
+    fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Outputs> {
+        detached(py, || self.0.states_many(&all(series))).map(Outputs)
     }
 
     fn esp(

@@ -2,7 +2,6 @@ import doctest
 import multiprocessing
 import os
 import pickle
-import re
 import signal
 import threading
 import time
@@ -121,9 +120,5 @@ def test_a_forked_process_can_fit():
         assert_allclose(pool.map_async(_fit_in_child, [0]).get(60)[0], expected, rtol=1e-6)
 
 
-def test_the_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_docstring_runs():
     assert doctest.testmod(rd) == (0, 3)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})

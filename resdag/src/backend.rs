@@ -41,13 +41,13 @@ impl BackendKind {
     /// An engine on this backend, limited to the memory of the machine or its control group.
     ///
     /// # Errors
-    /// If this build lacks the backend.
+    /// If this build lacks the backend, or its OpenBLAS has 64-bit integers.
     pub fn engine(self) -> Result<Engine> {
         let engine: Option<Engine> = match self {
             #[cfg(feature = "faer")]
             Self::Faer => Some(resdag_faer::engine()),
             #[cfg(feature = "blas")]
-            Self::Blas => Some(resdag_blas::engine()),
+            Self::Blas => resdag_blas::check_library().map(|()| Some(resdag_blas::engine()))?,
             #[allow(unreachable_patterns)]
             _ => None,
         };

@@ -33,10 +33,15 @@ impl Bounds {
         self.room > MOST_ROOM / 2.0
     }
 
-    /// The least and the most that a forecast may be after this history, which may have left the training range.
-    pub(crate) fn after(self, history: impl Iterator<Item = f64>) -> [f64; 2] {
-        let Range([low, high]) = history.fold(Range([self.low, self.high]), Range::with);
-        let room = self.room * (high - low);
-        [(low - room).max(f64::MIN), (high + room).min(f64::MAX)]
+    /// Takes in a value of a history, which may have left the training range.
+    #[inline]
+    pub(crate) fn cover(&mut self, value: f64) {
+        [self.low, self.high] = Range([self.low, self.high]).with(value).0;
+    }
+
+    /// The least and the most that a forecast may be.
+    pub(crate) fn limits(self) -> [f64; 2] {
+        let room = self.room * (self.high - self.low);
+        [(self.low - room).max(f64::MIN), (self.high + room).min(f64::MAX)]
     }
 }

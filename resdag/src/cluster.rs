@@ -1,11 +1,21 @@
 //! Joins the other processes of an MPI job.
 
+use std::io::IsTerminal;
+
 use resdag_core::Ranks;
 
 use crate::{Engine, Error, Result};
 
 /// What `mpirun` of Open MPI, the launchers of MPICH and its relatives, and `srun` call the number of ranks.
 const SIZE_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
+/// Some launchers tell a rank only its own number.
+const RANK_VARIABLES: [&str; 2] = ["PMIX_RANK", "PMI_ID"];
+
+fn first_number(names: &[&str]) -> Option<usize> {
+    // A shell from `srun --pty` has the variables of a job whose other tasks are not running its commands.
+    let names = names.iter().filter(|name| !(name.starts_with("SLURM") && std::io::stdin().is_terminal()));
+    names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
+}
 
 /// The job that this process is a rank of; without a launcher, it is alone.
 ///
@@ -24,8 +34,9 @@ const SIZE_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_ST
 #[derive(Default)]
 pub struct Cluster {
     ranks: Ranks,
+    /// Ending MPI waits for every rank, so one that leaves early must not try.
     #[cfg(feature = "mpi")]
-    universe: Option<mpi::environment::Universe>,
+    universe: Option<std::mem::ManuallyDrop<mpi::environment::Universe>>,
 }
 
 impl Cluster {
@@ -37,10 +48,12 @@ impl Cluster {
     /// # Errors
     /// If there are several but this build cannot join them, so that each would do all the work.
     pub fn join() -> Result<Self> {
-        let launched = SIZE_VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok()).unwrap_or(1usize);
+        let rank = first_number(&RANK_VARIABLES);
+        let launched = first_number(&SIZE_VARIABLES).or(rank.map(|rank| rank.saturating_add(1))).unwrap_or(1);
         #[cfg(feature = "mpi")]
-        if launched > 1 || std::env::var_os("PMIX_RANK").is_some() {
-            let universe = mpi::initialize_with_threading(mpi::Threading::Funneled).map(|(universe, _)| universe);
+        if launched > 1 || rank.is_some() {
+            let universe = mpi::initialize_with_threading(mpi::Threading::Funneled)
+                .map(|(universe, _)| std::mem::ManuallyDrop::new(universe));
             let ranks = Ranks::new(crate::message_passing::World::new());
             if ranks.size() >= launched {
                 return Ok(Self { ranks, universe });
@@ -76,12 +89,16 @@ impl Cluster {
             .with_ranks(self.ranks.clone()))
     }
 
-    /// Waits for the other ranks. Dropping the cluster then ends MPI.
+    /// Waits for the other ranks, and ends MPI. Its engines, and the models on them, must not be used afterwards. If a
+    /// rank exits without this, as after an error, the launcher ends the job.
     ///
     /// # Errors
     /// If they are out of step.
-    pub fn finish(&self) -> Result<()> {
-        Ok(self.ranks.all("the end", true).map(drop)?)
+    pub fn finish(self) -> Result<()> {
+        self.ranks.all("the end", true)?;
+        #[cfg(feature = "mpi")]
+        drop(self.universe.map(std::mem::ManuallyDrop::into_inner));
+        Ok(())
     }
 
     /// Ends every rank at once, since others may be waiting for this one.

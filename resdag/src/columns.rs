@@ -215,13 +215,11 @@ impl Columns {
                 Err(Error::Width { series: label.into(), expected: wanted.len(), found: series.width() })
             }
         };
-        if !series.has_names() {
-            return by_position();
-        }
-        let names = series.names();
-        let by_name = wanted.iter().map(|slot| match Column::Name(slot.name.clone()).find(&names, label) {
-            Err(Error::AmbiguousColumn { .. }) if names.get(slot.position) == Some(&slot.name) => Ok(slot.position),
-            found => found,
+        let Some(names) = series.given_names() else { return by_position() };
+        // A column that is where it was needs no search, and may share its name.
+        let by_name = wanted.iter().map(|slot| match names.get(slot.position) {
+            Some(name) if *name == slot.name => Ok(slot.position),
+            _ => Column::Name(slot.name.clone()).find(names, label),
         });
         match by_name.collect::<Result<_>>() {
             Err(_) if !self.has_names => by_position(),

@@ -110,7 +110,10 @@ pub enum Error {
     )]
     Overflow,
     /// A forecast that grew past the largest float.
-    #[error("the forecast diverged at step {step}; try a larger ridge or a shorter horizon")]
+    #[error(
+        "the forecast{} diverged at step {step}; try a larger ridge or a shorter horizon",
+        rows.label().map(|series| format!(" of {series}")).unwrap_or_default()
+    )]
     Diverged {
         /// The first step that is not finite, from 1.
         step: usize,

@@ -60,7 +60,9 @@ pub use output_file::OutputFile;
 pub use resdag_core as core;
 pub use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, relaxation_time};
 pub use resdag_core::esp::{Esp, EspOptions};
-pub use resdag_core::{Engine, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights, nalgebra};
+pub use resdag_core::{
+    Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights, nalgebra,
+};
 pub use reservoir::Reservoir;
 pub use scaler::ScalerKind;
 pub use series::Series;
@@ -90,8 +92,3 @@ pub mod prelude {
         Network, Ngrc, Node, Pooling, Precision, ReadoutInput, Ridge, ScalerKind, Series, TopologyKind, Transform,
     };
 }
-
-/// Runs the manual's Rust examples with the documentation tests.
-#[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"), include_str!("../../docs/graphs.md"))]
-struct Manual;

@@ -19,7 +19,7 @@ use crate::{Error, Result};
 pub struct Series {
     values: Values,
     width: usize,
-    names: Option<Vec<String>>,
+    names: Option<Arc<[String]>>,
     label: Option<String>,
 }
 
@@ -84,6 +84,10 @@ impl Series {
         matches!(self.values, Values::Shared(.., true)) || resdag_core::Error::check_finite("", self.values()).is_ok()
     }
 
+    pub(crate) fn first_row_not_finite(&self) -> Option<usize> {
+        Some(self.values.iter().position(|value| !value.is_finite())? / self.width)
+    }
+
     /// The series, marked if the ranks have each found their own rows finite, so that none has to read the others.
     pub(crate) fn checked_by<'a>(series: &'a [Self], ranks: &resdag_core::Ranks) -> Result<Cow<'a, [Self]>> {
         if !series.iter().all(|series| matches!(series.values, Values::Shared(..))) {
@@ -127,7 +131,7 @@ impl Series {
     /// # Errors
     /// If there is not one name for each column.
     pub fn with_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
-        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        let names: Arc<[String]> = names.into_iter().map(Into::into).collect();
         resdag_core::Error::check_size("column names", self.width, names.len())?;
         self.names = Some(names);
         Ok(self)
@@ -162,7 +166,13 @@ impl Series {
 
     /// The columns' names: `x1`, `x2` and so on, unless others were given.
     pub fn names(&self) -> Vec<String> {
-        self.names.clone().unwrap_or_else(|| (1..=self.width).map(|number| format!("x{number}")).collect())
+        let made_up = || (1..=self.width).map(|number| format!("x{number}")).collect();
+        self.given_names().map_or_else(made_up, <[String]>::to_vec)
+    }
+
+    /// The names that the columns were given, if any.
+    pub(crate) fn given_names(&self) -> Option<&[String]> {
+        self.names.as_deref()
     }
 
     /// All values, row after row.
@@ -195,7 +205,7 @@ impl Series {
         Self { values: Values::Owned(values), width: self.width, names: self.names.clone(), label: self.label.clone() }
     }
 
-    /// A copy of those of the given rows that exist.
+    /// Those of the given rows that exist.
     #[must_use]
     pub fn slice(&self, rows: impl RangeBounds<usize>) -> Self {
         let start = match rows.start_bound() {
@@ -219,7 +229,7 @@ impl Series {
         }
     }
 
-    /// Copies of the first `rows` rows and of the rest.
+    /// The first `rows` rows, and the rest.
     pub fn split_at(&self, rows: usize) -> (Self, Self) {
         (self.slice(..rows), self.slice(rows..))
     }
@@ -231,8 +241,12 @@ impl Series {
     pub fn beside(&self, other: &Self) -> Result<Self> {
         resdag_core::Error::check_size("rows of the second series", self.len(), other.len())?;
         let values = self.rows().zip(other.rows()).flat_map(|(own, other)| own.iter().chain(other)).copied().collect();
-        let names = (self.has_names() && other.has_names()).then(|| [self.names(), other.names()].concat());
+        let names = (self.has_names() && other.has_names()).then(|| [self.names(), other.names()].concat().into());
         Ok(Self { values: Values::Owned(values), width: self.width + other.width, names, label: self.label.clone() })
+    }
+
+    pub(crate) fn label(&self) -> Option<&str> {
+        self.label.as_deref()
     }
 
     /// What messages call this series, if it has no label of its own.

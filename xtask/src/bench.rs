@@ -1,18 +1,14 @@
 //! `cargo xtask bench`.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result};
-use resdag_bench::measure::readable_time;
-use serde_json::Value;
+use anyhow::Result;
 
-use crate::peers;
-use crate::process::{cargo, for_timing, output, run, target};
+use crate::process::{cargo, for_timing, output, python_with, run, target, without_cargo_variables};
 
-pub const BACKENDS: [&str; 2] = ["faer", "blas"];
+const BACKENDS: [&str; 2] = ["faer", "blas"];
 const PACKAGE: &str = "--locked --package resdag-bench --features blas";
 
 #[derive(clap::Args)]
@@ -26,14 +22,17 @@ pub struct Bench {
     /// Time steps across sizes, densities and input widths
     #[arg(long, conflicts_with = "only")]
     sweep: bool,
-    /// Only these workloads, or the benchmarks whose names match one of these
+    /// Time every entry point through Rust, Python and the command line, on inputs of very different shapes
+    #[arg(long, conflicts_with_all = ["sweep", "chart"])]
+    survey: bool,
+    /// Only these workloads, the benchmarks whose names match one of these, or the survey's jobs that have them all
     only: Vec<String>,
 }
 
-/// The measuring program, on one backend.
-pub fn measurer(backend: &str) -> Command {
+/// The measuring program.
+fn measurer() -> Command {
     let mut command = Command::new(target().join("release/resdag-bench"));
-    for_timing(command.args(["--backend", backend]));
+    for_timing(&mut command);
     command
 }
 
@@ -42,17 +41,34 @@ impl Bench {
         run(&mut cargo(&format!("build --release {PACKAGE}")))?;
         let mut setup = String::new();
         for backend in BACKENDS {
-            setup += &format!("- {backend}: {}", output(measurer(backend).arg("describe"))?);
+            setup += &format!("- {backend}: {}", output(measurer().args(["describe", "--backend", backend]))?);
         }
-        if self.peers {
-            peers::compare(&self.only, self.chart.as_deref())?;
+        if self.survey {
+            run(&mut cargo("build --release --locked"))?;
+            let mut survey = Command::new(self.python()?);
+            survey.arg("resdag-bench/peers/survey.py").arg(target().join("release")).args(&self.only);
+            run(for_timing(survey.args(self.peers.then_some("--peers"))))?;
+        } else if self.peers {
+            let chart = self.chart.iter().flat_map(|path| ["--chart".as_ref(), path.as_os_str()]);
+            run(measurer().arg("peers").arg(self.python()?).args(&self.only).args(chart))?;
         } else if self.sweep {
-            run(measurer(BACKENDS[0]).arg("sweep"))?;
+            run(measurer().arg("sweep"))?;
         } else {
             suite(&self.only)?;
         }
         print!("\n{setup}");
         Ok(())
+    }
+
+    /// An environment with the Python package as it is now, and the peers if they are wanted.
+    fn python(&self) -> Result<PathBuf> {
+        let python = match self.peers {
+            true => python_with("peers", "resdag-bench/peers/requirements.txt")?,
+            false => python_with("lint", "xtask/lint-requirements.txt")?,
+        };
+        let mut pip = without_cargo_variables(Command::new(&python));
+        run(pip.args(["-m", "pip", "install", "--quiet", "--force-reinstall", "--no-deps", "./resdag-py"]))?;
+        Ok(python)
     }
 }
 
@@ -68,23 +84,5 @@ fn suite(only: &[String]) -> Result<()> {
         let mut command = cargo(&format!("bench {PACKAGE} --bench suite -- --quiet"));
         run(for_timing(command.arg(filter).env("CRITERION_HOME", &results).stdout(std::io::stderr())))?;
     }
-
-    let mut table = BTreeMap::<String, BTreeMap<String, f64>>::new();
-    for case in fs::read_dir(&results).context("no benchmark has such a name")? {
-        for runner in fs::read_dir(case?.path())? {
-            let folder = runner?.path().join("new");
-            let read = |name: &str| -> Result<Value> { Ok(serde_json::from_slice(&fs::read(folder.join(name))?)?) };
-            let (names, estimates) = (read("benchmark.json")?, read("estimates.json")?);
-            let name = |key: &str| names[key].as_str().map(str::to_owned).context("criterion's names have changed");
-            let nanoseconds =
-                estimates["median"]["point_estimate"].as_f64().context("criterion's estimates have changed")?;
-            table.entry(name("group_id")?).or_default().insert(name("function_id")?, nanoseconds * 1e-9);
-        }
-    }
-    println!("\n| Benchmark | {} |\n|---|---|---|---|", runners.join(" | "));
-    for (case, times) in table {
-        let cells = runners.map(|runner| times.get(runner).copied().map(readable_time).unwrap_or_default());
-        println!("| {case} | {} |", cells.join(" | "));
-    }
-    Ok(())
+    run(measurer().arg("medians").arg(results))
 }

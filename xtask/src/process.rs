@@ -18,7 +18,11 @@ pub fn target() -> PathBuf {
 pub fn cargo(arguments: &str) -> Command {
     let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     command.args(arguments.split_whitespace());
-    // `cargo run` sets these for this program. Build scripts that watch them would run again on every call.
+    without_cargo_variables(command)
+}
+
+/// `cargo run` sets some for this program. Build scripts that watch them would run again on every call.
+pub fn without_cargo_variables(mut command: Command) -> Command {
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             command.env_remove(name);
@@ -53,10 +57,14 @@ pub fn for_timing(command: &mut Command) -> &mut Command {
     command.env_remove("OPENBLAS_CORETYPE").env_remove("OPENBLAS_L2_SIZE")
 }
 
+pub fn python_in(environment: &Path) -> PathBuf {
+    environment.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" })
+}
+
 /// The Python of a virtual environment in the build folder, with the packages in `requirements` installed.
 pub fn python_with(name: &str, requirements: &str) -> Result<PathBuf> {
     let folder = target().join(name);
-    let python = folder.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let python = python_in(&folder);
     if !python.exists() {
         run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
     }

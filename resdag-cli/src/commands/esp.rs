@@ -4,7 +4,7 @@ use anyhow::Result;
 use resdag::{Engine, EspOptions, Series};
 use serde_json::json;
 
-use super::{DataAndModel, short_name};
+use super::{DataAndModel, only, short_name};
 use crate::output::{Files, report};
 use crate::plot::{Figure, MODELLED, PlotFile, Trace};
 
@@ -43,13 +43,13 @@ impl Esp {
         let mut files = Files::reading(self.input.files());
         let output = self.output.as_deref().map(|path| files.output(path)).transpose()?;
         let plot = PlotFile::new(self.plot.as_deref(), &mut files)?;
-        let (reservoir, series) = self.input.reservoir(engine)?;
+        let (reservoir, data) = self.input.reservoir(engine)?;
         let Self { iterations, transient, window, relative, .. } = self;
         let options = EspOptions { iterations, transient, window, relative, ..EspOptions::default() };
-        let resdag::Esp { index, history } = reservoir.esp(&series, &options)?;
+        let resdag::Esp { index, mut history } = reservoir.esp(&only(data)?, &options)?;
 
         let names = (1..=iterations).map(|number| format!("restart{number}"));
-        let distances = Series::new(history[0].as_slice().to_vec(), iterations)?.with_names(names)?;
+        let distances = Series::new(history.swap_remove(0).data.into(), iterations)?.with_names(names)?;
         let means: Vec<f64> = distances.rows().map(|row| row.iter().sum::<f64>() / iterations as f64).collect();
         let last = means[means.len() - 1];
         output.map(|output| output.write_table(&distances)).transpose()?;

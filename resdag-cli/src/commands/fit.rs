@@ -65,7 +65,7 @@ impl FitTarget {
             data.identity
                 .label
                 .clone()
-                .with_context(|| format!("series {} has no label", data.identity.key.as_deref().unwrap_or("1")))
+                .with_context(|| format!("series {} has no label", data.key().map_or("1", |[_, key]| key)))
         };
         let labels = data.iter().filter(|_| config.label_column.is_some()).map(label).collect::<Result<_>>()?;
         let series = data.into_iter().map(|data| data.series).collect();

@@ -1,11 +1,11 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use resdag::metrics::{VALID_ERROR, valid_steps};
-use resdag::{Column, Config, Engine, Interval, Model, Series};
+use resdag::{Config, Engine, Interval, Model, Series};
 
-use super::{DataAndModel, TableOutput, only, short_name};
+use super::{DataAndModel, TableOutput, only, series_of, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, SpaceTime, TRUTH, Trace};
@@ -111,24 +111,18 @@ impl Forecast {
     fn forecast_each(&self, model: &Model, data: &[Data], output: Output, engine: &Engine) -> Result<()> {
         let bytes = 24.0 * data.len() as f64 * self.horizon as f64 * model.columns().outputs().len() as f64;
         engine.check_memory(format_args!("{} forecasts of {} rows", data.len(), self.horizon), bytes)?;
-        let model = model.on(&engine.alone().with_threads(1))?;
-        let forecast = |data: &Data| -> Result<Series> {
-            let forecast = self.forecast(&model, &data.series, None, None)?;
-            let interval = self.interval.map(|level| model.interval(&data.series, &forecast, level)).transpose()?;
-            Ok(with_band(&forecast, interval.as_ref())?.into_owned())
-        };
-        let named = |data: &Data| {
-            forecast(data).with_context(|| format!("series {}", data.identity.key.as_deref().unwrap_or_default()))
-        };
-        let forecasts =
-            engine.map(data.iter().collect(), |data, _| named(data)).into_iter().collect::<Result<Vec<_>>>()?;
-        let column =
-            self.input.options.columns.reading.series_column.as_ref().or(model.config().series_column.as_ref());
-        let name = Some(if let Some(Column::Name(name)) = column { name.clone() } else { "series".into() });
-        let blocks = data
-            .iter()
-            .zip(&forecasts)
-            .map(|(data, forecast)| Block { key: data.key_in(&name), ..following(data, forecast) });
+        self.check_needs_no_future(model)?;
+        let histories = series_of(data);
+        let mut forecasts = model.forecast_many(&histories, self.horizon)?;
+        if let Some(level) = self.interval {
+            let model = model.on(&engine.alone().with_threads(1))?;
+            let banded = engine.map(histories.iter().zip(forecasts).collect(), |(history, forecast), _| {
+                Ok(with_band(&forecast, Some(&model.interval(history, &forecast, level)?))?.into_owned())
+            });
+            forecasts = banded.into_iter().collect::<Result<_>>()?;
+        }
+        let blocks =
+            data.iter().zip(&forecasts).map(|(data, forecast)| Block { key: data.key(), ..following(data, forecast) });
         output.write_blocks(&Vec::from_iter(blocks))
     }
 
@@ -144,6 +138,15 @@ impl Forecast {
         Ok(())
     }
 
+    fn check_needs_no_future(&self, model: &Model) -> Result<()> {
+        let (drivers, needed) = (model.columns().drivers().join(", "), model.future_rows(self.horizon));
+        ensure!(
+            needed == 0 || !model.columns().targets().is_empty(),
+            Usage(format!("give --future FILE with the next {needed} rows of {drivers}"))
+        );
+        Ok(())
+    }
+
     fn forecast(
         &self,
         model: &Model,
@@ -151,13 +154,11 @@ impl Forecast {
         timeline: Option<&Timeline>,
         future: Option<Table>,
     ) -> Result<Series> {
-        let (drivers, needed) = (model.columns().drivers(), model.future_rows(self.horizon));
         match future {
-            None if needed > 0 && model.columns().targets().is_empty() => {
-                bail!(Usage(format!("give --future FILE with the next {needed} rows of {}", drivers.join(", "))))
+            None => self.check_needs_no_future(model).and_then(|()| Ok(model.forecast(history, self.horizon)?)),
+            Some(_) if model.columns().drivers().is_empty() => {
+                bail!(Usage("--future does not apply to a model without drivers".into()))
             }
-            None => Ok(model.forecast(history, self.horizon)?),
-            Some(_) if drivers.is_empty() => bail!(Usage("--future does not apply to a model without drivers".into())),
             Some(table) => {
                 let future = table::future_for_model(table, model.columns(), &self.input.options.columns.drivers)?;
                 if let Some((past, next)) = timeline.zip(future.timeline.as_ref())

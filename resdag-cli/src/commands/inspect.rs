@@ -137,7 +137,8 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
         ("Drivers", columns.drivers()),
         (if model.classes().is_some() { "Classes" } else { "Targets" }, columns.targets()),
     ];
-    facts.extend(roles.into_iter().filter(|role| !role.1.is_empty()).map(|(role, names)| (role, names.join(", "))));
+    let listed = |role, names: &[String]| if role == "Classes" { names.join(", ") } else { table::listed(names) };
+    facts.extend(roles.iter().filter(|role| !role.1.is_empty()).map(|(role, names)| (*role, listed(*role, names))));
     facts.extend(radius.map(|radius| ("Spectral radius", format!("{radius:.8} (measured)"))));
     if let Some(LeakRate::Shared(rate @ ..1.0)) = config.leak_rate {
         facts.push(("Relaxation time", format!("{:.2} rows", relaxation_time(rate))));

@@ -1,5 +1,6 @@
 //! One file for each command, and what several of them share.
 
+mod completions;
 mod demo;
 mod diagnose;
 mod esp;
@@ -21,11 +22,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use resdag::{Config, Engine, Model, Reservoir, Series, Warning};
 
-use crate::Usage;
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, say};
 use crate::plot::PlotFile;
 use crate::table::{self, Data, Table};
+use crate::{Usage, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,6 +60,8 @@ pub enum Command {
     Export(export::Export),
     /// Print the backends, vector instructions, threads and ranks
     Info(info::Info),
+    /// Print a script that completes commands and options in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -70,9 +73,13 @@ impl Command {
         if !is_shared && engine.ranks().rank() > 0 {
             return Ok(());
         }
-        let engine = if is_shared { engine } else { &alone };
+        let engine = if is_shared { engine.clone() } else { alone };
+        // These show their own progress.
+        let is_shown = !matches!(self, Self::Tune(_) | Self::Stream(_)) && engine.ranks().rank() == 0;
+        let engine = &if is_shown { progress::show(engine) } else { engine };
         match self {
             Self::Info(command) => command.run(engine),
+            Self::Completions(command) => command.run(),
             Self::Demo(command) => command.run(engine),
             Self::Generate(command) => command.run(),
             Self::Fit(command) => command.run(engine),
@@ -147,25 +154,26 @@ impl DataAndModel {
         if let Some(saved) = self.saved(engine)? {
             return Ok(saved);
         }
-        let (mut config, mut data) = self.described(engine)?;
+        let (mut config, data) = self.described(engine)?;
         adjust(&mut config)?;
-        let series = Vec::from_iter(data.iter_mut().map(|data| std::mem::replace(&mut data.series, Vec::new().into())));
-        let model = config.fit_on(&series, engine)?;
-        data.iter_mut().zip(series).for_each(|(data, series)| data.series = series);
+        let model = config.fit_on(&series_of(&data), engine)?;
         fit::announce(&model);
         Ok((model, data))
     }
 
-    fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Series)> {
+    fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Vec<Data>)> {
         if let Some((model, data)) = self.saved(engine)? {
-            return Ok((model.reservoir().clone(), only(data)?));
+            return Ok((model.reservoir().clone(), data));
         }
         let (config, data) = self.described(engine)?;
-        let series = only(data)?;
-        let reservoir = config.reservoir_on(std::slice::from_ref(&series), engine)?;
+        let reservoir = config.reservoir_on(&series_of(&data), engine)?;
         warn(reservoir.warnings());
-        Ok((reservoir, series))
+        Ok((reservoir, data))
     }
+}
+
+fn series_of(data: &[Data]) -> Vec<Series> {
+    data.iter().map(|data| data.series.clone()).collect()
 }
 
 /// For the commands that take one series.

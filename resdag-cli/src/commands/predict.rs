@@ -1,9 +1,10 @@
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use resdag::{Engine, Model, Series};
 
-use super::{TableOutput, load, short_name};
+use super::{TableOutput, load, series_of, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, has_extension, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
@@ -24,13 +25,17 @@ pub struct Predict {
 }
 
 /// The predictions for the rows that the file has, and the times that they are of.
-fn for_the_file<'a>(predictions: &Series, data: &'a Data, ahead: usize) -> Result<(Series, Option<TimeLabels<'a>>)> {
-    let Some(timeline) = &data.timeline else { return Ok((predictions.clone(), None)) };
+fn for_the_file<'a>(
+    predictions: &'a Series,
+    data: &'a Data,
+    ahead: usize,
+) -> Result<(Cow<'a, Series>, Option<TimeLabels<'a>>)> {
+    let Some(timeline) = &data.timeline else { return Ok((Cow::Borrowed(predictions), None)) };
     let mut rows = timeline.grid.places.clone();
     rows.sort_unstable();
     let values = rows.iter().filter_map(|&row| predictions.rows().nth(row)).flatten().copied().collect();
     let kept = Series::new(values, predictions.width())?.with_names(predictions.names())?;
-    Ok((kept, Some(TimeLabels { timeline, rows: rows.iter().map(|row| row + ahead).collect() })))
+    Ok((Cow::Owned(kept), Some(TimeLabels { timeline, rows: rows.iter().map(|row| row + ahead).collect() })))
 }
 
 impl Predict {
@@ -43,9 +48,9 @@ impl Predict {
             plot.is_none() || data.len() == 1 && !model.is_for_sequences(),
             Usage("--plot draws the rows of one series".into())
         );
-        let (inputs, key_name) = (Vec::from_iter(data.iter().map(|data| data.series.clone())), table.series_name()?);
+        let inputs = series_of(&data);
         if model.is_for_sequences() {
-            return label(&model, &data, &inputs, key_name, output);
+            return label(&model, &data, &inputs, output);
         }
         let predictions = model.predict_many(&inputs)?;
         if model.config().driver_lead == Some(1) {
@@ -54,11 +59,8 @@ impl Predict {
         let ahead = usize::from(model.columns().targets().is_empty());
         let kept = predictions.iter().zip(&data).map(|(predictions, data)| for_the_file(predictions, data, ahead));
         let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
-        let blocks = kept.iter().zip(times).zip(&data).map(|((series, times), data)| Block {
-            series,
-            key: data.key_in(&key_name),
-            times,
-        });
+        let blocks =
+            kept.iter().zip(times).zip(&data).map(|((series, times), data)| Block { series, key: data.key(), times });
         output.write_blocks(&Vec::from_iter(blocks))?;
 
         let Some(plot) = plot else { return Ok(()) };
@@ -81,7 +83,7 @@ impl Predict {
 }
 
 /// Writes a row for each series, and says how right they are if the table has their labels.
-fn label(model: &Model, data: &[Data], inputs: &[Series], key_name: Option<String>, output: Output) -> Result<()> {
+fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Result<()> {
     let truths = || data.iter().enumerate().filter_map(|(index, data)| Some((index, data.identity.label.as_ref()?)));
     let count = truths().count();
     let wants_scores = output.path().is_some_and(|path| has_extension(path, "npy"));
@@ -92,8 +94,7 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], key_name: Option<Strin
             say(format_args!("Root-mean-square error on {count} labelled series: {:.6}", (sum / count as f64).sqrt()));
         }
         let rows = Vec::from_iter((0..data.len()).map(|index| values.slice(index..=index)));
-        let blocks =
-            rows.iter().zip(data).map(|(series, data)| Block { series, key: data.key_in(&key_name), times: None });
+        let blocks = rows.iter().zip(data).map(|(series, data)| Block { series, key: data.key(), times: None });
         return output.write_blocks(&Vec::from_iter(blocks));
     }
     let classes = model.classify(inputs)?;
@@ -108,7 +109,8 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], key_name: Option<Strin
     let rows = data
         .iter()
         .zip(classes)
-        .map(|(data, class)| table::header(data.identity.key.clone().into_iter().chain([class])));
+        .map(|(data, class)| table::header(data.key().map(|[_, key]| key.into()).into_iter().chain([class])));
+    let key_name = data.first().and_then(Data::key).map(|[name, _]| name.into());
     output.write_bytes(
         String::from_iter([table::header(key_name.into_iter().chain([class_name]))].into_iter().chain(rows)).as_bytes(),
     )

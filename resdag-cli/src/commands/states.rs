@@ -1,9 +1,11 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use resdag::Engine;
 
-use super::{DataAndModel, TableOutput, short_name};
+use super::{DataAndModel, TableOutput, series_of, short_name};
+use crate::Usage;
 use crate::output::Files;
 use crate::plot::{Figure, MODELLED, Trace};
+use crate::table::Block;
 
 #[derive(clap::Args)]
 pub struct States {
@@ -16,12 +18,15 @@ pub struct States {
 impl States {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (output, plot) = self.output.check(&mut Files::reading(self.input.files()))?;
-        let (reservoir, series) = self.input.reservoir(engine)?;
-        let states = reservoir.states(&series)?;
-        output.write_table(&states)?;
+        let (reservoir, data) = self.input.reservoir(engine)?;
+        ensure!(plot.is_none() || data.len() == 1, Usage("--plot draws the rows of one series".into()));
+        let all = reservoir.states_many(&series_of(&data))?;
+        let blocks = all.iter().zip(&data).map(|(series, data)| Block { series, key: data.key(), times: None });
+        output.write_blocks(&Vec::from_iter(blocks))?;
 
+        let states = &all[0];
         let title = format!("{}: reservoir outputs", short_name(&self.input.data));
-        let traces = vec![Trace { label: "", colour: MODELLED, first_row: 1, series: &states }];
+        let traces = vec![Trace { label: "", colour: MODELLED, first_row: 1, series: states }];
         plot.map_or(Ok(()), |plot| {
             plot.draw(&Figure { band: None, timeline: None, title, panels: states.names(), traces })
         })

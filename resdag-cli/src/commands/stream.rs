@@ -1,11 +1,13 @@
-use std::io::{self, Write};
+use std::cell::RefCell;
+use std::io::{self, BufWriter, Read, Stdout, Write};
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use resdag::{Engine, Parameters, Streamer};
 
 use super::load;
-use crate::output::{Files, say};
+use crate::output::{Files, say, unless_closed};
 use crate::table::{self, ColumnOptions, Feed};
 
 #[derive(clap::Args)]
@@ -26,18 +28,36 @@ pub struct Stream {
     columns: ColumnOptions,
 }
 
-fn pump(mut feed: Feed, streamer: &mut Streamer, names: Vec<String>) -> Result<()> {
-    let (mut stdout, mut line) = (io::stdout().lock(), table::header(names));
-    while let Some(row) = feed.next_row()? {
-        table::push_values(&mut line, streamer.push(row)?);
-        // Standard output passes on each whole line at once.
-        match stdout.write_all(line.as_bytes()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
-            outcome => outcome.context("cannot write to standard output")?,
-        }
-        line.clear();
+/// Standard input and output. Predictions gather only while further rows are already there.
+#[derive(Clone)]
+struct Pipe(Rc<RefCell<BufWriter<Stdout>>>);
+
+impl Read for Pipe {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.0.borrow_mut().flush()?;
+        io::stdin().read(bytes)
     }
-    Ok(())
+}
+
+impl Pipe {
+    fn pump(&self, mut feed: Feed, streamer: &mut Streamer, names: Vec<String>) -> Result<()> {
+        let mut line = table::header(names);
+        let mut write_each = || {
+            while let Some(row) = feed.next_row()? {
+                table::push_values(&mut line, streamer.push(row)?);
+                if let failure @ Err(_) = self.0.borrow_mut().write_all(line.as_bytes()) {
+                    return unless_closed(failure);
+                }
+                line.clear();
+            }
+            Ok(())
+        };
+        // A failure to write that ended the reading comes again here, where it is known for what it is.
+        match (write_each(), self.0.borrow_mut().flush()) {
+            (outcome, Ok(())) => outcome,
+            (_, failure) => unless_closed(failure),
+        }
+    }
 }
 
 impl Stream {
@@ -51,9 +71,10 @@ impl Stream {
         if model.config().driver_lead == Some(1) {
             say("With a driver lead of 1, each output is the prediction of its own row, and the first is NaN");
         }
-        let feed = Feed::open(model.columns(), self.update, &self.columns, engine)?
+        let pipe = Pipe(Rc::new(RefCell::new(BufWriter::new(io::stdout()))));
+        let feed = Feed::open(pipe.clone(), model.columns(), self.update, &self.columns, engine)?
             .context("standard input has no row of numbers")?;
-        let outcome = pump(feed, &mut streamer, model.columns().outputs());
+        let outcome = pipe.pump(feed, &mut streamer, model.columns().outputs());
         output.map(|output| output.write_bytes(&streamer.model()?.to_bytes()?)).transpose()?;
         outcome
     }

@@ -1,6 +1,6 @@
 //! A table that arrives row by row.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use anyhow::{Context, Result, bail};
 use resdag::{Columns, Engine, Series};
@@ -26,9 +26,15 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Waits for the first row on standard input. `None` if the input ends before one.
-    pub fn open(model: &Columns, with_targets: bool, options: &ColumnOptions, engine: &Engine) -> Result<Option<Self>> {
-        let (mut bytes, mut stdin) = (Vec::new(), std::io::stdin().lock());
+    /// Waits for the first row of standard input. `None` if the input ends before one.
+    pub fn open(
+        stdin: impl Read + 'static,
+        model: &Columns,
+        with_targets: bool,
+        options: &ColumnOptions,
+        engine: &Engine,
+    ) -> Result<Option<Self>> {
+        let (mut bytes, mut stdin) = (Vec::new(), BufReader::new(stdin));
         for lines in 1..=MOST_PREAMBLE {
             if stdin.read_until(b'\n', &mut bytes).context("cannot read standard input")? == 0 {
                 return Ok(None);

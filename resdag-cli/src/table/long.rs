@@ -12,8 +12,26 @@ use crate::Usage;
 /// One series of a long table.
 #[derive(Clone, Default)]
 pub struct Identity {
-    pub key: Option<String>,
+    /// The name of the series column, and this series' cell in it.
+    pub key: Option<[String; 2]>,
     pub label: Option<String>,
+}
+
+/// A cell that names a series or a class.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Mark<'a> {
+    /// Its bits.
+    Number(u64),
+    Word(&'a str),
+}
+
+impl Mark<'_> {
+    fn text(self) -> String {
+        match self {
+            Self::Number(bits) => f64::from_bits(bits).to_string(),
+            Self::Word(word) => word.into(),
+        }
+    }
 }
 
 impl Table {
@@ -32,40 +50,43 @@ impl Table {
         Ok(columns)
     }
 
-    /// A column's cells as they were written.
-    fn texts(&self, column: usize) -> Vec<Option<String>> {
-        let mut texts =
-            Vec::from_iter(self.cells.column(column).map(|value| (!value.is_nan()).then(|| value.to_string())));
-        self.words(column).for_each(|(row, word)| texts[row] = Some(word.into()));
-        texts
+    fn marks(&self, column: usize) -> Vec<Option<Mark<'_>>> {
+        let number = |value: f64| (!value.is_nan()).then(|| Mark::Number(value.to_bits()));
+        let mut marks = Vec::from_iter(self.cells.column(column).map(number));
+        self.words(column).for_each(|(row, word)| marks[row] = Some(Mark::Word(word)));
+        marks
     }
 
     /// The identity of each series in the order of their first rows, and each row's series.
     fn identities(&self, [series, label]: [Option<usize>; 2]) -> Result<(Vec<Identity>, Vec<usize>)> {
         let [keys, labels] =
-            [series, label].map(|column| column.map_or_else(|| vec![None; self.rows()], |column| self.texts(column)));
-        let (mut identities, mut numbers, mut of_rows) = (Vec::<Identity>::new(), HashMap::new(), Vec::new());
+            [series, label].map(|column| column.map_or_else(|| vec![None; self.rows()], |column| self.marks(column)));
+        let (mut found, mut numbers, mut of_rows) = (Vec::<[Option<Mark<'_>>; 2]>::new(), HashMap::new(), Vec::new());
         for (row, (key, own_label)) in keys.into_iter().zip(labels).enumerate() {
-            if let (None, Some(series)) = (&key, series) {
+            if let (None, Some(series)) = (key, series) {
                 bail!("{}: this row belongs to no series", self.place(row, series));
             }
-            let number = *numbers.entry(key.clone()).or_insert(identities.len());
-            if number == identities.len() {
-                identities.push(Identity { key, label: None });
+            let same_as_before = of_rows.last().copied().filter(|&before: &usize| found[before][0] == key);
+            let number = same_as_before.unwrap_or_else(|| *numbers.entry(key).or_insert(found.len()));
+            if number == found.len() {
+                found.push([key, None]);
             }
-            match (&identities[number].label, own_label, label) {
-                (Some(earlier), Some(own), Some(label)) if *earlier != own => {
-                    bail!(
-                        "{}: {own:?} differs from the label {earlier:?} in the series' earlier rows",
-                        self.place(row, label)
-                    )
+            match (found[number][1], own_label, label) {
+                (Some(earlier), Some(own), Some(label)) if earlier != own => {
+                    let (place, own, earlier) = (self.place(row, label), own.text(), earlier.text());
+                    bail!("{place}: {own:?} differs from the label {earlier:?} in the series' earlier rows")
                 }
-                (None, own, _) => identities[number].label = own,
+                (None, own, _) => found[number][1] = own,
                 _ => {}
             }
             of_rows.push(number);
         }
-        Ok((identities, of_rows))
+        let name = series.map(|column| self.cells.names().swap_remove(column)).unwrap_or_default();
+        let identity = |[key, label]: [Option<Mark<'_>>; 2]| Identity {
+            key: key.map(|key| [name.clone(), key.text()]),
+            label: label.map(Mark::text),
+        };
+        Ok((found.into_iter().map(identity).collect(), of_rows))
     }
 
     /// A table for each series, in which the series and label columns are empty. `None` if there are no such columns.
@@ -98,7 +119,8 @@ impl Table {
         let table = |(identity, (values, text)): (Identity, _)| {
             let cells = Series::new(values, width)?;
             let cells = if self.cells.has_names() { cells.with_names(self.cells.names())? } else { cells };
-            let label = identity.key.as_ref().map_or(self.label.clone(), |key| format!("{}, series {key}", self.label));
+            let label =
+                identity.key.as_ref().map_or(self.label.clone(), |[_, key]| format!("{}, series {key}", self.label));
             Ok((identity, Self { label, cells, text: Some(text), options: options.clone() }))
         };
         identities.into_iter().zip(parts).map(table).collect::<Result<_>>().map(Some)

@@ -25,7 +25,7 @@ pub use feed::Feed;
 pub use mapped::map;
 pub use options::{ColumnOptions, ReadOptions};
 pub use select::{Data, for_fitting, for_model, future_for_model, targets_for_model};
-pub use summary::Summary;
+pub use summary::{Summary, listed};
 use text::Text;
 pub use time::Timeline;
 pub use write::{Block, TimeLabels, header, push_values, write_csv};
@@ -89,11 +89,6 @@ impl Table {
 
     pub fn rows(&self) -> usize {
         self.cells.len()
-    }
-
-    /// The name of the column that tells its series apart, if there is one.
-    pub fn series_name(&self) -> Result<Option<String>> {
-        Ok(self.identity_columns()?[0].map(|column| self.cells.names().swap_remove(column)))
     }
 
     fn value(&self, row: usize, column: usize) -> f64 {

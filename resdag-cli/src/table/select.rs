@@ -18,8 +18,8 @@ pub struct Data {
 
 impl Data {
     /// The name of the series column and this series' key, if it is one of a long table's.
-    pub fn key_in<'a>(&'a self, name: &'a Option<String>) -> Option<[&'a str; 2]> {
-        Some([name.as_deref()?, self.identity.key.as_deref()?])
+    pub fn key(&self) -> Option<[&str; 2]> {
+        self.identity.key.as_ref().map(|key| key.each_ref().map(String::as_str))
     }
 }
 
@@ -108,7 +108,8 @@ impl Table {
             let slots = &mut values[places.map_or(index, |places| places[index]) * columns.len()..];
             slots.iter_mut().zip(columns).for_each(|(slot, &column)| *slot = row[column]);
         }
-        let series = Series::new(values, columns.len())?.with_label(&self.label);
+        // Shared, so that commands can list their series without copying them.
+        let series = Series::shared(values, columns.len())?.with_label(&self.label);
         Ok(Data {
             series: if let Some(names) = names { series.with_names(names)? } else { series },
             timeline,

@@ -38,7 +38,8 @@ struct ColumnSummary {
     missing: usize,
 }
 
-fn listed(names: &[String]) -> String {
+/// Names for a message, which gives only the first and the last of many.
+pub fn listed(names: &[String]) -> String {
     match names {
         [first, .., last] if names.len() > 8 => format!("{first}, …, {last} ({} columns)", names.len()),
         _ => names.join(", "),

@@ -9,6 +9,7 @@ fn without_mpi_several_ranks_are_refused() {
     let folder = Folder::new();
     let output = folder.shell("OMPI_COMM_WORLD_SIZE=2 resdag generate lorenz --steps 1 -o out.csv");
     assert!(String::from_utf8_lossy(&output.stderr).contains("--features mpi") && !folder.path("out.csv").exists());
+    assert!(!folder.shell("PMI_ID=1 resdag generate lorenz --steps 1").status.success());
     assert!(folder.shell("SLURM_STEP_NUM_TASKS=2 resdag generate lorenz --steps 1 --alone").status.success());
 }
 

@@ -199,3 +199,17 @@ fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
     assert_eq!((folder.read("resumed"), folder.read("resumed.trials.jsonl")), (folder.read("whole"), log));
     folder.fails(&tune("--trials 8 --seed 1 -o other --log whole.trials.jsonl"), 1, &["other data or options"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_options_and_values() {
+    let folder = Folder::new();
+    folder.write("script", folder.ok("completions bash"));
+    for (typed, completed) in [("fore", "forecast"), ("fit --spectral", "--spectral-radius"), ("fit --cell ng", "ngrc")]
+    {
+        let words = format!("COMP_WORDS=(resdag {typed}); COMP_CWORD={}", typed.split(' ').count());
+        let call = "_resdag resdag ${COMP_WORDS[-1]} ${COMP_WORDS[-2]}; echo $COMPREPLY";
+        let output = folder.shell(&format!("bash -c '. ./script; {words}; {call}'"));
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), completed, "{output:?}");
+    }
+}

@@ -23,6 +23,17 @@ fn each_prediction_comes_before_the_next_row_is_sent() {
     assert_numbers(&streamed, &numbers(&folder.ok("predict lorenz.csv --model model")), 1e-7);
 }
 
+#[cfg(unix)]
+#[test]
+fn a_stream_ends_when_nobody_reads_it_and_fails_on_a_full_disk() {
+    let folder = Folder::with_lorenz();
+    folder.ok("fit lorenz.csv --cell esn --units 20 -o model");
+    let output = folder.shell("yes 1.5,2.5,30.5 | { resdag stream --model model; echo $? >status; } | head -n 2");
+    assert!(output.stderr.is_empty() && folder.text("status") == "0\n", "{output:?}");
+    let output = folder.shell("resdag stream --model model <lorenz.csv >/dev/full");
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"), "{output:?}");
+}
+
 #[test]
 fn what_a_stream_learnt_is_saved_even_if_a_row_is_refused() {
     let folder = Folder::with_lorenz();
@@ -86,6 +97,8 @@ fn each_series_of_a_long_table_is_forecast() {
         folder.ok("forecast long.csv --series-column shop --cell ngrc --delays 1 --degree 1 --ridge 0 --horizon 1");
     assert!(forecast.starts_with("shop,day,sales\n"));
     assert_numbers(&forecast.replace("A,2020-01-04,", "").replace("B,2020-03-03,", ""), &[4.0, 9.0], 1e-9);
+    let states = folder.ok(&format!("states long.csv --series-column shop {ECHO}"));
+    assert_eq!(states, "shop,h1\nA,1.0\nA,2.0\nA,3.0\nB,7.0\nB,8.0\n");
     folder.fails("evaluate long.csv --series-column shop --horizon 1", 2, &["one series"]);
 }
 

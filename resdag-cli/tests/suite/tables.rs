@@ -36,6 +36,9 @@ fn npy_of_any_type_and_order_reads_the_same() {
     let by_column = [0, 2, 4, 6, 8, 1, 3, 5, 7, 9].map(|at| VALUES[at]);
     for content in [
         npy("<f8", false, "(5, 2)", VALUES.map(f64::to_le_bytes).as_flattened()),
+        npy("<f8", false, "(5L, 2L)", VALUES.map(f64::to_le_bytes).as_flattened()),
+        npy("<f8", true, "(5, 2)", by_column.map(f64::to_le_bytes).as_flattened()),
+        npy(">f8", false, "(5, 2)", VALUES.map(f64::to_be_bytes).as_flattened()),
         npy(">f4", true, "(5, 2)", by_column.map(|value| (value as f32).to_be_bytes()).as_flattened()),
         npy("<i2", false, "(10,)", VALUES.map(|value| (value as i16).to_le_bytes()).as_flattened()),
         npy("|u1", true, "(5, 2)", &by_column.map(|value| value as u8)),

@@ -67,6 +67,24 @@ pub(crate) fn rank_update(
     })
 }
 
+/// `out += leftᵀ · right`.
+pub(crate) fn add_cross_products(
+    engine: &Engine,
+    mut out: DMatrixViewMut<'_, f64>,
+    [left, right]: [DMatrixView<'_, f64>; 2],
+) -> Result<()> {
+    let work = out.len() as f64 * left.nrows() as f64;
+    for_column_bands(
+        engine,
+        &mut out,
+        work,
+        |x| x,
+        |backend, columns, band| {
+            backend.add_product(band, 1.0, Operand::Transposed(left), Operand::Plain(right.columns_range(columns)))
+        },
+    )
+}
+
 /// Writes zeros over an upper triangle of fresh memory. Reading such a page first would fault twice, and interrupt the
 /// other threads.
 pub(crate) fn touch_upper(engine: &Engine, mut matrix: DMatrixViewMut<'_, f64>) -> Result<()> {

@@ -114,6 +114,7 @@ impl Entry {
 
 impl CellKind {
     /// Its options. `None` for the ESN and the NG-RC.
+    #[doc(hidden)]
     pub fn traits(self) -> Option<Traits> {
         self.entry().map(|entry| entry.traits)
     }

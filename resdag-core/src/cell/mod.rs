@@ -14,10 +14,15 @@ mod patches;
 mod residual;
 mod single_precision;
 
-pub use catalogue::{CellKind, CellSpec, Traits};
-pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, Plasticity, relaxation_time};
+pub use catalogue::CellKind;
+#[doc(hidden)]
+pub use catalogue::{CellSpec, Traits};
+#[doc(hidden)]
+pub use esn::Plasticity;
+pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, relaxation_time};
 pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};
+#[doc(hidden)]
 pub use patches::Patches;
 pub use single_precision::SinglePrecision;
 
@@ -133,6 +138,7 @@ pub trait Cell<T: Real>: Send + Sync {
 
 /// As `copy_from_slice`, but quicker for the few values that a small model passes from one step to the next.
 #[inline(always)]
+#[doc(hidden)]
 pub fn copy_values<T: Copy>(to: &mut [T], from: &[T]) {
     const FEW: usize = 8;
     if from.len() > FEW || from.len() != to.len() {

@@ -23,6 +23,7 @@ impl Engine {
     ///
     /// # Errors
     /// If the ranks are out of step.
+    #[doc(hidden)]
     pub fn farm(
         &self,
         count: usize,

@@ -8,6 +8,8 @@ use crate::{Engine, Error, Real, Result};
 
 /// Up to this many penalties, a QR solve for each is quicker than one SVD for all.
 const FEW_PENALTIES: usize = 6;
+/// Nothing reads the product of two different targets. Beyond this many, it pays to leave those out.
+const FEW_TARGETS: usize = 32;
 
 /// All that ridge regression needs to know of any number of rows, in memory that does not grow with them.
 ///
@@ -42,6 +44,7 @@ impl Accumulator {
     }
 
     /// Its rows, means and triangle as plain numbers, for a model file.
+    #[doc(hidden)]
     pub fn to_values(&self) -> Vec<f64> {
         let triangle = self
             .upper
@@ -55,6 +58,7 @@ impl Accumulator {
     ///
     /// # Errors
     /// If they are not finite, or not as many as it writes.
+    #[doc(hidden)]
     pub fn merge_values(&mut self, values: &[f64], engine: &Engine) -> Result<()> {
         let width = self.width();
         Error::check_size("values of the accumulator", 1 + width + width * (width + 1) / 2, values.len())?;
@@ -72,6 +76,7 @@ impl Accumulator {
     ///
     /// # Errors
     /// As [`merge_values`](Self::merge_values), on any rank.
+    #[doc(hidden)]
     pub fn merge_ranks(&mut self, engine: &Engine) -> Result<()> {
         engine.ranks().reduce(self, Self::to_values, |own, values, replaces| {
             own.rows = if replaces { 0 } else { own.rows };
@@ -84,6 +89,7 @@ impl Accumulator {
     ///
     /// # Errors
     /// If the penalty is too small for the inverse to be found.
+    #[doc(hidden)]
     pub fn covariance(&self, alpha: f64, engine: &Engine) -> Result<Vec<f64>> {
         let (features, backend) = (self.features, f64::backend(engine));
         let mut factor = self.upper.view_range(..features, ..features).upper_triangle();
@@ -146,7 +152,17 @@ impl Accumulator {
     }
 
     fn add_centred(&mut self, block: DMatrixViewMut<'_, f64>, engine: &Engine) -> Result<()> {
+        let first_target = self.features;
         match self.solver {
+            Solver::Cholesky if self.width() - first_target > FEW_TARGETS => {
+                let (features, targets) = block.columns_range_pair(..first_target, first_target..);
+                for (index, target) in (first_target..).zip(targets.column_iter()) {
+                    self.upper[(index, index)] += target.dot(&target);
+                }
+                let beside = self.upper.view_range_mut(..first_target, first_target..);
+                threaded::add_cross_products(engine, beside, [features, targets])?;
+                threaded::rank_update(engine, self.upper.view_range_mut(..first_target, ..first_target), 1.0, features)
+            }
             Solver::Cholesky => threaded::rank_update(engine, self.upper.as_view_mut(), 1.0, block.as_view()),
             Solver::Qr => f64::backend(engine).qr_update(self.upper.as_view_mut(), block),
         }

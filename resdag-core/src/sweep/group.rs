@@ -29,6 +29,7 @@ pub(super) fn run(
     let mut runner = Runner::new(cell.clone(), lanes);
     let mut next: Vec<_> = pieces.iter().map(|piece| timeline.place(piece.start)).collect();
     let (mut places, mut ends) = (vec![None; lanes], vec![Ends::default(); lanes]);
+    let mut pass = engine.pass(steps);
     Team::scope(engine.threads(), cell.cost(lanes), steps, |team| {
         // One round more than there are steps, to take the last exits.
         for step in 0..=steps {
@@ -49,7 +50,7 @@ pub(super) fn run(
                 }
             }
             if step < steps {
-                engine.check_stop()?;
+                pass.step()?;
                 runner.advance(team);
                 observer.observe(&runner, &places, engine)?;
             }

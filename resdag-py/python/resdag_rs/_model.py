@@ -93,11 +93,14 @@ class Model:
 
         A list of histories gives a list. If a forecast diverges, the ValueError's `rows` are those before it did.
         """
-        if is_many(history):
-            futures = [None] * len(history) if future is None else future
-            return [self.forecast(one, horizon, own) for one, own in zip(history, futures, strict=True)]
-        given = table(history, fills_gaps=True)
-        return given.like(self._forecast(given, horizon, future), follows=True)
+        given = tables(history, fills_gaps=True)
+        if future is None:
+            outputs = self._native.forecast_many(natives(given), count("horizon", horizon))
+        else:
+            futures = future if is_many(history) else [future]
+            outputs = [self._forecast(one, horizon, own) for one, own in zip(given, futures, strict=True)]
+        forecasts = [one.like(output, follows=True) for one, output in zip(given, outputs, strict=True)]
+        return forecasts if is_many(history) else forecasts[0]
 
     def interval(self, history: Data, horizon: int, level: float = 0.9, future: Data | None = None) -> Interval:
         """The forecast, and the band that should hold a share `level` of what happens."""

@@ -6,6 +6,9 @@ use crate::scaler::Scaling;
 use crate::{Config, Engine, Error, Model, Result, ScalerKind, Series};
 
 const LONGEST_SEASON: usize = 400;
+/// Seasons are compared on this many rows. Where they are wide, each says more and costs more.
+const SEASON_ROWS: [usize; 2] = [100, 5_000];
+const SEASON_VALUES: usize = 50_000;
 
 /// The options of [`Config::evaluate_on`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -155,7 +158,8 @@ impl<'a> Scorer<'a> {
 
     /// The lag at which the training rows repeat best.
     fn season(&self, training_rows: usize) -> usize {
-        let recent = |lag: usize| (training_rows / 2).max(training_rows.saturating_sub(5_000)).max(lag)..training_rows;
+        let rows = (SEASON_VALUES / self.truth.width()).clamp(SEASON_ROWS[0], SEASON_ROWS[1]);
+        let recent = |lag: usize| (training_rows / 2).max(training_rows.saturating_sub(rows)).max(lag)..training_rows;
         let error = |lag| root_mean_square(recent(lag).map(|index| self.error(row(&self.carried, index - lag), index)));
         deepest_dip(&Vec::from_iter((1..=LONGEST_SEASON.min(training_rows / 2)).map(|lag| error(lag).powi(2)))) + 1
     }

@@ -30,6 +30,7 @@ resdag_core::choice! {
 
 impl Learning {
     /// Its options.
+    #[doc(hidden)]
     pub fn parameters(self) -> &'static [Parameter] {
         match self {
             Self::Ridge => &[],

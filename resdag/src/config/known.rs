@@ -53,6 +53,7 @@ pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<
 
 impl Config {
     /// Every option that goes in [`parameters`](Self::parameters), each with the kind that has it.
+    #[doc(hidden)]
     pub fn known_parameters() -> &'static [(String, Parameter)] {
         &KNOWN
     }

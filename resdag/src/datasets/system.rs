@@ -28,6 +28,7 @@ macro_rules! systems {
             }
 
             /// Its fields with their defaults.
+            #[doc(hidden)]
             pub fn defaults(self) -> Map<String, Value> {
                 let defaults = match self {
                     $(Self::$name => json!(super::$name::default()),)+

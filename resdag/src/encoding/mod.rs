@@ -172,14 +172,22 @@ impl Encoding {
     }
 
     /// Scaled outputs, row after row, as a series in the data's units.
-    pub(crate) fn decode(&self, mut values: Vec<f64>) -> Result<Series> {
+    pub(crate) fn decode(&self, values: Vec<f64>) -> Result<Series> {
+        Ok(self.decode_each([values])?.swap_remove(0))
+    }
+
+    pub(crate) fn decode_each(&self, outputs: impl IntoIterator<Item = Vec<f64>>) -> Result<Vec<Series>> {
         let scaler = self.output_scaler();
-        for row in values.chunks_exact_mut(scaler.len()) {
-            row.iter_mut().zip(scaler).for_each(|(value, scaling)| *value = scaling.undo(*value));
-        }
-        let series = Series::new(values, scaler.len())?;
+        let empty = Series::new(Vec::new(), scaler.len())?;
         // Made-up names must not pass for real ones, unless they say which of the data's columns these are.
         let says_more = self.columns.has_names() || self.columns.training_width() != scaler.len();
-        if says_more { series.with_names(self.columns.outputs()) } else { Ok(series) }
+        let empty = if says_more { empty.with_names(self.columns.outputs())? } else { empty };
+        let decode = |mut values: Vec<f64>| {
+            for row in values.chunks_exact_mut(scaler.len()) {
+                row.iter_mut().zip(scaler).for_each(|(value, scaling)| *value = scaling.undo(*value));
+            }
+            empty.with_values(values)
+        };
+        Ok(outputs.into_iter().map(decode).collect())
     }
 }

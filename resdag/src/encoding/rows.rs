@@ -136,15 +136,23 @@ impl<'a> Rows<'a> {
         source.row(row).map(write).is_some()
     }
 
-    /// The least and the most for each scaled column of a forecast from `place`; nothing if it is not bounded.
-    pub(crate) fn limits_after(&self, place: Place) -> Vec<[f64; 2]> {
-        let Source { series, positions, .. } = &self.sources[place.series];
-        let limits = |((bounds, scaling), &position): ((&Bounds, &Scaling), &usize)| {
-            bounds
-                .after(series.column(position).take(if self.is_training { 0 } else { place.row + 1 }))
-                .map(|limit| scaling.apply(limit))
-        };
-        self.encoding.bounds.iter().zip(&self.encoding.scaler).zip(positions).map(limits).collect()
+    /// For each of the rising `origins`, the least and the most for each scaled column of a forecast from it; nothing
+    /// if it is not bounded.
+    pub(crate) fn limits_after(&self, origins: &[Place]) -> Vec<Vec<[f64; 2]>> {
+        let mut limits = Vec::new();
+        for origins in origins.chunk_by(|a, b| a.series == b.series) {
+            let Source { series, positions, .. } = &self.sources[origins[0].series];
+            let (mut bounds, mut seen) = (self.encoding.bounds.clone(), 0);
+            for origin in origins {
+                let end = if self.is_training || bounds.is_empty() { 0 } else { origin.row + 1 };
+                for row in series.rows().take(end).skip(std::mem::replace(&mut seen, end)) {
+                    bounds.iter_mut().zip(positions).for_each(|(bounds, &position)| bounds.cover(row[position]));
+                }
+                let scaled = |(bounds, scaling): (&Bounds, &Scaling)| bounds.limits().map(|limit| scaling.apply(limit));
+                limits.push(bounds.iter().zip(&self.encoding.scaler).map(scaled).collect());
+            }
+        }
+        limits
     }
 
     /// The standard deviation of each feedback column, or 1 where it is constant.

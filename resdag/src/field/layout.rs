@@ -38,7 +38,7 @@ pub(crate) struct Layout {
 
 impl Layout {
     /// For a field of this many points. It fills in the defaults.
-    pub(super) fn of(config: &mut Config, points: usize) -> Result<Self> {
+    pub(crate) fn of(config: &mut Config, points: usize) -> Result<Self> {
         let (grid, patch) = (config.grid.get_or_insert(vec![points]), config.patch.as_deref().unwrap_or_default());
         let (grid, patch) = match (&grid[..], patch) {
             (&[length], &[patch]) => ([1, length], [1, patch]),
@@ -61,7 +61,7 @@ impl Layout {
         layout.validate(points).map(|()| layout)
     }
 
-    pub(super) fn validate(&self, points: usize) -> Result<()> {
+    pub(crate) fn validate(&self, points: usize) -> Result<()> {
         resdag_core::Error::check_size(
             "points of the grid, one for each column",
             points,
@@ -82,11 +82,11 @@ impl Layout {
         }
     }
 
-    pub(super) fn points(&self) -> usize {
+    pub(crate) fn points(&self) -> usize {
         self.grid[0] * self.grid[1]
     }
 
-    pub(super) fn patches(&self) -> usize {
+    pub(crate) fn patches(&self) -> usize {
         self.points() / self.widths()[0]
     }
 
@@ -95,13 +95,13 @@ impl Layout {
     }
 
     /// The points in a patch, and in its halo.
-    pub(super) fn widths(&self) -> [usize; 2] {
+    pub(crate) fn widths(&self) -> [usize; 2] {
         let (core, [above, beside]) = (self.patch[0] * self.patch[1], self.reach());
         [core, (self.patch[0] + 2 * above) * (self.patch[1] + 2 * beside) - core]
     }
 
     /// The field's columns that a patch reads: its own, and then its halo's, each row after row.
-    pub(super) fn columns(&self, patch: usize) -> Vec<usize> {
+    pub(crate) fn columns(&self, patch: usize) -> Vec<usize> {
         let (across, reach) = (self.grid[1] / self.patch[1], self.reach());
         let along = |axis: usize, start: usize| {
             let (length, first) = (self.grid[axis] as isize, (start * self.patch[axis]) as isize);
@@ -123,7 +123,7 @@ impl Layout {
     }
 
     /// Where a column is when the patches' own points follow one another.
-    pub(super) fn place(&self, column: usize) -> usize {
+    pub(crate) fn place(&self, column: usize) -> usize {
         let ([height, width], row, column) = (self.patch, column / self.grid[1], column % self.grid[1]);
         (row / height * (self.grid[1] / width) + column / width) * height * width
             + row % height * width

@@ -2,12 +2,11 @@
 //!
 //! A patch's model is an ordinary one whose feedback is the patch and whose drivers are its halo.
 
-mod fit;
 mod forecast;
 mod layout;
 mod node;
 
-pub(crate) use fit::fit;
 pub(crate) use forecast::Forecaster;
+pub(crate) use layout::Layout;
 pub use layout::{Boundary, Readouts};
 pub(crate) use node::Field;

@@ -16,14 +16,14 @@ use crate::{Error, Precision, Result};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Field {
-    pub(super) layout: Layout,
+    pub(crate) layout: Layout,
     /// Of one patch.
-    pub(super) nodes: Vec<NodeSpec>,
+    pub(crate) nodes: Vec<NodeSpec>,
 }
 
 impl Field {
     /// The arrays of a patch's graph, with this for its readout.
-    pub(super) fn arrays(graph: &Graph, readout: &Readout) -> Result<Arrays> {
+    pub(crate) fn arrays(graph: &Graph, readout: &Readout) -> Result<Arrays> {
         let (readout, mut arrays) = (readout_arrays(readout)?, Arrays::default());
         for node in graph.nodes() {
             let own = if node.spec.kind == NodeKind::Readout { &readout } else { &node.arrays };
@@ -33,7 +33,7 @@ impl Field {
     }
 
     /// For each point of the field, where the node's output has it.
-    pub(super) fn places(&self) -> Vec<usize> {
+    pub(crate) fn places(&self) -> Vec<usize> {
         (0..self.layout.points()).map(|column| self.layout.place(column)).collect()
     }
 

@@ -16,7 +16,7 @@ use crate::{Config, Error, Result};
 const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
 
 /// A regression problem.
-pub(crate) struct Problem<'a> {
+pub(super) struct Problem<'a> {
     /// From an input row to the readout's input.
     pub features: Arc<dyn Cell<f64>>,
     pub rows: Rows<'a>,
@@ -40,7 +40,7 @@ pub(crate) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// That of the readout at `node`, on `rows` with their targets. `config` has its intercept, noise and seed.
-    pub(crate) fn new(graph: &'a Graph, node: usize, rows: Rows<'a>, washout: usize, config: &Config) -> Result<Self> {
+    pub(super) fn new(graph: &'a Graph, node: usize, rows: Rows<'a>, washout: usize, config: &Config) -> Result<Self> {
         let (spec, encoding) = (&graph.nodes()[node].spec, rows.encoding());
         let taught = graph.taught(encoding.output_scaler().len());
         let (features, left_off) =
@@ -68,12 +68,12 @@ impl<'a> Problem<'a> {
     }
 
     /// For a patch, whose halo is fed back too.
-    pub(crate) fn with_noisy_drivers(self) -> Self {
+    pub(super) fn with_noisy_drivers(self) -> Self {
         Self { noisy_inputs: self.rows.encoding().input_width(), ..self }
     }
 
     /// The readout, its rows and its solver. If the normal equations cannot be trusted, it collects `again`.
-    pub(crate) fn solve(
+    pub(super) fn solve(
         &self,
         accumulator: Accumulator,
         alpha: f64,
@@ -94,12 +94,12 @@ impl<'a> Problem<'a> {
     }
 
     /// One accumulator of all the rows.
-    pub(crate) fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
+    pub(super) fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
         Ok(self.collect(solver, 1, &|_| 0)?.swap_remove(0))
     }
 
     /// An accumulator for each of the first `parts` parts of the rows.
-    pub(crate) fn collect(
+    pub(super) fn collect(
         &self,
         solver: Solver,
         parts: usize,

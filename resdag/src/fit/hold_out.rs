@@ -37,7 +37,7 @@ const LOST: f64 = 0.6;
 /// Two unrelated runs of a system differ by √2 deviations, so more than this is worse than being lost.
 const RUNAWAY: f64 = 1.5;
 
-pub(crate) struct HoldOut {
+pub(super) struct HoldOut {
     /// For each series, the first step of each fold. A fold is forecast by a fit to all the steps before it.
     splits: Vec<Vec<usize>>,
     /// The steps that are held out.
@@ -52,11 +52,11 @@ pub(crate) struct HoldOut {
 }
 
 /// Forecast minus truth in standard deviations, by fold, then origin, step and column. NaN where there is no truth.
-pub(crate) type Misses = Vec<f64>;
+pub(super) type Misses = Vec<f64>;
 
 impl HoldOut {
     /// `None` if no series has two usable steps. `warm_up` is the washout, and the steps that a gap spoils.
-    pub(crate) fn new(
+    pub(super) fn new(
         rows: &Rows<'_>,
         warm_up: [usize; 2],
         wanted_horizon: Option<usize>,
@@ -112,17 +112,17 @@ impl HoldOut {
         Ok(Some(Self { splits, rows: held_rows, origins, horizon, checkpoints, spreads }))
     }
 
-    pub(crate) fn folds(&self) -> usize {
+    pub(super) fn folds(&self) -> usize {
         self.splits[0].len()
     }
 
     /// 0 for a step that is never held out, or else its fold, from 1.
-    pub(crate) fn part(&self, place: Place) -> usize {
+    pub(super) fn part(&self, place: Place) -> usize {
         self.splits[place.series].partition_point(|&split| split <= place.row)
     }
 
     /// Forecasts from the origins of one fold. `starts` are theirs.
-    pub(crate) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
+    pub(super) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
         let (lanes, width) = (starts.len(), self.spreads.len());
         if lanes == 0 {
             return Ok(Misses::new());
@@ -144,7 +144,7 @@ impl HoldOut {
     }
 
     /// Those of one scaled forecast.
-    pub(crate) fn misses_of(&self, forecast: &[f64], rows: &Rows<'_>, origin: Place) -> Misses {
+    pub(super) fn misses_of(&self, forecast: &[f64], rows: &Rows<'_>, origin: Place) -> Misses {
         let (mut misses, width) = (vec![f64::NAN; forecast.len()], self.spreads.len());
         for (step, (outputs, row)) in forecast.chunks_exact(width).zip(misses.chunks_exact_mut(width)).enumerate() {
             self.write_misses(outputs.iter(), rows, Place { row: origin.row + step, ..origin }, row);
@@ -163,7 +163,7 @@ impl HoldOut {
     }
 
     /// The mean number of steps for which the forecasts stay valid.
-    pub(crate) fn valid_steps(&self, misses: &Misses) -> f64 {
+    pub(super) fn valid_steps(&self, misses: &Misses) -> f64 {
         let width = self.spreads.len().max(1);
         let is_valid = |row: &&[f64]| root_mean_square(row.iter().copied()) < VALID_ERROR;
         let steps = |forecast: &[f64]| forecast.chunks_exact(width).take_while(is_valid).count();
@@ -172,7 +172,7 @@ impl HoldOut {
     }
 
     /// The typical root-mean-square error of the forecasts.
-    pub(crate) fn error(&self, misses: &Misses) -> f64 {
+    pub(super) fn error(&self, misses: &Misses) -> f64 {
         let large = LARGE_ERRORS[usize::from(self.checkpoints.len() > 1)];
         let cost = |error: f64| error.max(f64::EPSILON).ln() + (error / large).powi(2);
         let (width, parts) = (self.spreads.len(), self.checkpoints.len());

@@ -3,6 +3,7 @@
 mod auto;
 mod collect;
 mod ensemble;
+mod field;
 mod hold_out;
 mod report;
 mod ridge_search;
@@ -11,21 +12,15 @@ mod single;
 mod staged;
 mod update;
 
-pub(crate) use auto::rounded;
 pub use auto::{Space, Tuning};
-pub(crate) use collect::Problem;
-pub(crate) use hold_out::HoldOut;
 pub use report::{Candidate, FitReport, Selection, Trial, Validation};
-pub(crate) use ridge_search::best as best_candidate;
-pub(crate) use single::UNVALIDATED_RIDGE;
-pub(crate) use staged::PENALTIES;
 
 use crate::{Config, Engine, Model, Result, Series};
 
 pub(crate) fn fit(config: &Config, series: &[Series], engine: &Engine) -> Result<Model> {
     let series = &Series::checked_by(series, engine.ranks())?;
     match config {
-        Config { patch: Some(_), .. } => crate::field::fit(config, series, engine),
+        Config { patch: Some(_), .. } => field::fit(config, series, engine),
         _ if config.is_automatic() => auto::fit(config, series, engine),
         _ => ensemble::fit(config, series, engine),
     }

@@ -15,6 +15,9 @@ const SMALLEST_EXPONENT: i32 = -26;
 /// Up to this many features, one SVD for all penalties is affordable, and reaches smaller ones than Cholesky.
 const MOST_FEATURES_FOR_SVD: usize = 1_100;
 
+/// The few that are tried where each costs a whole fit, or forecasts of a whole field.
+pub(super) const COSTLY_PENALTIES: [f64; 7] = [1e2, 1.0, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10];
+
 /// Ten to a power, rounded as it would be if typed.
 pub(super) fn power_of_ten(exponent: i32) -> f64 {
     format!("1e{exponent}").parse().unwrap_or(1.0)
@@ -101,7 +104,7 @@ fn solve_folds(problem: &Problem<'_>, hold_out: &HoldOut, solver: Solver, alphas
 
 /// The largest penalty that does about as well as the best, since the smallest are the likeliest to turn unstable in
 /// the final fit. The smaller the error, the less a factor on it costs in valid time, so the more is allowed.
-pub(crate) fn best(candidates: &[Candidate]) -> usize {
+pub(super) fn best(candidates: &[Candidate]) -> usize {
     let least = candidates.iter().map(|candidate| candidate.error).fold(f64::MAX, f64::min);
     let allowed = least * (1.0 + 0.004 * least.ln().powi(2)).min(1.5);
     candidates.iter().position(|candidate| candidate.error <= allowed).unwrap_or(0)

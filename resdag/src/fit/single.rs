@@ -11,7 +11,7 @@ use crate::graph::{ACCUMULATOR, Graph, NodeKind, readout_arrays};
 use crate::{Config, Engine, Error, EspOptions, Model, Reservoir, Result, Ridge, Series, Warning};
 
 /// The penalty of an automatic ridge when there are too few rows to hold any out.
-pub(crate) const UNVALIDATED_RIDGE: f64 = 1e-6;
+pub(super) const UNVALIDATED_RIDGE: f64 = 1e-6;
 
 /// A model whose readouts are still zero, with its data.
 pub(super) struct Unfitted<'a> {

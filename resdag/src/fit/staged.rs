@@ -12,9 +12,6 @@ use crate::metrics::root_mean_square;
 use crate::model::starts_at;
 use crate::{Error, Result, Ridge};
 
-/// Each costs a whole fit, so they are fewer than for a single readout.
-pub(crate) const PENALTIES: [f64; 7] = [1e2, 1.0, 1e-2, 1e-4, 1e-6, 1e-8, 1e-10];
-
 /// `auto` is the penalty of every readout that has none of its own.
 fn fit_with(unfitted: &Unfitted<'_>, auto: f64, hold_out: Option<&HoldOut>) -> Result<Fitted> {
     let (mut graph, mut last) = (unfitted.reservoir.graph.clone(), (0, auto, Solver::Qr));
@@ -69,7 +66,7 @@ pub(super) fn fit(unfitted: &Unfitted<'_>) -> Result<Fitted> {
         Ok(_) | Err(Error::Overflow) => Ok(Candidate { ridge, error: f64::MAX }),
         Err(error) => Err(error),
     };
-    let candidates = PENALTIES.into_iter().map(try_penalty).collect::<Result<Vec<_>>>()?;
+    let candidates = ridge_search::COSTLY_PENALTIES.into_iter().map(try_penalty).collect::<Result<Vec<_>>>()?;
     let fitted = fit_with(unfitted, candidates[ridge_search::best(&candidates)].ridge, None)?;
     let validation =
         Validation { rows: hold_out.rows, origins: hold_out.origins.len(), horizon: hold_out.horizon, candidates };

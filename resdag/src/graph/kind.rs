@@ -8,6 +8,7 @@ use resdag_core::readout::Readout;
 use resdag_core::{Arrays, Cell, Engine, Error, Parameters, Warning, Weights};
 use serde::{Deserialize, Serialize};
 
+use super::combine::Combiner;
 use super::memory::{Delay, RunningMean};
 use super::{Physics, Transform, stateless};
 use crate::field::Field;
@@ -188,9 +189,8 @@ impl NodeKind {
                 None => Arc::new(stateless::select(width, entries.clone())),
             },
             Self::Add => of_one_width().map(|()| Arc::new(stateless::add(widths[0])))?,
-            Self::Combine { combine, .. } => {
-                of_one_width().map(|()| Arc::new(stateless::join(widths[0], widths.len(), *combine)))?
-            }
+            Self::Combine { combine, .. } => of_one_width()
+                .map(|()| Arc::new(Combiner { width: widths[0], members: widths.len(), combine: *combine }))?,
             Self::Delay { width, .. } => Arc::new(Delay(*width)),
             Self::RunningMean => Arc::new(RunningMean(width)),
             Self::Physics(physics) => Arc::new(physics.cell()?),

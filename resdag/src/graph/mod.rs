@@ -1,5 +1,6 @@
 //! A model's computation: nodes over two named inputs, run by one executor.
 
+mod combine;
 mod diagram;
 mod ensemble;
 mod executor;

@@ -2,7 +2,7 @@
 
 use resdag_core::{Cell, Step};
 
-use crate::{Code, Combine, RowFn};
+use crate::{Code, RowFn};
 
 /// A map between interleaved buffers.
 pub(super) struct Stateless<F> {
@@ -60,27 +60,6 @@ pub(super) fn select(width: usize, entries: Vec<usize>) -> impl Cell<f64> {
         }
     };
     Stateless { widths, apply }
-}
-
-/// The mean or median of its members' outputs.
-pub(super) fn join(width: usize, members: usize, combine: Combine) -> impl Cell<f64> {
-    let apply = move |_, input: &[f64], output: &mut [f64]| {
-        let len = output.len();
-        for (index, joined) in output.iter_mut().enumerate() {
-            let values = input[index..].iter().step_by(len).copied();
-            // By counting, which needs no buffer and is quick for a few members.
-            let ranked = |rank: usize| {
-                let reaches =
-                    |value: &f64| values.clone().filter(|other| other.total_cmp(value).is_le()).count() > rank;
-                values.clone().filter(reaches).min_by(f64::total_cmp).unwrap_or(f64::NAN)
-            };
-            *joined = match combine {
-                Combine::Mean => values.clone().sum::<f64>() / members as f64,
-                Combine::Median => ranked((members - 1) / 2).midpoint(ranked(members / 2)),
-            };
-        }
-    };
-    Stateless { widths: [members * width, width], apply }
 }
 
 /// The user's function, which sees one lane at a time.

@@ -74,6 +74,7 @@ fn power(width: usize, exponent: f64, keeps_sign: bool) -> Arc<dyn Cell<f64>> {
 
 impl Transform {
     /// Its options.
+    #[doc(hidden)]
     pub fn parameters(self) -> &'static [Parameter] {
         match self {
             Self::Pad => &[PADDING],

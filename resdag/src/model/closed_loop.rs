@@ -3,64 +3,12 @@
 use std::sync::Arc;
 
 use resdag_core::cell::copy_values;
-use resdag_core::sweep::{Feed, Observer, Place, observe_share};
+use resdag_core::sweep::{Feed, Place};
 use resdag_core::{Cell, Engine, Runner, Team};
 
+use super::Start;
 use crate::encoding::Rows;
 use crate::{Error, Result};
-
-/// Where a forecast starts.
-pub(crate) struct Start {
-    /// The last true row.
-    pub place: Place,
-    /// Just before the step that takes that row. `None` is the zero state.
-    pub state: Option<Vec<f64>>,
-    /// The least and the most for each scaled column, if the model is bounded.
-    limits: Vec<[f64; 2]>,
-}
-
-/// The starts of forecasts from `origins`, which must rise. `cell` must have the state of the one that forecasts.
-pub(crate) fn starts_at(
-    cell: &Arc<dyn Cell<f64>>,
-    rows: &Rows<'_>,
-    origins: &[Place],
-    engine: &Engine,
-) -> Result<Vec<Start>> {
-    let mut starts: Vec<_> =
-        origins.iter().map(|&place| Start { place, state: None, limits: rows.limits_after(place) }).collect();
-    if !origins.is_empty() {
-        let (observers, _) =
-            observe_share(cell, rows, engine.threads(), engine, || Ok(Snapshots { origins, taken: Vec::new() }))?;
-        let taken = observers
-            .into_iter()
-            .flat_map(|observer| observer.taken)
-            .flat_map(|(index, state)| [index as f64].into_iter().chain(state));
-        for snapshot in
-            engine.ranks().gather_values("states", taken.collect())?.concat().chunks_exact(1 + cell.state_width())
-        {
-            starts[snapshot[0] as usize].state = Some(snapshot[1..].to_vec());
-        }
-    }
-    Ok(starts)
-}
-
-struct Snapshots<'a> {
-    origins: &'a [Place],
-    taken: Vec<(usize, Vec<f64>)>,
-}
-
-impl Observer for Snapshots<'_> {
-    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], _: &Engine) -> resdag_core::Result<()> {
-        for (lane, place) in places.iter().enumerate() {
-            if let Some(place) = *place
-                && let Ok(index) = self.origins.binary_search(&Place { row: place.row + 1, ..place })
-            {
-                self.taken.push((index, runner.state(lane)));
-            }
-        }
-        Ok(())
-    }
-}
 
 /// Forecasts `horizon` rows from each start, as one batch, with a graph's free-running cell. `take(step, outputs)` gets
 /// each step's scaled, interleaved outputs, and returns whether to go on.

@@ -78,10 +78,11 @@ impl Model {
         encoding.check_lengths(series, self.report.washout)?;
         encoding.rows(series, true)?;
         learner.is_free_running = self.member(0).0.learning == Some(Learning::Force) && !encoding.is_open_loop();
+        let mut pass = self.engine().pass(series.iter().map(Series::len).sum());
         for series in series {
             learner.restart();
             for row in self.columns().all_of(series)?.rows() {
-                self.engine().check_stop()?;
+                pass.step()?;
                 learner.push(row)?;
             }
         }

@@ -81,12 +81,15 @@ fn adapted(arrays: &Arrays, spec: &EsnSpec, node: &Wired, graph: &Graph, rows: &
     let weights = EsnWeights::from_arrays(arrays, spec.units, [widths[0], widths[1..].iter().sum()])?;
     let mut plasticity = Plasticity::new(weights, &spec.leak_rate, &node.options.parameters, graph.engine())?;
     let mut inputs = Runner::new(graph.cell_for(&node.spec.inputs)?, 1);
-    for _ in 0..node.options.plasticity.unwrap_or(0) {
+    let passes = node.options.plasticity.unwrap_or(0);
+    let mut pass = graph.engine().pass(passes.saturating_mul(rows.lengths().iter().sum()));
+    for _ in 0..passes {
         for (series, length) in rows.lengths().into_iter().enumerate() {
             inputs.reset(0);
             plasticity.restart();
             for row in 0..length {
                 rows.write(Place { series, row }, inputs.input_and_output().0, 1);
+                pass.step()?;
                 inputs.advance(Team::alone());
                 plasticity.step(inputs.output())?;
             }

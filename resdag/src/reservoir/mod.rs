@@ -1,14 +1,15 @@
 mod build;
+mod last_outputs;
 
 use std::sync::Arc;
 
 use resdag_core::esp::esp_index;
 use resdag_core::nalgebra::DMatrix;
-use resdag_core::sweep::{Feed, Observer, Place, Sweep};
-use resdag_core::{Cell, Runner, spectral};
+use resdag_core::sweep::{Feed, Place, Sweep};
+use resdag_core::{Cell, spectral};
 
 use crate::config::{Blueprint, Purpose};
-use crate::encoding::{Encoding, Rows, label};
+use crate::encoding::{Encoding, Rows};
 use crate::graph::{Graph, NodeKind};
 use crate::{Columns, Config, Engine, Error, Esp, EspOptions, Result, Series, Warning};
 
@@ -110,8 +111,9 @@ impl Reservoir {
     pub fn states_many(&self, series: &[Series]) -> Result<Vec<Series>> {
         let cell = self.cell()?;
         let names = (1..=cell.output_width()).map(|number| format!("h{number}"));
-        let outputs = self.run(cell.clone(), &self.steppable_rows(series)?)?;
-        outputs.into_iter().map(|values| Series::new(values, cell.output_width())?.with_names(names.clone())).collect()
+        let empty = Series::new(Vec::new(), cell.output_width())?.with_names(names)?;
+        let outputs = self.run(cell, &self.steppable_rows(series)?)?;
+        Ok(outputs.into_iter().map(|values| empty.with_values(values)).collect())
     }
 
     /// The ESP index on this series: the mean distance between a run from the zero state and runs from random ones.
@@ -143,47 +145,6 @@ impl Reservoir {
     /// The rows whose steps need nothing from beyond the series.
     pub(crate) fn steppable_rows<'a>(&'a self, series: &'a [Series]) -> Result<Rows<'a>> {
         Ok(self.encoding.rows(series, false)?.leaving_off(self.encoding.driver_lead))
-    }
-
-    /// The output of `cell` after the last row of each series, row after row.
-    pub(crate) fn last_outputs(&self, cell: Arc<dyn Cell<f64>>, series: &[Series]) -> Result<Vec<f64>> {
-        struct Ends<'a>(&'a [usize], Vec<(usize, Vec<f64>)>);
-
-        impl Observer for Ends<'_> {
-            fn observe(
-                &mut self,
-                runner: &Runner<f64>,
-                places: &[Option<Place>],
-                _: &Engine,
-            ) -> resdag_core::Result<()> {
-                for (lane, place) in places.iter().enumerate() {
-                    if let Some(place) = place.filter(|place| place.row + 1 == self.0[place.series]) {
-                        self.1.push((
-                            place.series,
-                            runner.output()[lane..].iter().step_by(places.len()).copied().collect(),
-                        ));
-                    }
-                }
-                Ok(())
-            }
-        }
-
-        let (rows, engine) = (self.steppable_rows(series)?, self.graph.engine());
-        let lengths = rows.lengths();
-        if let Some(empty) = lengths.iter().position(|&length| length == 0) {
-            let needed = self.encoding.driver_lead + 1;
-            return Err(Error::TooShort {
-                series: label(series, empty),
-                rows: series[empty].len(),
-                needed,
-                purpose: "an output".into(),
-            });
-        }
-        let observers = Sweep::new(cell, &rows, engine.threads(), engine).observe(|| Ok(Ends(&lengths, Vec::new())));
-        let mut ends = Vec::from_iter(observers.map_err(Error::from_run)?.into_iter().flat_map(|ends| ends.1));
-        ends.sort_by_key(|end| end.0);
-        let outputs = Vec::from_iter(ends.into_iter().flat_map(|end| end.1));
-        resdag_core::Error::check_finite("", &outputs).map_err(Error::from_run).map(|()| outputs)
     }
 
     /// The outputs of `cell` for each series, row after row.

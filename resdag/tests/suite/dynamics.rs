@@ -141,3 +141,13 @@ fn esp_options_are_checked_and_restarts_do_not_depend_on_their_batch() {
     assert_eq!(few.history[0], many.history[0].rows(0, 17));
     assert_close(&[many.index], &[many.history[0].mean()], 1e-15, "index");
 }
+
+#[test]
+fn threads_change_no_distance_of_the_esp_index() {
+    let data = lorenz(2_000);
+    let esp = |threads| {
+        let reservoir = Esn::new(60).engine(engine().with_threads(threads)).reservoir(&data).unwrap();
+        reservoir.esp(&data, &EspOptions { iterations: 17, transient: 3, ..Default::default() }).unwrap()
+    };
+    assert_eq!(esp(1), esp(2));
+}

@@ -52,8 +52,7 @@ fn patches_learn_a_local_rule_exactly() {
 fn a_turbulent_field_is_forecast_alike_alone_and_in_a_batch() {
     let data = KuramotoSivashinsky { length: 50.0, points: 128, ..Default::default() }.generate(1_100).unwrap();
     let (train, test) = data.split_at(1_000);
-    let model =
-        Config { patch: Some(vec![8]), halo: Some(10), units: Some(300), ..Config::default() }.fit(&train).unwrap();
+    let model = Config { patch: Some(vec![8]), halo: Some(10), ..Config::default() }.fit(&train).unwrap();
     let forecast = model.forecast(&train, 100).unwrap();
     assert!(valid_steps(&forecast, &test, 0.3).unwrap() > 60);
     assert_close(

@@ -74,6 +74,32 @@ fn a_divergence_names_its_step_and_keeps_the_rows_before() {
         // The first row is 2²⁰, and 2¹⁰²⁴ is past the largest float by a rounding.
         assert!((1_005..=1_006).contains(&step) && rows.len() == step - 1, "step {step}");
         assert_close(&rows.values()[..2], &[2f64.powi(20), 2f64.powi(21)], 1e-9, "rows");
+        let in_a_batch = model.forecast_many(&[doubling.slice(..2), doubling.clone()], 1_010);
+        assert_refused(in_a_batch, &["forecast of series 2", &format!("step {step}")]);
+    }
+}
+
+#[test]
+fn a_batch_of_histories_is_forecast_as_each_is_alone() {
+    let data = lorenz(900);
+    let mut histories = Vec::from_iter((0..40).map(|index| data.slice(7 * index..7 * index + 7 + index * index / 5)));
+    histories.push(mapped(&data.slice(..80), |value| 3.0 * value));
+    histories.push(mapped(&data.slice(..200), |value| if value > 40.0 { f64::NAN } else { value }));
+    for options in [
+        "cell = 'esn'; units = 30; pad_history = true; bounded = true",
+        "cell = 'ngrc'; delays = 3; stride = 3; bounded = true",
+        "cell = 'esn'; units = 20; ensemble = 4; combine = 'median'",
+    ] {
+        let model = fit(&format!("{options}; ridge = 1e-2"), &data, &engine()).unwrap();
+        for (history, forecast) in histories.iter().zip(model.forecast_many(&histories, 6).unwrap()) {
+            assert_close(forecast.values(), model.forecast(history, 6).unwrap().values(), 1e-8, options);
+        }
+        let origins = [300, 301, 305, 600, 900];
+        for (origin, forecast) in origins.into_iter().zip(model.forecasts_from(&data, &origins, 1).unwrap()) {
+            let stepped = model.predict(&data.slice(..origin)).unwrap().slice(origin - 1..);
+            assert_close(forecast.values(), stepped.values(), 1e-8, (options, origin));
+        }
+        assert_refused(model.forecast_many(&[data.clone(), noise(50, 2, 0)], 6), &["series 2 has 2 columns"]);
     }
 }
 

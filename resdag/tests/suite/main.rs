@@ -3,6 +3,7 @@
 mod assessment;
 mod automatic;
 mod catalogue;
+mod cluster;
 mod dynamics;
 mod fields;
 mod fitting;

@@ -54,9 +54,10 @@ fn any_chunks_and_any_merges_give_the_same_readout() {
 
 #[test]
 fn wide_problems_meet_the_optimality_condition_on_any_number_of_threads() {
-    let (x, y) = (random(700, 613, 0), random(700, 3, 1));
+    let x = random(700, 613, 0);
     for (engine, solver) in engines().iter().flat_map(|engine| SOLVERS.map(|solver| (engine, solver))) {
-        for engine in [1, 2, 5].map(|threads| engine.clone().with_threads(threads)) {
+        for (threads, outputs) in [(1, 3), (2, 3), (5, 3), (2, 70)] {
+            let (engine, y) = (engine.clone().with_threads(threads), random(700, outputs, 1));
             let sums = accumulate(solver, &x, &y, true, &engine);
             let readout = sums.clone().solve(0.5, &engine).unwrap();
             let mut misses = &x * &readout.coefficients - &y;
@@ -66,7 +67,7 @@ fn wide_problems_meet_the_optimality_condition_on_any_number_of_threads() {
             );
             assert_close(
                 &[sums.mean_squared_error(&readout).unwrap()],
-                &[misses.norm_squared() / 2_100.0],
+                &[misses.norm_squared() / y.len() as f64],
                 1e-11,
                 solver,
             );

@@ -28,6 +28,7 @@ crate::choice! {
 
 impl InputWeights {
     /// The option of [`Sparse`](Self::Sparse).
+    #[doc(hidden)]
     pub const DENSITY: Parameter =
         Parameter::new("input_density", 0.1, Allowed::PositiveShare, "the share of units that each input reaches");
 

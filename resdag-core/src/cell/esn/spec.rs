@@ -134,6 +134,7 @@ impl EsnWeights {
     ///
     /// # Errors
     /// Names an array that is missing or does not fit.
+    #[doc(hidden)]
     pub fn from_arrays(arrays: &Arrays, units: usize, [feedback, driver]: [usize; 2]) -> Result<Self> {
         let weights = Self {
             recurrent: arrays.matrix_of_shape("weight_hh", [units; 2])?.clone(),

@@ -69,6 +69,7 @@ impl Config {
     ///
     /// # Errors
     /// As [`tune_on`](Self::tune_on).
+    #[doc(hidden)]
     pub fn tune_trial_by_trial(
         &self,
         series: &[Series],

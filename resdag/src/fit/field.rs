@@ -5,11 +5,13 @@ use resdag_core::readout::{Accumulator, Readout, Solver};
 use resdag_core::sweep::Place;
 use resdag_core::{Arrays, Engine};
 
-use super::layout::Layout;
-use super::{Field, Forecaster, Readouts};
+use super::collect::Problem;
+use super::hold_out::HoldOut;
+use super::ridge_search::{self, COSTLY_PENALTIES};
+use super::single::UNVALIDATED_RIDGE;
 use crate::config::{Blueprint, Purpose, refuse};
 use crate::encoding::{Encoding, Rows};
-use crate::fit::{HoldOut, PENALTIES, Problem, UNVALIDATED_RIDGE, best_candidate};
+use crate::field::{Field, Forecaster, Layout, Readouts};
 use crate::graph::{FEEDBACK, Graph, NodeKind, NodeSpec};
 use crate::{
     Candidate, CellKind, Config, Error, FitReport, Learn, Model, Reservoir, Result, Ridge, Series, TopologyKind,
@@ -40,7 +42,7 @@ fn usual_options(given: &Config, inputs: usize) -> Config {
         units: Some(1_000),
         topology: given.density.is_none().then_some(TopologyKind::Diagonals),
         spectral_radius: Some(0.1),
-        input_scaling: Some(crate::fit::rounded(0.26 / (inputs as f64).sqrt())),
+        input_scaling: Some(super::auto::rounded(0.26 / (inputs as f64).sqrt())),
         learn: Some(Learn::Increment),
         training_noise: Some(3e-5),
         ..Config::default()
@@ -117,7 +119,7 @@ impl Unfitted<'_> {
     fn validate(&self, hold_out: &HoldOut) -> Result<Validation> {
         let (graph, mut candidates) = (&self.patch.graph, Vec::new());
         let warm_up = self.washout.max(graph.cell()?.memory().unwrap_or(0));
-        for (&ridge, arrays) in PENALTIES.iter().zip(self.arrays(&PENALTIES, Some(hold_out))?) {
+        for (&ridge, arrays) in COSTLY_PENALTIES.iter().zip(self.arrays(&COSTLY_PENALTIES, Some(hold_out))?) {
             let (forecaster, mut misses) =
                 (Forecaster::new(&self.field, &arrays, graph.precision(), graph.engine())?, Vec::new());
             for &origin in &hold_out.origins {
@@ -135,7 +137,7 @@ impl Unfitted<'_> {
     }
 }
 
-pub(crate) fn fit(given: &Config, series: &[Series], engine: &Engine) -> Result<Model> {
+pub(super) fn fit(given: &Config, series: &[Series], engine: &Engine) -> Result<Model> {
     refuse(given, NOT_FOR_FIELDS, "to a field")?;
     let (encoding, mut config) = (Encoding::fit_field(given, series, engine.ranks())?, given.clone());
     let layout = Layout::of(&mut config, encoding.input_width())?;
@@ -173,7 +175,7 @@ pub(crate) fn fit(given: &Config, series: &[Series], engine: &Engine) -> Result<
     let validation = hold_out.map(|hold_out| unfitted.validate(&hold_out)).transpose()?;
     let ridge = match (config.ridge, &validation) {
         (Some(Ridge::Fixed(alpha)), _) => alpha,
-        (_, Some(Validation { candidates, .. })) => candidates[best_candidate(candidates)].ridge,
+        (_, Some(Validation { candidates, .. })) => candidates[ridge_search::best(candidates)].ridge,
         _ => UNVALIDATED_RIDGE,
     };
     let arrays = unfitted.arrays(&[ridge], None)?.swap_remove(0);

@@ -6,8 +6,7 @@ use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::bench::BACKENDS;
-use crate::peers::Ratio;
+use crate::peers::{BACKENDS, Ratio};
 
 const COLOURS: [RGBColor; 2] = [RGBColor(0x1f, 0x5f, 0xa8), RGBColor(0xe0, 0x60, 0x10)];
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";

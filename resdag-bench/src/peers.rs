@@ -1,16 +1,15 @@
 //! `cargo xtask bench --peers`: both backends and the peer libraries, on the same data, in one run.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use resdag_bench::measure::readable_time;
-use resdag_bench::workload::{Measurement, Task, WORKLOADS, Workload};
 
-use crate::bench::{BACKENDS, measurer};
 use crate::chart;
-use crate::process::{for_timing, output, python_with, target};
+use crate::measure::readable_time;
+use crate::workload::{Measurement, Task, WORKLOADS, Workload};
 
+pub(crate) const BACKENDS: [&str; 2] = ["faer", "blas"];
 /// Only the first has an ESP index and batches; the last has the fastest online learning.
 const PEERS: [&str; 4] = ["Python resdag", "ReservoirPy", "ReservoirPy JAX", "rclib"];
 /// A forecast with a larger error on the scored rows, in standard deviations, is not sensible.
@@ -20,28 +19,39 @@ const WORST_ERROR: f64 = 0.1;
 struct Outcome {
     workload: Workload,
     ours: Vec<Measurement>,
+    through_python: Measurement,
     peers: Vec<(&'static str, Measurement)>,
 }
 
 /// How many times faster than the fastest peer each backend is in one phase of a workload.
-pub struct Ratio {
+pub(crate) struct Ratio {
     pub workload: &'static str,
     pub phase: String,
     pub speed_ups: Vec<f64>,
 }
 
 fn measure(command: &mut Command) -> Result<Measurement> {
-    Ok(serde_json::from_str(output(command)?.lines().last().context("it printed nothing")?)?)
+    let output = command.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "{command:?} failed");
+    Ok(serde_json::from_str(str::from_utf8(&output.stdout)?.lines().last().context("it printed nothing")?)?)
 }
 
 fn run(workload: Workload, python: &Path) -> Result<Outcome> {
-    let data = target().join("peers-data.f64");
+    let data = tempfile::NamedTempFile::new()?.into_temp_path();
     std::fs::write(&data, workload.data()?.values().iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>())?;
     let is_forecast = matches!(workload.task, Task::Forecast { .. });
-    let mut outcome = Outcome { workload, ours: Vec::new(), peers: Vec::new() };
+    let in_python = |library: &str| {
+        eprintln!("{}: {library}", workload.name);
+        let mut command = Command::new(python);
+        command.args(["resdag-bench/peers/peers.py", library, &serde_json::to_string(&workload)?]).arg(&data);
+        measure(&mut command)
+    };
+    let mut outcome =
+        Outcome { workload, ours: Vec::new(), through_python: in_python("resdag-rs")?, peers: Vec::new() };
     for backend in BACKENDS {
         eprintln!("{}: resdag on {backend}", workload.name);
-        let ours = measure(measurer(backend).args(["workload", workload.name]))?;
+        let ours =
+            measure(Command::new(std::env::current_exe()?).args(["workload", workload.name, "--backend", backend]))?;
         let is_sensible = !is_forecast || ours.error.is_some_and(|error| error < WORST_ERROR);
         ensure!(is_sensible, "the forecast of {} on {backend} is off by {:?}", workload.name, ours.error);
         outcome.ours.push(ours);
@@ -52,30 +62,30 @@ fn run(workload: Workload, python: &Path) -> Result<Outcome> {
         _ => &PEERS[..1],
     };
     for &peer in peers {
-        eprintln!("{}: {peer}", workload.name);
-        let mut command = Command::new(python);
-        command.args(["resdag-bench/peers/peers.py", peer, &serde_json::to_string(&workload)?]).arg(&data);
-        outcome.peers.push((peer, measure(for_timing(&mut command))?));
+        outcome.peers.push((peer, in_python(peer)?));
     }
     Ok(outcome)
 }
 
-pub fn compare(only: &[String], chart: Option<&Path>) -> Result<()> {
+/// Prints the tables for the named workloads, or for all. `python` must have the peers and the Python package.
+///
+/// # Errors
+/// If a library fails, or a forecast of resdag's is not sensible.
+pub fn compare(python: &Path, only: &[String], chart: Option<&Path>) -> Result<()> {
     let chosen = only.iter().map(|name| Workload::named(name)).collect::<Result<Vec<_>>>()?;
-    let python = python_with("peers", "resdag-bench/peers/requirements.txt")?;
     let workloads = if chosen.is_empty() { WORKLOADS.to_vec() } else { chosen };
-    let outcomes = workloads.into_iter().map(|workload| run(workload, &python)).collect::<Result<Vec<_>>>()?;
+    let outcomes = workloads.into_iter().map(|workload| run(workload, python)).collect::<Result<Vec<_>>>()?;
     let ratios = print_times(&outcomes)?;
     print_memory_and_errors(&outcomes);
     chart.map_or(Ok(()), |path| chart::draw(&ratios, path))
 }
 
 fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
-    println!("\n| Workload | Phase | {} | {} |", PEERS.join(" | "), BACKENDS.join(" | "));
-    println!("|{}", "---|".repeat(2 + PEERS.len() + BACKENDS.len()));
+    println!("\n| Workload | Phase | {} | {} | faer from Python |", PEERS.join(" | "), BACKENDS.join(" | "));
+    println!("|{}", "---|".repeat(3 + PEERS.len() + BACKENDS.len()));
     let mut ratios = Vec::new();
     for phase in ["train", "forecast", "learn", "esp", "states"] {
-        for Outcome { workload, ours, peers } in
+        for Outcome { workload, ours, through_python, peers } in
             outcomes.iter().filter(|outcome| outcome.ours[0].seconds.contains_key(phase))
         {
             let steps = match workload.task {
@@ -94,6 +104,7 @@ fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
             let mut cells = PEERS.map(|name| cell(name).unwrap_or_default()).to_vec();
             let ours: Vec<f64> = ours.iter().filter_map(time).collect();
             cells.extend(ours.iter().map(|&own| format!("{} ({:.1}x)", readable_time(own), fastest / own)));
+            cells.extend(time(through_python).map(readable_time));
             println!(
                 "| {} | {phase}{} | {} |",
                 workload.name,
@@ -118,7 +129,7 @@ fn print_memory_and_errors(outcomes: &[Outcome]) {
     println!("\n| Workload | {peaks} | Least that a peer adds | Forecast error | Peers' errors |");
     println!("|{}", "---|".repeat(4 + BACKENDS.len()));
     let megabytes = |value: Option<f64>| value.map(|value| format!("{value:.0} MB")).unwrap_or_default();
-    for Outcome { workload, ours, peers } in outcomes {
+    for Outcome { workload, ours, peers, .. } in outcomes {
         let peaks: Vec<String> = ours.iter().map(|own| megabytes(own.peak_megabytes)).collect();
         let added = megabytes(peers.iter().filter_map(|peer| peer.1.added_megabytes).reduce(f64::min));
         let error = |error: Option<f64>| match error {

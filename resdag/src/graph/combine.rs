@@ -1,0 +1,50 @@
+use resdag_core::{Cell, Step};
+
+use crate::Combine;
+
+/// The mean or median of an ensemble's outputs.
+pub(super) struct Combiner {
+    pub width: usize,
+    pub members: usize,
+    pub combine: Combine,
+}
+
+impl Cell<f64> for Combiner {
+    fn input_width(&self) -> usize {
+        self.members * self.width
+    }
+
+    fn state_width(&self) -> usize {
+        0
+    }
+
+    fn output_width(&self) -> usize {
+        self.width
+    }
+
+    fn scratch_width(&self) -> usize {
+        self.members
+    }
+
+    fn step(&self, step: Step<'_, f64>) {
+        self.step_batch(step);
+    }
+
+    fn step_batch(&self, Step { input, output, scratch, .. }: Step<'_, f64>) {
+        let (len, values) = (output.len(), &mut scratch[..self.members]);
+        for (index, joined) in output.iter_mut().enumerate() {
+            values.iter_mut().enumerate().for_each(|(member, value)| *value = input[member * len + index]);
+            *joined = match self.combine {
+                Combine::Mean => values.iter().sum::<f64>() / self.members as f64,
+                Combine::Median => {
+                    values.sort_unstable_by(f64::total_cmp);
+                    values[(self.members - 1) / 2].midpoint(values[self.members / 2])
+                }
+            };
+        }
+    }
+
+    fn cost(&self, lanes: usize) -> usize {
+        8 * lanes * self.input_width()
+    }
+}

@@ -1,0 +1,156 @@
+//! `cargo xtask install-check`: each way to install resdag gives a forecast, outside the checkout.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use crate::manual;
+use crate::process::{cargo, output, python_in, run, target, workspace};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const LIBRARIES: [&str; 4] = ["resdag-core", "resdag-faer", "resdag-blas", "resdag"];
+/// A model that works is valid for hundreds, and one that does not for about ten.
+const LEAST_VALID_STEPS: usize = 100;
+
+/// A folder outside the checkout, with a copy of the sources as a repository of its own.
+struct Site(tempfile::TempDir);
+
+pub fn check() -> Result<()> {
+    let site = Site::new()?;
+    site.command_from_git("faer", "")?;
+    site.command_from_git("blas", "--features blas")?;
+    site.unpack_crates()?;
+    site.command_from_crates()?;
+    site.program_on("faer")?;
+    site.program_on("blas")?;
+    let python = site.wheel()?;
+    manual::run_pages(&site.path("source"), &python, &builds())
+}
+
+/// Kept between runs, so that the dependencies are built once.
+fn builds() -> PathBuf {
+    target().join("install-check")
+}
+
+/// `printed` must start with a number of valid steps, after `before`.
+fn check_skill(printed: &str, before: &str) -> Result<()> {
+    let digits = printed.split(before).nth(1).unwrap_or_default().chars().take_while(char::is_ascii_digit);
+    ensure!(String::from_iter(digits).parse().unwrap_or(0) >= LEAST_VALID_STEPS, "the forecast is poor: {printed}");
+    Ok(())
+}
+
+impl Site {
+    /// The copy has the files as they are now, committed or not.
+    fn new() -> Result<Self> {
+        let site = Self(tempfile::tempdir()?);
+        let git = |words: &str| {
+            let mut command = Command::new("git");
+            command.args(["-c", "user.name=resdag", "-c", "user.email=", "-c", "commit.gpgsign=false"]);
+            command.arg("--git-dir").arg(site.path("source/.git")).args(words.split(' ')).current_dir(workspace());
+            command
+        };
+        run(Command::new("git").args(["init", "--quiet"]).arg(site.path("source")))?;
+        run(&mut git("--work-tree . add --all"))?;
+        run(&mut git("commit --quiet --message=Copy"))?;
+        run(git("reset --quiet --hard").current_dir(site.path("source")))?;
+        Ok(site)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn cargo(&self, folder: &str, arguments: &str) -> Command {
+        let mut command = cargo(arguments);
+        command.current_dir(self.path(folder)).env("CARGO_TARGET_DIR", builds());
+        command.env("CARGO_INSTALL_ROOT", self.path("installed"));
+        command
+    }
+
+    fn command_from_git(&self, backend: &str, features: &str) -> Result<()> {
+        let url = format!("file://{}", self.path("source").display());
+        run(self.cargo("", &format!("install --quiet --locked --force resdag-cli {features} --git")).arg(url))?;
+        self.forecast(backend)
+    }
+
+    /// Unpacks what would be published, and has cargo take it in place of the registry's.
+    fn unpack_crates(&self) -> Result<()> {
+        run(&mut self.cargo("source", "package --quiet --locked --workspace --no-verify"))?;
+        fs::create_dir_all(self.path("crates/.cargo"))?;
+        let mut patches = String::from("[patch.crates-io]\n");
+        for name in LIBRARIES.into_iter().chain(["resdag-cli"]) {
+            let archive = builds().join(format!("package/{name}-{VERSION}.crate"));
+            // Cargo's archives carry a fixed time, which would pass for that of an earlier build.
+            run(Command::new("tar").arg("-xmf").arg(archive).current_dir(self.path("crates")))?;
+            for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
+                ensure!(self.path(&format!("crates/{name}-{VERSION}/{file}")).is_file(), "{name} lacks {file}");
+            }
+            if LIBRARIES.contains(&name) {
+                patches += &format!("{name} = {{ path = \"{name}-{VERSION}\" }}\n");
+            }
+        }
+        Ok(fs::write(self.path("crates/.cargo/config.toml"), patches)?)
+    }
+
+    fn command_from_crates(&self) -> Result<()> {
+        run(&mut self.cargo("crates", &format!("install --quiet --force --path resdag-cli-{VERSION}")))?;
+        self.forecast("faer")
+    }
+
+    /// The README's program, in a new crate that has only this backend.
+    fn program_on(&self, backend: &str) -> Result<()> {
+        let folder = format!("crates/on-{backend}");
+        run(&mut self.cargo("crates", &format!("new --quiet --vcs none on-{backend}")))?;
+        let dependency =
+            format!("resdag = {{ version = \"{VERSION}\", default-features = false, features = [\"{backend}\"] }}\n");
+        let manifest = self.path(&format!("{folder}/Cargo.toml"));
+        fs::write(&manifest, fs::read_to_string(&manifest)? + &dependency)?;
+        let readme = fs::read_to_string(self.path("source/README.md"))?;
+        fs::write(self.path(&format!("{folder}/src/main.rs")), String::from_iter(manual::blocks(&readme, "rust")))?;
+        check_skill(&output(&mut self.cargo(&folder, "run --quiet --release"))?, "valid for ")?;
+        let other = if backend == "faer" { "openblas" } else { "faer" };
+        let packages = output(&mut self.cargo(&folder, "tree --edges normal,build --prefix none"))?;
+        ensure!(!packages.lines().any(|line| line.starts_with(other)), "a build with only {backend} contains {other}");
+        Ok(())
+    }
+
+    /// Builds the wheel, installs it in a new environment, and runs the package's tests there.
+    fn wheel(&self) -> Result<PathBuf> {
+        run(Command::new("python3").args(["-m", "venv"]).arg(self.path("python")))?;
+        let interpreter = python_in(&self.path("python"));
+        let python = |words: &str| {
+            let mut command = Command::new(&interpreter);
+            command.args(words.split(' ')).current_dir(self.path("")).env("CARGO_TARGET_DIR", builds());
+            command
+        };
+        run(&mut python("-m pip wheel --quiet --wheel-dir wheels ./source/resdag-py"))?;
+        run(&mut python("-m pip install --quiet --no-index --find-links wheels resdag-rs"))?;
+        let job = "import resdag_rs as rd; x = rd.generate('lorenz', 3000); \
+                   print('valid for', rd.valid_steps(rd.fit(x[:2000]).forecast(x[:2000], 1000), x[2000:]))";
+        check_skill(&output(python("-c").arg(job))?, "valid for ")?;
+        run(&mut python("-m pip install --quiet --requirement source/resdag-py/tests/requirements.txt"))?;
+        run(&mut python("-m pytest --quiet -p no:cacheprovider source/resdag-py/tests"))?;
+        Ok(interpreter)
+    }
+
+    /// From a file to a forecast and its picture, with the installed command.
+    fn forecast(&self, backend: &str) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        let resdag = |words: &str| {
+            let mut command = Command::new(self.path("installed/bin/resdag"));
+            output(command.args(words.split(' ')).args(["--backend", backend]).current_dir(&folder))
+        };
+        resdag("generate lorenz --steps 4000 -o data.csv")?;
+        let forecast = resdag("forecast data.csv --horizon 50 --plot forecast.png")?;
+        ensure!(forecast.lines().count() == 51 && is_png(&folder.path().join("forecast.png")), "no forecast came");
+        let backtest = resdag("evaluate data.csv --horizon 500 --json")?;
+        let backtest: serde_json::Value = serde_json::from_str(&backtest)?;
+        check_skill(&format!("valid for {}", backtest["model"]["valid_steps"]), "valid for ")
+    }
+}
+
+fn is_png(path: &Path) -> bool {
+    fs::read(path).is_ok_and(|bytes| bytes.starts_with(b"\x89PNG"))
+}
