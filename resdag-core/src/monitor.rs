@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::{Error, Result};
 
 /// Threads share the counters, so they write to them only this often.
-const STEPS_BETWEEN_REPORTS: usize = 256;
+const STEPS_BETWEEN_REPORTS: usize = 32;
 
 /// Watches the work of an [`Engine`](crate::Engine) that it was [given to](crate::Engine::with_monitor).
 #[derive(Debug, Default)]
@@ -77,7 +77,7 @@ mod tests {
     fn progress_is_that_of_the_running_passes() {
         let monitor = Monitor::default();
         let (mut first, second) = (Pass::new(Some(&monitor), 1_024), Pass::new(Some(&monitor), 1_024));
-        (0..600).for_each(|_| first.step().unwrap());
+        (0..530).for_each(|_| first.step().unwrap());
         assert_eq!(monitor.progress(), Some(0.25));
         drop(second);
         assert_eq!(monitor.progress(), Some(0.5));

@@ -70,6 +70,10 @@ impl Model {
         Ok(pythonize(py, self.0.report())?)
     }
 
+    fn summary(&self) -> String {
+        self.0.config().summary()
+    }
+
     fn warnings(&self) -> Vec<String> {
         self.0.warnings().iter().map(ToString::to_string).collect()
     }

@@ -81,5 +81,5 @@ impl FitTarget {
 /// Says what was fitted.
 pub(super) fn announce(model: &Model) {
     warn(model.warnings());
-    say(format_args!("Fitted {} to {}", inspect::describe_model(model.config()), inspect::describe_fit(model)));
+    say(format_args!("Fitted {} to {}", model.config().summary(), inspect::describe_fit(model)));
 }

@@ -2,7 +2,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use resdag::{CellKind, Config, Diagram, Engine, FitReport, LeakRate, Learning, Model, Ridge, relaxation_time};
+use resdag::{Config, Diagram, Engine, FitReport, LeakRate, Learning, Model, Ridge, relaxation_time};
 use serde_json::json;
 
 use crate::Usage;
@@ -61,28 +61,6 @@ impl Inspect {
     }
 }
 
-pub(super) fn describe_model(config: &Config) -> String {
-    if let Some(patch) = &config.patch {
-        let patch = Vec::from_iter(patch.iter().map(usize::to_string)).join(" × ");
-        return format!("{} for each patch of {patch}", describe_model(&Config { patch: None, ..config.clone() }));
-    }
-    let taps = |delays: usize| format!("{delays} tap{}", if delays == 1 { "" } else { "s" });
-    match (&config.members, config.delays, config.degree) {
-        (Some(members), ..) => format!("an ensemble of {} models", members.len()),
-        _ if config.is_last_value() => "the last value".into(),
-        (_, Some(delays), Some(1)) => format!("a linear autoregression of {}", taps(delays)),
-        (_, Some(delays), Some(degree)) => format!("an NG-RC of {} and degree {degree}", taps(delays)),
-        _ => match (&config.nodes, config.cell.unwrap_or_default(), config.layers.unwrap_or(1), config.units) {
-            (Some(nodes), ..) => format!("a graph of {} nodes", nodes.len()),
-            (_, cell, layers, units) => {
-                let kind = if cell == CellKind::Esn { "an ESN".into() } else { format!("a reservoir of kind {cell}") };
-                let layers = if layers > 1 { format!("{layers} layers of ") } else { String::new() };
-                kind + &units.map(|units| format!(" of {layers}{units} units")).unwrap_or_default()
-            }
-        },
-    }
-}
-
 pub(super) fn describe_fit(model: &Model) -> String {
     let FitReport { rows, series, ridge, validation, selection, members, .. } = model.report();
     if let Some(learning) = model.config().learning.filter(|&learning| learning != Learning::Ridge) {
@@ -119,7 +97,7 @@ fn describe_trial(config: &Config) -> String {
         ("stride", count(config.stride.filter(|&stride| stride > 1))),
         ("driver lead", count(config.driver_lead)),
     ];
-    let mut parts = vec![describe_model(config)];
+    let mut parts = vec![config.summary()];
     parts.extend(numbers.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))));
     parts.extend(config.learn.map(|learn| learn.to_string()));
     if let Some(Ridge::Fixed(ridge)) = config.ridge.filter(|_| !config.is_last_value()) {
@@ -131,7 +109,7 @@ fn describe_trial(config: &Config) -> String {
 fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     let (config, columns, fit) = (model.config(), model.columns(), model.report());
     let supplied = if fit.supplied_weights { ", on supplied weights" } else { "" };
-    let mut facts = vec![("Model", format!("{}{supplied}", describe_model(config)))];
+    let mut facts = vec![("Model", format!("{}{supplied}", config.summary()))];
     let roles = [
         ("Columns", columns.feedback()),
         ("Drivers", columns.drivers()),

@@ -51,8 +51,8 @@ class Model:
         self._native = _native.Model.from_bytes(state)
 
     def __repr__(self) -> str:
-        report = self.report
-        return f"<Model of {', '.join(self.targets or self.columns)[:80]}, fitted to {report['rows']} rows>"
+        outputs = ", ".join(self.targets or self.columns)[:80]
+        return f"<Model of {outputs}: {self._native.summary()}, fitted to {self.report['rows']} rows>"
 
     @property
     def config(self) -> dict[str, Any]:

@@ -181,10 +181,23 @@ fn deepest_dip(values: &[f64]) -> usize {
     let (mut peak, mut best) = (0.0f64, (0, 1.0));
     for (index, &value) in values.iter().enumerate() {
         peak = peak.max(value);
-        // A later dip must be clearly deeper, or multiples of the period would win by chance.
-        if value / peak < 0.9 * best.1 || value / peak < best.1 && index == best.0 + 1 {
+        // A later dip must be clearly deeper and lower, or multiples of the period would win by chance or by a drift.
+        let is_lower = best.0 == 0 || value < values[best.0];
+        if is_lower && (value / peak < 0.9 * best.1 || value / peak < best.1 && index == best.0 + 1) {
             best = (index, value / peak);
         }
     }
     best.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::deepest_dip;
+
+    #[test]
+    fn a_deeper_dip_wins_only_if_it_repeats_better() {
+        assert_eq!(deepest_dip(&[1.0, 8.0, 7.0, 14.0, 18.0, 13.0]), 2);
+        assert_eq!(deepest_dip(&[1.0, 8.0, 7.0, 14.0, 18.0, 3.0]), 5);
+        assert_eq!(deepest_dip(&[1.0, 2.0, 3.0]), 0);
+    }
 }

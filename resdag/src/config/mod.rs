@@ -7,6 +7,7 @@ mod draft;
 mod known;
 mod node;
 mod presets;
+mod summary;
 mod wiring;
 
 use serde::{Deserialize, Serialize};
