@@ -74,7 +74,7 @@ impl Table {
                 let npy::Array { shape, mut values } = npy::read(bytes, engine)?;
                 ensure!(!values.is_empty(), "its array is empty");
                 codes::blank(&mut values, &options.missing);
-                return Ok((Series::new(values, shape.get(1).copied().unwrap_or(1))?, None));
+                return Ok((Series::shared(values, shape.get(1).copied().unwrap_or(1))?, None));
             }
             let (text, is_lossy) = text_file::decode(bytes);
             ensure!(!text.contains('\0'), "it is neither .npy nor text; save or unpack it as CSV");

@@ -98,18 +98,28 @@ impl Table {
         Ok(())
     }
 
-    fn take(&self, columns: &[usize], names: Option<Vec<String>>, time: &TimeColumns) -> Result<Data> {
-        let timeline = self.timeline(time)?;
-        self.check(columns)?;
-        let places = timeline.as_ref().map(|timeline| &timeline.grid.places);
-        let rows = timeline.as_ref().map_or(self.rows(), |timeline| timeline.grid.rows());
+    /// The columns, with each row at its place in time.
+    fn gather(&self, columns: &[usize], timeline: Option<&Timeline>) -> Result<Series> {
+        let rows = timeline.map_or(self.rows(), |timeline| timeline.grid.rows());
         let mut values = vec![f64::NAN; rows * columns.len()];
         for (index, row) in self.cells.rows().enumerate() {
-            let slots = &mut values[places.map_or(index, |places| places[index]) * columns.len()..];
+            let slots = &mut values[timeline.map_or(index, |timeline| timeline.grid.places[index]) * columns.len()..];
             slots.iter_mut().zip(columns).for_each(|(slot, &column)| *slot = row[column]);
         }
         // Shared, so that commands can list their series without copying them.
-        let series = Series::shared(values, columns.len())?.with_label(&self.label);
+        Ok(Series::shared(values, columns.len())?)
+    }
+
+    fn take(&self, columns: &[usize], names: Option<Vec<String>>, time: &TimeColumns) -> Result<Data> {
+        let timeline = self.timeline(time)?;
+        self.check(columns)?;
+        let is_whole = timeline.is_none() && columns.iter().copied().eq(0..self.cells.width());
+        let series = if is_whole && (names.is_some() || !self.cells.has_names()) {
+            self.cells.clone()
+        } else {
+            self.gather(columns, timeline.as_ref())?
+        };
+        let series = series.with_label(&self.label);
         Ok(Data {
             series: if let Some(names) = names { series.with_names(names)? } else { series },
             timeline,

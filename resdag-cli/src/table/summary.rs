@@ -82,7 +82,9 @@ impl Table {
 
     /// What was done to the rows and cells of the `used` columns, if anything.
     pub(super) fn remarks(&self, used: &[usize], timeline: Option<&Timeline>) -> Vec<String> {
-        let missing: usize = used.iter().map(|&column| self.missing(column)).sum();
+        // Row by row, since a wide table's columns are slow to walk.
+        let in_row = |row: &[f64]| used.iter().filter(|&&column| row[column].is_nan()).count();
+        let missing: usize = self.cells.rows().map(in_row).sum();
         let time = timeline.map(|timeline| self.time_summary(timeline, &[]).to_string());
         time.into_iter().chain((missing > 0).then(|| counted(missing, "missing value"))).collect()
     }
