@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
-use crate::process::{cargo, python_with, run as step};
+use crate::process::{cargo, output, python_with, run as step};
 
 const EVERYTHING: &str = "--locked --workspace --all-features";
 const BLAS_ALONE: &str = "--locked --package resdag-cli --no-default-features --features blas";
@@ -22,6 +22,8 @@ pub fn run() -> Result<()> {
     for example in ["narma", "deep", "online", "infer_z", "extension"] {
         step(&mut cargo(&format!("run --locked --package resdag --example {example}")))?;
     }
+    let packages = output(&mut cargo(&format!("tree {BLAS_ALONE} --edges normal,build --prefix none")))?;
+    ensure!(!packages.lines().any(|line| line.starts_with("faer")), "a build with only `blas` contains faer");
     step(&mut cargo(&format!("test {BLAS_ALONE}")))?;
     cross_validate()?;
     crate::install::check()

@@ -12,7 +12,7 @@ use crate::process::{cargo, output, python_in, run, target, workspace};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 4] = ["resdag-core", "resdag-faer", "resdag-blas", "resdag"];
 /// A model that works is valid for hundreds, and one that does not for about ten.
-const LEAST_VALID_STEPS: usize = 100;
+const LEAST_VALID_STEPS: u64 = 100;
 
 /// A folder outside the checkout, with a copy of the sources as a repository of its own.
 struct Site(tempfile::TempDir);
@@ -34,11 +34,15 @@ fn builds() -> PathBuf {
     target().join("install-check")
 }
 
-/// `printed` must start with a number of valid steps, after `before`.
-fn check_skill(printed: &str, before: &str) -> Result<()> {
-    let digits = printed.split(before).nth(1).unwrap_or_default().chars().take_while(char::is_ascii_digit);
-    ensure!(String::from_iter(digits).parse().unwrap_or(0) >= LEAST_VALID_STEPS, "the forecast is poor: {printed}");
+fn check_skill(valid_steps: Option<u64>, printed: &str) -> Result<()> {
+    ensure!(valid_steps >= Some(LEAST_VALID_STEPS), "the forecast is poor: {printed}");
     Ok(())
+}
+
+/// Runs a program that prints its valid steps.
+fn check_program(program: &mut Command) -> Result<()> {
+    let printed = output(program)?;
+    check_skill(printed.split_whitespace().find_map(|word| word.parse().ok()), &printed)
 }
 
 impl Site {
@@ -109,7 +113,7 @@ impl Site {
         fs::write(&manifest, fs::read_to_string(&manifest)? + &dependency)?;
         let readme = fs::read_to_string(self.path("source/README.md"))?;
         fs::write(self.path(&format!("{folder}/src/main.rs")), String::from_iter(manual::blocks(&readme, "rust")))?;
-        check_skill(&output(&mut self.cargo(&folder, "run --quiet --release"))?, "valid for ")?;
+        check_program(&mut self.cargo(&folder, "run --quiet --release"))?;
         let other = if backend == "faer" { "openblas" } else { "faer" };
         let packages = output(&mut self.cargo(&folder, "tree --edges normal,build --prefix none"))?;
         ensure!(!packages.lines().any(|line| line.starts_with(other)), "a build with only {backend} contains {other}");
@@ -125,11 +129,13 @@ impl Site {
             command.args(words.split(' ')).current_dir(self.path("")).env("CARGO_TARGET_DIR", builds());
             command
         };
-        run(&mut python("-m pip wheel --quiet --wheel-dir wheels ./source/resdag-py"))?;
+        run(
+            python("-m pip wheel --quiet --wheel-dir wheels ./source/resdag-py").env("MATURIN_PEP517_ARGS", "--locked")
+        )?;
         run(&mut python("-m pip install --quiet --no-index --find-links wheels resdag-rs"))?;
         let job = "import resdag_rs as rd; x = rd.generate('lorenz', 3000); \
-                   print('valid for', rd.valid_steps(rd.fit(x[:2000]).forecast(x[:2000], 1000), x[2000:]))";
-        check_skill(&output(python("-c").arg(job))?, "valid for ")?;
+                   print(rd.valid_steps(rd.fit(x[:2000]).forecast(x[:2000], 1000), x[2000:]))";
+        check_program(python("-c").arg(job))?;
         run(&mut python("-m pip install --quiet --requirement source/resdag-py/tests/requirements.txt"))?;
         run(&mut python("-m pytest --quiet -p no:cacheprovider source/resdag-py/tests"))?;
         Ok(interpreter)
@@ -146,8 +152,7 @@ impl Site {
         let forecast = resdag("forecast data.csv --horizon 50 --plot forecast.png")?;
         ensure!(forecast.lines().count() == 51 && is_png(&folder.path().join("forecast.png")), "no forecast came");
         let backtest = resdag("evaluate data.csv --horizon 500 --json")?;
-        let backtest: serde_json::Value = serde_json::from_str(&backtest)?;
-        check_skill(&format!("valid for {}", backtest["model"]["valid_steps"]), "valid for ")
+        check_skill(serde_json::from_str::<serde_json::Value>(&backtest)?["model"]["valid_steps"].as_u64(), &backtest)
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::process::{run, without_cargo_variables};
 
@@ -27,6 +27,10 @@ pub fn run_pages(source: &Path, python: &Path, builds: &Path) -> Result<()> {
     pages.sort();
     for page in [source.join("README.md")].into_iter().chain(pages) {
         let text = fs::read_to_string(&page)?;
+        for language in ["sh", "python"] {
+            let (found, fences) = (blocks(&text, language).count(), text.matches(&format!("```{language}")).count());
+            ensure!(found == fences, "{} has {language} examples that would not run", page.display());
+        }
         run(Command::new("git").args(["clean", "--quiet", "--force", "-dx"]).current_dir(source))?;
         fs::write(source.join("example.toml"), blocks(&text, "toml").next().unwrap_or_default())?;
         fs::write(source.join("examples.py"), String::from_iter(blocks(&text, "python")))?;
