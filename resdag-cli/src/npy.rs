@@ -45,11 +45,14 @@ fn header(bytes: &mut &[u8]) -> Result<NpyHeader> {
     NpyHeader::from_reader(&header[..]).context("its .npy header cannot be read")
 }
 
+fn holds_native_f64(header: &NpyHeader) -> bool {
+    header.dtype().descr() == "'<f8'"
+}
+
 /// The width of an array of this machine's `f64`, row after row, and where its values are. Any other gives `None`.
 pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
     let mut rest = bytes.strip_prefix(MAGIC).map(|_| bytes)?;
-    let header =
-        header(&mut rest).ok().filter(|header| header.order() == Order::C && header.dtype().descr() == "'<f8'")?;
+    let header = header(&mut rest).ok().filter(|header| header.order() == Order::C && holds_native_f64(header))?;
     let (&rows, width) = (header.shape().first()?, header.shape().get(1).copied().unwrap_or(1));
     let (start, length) = (bytes.len() - rest.len(), usize::try_from(rows.checked_mul(width)?.checked_mul(8)?).ok()?);
     let fits = header.shape().len() <= 2 && (1..=rest.len()).contains(&length) && start.is_multiple_of(8);
@@ -59,7 +62,7 @@ pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
 /// Reads any float or integer type, in either byte order and either memory order.
 pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     let header = header(&mut bytes)?;
-    let is_native = header.dtype().descr() == "'<f8'";
+    let is_native = holds_native_f64(&header);
     let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
     ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
     let DType::Plain(kind) = header.dtype() else { bail!("it is a structured array; save plain numbers") };

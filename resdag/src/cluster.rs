@@ -13,8 +13,8 @@ const RANK_VARIABLES: [&str; 2] = ["PMIX_RANK", "PMI_ID"];
 
 fn first_number(names: &[&str]) -> Option<usize> {
     // A shell from `srun --pty` has the variables of a job whose other tasks are not running its commands.
-    let names = names.iter().filter(|name| !(name.starts_with("SLURM") && std::io::stdin().is_terminal()));
-    names.into_iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
+    let applies = |name: &&&str| !(name.starts_with("SLURM") && std::io::stdin().is_terminal());
+    names.iter().filter(applies).find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
 
 /// The job that this process is a rank of; without a launcher, it is alone.

@@ -71,7 +71,7 @@ impl Model {
         resdag_core::Error::check_positive("steps", options.steps)?;
         engine.check_memory(format_args!("{count} Lyapunov exponents"), 64.0 * count as f64 * size as f64)?;
 
-        let rows = encoding.rows(std::slice::from_ref(history), false)?.leaving_off(1);
+        let rows = encoding.rows(std::slice::from_ref(history), false)?;
         let place = Place { series: 0, row: history.len() - 1 };
         let state = starts_at(cell, &rows, &[place], engine)?.swap_remove(0).state;
         let mut point = [vec![0.0; width], state.unwrap_or_else(|| vec![0.0; size - width])].concat();

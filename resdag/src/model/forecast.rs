@@ -37,7 +37,10 @@ impl Model {
         }
         let prepared = self.engine().map(histories.iter().enumerate().collect(), |(index, history), _| {
             let history = history.clone().with_label(label(histories, index));
-            self.prepared(&history, history.len()).map(Cow::into_owned)
+            Ok(match self.prepared(&history, history.len())? {
+                Cow::Owned(changed) => changed,
+                Cow::Borrowed(_) => history,
+            })
         });
         let prepared = prepared.into_iter().collect::<Result<Vec<_>>>()?;
         self.check_needs_no_future(horizon)?;
@@ -87,7 +90,7 @@ impl Model {
         let bytes = 8.0 * places.len() as f64 * values;
         engine.check_memory(format_args!("{} forecasts of {horizon} rows", places.len()), bytes)?;
 
-        let rows = encoding.rows(series, false)?.leaving_off(1);
+        let rows = encoding.rows(series, false)?;
         let starts = starts_at(&self.cell, &rows, places, engine)?;
         let batches = engine.map(starts.chunks(BATCH).collect(), |starts, engine| {
             let mut forecasts = vec![Vec::new(); starts.len()];
@@ -144,7 +147,7 @@ impl Model {
             )?;
             values.truncate(scaler.len() * values.chunks_exact(scaler.len()).take_while(|row| is_finite(row)).count());
         } else {
-            let (rows, origin) = (rows.leaving_off(1), [Place { series: 0, row: history_rows - 1 }]);
+            let origin = [Place { series: 0, row: history_rows - 1 }];
             let starts = starts_at(&self.cell, &rows, &origin, engine)?;
             values.reserve_exact(horizon * scaler.len());
             closed_loop(&self.free_running, &rows, &starts, horizon, engine, |_, output| {
