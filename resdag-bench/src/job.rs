@@ -51,26 +51,49 @@ impl Job {
     /// # Errors
     /// If the files cannot be read, or the entry point fails.
     pub fn time(&self, engine: &Engine) -> Result<f64> {
-        let Self { options, horizon, shape: [_, rows, width], .. } = self;
-        let values = Vec::from_iter(std::fs::read(&self.data)?.as_chunks().0.iter().copied().map(f64::from_ne_bytes));
-        let all = values.chunks(rows * width).map(|values| Series::new(values.into(), *width));
+        let Self {
+            options,
+            horizon,
+            shape: [_, rows, width],
+            ..
+        } = self;
+        let values = Vec::from_iter(
+            std::fs::read(&self.data)?
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(f64::from_ne_bytes),
+        );
+        let all = values
+            .chunks(rows * width)
+            .map(|values| Series::new(values.into(), *width));
         let all = &all.collect::<resdag::Result<Vec<_>>>()?;
         let (first, model) = (&all[0], Model::load_on(&self.model, engine)?);
         let labels = Vec::from_iter((0..all.len()).map(|index| (index % 4).to_string()));
-        let tuning = Tuning { trials: Some(self.trials), ..Tuning::default() };
+        let tuning = Tuning {
+            trials: Some(self.trials),
+            ..Tuning::default()
+        };
         match self.entry {
             Entry::Generate => seconds(|| Rossler::default().generate(*rows)),
             Entry::Fit => seconds(|| options.fit_on(all, engine)),
-            Entry::Tune => seconds(|| options.tune_on(all, &tuning, engine, |_| ControlFlow::Continue(()))),
+            Entry::Tune => {
+                seconds(|| options.tune_on(all, &tuning, engine, |_| ControlFlow::Continue(())))
+            }
             Entry::Classes => seconds(|| options.fit_classes_on(all, &labels, engine)),
             Entry::Classify => seconds(|| model.classify(all)),
             Entry::Forecast => seconds(|| model.forecast_many(all, *horizon)),
-            Entry::Interval => seconds(|| model.interval(first, &model.forecast(first, *horizon)?, 0.9)),
+            Entry::Interval => {
+                seconds(|| model.interval(first, &model.forecast(first, *horizon)?, 0.9))
+            }
             Entry::Evaluate => seconds(|| model.evaluate(first, &Backtest::new(*horizon))),
             Entry::Predict => seconds(|| model.predict_many(all)),
             Entry::Stream => seconds(|| {
                 let mut streamer = model.streamer();
-                first.rows().try_for_each(|row| streamer.push(row).map(drop))
+                first
+                    .rows()
+                    .try_for_each(|row| streamer.push(row).map(drop))
             }),
             Entry::Update => seconds(|| model.update(all)),
             Entry::States => seconds(|| model.reservoir().states_many(all)),

@@ -49,20 +49,39 @@ enum Command {
 
 fn main() -> Result<()> {
     resdag::stop_idle_blas_threads();
-    let Arguments { command, backend, simd, threads } = Arguments::parse();
+    let Arguments {
+        command,
+        backend,
+        simd,
+        threads,
+    } = Arguments::parse();
     let backend = backend.unwrap_or_default();
-    let engine = backend.engine()?.with_threads(threads).with_simd(simd.unwrap_or_else(SimdLevel::best))?;
+    let engine = backend
+        .engine()?
+        .with_threads(threads)
+        .with_simd(simd.unwrap_or_else(SimdLevel::best))?;
     match command {
         Command::Workload { name, rows } => {
             let mut workload = Workload::named(&name)?;
             workload.rows = rows.unwrap_or(workload.rows).max(2 * workload.washout);
             println!("{}", serde_json::to_string(&workload.measure(&engine)?)?);
         }
-        Command::Peers { python, only, chart } => resdag_bench::peers::compare(&python, &only, chart.as_deref())?,
+        Command::Peers {
+            python,
+            only,
+            chart,
+        } => resdag_bench::peers::compare(&python, &only, chart.as_deref())?,
         Command::Medians { results } => resdag_bench::medians::print_table(&results)?,
-        Command::Job { request } => println!("{}", serde_json::from_str::<Job>(&request)?.time(&engine)?),
+        Command::Job { request } => {
+            println!("{}", serde_json::from_str::<Job>(&request)?.time(&engine)?)
+        }
         Command::Sweep => resdag_bench::sweep::print_table(&engine)?,
-        Command::Describe => println!("{}; {}, {} threads", backend.description(), engine.simd(), engine.threads()),
+        Command::Describe => println!(
+            "{}; {}, {} threads",
+            backend.description(),
+            engine.simd(),
+            engine.threads()
+        ),
     }
     Ok(())
 }

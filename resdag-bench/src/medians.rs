@@ -20,17 +20,37 @@ pub fn print_table(results: &Path) -> Result<()> {
     for case in fs::read_dir(results).context("no benchmark has such a name")? {
         for runner in fs::read_dir(case?.path())? {
             let folder = runner?.path().join("new");
-            let read = |name: &str| -> Result<Value> { Ok(serde_json::from_slice(&fs::read(folder.join(name))?)?) };
+            let read = |name: &str| -> Result<Value> {
+                Ok(serde_json::from_slice(&fs::read(folder.join(name))?)?)
+            };
             let (names, estimates) = (read("benchmark.json")?, read("estimates.json")?);
-            let name = |key: &str| names[key].as_str().map(str::to_owned).context("criterion's names have changed");
-            let nanoseconds =
-                estimates["median"]["point_estimate"].as_f64().context("criterion's estimates have changed")?;
-            table.entry(name("group_id")?).or_default().insert(name("function_id")?, nanoseconds * 1e-9);
+            let name = |key: &str| {
+                names[key]
+                    .as_str()
+                    .map(str::to_owned)
+                    .context("criterion's names have changed")
+            };
+            let nanoseconds = estimates["median"]["point_estimate"]
+                .as_f64()
+                .context("criterion's estimates have changed")?;
+            table
+                .entry(name("group_id")?)
+                .or_default()
+                .insert(name("function_id")?, nanoseconds * 1e-9);
         }
     }
-    println!("\n| Benchmark | {} |\n|---|---|---|---|", runners.join(" | "));
+    println!(
+        "\n| Benchmark | {} |\n|---|---|---|---|",
+        runners.join(" | ")
+    );
     for (case, times) in table {
-        let cells = runners.map(|runner| times.get(runner).copied().map(readable_time).unwrap_or_default());
+        let cells = runners.map(|runner| {
+            times
+                .get(runner)
+                .copied()
+                .map(readable_time)
+                .unwrap_or_default()
+        });
         println!("| {case} | {} |", cells.join(" | "));
     }
     Ok(())

@@ -60,20 +60,58 @@ pub struct Workload {
     pub scored_rows: usize,
 }
 
-const fn workload(name: &'static str, units: usize, density: f64, rows: usize, task: Task) -> Workload {
-    Workload { name, units, density, rows, task, radius: 0.9, leak: 0.3, ridge: 1e-6, washout: 200, scored_rows: 20 }
+const fn workload(
+    name: &'static str,
+    units: usize,
+    density: f64,
+    rows: usize,
+    task: Task,
+) -> Workload {
+    Workload {
+        name,
+        units,
+        density,
+        rows,
+        task,
+        radius: 0.9,
+        leak: 0.3,
+        ridge: 1e-6,
+        washout: 200,
+        scored_rows: 20,
+    }
 }
 
 /// The standard workloads.
 pub const WORKLOADS: [Workload; 10] = [
     workload("small", 100, 1.0, 5_000, Task::Forecast { horizon: 10_000 }),
     workload("dense", 500, 1.0, 5_000, Task::Forecast { horizon: 10_000 }),
-    workload("medium", 1_000, 0.1, 5_000, Task::Forecast { horizon: 10_000 }),
-    workload("long", 1_000, 0.1, 50_000, Task::Forecast { horizon: 1_000 }),
+    workload(
+        "medium",
+        1_000,
+        0.1,
+        5_000,
+        Task::Forecast { horizon: 10_000 },
+    ),
+    workload(
+        "long",
+        1_000,
+        0.1,
+        50_000,
+        Task::Forecast { horizon: 1_000 },
+    ),
     workload("wide", 2_000, 0.1, 5_000, Task::Forecast { horizon: 1_000 }),
-    workload("large", 5_000, 0.002, 20_000, Task::Forecast { horizon: 1_000 }),
+    workload(
+        "large",
+        5_000,
+        0.002,
+        20_000,
+        Task::Forecast { horizon: 1_000 },
+    ),
     // At the others' penalty this model overflows within 700 steps in every library, and the rest would time NaN.
-    Workload { ridge: 1e-4, ..workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 }) },
+    Workload {
+        ridge: 1e-4,
+        ..workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 })
+    },
     workload("rls", 500, 0.02, 20_000, Task::Online { forgetting: 0.999 }),
     workload("esp", 500, 1.0, 2_000, Task::Esp { iterations: 10 }),
     workload("batch", 500, 1.0, 64_000, Task::Batch { series: 64 }),
@@ -119,9 +157,15 @@ impl Workload {
 
     /// The reservoir that the peers build too. The data needs no scaler.
     pub fn reservoir_config(&self) -> Config {
-        let shared = Config { scaler: Some(ScalerKind::None), ..Config::default() };
+        let shared = Config {
+            scaler: Some(ScalerKind::None),
+            ..Config::default()
+        };
         if self.units == 0 {
-            return Config { cell: Some(CellKind::Ngrc), ..shared };
+            return Config {
+                cell: Some(CellKind::Ngrc),
+                ..shared
+            };
         }
         Config {
             cell: Some(CellKind::Esn),
@@ -137,7 +181,12 @@ impl Workload {
     /// That reservoir with the peers' readout.
     pub fn config(&self) -> Config {
         let readout_input = (self.units > 0).then_some(ReadoutInput::State);
-        Config { ridge: Some(self.ridge.into()), washout: Some(self.washout), readout_input, ..self.reservoir_config() }
+        Config {
+            ridge: Some(self.ridge.into()),
+            washout: Some(self.washout),
+            readout_input,
+            ..self.reservoir_config()
+        }
     }
 
     /// Times resdag through its public library interface.
@@ -146,31 +195,52 @@ impl Workload {
     /// If a fit or a forecast fails.
     pub fn measure(&self, engine: &Engine) -> Result<Measurement> {
         let (train, truth) = self.data()?.split_at(self.rows + 1);
-        let reservoir = || self.reservoir_config().reservoir_on(std::slice::from_ref(&train), engine);
+        let reservoir = || {
+            self.reservoir_config()
+                .reservoir_on(std::slice::from_ref(&train), engine)
+        };
         let mut measurement = Measurement::default();
         match self.task {
             Task::Forecast { horizon } => {
                 let config = self.config();
-                let model = measurement.time("train", || Ok(config.fit_on(std::slice::from_ref(&train), engine)?))?;
+                let model = measurement.time("train", || {
+                    Ok(config.fit_on(std::slice::from_ref(&train), engine)?)
+                })?;
                 let history = train.slice(train.len() - self.washout..);
-                let forecast = measurement.time("forecast", || Ok(model.forecast(&history, horizon)?))?;
+                let forecast =
+                    measurement.time("forecast", || Ok(model.forecast(&history, horizon)?))?;
                 let misses = forecast.slice(..truth.len()).view() - truth.view();
                 measurement.error = Some((misses.norm_squared() / misses.len() as f64).sqrt());
             }
             Task::Online { forgetting } => {
                 let parameters = resdag::Parameters::default().with("forgetting", forgetting);
-                let config = Config { ridge: None, learning: Some(Learning::Rls), parameters, ..self.config() };
-                measurement.time("learn", || Ok(config.fit_on(std::slice::from_ref(&train), engine)?))?;
+                let config = Config {
+                    ridge: None,
+                    learning: Some(Learning::Rls),
+                    parameters,
+                    ..self.config()
+                };
+                measurement.time("learn", || {
+                    Ok(config.fit_on(std::slice::from_ref(&train), engine)?)
+                })?;
             }
             Task::Esp { iterations } => {
                 let (reservoir, inputs) = (reservoir()?, train.slice(..self.rows));
-                measurement
-                    .time("esp", || Ok(reservoir.esp(&inputs, &EspOptions { iterations, ..Default::default() })?))?;
+                measurement.time("esp", || {
+                    Ok(reservoir.esp(
+                        &inputs,
+                        &EspOptions {
+                            iterations,
+                            ..Default::default()
+                        },
+                    )?)
+                })?;
             }
             Task::Batch { series } => {
                 let (reservoir, length) = (reservoir()?, self.rows / series);
-                let batch: Vec<Series> =
-                    (0..series).map(|index| train.slice(index * length..(index + 1) * length)).collect();
+                let batch: Vec<Series> = (0..series)
+                    .map(|index| train.slice(index * length..(index + 1) * length))
+                    .collect();
                 measurement.time("states", || Ok(reservoir.states_many(&batch)?))?;
             }
         }
@@ -185,7 +255,10 @@ impl Measurement {
         job()?;
         if self.seconds.is_empty() {
             self.peak_megabytes = peak_megabytes();
-            self.added_megabytes = self.peak_megabytes.zip(before).map(|(after, before)| after - before);
+            self.added_megabytes = self
+                .peak_megabytes
+                .zip(before)
+                .map(|(after, before)| after - before);
         }
         let (seconds, result) = best_of(job)?;
         self.seconds.insert(phase.into(), seconds);

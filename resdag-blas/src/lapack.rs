@@ -13,14 +13,21 @@ use crate::routines::{Float, Sizes, count};
 const QR_BLOCK: usize = 16;
 
 /// Calls `routine(work, length, info)` once to learn the workspace it wants, and once with it.
-fn with_workspace<T: Float>(method: &'static str, mut routine: impl FnMut(*mut T, &c_int, &mut c_int)) -> Result<()> {
+fn with_workspace<T: Float>(
+    method: &'static str,
+    mut routine: impl FnMut(*mut T, &c_int, &mut c_int),
+) -> Result<()> {
     let _turn = library::enter();
     let (mut wanted, mut info) = (T::zero(), 0);
     routine(&raw mut wanted, &-1, &mut info);
     // The size comes back as a float, which may have been rounded down.
     let mut work = vec![T::zero(); (wanted.widen() * (1.0 + 2.0 * T::PRECISION)) as usize + 1];
     routine(work.as_mut_ptr(), &count(work.len())?, &mut info);
-    if info == 0 { Ok(()) } else { Err(Error::NoConvergence { method }) }
+    if info == 0 {
+        Ok(())
+    } else {
+        Err(Error::NoConvergence { method })
+    }
 }
 
 pub(crate) fn cholesky<T: Float>(mut matrix: DMatrixViewMut<'_, T>) -> Result<()> {
@@ -29,10 +36,17 @@ pub(crate) fn cholesky<T: Float>(mut matrix: DMatrixViewMut<'_, T>) -> Result<()
     let _turn = library::enter();
     // SAFETY: the matrix is square, with these sizes.
     unsafe { T::POTRF(&b'U', &a.rows, matrix.as_mut_ptr(), &a.stride, &mut info, 1) };
-    if info == 0 { Ok(()) } else { Err(Error::NotPositiveDefinite) }
+    if info == 0 {
+        Ok(())
+    } else {
+        Err(Error::NotPositiveDefinite)
+    }
 }
 
-pub(crate) fn qr_update<T: Float>(mut upper: DMatrixViewMut<'_, T>, mut rows: DMatrixViewMut<'_, T>) -> Result<()> {
+pub(crate) fn qr_update<T: Float>(
+    mut upper: DMatrixViewMut<'_, T>,
+    mut rows: DMatrixViewMut<'_, T>,
+) -> Result<()> {
     check::update(upper.shape(), rows.shape())?;
     if rows.is_empty() {
         return Ok(());
@@ -45,28 +59,58 @@ pub(crate) fn qr_update<T: Float>(mut upper: DMatrixViewMut<'_, T>, mut rows: DM
     // SAFETY: the shapes fit, and both work arrays hold block × columns values.
     unsafe {
         let (factors, work) = (factors.as_mut_ptr(), work.as_mut_ptr());
-        T::TPQRT(&b.rows, &a.rows, &0, &block, upper, &a.stride, rows, &b.stride, factors, &block, work, &mut info);
+        T::TPQRT(
+            &b.rows, &a.rows, &0, &block, upper, &a.stride, rows, &b.stride, factors, &block, work,
+            &mut info,
+        );
     }
-    if info == 0 { Ok(()) } else { Err(Error::NoConvergence { method: "QR factorisation" }) }
+    if info == 0 {
+        Ok(())
+    } else {
+        Err(Error::NoConvergence {
+            method: "QR factorisation",
+        })
+    }
 }
 
 pub(crate) fn svd<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
     check::finite(matrix)?;
     let (mut copy, rank) = (matrix.into_owned(), matrix.nrows().min(matrix.ncols()));
-    let (mut u, mut vt) = (DMatrix::zeros(matrix.nrows(), rank), DMatrix::zeros(rank, matrix.ncols()));
+    let (mut u, mut vt) = (
+        DMatrix::zeros(matrix.nrows(), rank),
+        DMatrix::zeros(rank, matrix.ncols()),
+    );
     let (mut values, mut integers) = (vec![T::zero(); rank], vec![0; 8 * rank]);
-    let (a, ldu, ldvt) = (Sizes::of(&copy)?, Sizes::of(&u)?.stride, Sizes::of(&vt)?.stride);
+    let (a, ldu, ldvt) = (
+        Sizes::of(&copy)?,
+        Sizes::of(&u)?.stride,
+        Sizes::of(&vt)?.stride,
+    );
     // LAPACK adds up its workspace in 32 bits too.
     count(rank.saturating_mul(4 * rank + 7))?;
     if rank > 0 {
         // SAFETY: the arrays have the sizes that the thin decomposition needs.
-        with_workspace("singular value decomposition", |work, length, info| unsafe {
-            let (copy, s, iwork) = (copy.as_mut_ptr(), values.as_mut_ptr(), integers.as_mut_ptr());
-            let (u, vt) = (u.as_mut_ptr(), vt.as_mut_ptr());
-            T::GESDD(&b'S', &a.rows, &a.columns, copy, &a.stride, s, u, &ldu, vt, &ldvt, work, length, iwork, info, 1);
-        })?;
+        with_workspace(
+            "singular value decomposition",
+            |work, length, info| unsafe {
+                let (copy, s, iwork) = (
+                    copy.as_mut_ptr(),
+                    values.as_mut_ptr(),
+                    integers.as_mut_ptr(),
+                );
+                let (u, vt) = (u.as_mut_ptr(), vt.as_mut_ptr());
+                T::GESDD(
+                    &b'S', &a.rows, &a.columns, copy, &a.stride, s, u, &ldu, vt, &ldvt, work,
+                    length, iwork, info, 1,
+                );
+            },
+        )?;
     }
-    Ok(Svd { u, values, v: vt.transpose() })
+    Ok(Svd {
+        u,
+        values,
+        v: vt.transpose(),
+    })
 }
 
 pub(crate) fn eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<Complex<T>>> {
@@ -77,10 +121,22 @@ pub(crate) fn eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<Co
     let [mut real, mut imaginary] = [(); 2].map(|()| vec![T::zero(); matrix.nrows()]);
     // SAFETY: the matrix is square, both outputs have its size, and no vectors are asked for.
     with_workspace("eigenvalue iteration", |work, length, info| unsafe {
-        let (copy, re, im, none) = (copy.as_mut_ptr(), real.as_mut_ptr(), imaginary.as_mut_ptr(), null_mut());
-        T::GEEV(&b'N', &b'N', &a.rows, copy, &a.stride, re, im, none, &1, none, &1, work, length, info, 1, 1);
+        let (copy, re, im, none) = (
+            copy.as_mut_ptr(),
+            real.as_mut_ptr(),
+            imaginary.as_mut_ptr(),
+            null_mut(),
+        );
+        T::GEEV(
+            &b'N', &b'N', &a.rows, copy, &a.stride, re, im, none, &1, none, &1, work, length, info,
+            1, 1,
+        );
     })?;
-    Ok(real.into_iter().zip(imaginary).map(|(re, im)| Complex::new(re, im)).collect())
+    Ok(real
+        .into_iter()
+        .zip(imaginary)
+        .map(|(re, im)| Complex::new(re, im))
+        .collect())
 }
 
 pub(crate) fn symmetric_eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<T>> {
@@ -89,7 +145,19 @@ pub(crate) fn symmetric_eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Res
     let a = Sizes::of(&copy)?;
     // SAFETY: the matrix is square, and the output has its size.
     with_workspace("eigenvalue iteration", |work, length, info| unsafe {
-        T::SYEV(&b'N', &b'U', &a.rows, copy.as_mut_ptr(), &a.stride, values.as_mut_ptr(), work, length, info, 1, 1);
+        T::SYEV(
+            &b'N',
+            &b'U',
+            &a.rows,
+            copy.as_mut_ptr(),
+            &a.stride,
+            values.as_mut_ptr(),
+            work,
+            length,
+            info,
+            1,
+            1,
+        );
     })?;
     Ok(values)
 }

@@ -52,7 +52,11 @@ fn add_matrix_vector<T: Float>(
     matrix: Operand<'_, T>,
     vector: DMatrixView<'_, T>,
 ) -> Result<()> {
-    let (a, x, y) = (Sizes::of(&matrix.stored())?, Sizes::of(&vector)?, Sizes::of(&out)?);
+    let (a, x, y) = (
+        Sizes::of(&matrix.stored())?,
+        Sizes::of(&vector)?,
+        Sizes::of(&out)?,
+    );
     let (trans, values) = (transposition(matrix), matrix.stored().as_ptr());
     let _turn = library::enter();
     // SAFETY: each pointer comes with its own view's sizes, and the caller checked that the shapes fit.
@@ -91,10 +95,18 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         if out.nrows() == 1 {
             return add_matrix_vector(out, scale, transposed(right), left.stored());
         }
-        let (a, b, c) = (Sizes::of(&left.stored())?, Sizes::of(&right.stored())?, Sizes::of(&out)?);
+        let (a, b, c) = (
+            Sizes::of(&left.stored())?,
+            Sizes::of(&right.stored())?,
+            Sizes::of(&out)?,
+        );
         let depth = routines::count(left.shape().1)?;
         let (trans_a, trans_b) = (transposition(left), transposition(right));
-        let (left, right, out) = (left.stored().as_ptr(), right.stored().as_ptr(), out.as_mut_ptr());
+        let (left, right, out) = (
+            left.stored().as_ptr(),
+            right.stored().as_ptr(),
+            out.as_mut_ptr(),
+        );
         let _turn = library::enter();
         // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
         unsafe {
@@ -118,7 +130,12 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         Ok(())
     }
 
-    fn rank_update(&self, mut gram: DMatrixViewMut<'_, T>, scale: T, rows: DMatrixView<'_, T>) -> Result<()> {
+    fn rank_update(
+        &self,
+        mut gram: DMatrixViewMut<'_, T>,
+        scale: T,
+        rows: DMatrixView<'_, T>,
+    ) -> Result<()> {
         check::update(gram.shape(), rows.shape())?;
         let (a, c) = (Sizes::of(&rows)?, Sizes::of(&gram)?);
         let (rows, gram) = (rows.as_ptr(), gram.as_mut_ptr());
@@ -146,9 +163,17 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         lapack::cholesky(matrix)
     }
 
-    fn solve_triangular(&self, upper: Operand<'_, T>, mut right: DMatrixViewMut<'_, T>) -> Result<()> {
+    fn solve_triangular(
+        &self,
+        upper: Operand<'_, T>,
+        mut right: DMatrixViewMut<'_, T>,
+    ) -> Result<()> {
         check::solve(upper.shape(), right.shape())?;
-        let (a, b, trans) = (Sizes::of(&upper.stored())?, Sizes::of(&right)?, transposition(upper));
+        let (a, b, trans) = (
+            Sizes::of(&upper.stored())?,
+            Sizes::of(&right)?,
+            transposition(upper),
+        );
         let (upper, right) = (upper.stored().as_ptr(), right.as_mut_ptr());
         let _turn = library::enter();
         // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
@@ -193,7 +218,12 @@ impl<T: Float> EigenSolver<T> for OpenBlas {
 impl<T: Float> CellStepper<T> for OpenBlas {
     fn advance(&self, mut step: DenseStep<'_, T>) -> Result<()> {
         for (values, weights) in step.terms() {
-            self.add_product(step.sums(), T::one(), Operand::Plain(values), Operand::Plain(weights))?;
+            self.add_product(
+                step.sums(),
+                T::one(),
+                Operand::Plain(values),
+                Operand::Plain(weights),
+            )?;
         }
         step.finish();
         Ok(())

@@ -32,7 +32,9 @@ fn most_callers() -> usize {
     if build() == SERIAL {
         return 1;
     }
-    let built_for = config().split(' ').find_map(|word| word.strip_prefix("MAX_THREADS=")?.parse().ok());
+    let built_for = config()
+        .split(' ')
+        .find_map(|word| word.strip_prefix("MAX_THREADS=")?.parse().ok());
     built_for.unwrap_or(0).max(25)
 }
 
@@ -56,7 +58,9 @@ impl Drop for Turn {
 /// Makes the calling thread ready for one call. Keep the result until the call returns.
 pub(crate) fn enter() -> Turn {
     thread_local!(static IS_LIMITED: Cell<bool> = const { Cell::new(false) });
-    let mut free = TURN_ENDED.wait_while(free_turns(), |free| *free == 0).unwrap_or_else(PoisonError::into_inner);
+    let mut free = TURN_ENDED
+        .wait_while(free_turns(), |free| *free == 0)
+        .unwrap_or_else(PoisonError::into_inner);
     // OpenMP keeps a count for each thread.
     if build() == OPENMP && !IS_LIMITED.replace(true) {
         openblas_set_num_threads(1);
@@ -74,7 +78,8 @@ pub fn stop_idle_threads() {
         // it needs them. It is looked up by name because only threaded builds have it.
         unsafe {
             let address = libc::dlsym(libc::RTLD_DEFAULT, c"blas_thread_shutdown_".as_ptr());
-            if let Some(shut_down) = std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn() -> c_int>>(address)
+            if let Some(shut_down) =
+                std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn() -> c_int>>(address)
             {
                 shut_down();
             }
@@ -84,7 +89,12 @@ pub fn stop_idle_threads() {
 
 /// OpenBLAS's version, build options and the kernel that it picked for this CPU.
 pub fn description() -> String {
-    config() + if build() == SERIAL { " (a serial build, in which threads take turns)" } else { "" }
+    config()
+        + if build() == SERIAL {
+            " (a serial build, in which threads take turns)"
+        } else {
+            ""
+        }
 }
 
 /// Checks that the library that was loaded takes the integers that this crate passes.
@@ -93,9 +103,11 @@ pub fn description() -> String {
 /// If it was built with 64-bit integers.
 pub fn check_library() -> Result<()> {
     match config() {
-        config if config.contains("USE64BITINT") => {
-            Err(Error::invalid("the BLAS library", config, "load a build with 32-bit integers"))
-        }
+        config if config.contains("USE64BITINT") => Err(Error::invalid(
+            "the BLAS library",
+            config,
+            "load a build with 32-bit integers",
+        )),
         _ => Ok(()),
     }
 }
@@ -104,5 +116,7 @@ fn config() -> String {
     static BUFFER: Mutex<()> = Mutex::new(());
     let _only_reader = BUFFER.lock();
     // SAFETY: OpenBLAS returns a terminated string in a static buffer, which the next call rewrites.
-    unsafe { CStr::from_ptr(openblas_get_config()) }.to_string_lossy().into_owned()
+    unsafe { CStr::from_ptr(openblas_get_config()) }
+        .to_string_lossy()
+        .into_owned()
 }

@@ -93,7 +93,13 @@ routines! {
 }
 
 pub(crate) fn count(size: usize) -> Result<c_int> {
-    c_int::try_from(size).map_err(|_| Error::invalid("a matrix's size", size, "OpenBLAS counts in 32 bits; use faer"))
+    c_int::try_from(size).map_err(|_| {
+        Error::invalid(
+            "a matrix's size",
+            size,
+            "OpenBLAS counts in 32 bits; use faer",
+        )
+    })
 }
 
 /// A view's shape and the distance between its columns, as BLAS takes them.
@@ -104,13 +110,23 @@ pub(crate) struct Sizes {
 }
 
 impl Sizes {
-    pub(crate) fn of<T, S: RawStorage<T, Dyn, Dyn, RStride = U1>>(matrix: &Matrix<T, Dyn, Dyn, S>) -> Result<Self> {
+    pub(crate) fn of<T, S: RawStorage<T, Dyn, Dyn, RStride = U1>>(
+        matrix: &Matrix<T, Dyn, Dyn, S>,
+    ) -> Result<Self> {
         let (rows, columns, stride) = (matrix.nrows(), matrix.ncols(), matrix.strides().1);
         if columns > 1 && stride < rows {
-            return Err(Error::invalid("a view's column stride", stride, "its columns must not overlap"));
+            return Err(Error::invalid(
+                "a view's column stride",
+                stride,
+                "its columns must not overlap",
+            ));
         }
         // BLAS asks for this much even where the stride is never used.
-        Ok(Self { rows: count(rows)?, columns: count(columns)?, stride: count(stride.max(rows).max(1))? })
+        Ok(Self {
+            rows: count(rows)?,
+            columns: count(columns)?,
+            stride: count(stride.max(rows).max(1))?,
+        })
     }
 
     /// The distance between the entries of a single row or column.

@@ -70,11 +70,15 @@ impl Arguments {
         if self.threads.is_some() || cluster.ranks().size() > 1 {
             let threads = self.threads.map_or_else(|| engine.threads(), usize::from);
             if threads > 1 {
-                rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+                rayon::ThreadPoolBuilder::new()
+                    .num_threads(threads)
+                    .build_global()?;
             }
             engine = engine.with_threads(threads);
         }
-        Ok(engine.with_simd(self.simd.unwrap_or_else(SimdLevel::best)).map_err(resdag::Error::from)?)
+        Ok(engine
+            .with_simd(self.simd.unwrap_or_else(SimdLevel::best))
+            .map_err(resdag::Error::from)?)
     }
 
     fn run(self, cluster: &Cluster) -> Result<()> {
@@ -92,7 +96,10 @@ fn is_about_an_option(error: &resdag::Error) -> bool {
     use resdag::Error::{BackendMissing, Core, Inapplicable, Node};
     match error {
         Node { cause, .. } => is_about_an_option(cause),
-        _ => matches!(error, Inapplicable { .. } | BackendMissing(_) | Core(resdag::core::Error::Invalid { .. })),
+        _ => matches!(
+            error,
+            Inapplicable { .. } | BackendMissing(_) | Core(resdag::core::Error::Invalid { .. })
+        ),
     }
 }
 
@@ -104,14 +111,29 @@ fn is_usage(error: &anyhow::Error) -> bool {
 pub fn run() -> ExitCode {
     resdag::stop_idle_blas_threads();
     let arguments = Arguments::parse();
-    let (cluster, joined) = match if arguments.alone { Ok(Cluster::default()) } else { Cluster::join() } {
+    let (cluster, joined) = match if arguments.alone {
+        Ok(Cluster::default())
+    } else {
+        Cluster::join()
+    } {
         Ok(cluster) => (cluster, Ok(())),
-        Err(error) => (Cluster::default(), Err(anyhow::anyhow!("{error}, or give --alone if each has its own files"))),
+        Err(error) => (
+            Cluster::default(),
+            Err(anyhow::anyhow!(
+                "{error}, or give --alone if each has its own files"
+            )),
+        ),
     };
-    let outcome = catch_unwind(AssertUnwindSafe(|| joined.and_then(|()| arguments.run(&cluster))));
+    let outcome = catch_unwind(AssertUnwindSafe(|| {
+        joined.and_then(|()| arguments.run(&cluster))
+    }));
     progress::end();
     let error = match outcome {
-        Ok(Ok(())) => return cluster.finish().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+        Ok(Ok(())) => {
+            return cluster
+                .finish()
+                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        }
         Ok(Err(error)) => error,
         Err(_) => cluster.abort(101),
     };
@@ -125,7 +147,11 @@ pub fn run() -> ExitCode {
     _ = writeln!(
         std::io::stderr(),
         "error: {}{error:#}",
-        if rank > 0 { format!("rank {rank}: ") } else { String::new() }
+        if rank > 0 {
+            format!("rank {rank}: ")
+        } else {
+            String::new()
+        }
     );
     cluster.abort(status)
 }

@@ -6,8 +6,8 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use resdag::{
-    Activation, CellKind, Combine, Config, Engine, EnsembleFeedback, InputWeights, Learn, Learning, Pooling, Precision,
-    ReadoutInput, Ridge, ScalerKind, TopologyKind,
+    Activation, CellKind, Combine, Config, Engine, EnsembleFeedback, InputWeights, Learn, Learning,
+    Pooling, Precision, ReadoutInput, Ridge, ScalerKind, TopologyKind,
 };
 use strum::VariantNames;
 
@@ -20,7 +20,9 @@ pub fn choice<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
 {
-    let values = T::VARIANTS.iter().map(|&name| PossibleValue::new(name).alias(name.replace('-', "_")));
+    let values = T::VARIANTS
+        .iter()
+        .map(|&name| PossibleValue::new(name).alias(name.replace('-', "_")));
     PossibleValuesParser::new(values).try_map(|name| name.replace('_', "-").parse::<T>())
 }
 
@@ -79,7 +81,12 @@ pub struct ModelOptions {
     #[arg(long, value_parser = choice::<Pooling>())]
     pooling: Option<Pooling>,
     /// Your approximate model, for a hybrid: each forecast column's next value, in the columns' names
-    #[arg(long, value_name = "A;B", value_delimiter = ';', allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "A;B",
+        value_delimiter = ';',
+        allow_hyphen_values = true
+    )]
     equations: Option<Vec<String>>,
     /// Fit this many models, with seeds that count up, and join their outputs
     #[arg(long, value_name = "N")]
@@ -195,7 +202,9 @@ struct FieldOptions {
 
 impl ModelOptions {
     fn flags(&self) -> Config {
-        let Self { esn, ngrc, columns, .. } = self;
+        let Self {
+            esn, ngrc, columns, ..
+        } = self;
         Config {
             cell: self.cell,
             seed: self.seed,
@@ -253,24 +262,46 @@ impl ModelOptions {
     /// The options, and the columns of the files that they use.
     pub fn with_data(&self, paths: &[PathBuf], engine: &Engine) -> Result<(Config, Vec<Data>)> {
         let mut config = self.config(engine)?;
-        let (series_column, label_column) = (config.series_column.clone(), config.label_column.clone());
-        let reading = ReadOptions { series_column, label_column, ..self.columns.reading.clone() };
+        let (series_column, label_column) =
+            (config.series_column.clone(), config.label_column.clone());
+        let reading = ReadOptions {
+            series_column,
+            label_column,
+            ..self.columns.reading.clone()
+        };
         if engine.ranks().size() > 1 {
-            let mapped = paths.iter().map(|path| table::map(path, &config, &reading, engine));
+            let mapped = paths
+                .iter()
+                .map(|path| table::map(path, &config, &reading, engine));
             if let Some(data) = mapped.collect::<Result<Option<Vec<Data>>>>()? {
                 return Ok((config, data));
             }
         }
-        let tables = paths.iter().map(|path| Table::read(path, &reading, engine)).collect::<Result<_>>()?;
+        let tables = paths
+            .iter()
+            .map(|path| Table::read(path, &reading, engine))
+            .collect::<Result<_>>()?;
         let data = table::for_fitting(tables, &mut config)?;
         Ok((config, data))
     }
 
     /// The flags, over the options in the config file.
     fn config(&self, engine: &Engine) -> Result<Config> {
-        let from_file = self.config.as_deref().map(|path| text_file::read(path, Config::from_toml));
-        let weights = self.esn.weights.as_deref().map(|path| npz::read_weights(path, engine)).transpose()?;
-        Ok(Config { weights, ..self.flags() }.or(from_file.transpose()?.unwrap_or_default()))
+        let from_file = self
+            .config
+            .as_deref()
+            .map(|path| text_file::read(path, Config::from_toml));
+        let weights = self
+            .esn
+            .weights
+            .as_deref()
+            .map(|path| npz::read_weights(path, engine))
+            .transpose()?;
+        Ok(Config {
+            weights,
+            ..self.flags()
+        }
+        .or(from_file.transpose()?.unwrap_or_default()))
     }
 
     /// The files that these options read.
@@ -280,13 +311,25 @@ impl ModelOptions {
 
     /// Fails if any option is given that a saved model has already settled.
     pub fn refuse_beside_model(&self) -> Result<()> {
-        let settled = self
-            .flags()
-            .given()
-            .filter(|name| !["columns", "drivers", "targets", "series_column", "label_column"].contains(name));
-        let files = [self.config.as_ref().map(|_| "config"), self.esn.weights.as_ref().map(|_| "weights")];
+        let settled = self.flags().given().filter(|name| {
+            ![
+                "columns",
+                "drivers",
+                "targets",
+                "series_column",
+                "label_column",
+            ]
+            .contains(name)
+        });
+        let files = [
+            self.config.as_ref().map(|_| "config"),
+            self.esn.weights.as_ref().map(|_| "weights"),
+        ];
         if let Some(name) = settled.chain(files.into_iter().flatten()).next() {
-            bail!(Usage(format!("--{} does not apply with --model, which is already fitted", name.replace('_', "-"))));
+            bail!(Usage(format!(
+                "--{} does not apply with --model, which is already fitted",
+                name.replace('_', "-")
+            )));
         }
         Ok(())
     }

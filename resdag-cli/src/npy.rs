@@ -30,12 +30,29 @@ fn header(bytes: &mut &[u8]) -> Result<NpyHeader> {
     // The header's own length is a claim too, and the parser would allocate it.
     let start = if bytes.get(6) == Some(&1) { 10 } else { 12 };
     let length = bytes.get(8..start).unwrap_or_default();
-    let length = length.iter().rev().fold(0, |sum, &byte| 256 * sum + usize::from(byte));
-    ensure!(length <= LONGEST_HEADER.min(bytes.len()), "its .npy header is cut off or too long, at {length} bytes");
+    let length = length
+        .iter()
+        .rev()
+        .fold(0, |sum, &byte| 256 * sum + usize::from(byte));
+    ensure!(
+        length <= LONGEST_HEADER.min(bytes.len()),
+        "its .npy header is cut off or too long, at {length} bytes"
+    );
     // Its time doubles with each nested bracket, and a plain array's header has only two.
-    let brackets = bytes.iter().skip(10).take(length).filter(|byte| b"{[(".contains(byte)).count();
-    ensure!(brackets <= 3, "it is a structured array, or its header is damaged; save plain numbers");
-    let mut header = bytes.split_off(..bytes.len().min(start + length)).unwrap_or_default().to_vec();
+    let brackets = bytes
+        .iter()
+        .skip(10)
+        .take(length)
+        .filter(|byte| b"{[(".contains(byte))
+        .count();
+    ensure!(
+        brackets <= 3,
+        "it is a structured array, or its header is damaged; save plain numbers"
+    );
+    let mut header = bytes
+        .split_off(..bytes.len().min(start + length))
+        .unwrap_or_default()
+        .to_vec();
     // Python 2 wrote some sides as `1000L`.
     for at in start + 1..header.len() {
         if header[at] == b'L' && header[at - 1].is_ascii_digit() {
@@ -52,10 +69,19 @@ fn holds_native_f64(header: &NpyHeader) -> bool {
 /// The width of an array of this machine's `f64`, row after row, and where its values are. Any other gives `None`.
 pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
     let mut rest = bytes.strip_prefix(MAGIC).map(|_| bytes)?;
-    let header = header(&mut rest).ok().filter(|header| header.order() == Order::C && holds_native_f64(header))?;
-    let (&rows, width) = (header.shape().first()?, header.shape().get(1).copied().unwrap_or(1));
-    let (start, length) = (bytes.len() - rest.len(), usize::try_from(rows.checked_mul(width)?.checked_mul(8)?).ok()?);
-    let fits = header.shape().len() <= 2 && (1..=rest.len()).contains(&length) && start.is_multiple_of(8);
+    let header = header(&mut rest)
+        .ok()
+        .filter(|header| header.order() == Order::C && holds_native_f64(header))?;
+    let (&rows, width) = (
+        header.shape().first()?,
+        header.shape().get(1).copied().unwrap_or(1),
+    );
+    let (start, length) = (
+        bytes.len() - rest.len(),
+        usize::try_from(rows.checked_mul(width)?.checked_mul(8)?).ok()?,
+    );
+    let fits =
+        header.shape().len() <= 2 && (1..=rest.len()).contains(&length) && start.is_multiple_of(8);
     fits.then(|| (width as usize, start..start + length))
 }
 
@@ -64,24 +90,35 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     let header = header(&mut bytes)?;
     let is_native = holds_native_f64(&header);
     let shape: Vec<usize> = header.shape().iter().map(|&side| side as usize).collect();
-    ensure!(shape.len() <= 2, "it has {} dimensions, {shape:?}; save an array of one or two", shape.len());
-    let DType::Plain(kind) = header.dtype() else { bail!("it is a structured array; save plain numbers") };
-    let promised = shape.iter().map(|&side| side as f64).product::<f64>() * kind.size_field() as f64;
+    ensure!(
+        shape.len() <= 2,
+        "it has {} dimensions, {shape:?}; save an array of one or two",
+        shape.len()
+    );
+    let DType::Plain(kind) = header.dtype() else {
+        bail!("it is a structured array; save plain numbers")
+    };
+    let promised =
+        shape.iter().map(|&side| side as f64).product::<f64>() * kind.size_field() as f64;
     ensure!(
         promised <= bytes.len() as f64,
         "it is cut off: shape {shape:?} needs {promised} bytes, not {}",
         bytes.len()
     );
 
-    engine
-        .check_memory(format_args!("an array of shape {shape:?}"), 16.0 * promised / kind.size_field().max(1) as f64)?;
+    engine.check_memory(
+        format_args!("an array of shape {shape:?}"),
+        16.0 * promised / kind.size_field().max(1) as f64,
+    )?;
 
     let is_fortran = header.order() == Order::Fortran;
     let file = NpyFile::with_header(header, bytes);
     let values = match (kind.type_char(), kind.size_field()) {
-        _ if is_native => {
-            Ok(bytes.chunks_exact(8).take(file.len() as usize).map(bytemuck::pod_read_unaligned).collect())
-        }
+        _ if is_native => Ok(bytes
+            .chunks_exact(8)
+            .take(file.len() as usize)
+            .map(bytemuck::pod_read_unaligned)
+            .collect()),
         (TypeChar::Float, 8) => values_as::<f64>(file, f64::from),
         (TypeChar::Float, 4) => values_as::<f32>(file, f64::from),
         (TypeChar::Float, 2) => values_as::<npyz::half::f16>(file, f64::from),
@@ -97,20 +134,30 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
         _ => bail!("its type is {kind}; save floats of up to 64 bits, or integers"),
     }?;
     let values = match shape[..] {
-        [rows, columns] if is_fortran => {
-            (0..values.len()).map(|at| values[at % columns * rows + at / columns]).collect()
-        }
+        [rows, columns] if is_fortran => (0..values.len())
+            .map(|at| values[at % columns * rows + at / columns])
+            .collect(),
         _ => values,
     };
     Ok(Array { shape, values })
 }
 
 /// Writes `f64` values, row after row.
-pub fn write<'a>(out: &mut dyn Write, shape: &[usize], values: impl IntoIterator<Item = &'a f64>) -> io::Result<()> {
+pub fn write<'a>(
+    out: &mut dyn Write,
+    shape: &[usize],
+    values: impl IntoIterator<Item = &'a f64>,
+) -> io::Result<()> {
     let shape: Vec<u64> = shape.iter().map(|&side| side as u64).collect();
     // Its own buffer, so that writing a value is no call.
     let out = BufWriter::with_capacity(1 << 18, out);
-    let mut writer = npyz::WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
-    values.into_iter().try_for_each(|value| writer.push(value))?;
+    let mut writer = npyz::WriteOptions::new()
+        .default_dtype()
+        .shape(&shape)
+        .writer(out)
+        .begin_nd()?;
+    values
+        .into_iter()
+        .try_for_each(|value| writer.push(value))?;
     writer.finish()
 }

@@ -37,9 +37,16 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
         npy::read(&bytes, engine).context(name.to_owned()).map(Some)
     };
     let mut matrix = |name: &str| -> Result<Option<Arc<Weights>>> {
-        let Some(npy::Array { shape, values }) = array(name)? else { return Ok(None) };
-        let (rows, columns) = (shape.first().copied().unwrap_or(1), shape.get(1).copied().unwrap_or(1));
-        Ok(Some(Arc::new(Weights::dense(rows, columns, values).context(name.to_owned())?)))
+        let Some(npy::Array { shape, values }) = array(name)? else {
+            return Ok(None);
+        };
+        let (rows, columns) = (
+            shape.first().copied().unwrap_or(1),
+            shape.get(1).copied().unwrap_or(1),
+        );
+        Ok(Some(Arc::new(
+            Weights::dense(rows, columns, values).context(name.to_owned())?,
+        )))
     };
     let recurrent = matrix("weight_hh")?.context("it has no array named weight_hh")?;
     let feedback = matrix("weight_feedback")?.context("it has no array named weight_feedback")?;
@@ -48,18 +55,36 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
 
     // A misspelt optional array would otherwise be left out in silence.
     for index in 0..archive.len() {
-        let name = archive.by_index_raw(index)?.name()?.trim_end_matches(".npy").to_owned();
-        if !INPUTS.contains(&&*name) && !OTHER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
+        let name = archive
+            .by_index_raw(index)?
+            .name()?
+            .trim_end_matches(".npy")
+            .to_owned();
+        if !INPUTS.contains(&&*name)
+            && !OTHER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        {
             bail!("its array {name:?} is none of {}", INPUTS.join(", "));
         }
     }
-    Ok(EsnWeights { recurrent, feedback, driver, bias })
+    Ok(EsnWeights {
+        recurrent,
+        feedback,
+        driver,
+        bias,
+    })
 }
 
 pub fn to_bytes(arrays: &[DenseArray]) -> Result<Vec<u8>> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
-    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored).large_file(true);
-    for DenseArray { name, shape, values } in arrays {
+    let options = SimpleFileOptions::default()
+        .compression_method(CompressionMethod::Stored)
+        .large_file(true);
+    for DenseArray {
+        name,
+        shape,
+        values,
+    } in arrays
+    {
         archive.start_file(format!("{name}.npy"), options)?;
         npy::write(&mut std::io::BufWriter::new(&mut archive), shape, values)?;
     }

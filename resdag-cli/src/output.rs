@@ -36,7 +36,9 @@ pub fn print_with(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Resul
         return Ok(());
     }
     let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    unless_closed(progress::around(|| write(&mut stdout).and_then(|()| stdout.flush())))
+    unless_closed(progress::around(|| {
+        write(&mut stdout).and_then(|()| stdout.flush())
+    }))
 }
 
 /// The outcome of writing to standard output. A reader that has gone away is not an error.
@@ -49,11 +51,18 @@ pub fn unless_closed(outcome: io::Result<()>) -> Result<()> {
 
 /// Prints a report, as JSON or as text.
 pub fn report(as_json: bool, json: &serde_json::Value, text: impl Display) -> Result<()> {
-    print_with(|out| if as_json { writeln!(out, "{json:#}") } else { writeln!(out, "{text}") })
+    print_with(|out| {
+        if as_json {
+            writeln!(out, "{json:#}")
+        } else {
+            writeln!(out, "{text}")
+        }
+    })
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    path.extension()
+        .is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 /// The files that a command uses, so that no output can replace an input or another output.
@@ -61,8 +70,14 @@ pub struct Files(Vec<PathBuf>);
 
 fn identity(path: &Path) -> PathBuf {
     // Standard input may be redirected from a file.
-    let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-    path.canonicalize().or_else(|_| std::path::absolute(path)).unwrap_or_else(|_| path.into())
+    let path = if path == Path::new("-") {
+        Path::new("/dev/stdin")
+    } else {
+        path
+    };
+    path.canonicalize()
+        .or_else(|_| std::path::absolute(path))
+        .unwrap_or_else(|_| path.into())
 }
 
 impl Files {
@@ -104,7 +119,11 @@ impl Output {
         match self.0 {
             None => print_with(write),
             Some(file) => match file.write_with(|writer| write(writer)) {
-                Err(resdag::Error::Io { cause, .. }) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+                Err(resdag::Error::Io { cause, .. })
+                    if cause.kind() == io::ErrorKind::BrokenPipe =>
+                {
+                    Ok(())
+                }
                 outcome => Ok(outcome?),
             },
         }
@@ -127,6 +146,12 @@ impl Output {
             blocks.iter().map(|block| block.series.len()).sum(),
             blocks.first().map_or(0, |block| block.series.width()),
         ];
-        self.write_with(|out| npy::write(out, &shape, blocks.iter().flat_map(|block| block.series.values())))
+        self.write_with(|out| {
+            npy::write(
+                out,
+                &shape,
+                blocks.iter().flat_map(|block| block.series.values()),
+            )
+        })
     }
 }

@@ -19,7 +19,9 @@ fn names() -> Vec<&'static str> {
 impl clap::FromArgMatches for ParameterFlags {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let given = |name: &str| Some((name.to_owned(), matches.get_one::<Setting>(name)?.clone()));
-        Ok(Self(Parameters(names().into_iter().filter_map(given).collect())))
+        Ok(Self(Parameters(
+            names().into_iter().filter_map(given).collect(),
+        )))
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
@@ -31,9 +33,16 @@ impl clap::FromArgMatches for ParameterFlags {
 impl clap::Args for ParameterFlags {
     fn augment_args(command: Command) -> Command {
         command.args(names().into_iter().map(|name| {
-            let owners = Config::known_parameters().iter().filter(|known| known.1.name == name);
-            let meanings =
-                owners.map(|(owner, own)| format!("{owner}: {} [default: {}]", own.help.trim(), own.default_setting()));
+            let owners = Config::known_parameters()
+                .iter()
+                .filter(|known| known.1.name == name);
+            let meanings = owners.map(|(owner, own)| {
+                format!(
+                    "{owner}: {} [default: {}]",
+                    own.help.trim(),
+                    own.default_setting()
+                )
+            });
             Arg::new(name)
                 .long(name.replace('_', "-"))
                 .value_name("VALUE")

@@ -19,7 +19,9 @@ fn line() -> MutexGuard<'static, Option<ProgressBar>> {
 
 /// The engine, with its work shown on standard error if that is a terminal.
 pub fn show(engine: Engine) -> Engine {
-    let Ok(style) = ProgressStyle::with_template("{spinner} Working for {elapsed}{pass}") else { return engine };
+    let Ok(style) = ProgressStyle::with_template("{spinner} Working for {elapsed}{pass}") else {
+        return engine;
+    };
     if !std::io::stderr().is_terminal() {
         return engine;
     }

@@ -35,15 +35,30 @@ impl TrialLog {
         let mut checksum = crc32fast::Hasher::new();
         for series in series {
             checksum.update(format!("{} × {}", series.len(), series.width()).as_bytes());
-            series.values().iter().for_each(|value| checksum.update(&value.to_le_bytes()));
+            series
+                .values()
+                .iter()
+                .for_each(|value| checksum.update(&value.to_le_bytes()));
         }
-        let header = format!("{START}{}}}\n", json!({ "data": checksum.finalize(), "config": config, "space": space }));
+        let header = format!(
+            "{START}{}}}\n",
+            json!({ "data": checksum.finalize(), "config": config, "space": space })
+        );
         let open = || {
-            let (mut file, mut bytes) = (File::options().read(true).append(true).create(true).open(path)?, Vec::new());
+            let (mut file, mut bytes) = (
+                File::options()
+                    .read(true)
+                    .append(true)
+                    .create(true)
+                    .open(path)?,
+                Vec::new(),
+            );
             file.read_to_end(&mut bytes)?;
             // A log of another search is of no use to this one, but any other file is the user's.
             if bytes.is_empty()
-                || bytes.starts_with(START.as_bytes()) && !bytes.starts_with(header.as_bytes()) && may_replace
+                || bytes.starts_with(START.as_bytes())
+                    && !bytes.starts_with(header.as_bytes())
+                    && may_replace
             {
                 file.set_len(0)?;
                 file.write_all(header.as_bytes())?;
@@ -54,9 +69,14 @@ impl TrialLog {
                 "it is for other data or options; delete it, or give another --log"
             );
             // A run that was killed may have left half a line.
-            let whole = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
+            let whole = bytes
+                .iter()
+                .rposition(|&byte| byte == b'\n')
+                .map_or(0, |at| at + 1);
             let (mut batches, mut unreported) = (Vec::new(), Vec::new());
-            for line in serde_json::Deserializer::from_slice(&bytes[header.len()..whole]).into_iter() {
+            for line in
+                serde_json::Deserializer::from_slice(&bytes[header.len()..whole]).into_iter()
+            {
                 match line? {
                     Line::Trial(trial) => unreported.push(*trial),
                     Line::Batch(batch) => {
@@ -72,7 +92,9 @@ impl TrialLog {
     }
 
     pub fn append(&self, trials: &impl serde::Serialize) -> Result<()> {
-        let Some(mut file) = self.0.as_ref() else { return Ok(()) };
+        let Some(mut file) = self.0.as_ref() else {
+            return Ok(());
+        };
         file.write_all(format!("{}\n", serde_json::to_string(trials)?).as_bytes())
             .context("cannot write to the trial log")
     }

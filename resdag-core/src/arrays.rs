@@ -48,7 +48,11 @@ impl Arrays {
     pub fn matrix(&self, name: &'static str) -> Result<&Arc<Weights>> {
         match self.0.get(name) {
             Some(Array::Matrix(matrix)) => Ok(matrix),
-            _ => Err(Error::invalid(name, "missing", "the node needs a matrix of this name")),
+            _ => Err(Error::invalid(
+                name,
+                "missing",
+                "the node needs a matrix of this name",
+            )),
         }
     }
 
@@ -56,10 +60,15 @@ impl Arrays {
     ///
     /// # Errors
     /// If there is none, or it has another shape.
-    pub fn matrix_of_shape(&self, name: &'static str, [rows, columns]: [usize; 2]) -> Result<&Arc<Weights>> {
+    pub fn matrix_of_shape(
+        &self,
+        name: &'static str,
+        [rows, columns]: [usize; 2],
+    ) -> Result<&Arc<Weights>> {
         let matrix = self.matrix(name)?;
         Error::check_size(format_args!("rows of {name}"), rows, matrix.rows())?;
-        Error::check_size(format_args!("columns of {name}"), columns, matrix.columns()).map(|()| matrix)
+        Error::check_size(format_args!("columns of {name}"), columns, matrix.columns())
+            .map(|()| matrix)
     }
 
     /// The vector of this name.
@@ -69,7 +78,11 @@ impl Arrays {
     pub fn vector(&self, name: &'static str) -> Result<&[f64]> {
         match self.0.get(name) {
             Some(Array::Vector(vector)) => Ok(vector),
-            _ => Err(Error::invalid(name, "missing", "the node needs a vector of this name")),
+            _ => Err(Error::invalid(
+                name,
+                "missing",
+                "the node needs a vector of this name",
+            )),
         }
     }
 }

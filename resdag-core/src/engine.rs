@@ -11,7 +11,17 @@ pub(crate) trait BothPrecisions: Backend<f32> + Backend<f64> {}
 impl<B: Backend<f32> + Backend<f64>> BothPrecisions for B {}
 
 /// Whose products advance an echo state network.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Stepping {
     /// This crate's kernels, which exploit sparsity and half-width weights.
@@ -64,7 +74,11 @@ impl Engine {
     /// If this CPU lacks the instructions.
     pub fn with_simd(mut self, level: SimdLevel) -> Result<Self> {
         if !level.is_available() {
-            return Err(Error::invalid("simd", level, format!("this CPU goes up to {}", SimdLevel::best())));
+            return Err(Error::invalid(
+                "simd",
+                level,
+                format!("this CPU goes up to {}", SimdLevel::best()),
+            ));
         }
         self.simd = level;
         Ok(self)
@@ -151,28 +165,43 @@ impl Engine {
         // The trial reservation touches no page, and finds address-space limits.
         let reservable = || {
             let mut trial = Vec::<u8>::new();
-            std::hint::black_box(&mut trial).try_reserve_exact(bytes as usize).is_ok()
+            std::hint::black_box(&mut trial)
+                .try_reserve_exact(bytes as usize)
+                .is_ok()
         };
         if bytes <= self.memory_limit as f64 && (bytes < ALWAYS_FINE || reservable()) {
             Ok(())
         } else {
-            Err(Error::Memory { what: what.to_string(), bytes })
+            Err(Error::Memory {
+                what: what.to_string(),
+                bytes,
+            })
         }
     }
 
     /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets an equal share of the
     /// threads, so its result does not depend on which thread takes it. Other ranks take no part.
-    pub fn map<I: Send, O: Send>(&self, items: Vec<I>, job: impl Fn(I, &Engine) -> O + Sync) -> Vec<O> {
+    pub fn map<I: Send, O: Send>(
+        &self,
+        items: Vec<I>,
+        job: impl Fn(I, &Engine) -> O + Sync,
+    ) -> Vec<O> {
         let workers = self.threads().min(items.len());
         if workers < 2 {
             let alone = self.alone();
             return items.into_iter().map(|item| job(item, &alone)).collect();
         }
-        let (share, queue) =
-            (self.alone().with_threads(self.threads() / workers), Mutex::new(items.into_iter().enumerate()));
+        let (share, queue) = (
+            self.alone().with_threads(self.threads() / workers),
+            Mutex::new(items.into_iter().enumerate()),
+        );
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = |_| std::iter::from_fn(next).map(|(index, item)| (index, job(item, &share)));
-        let mut results: Vec<_> = (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+        let mut results: Vec<_> = (0..workers)
+            .into_par_iter()
+            .with_max_len(1)
+            .flat_map_iter(work)
+            .collect();
         results.sort_by_key(|result| result.0);
         results.into_iter().map(|result| result.1).collect()
     }
@@ -180,6 +209,13 @@ impl Engine {
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Engine({}, {} threads, {}, {} steps)", self.name, self.threads(), self.simd, self.stepping)
+        write!(
+            f,
+            "Engine({}, {} threads, {}, {} steps)",
+            self.name,
+            self.threads(),
+            self.simd,
+            self.stepping
+        )
     }
 }

@@ -75,7 +75,9 @@ pub enum Error {
         cause: &'static str,
     },
     /// The normal equations are too ill-conditioned at this penalty.
-    #[error("ridge is {alpha:e}, too small for the Cholesky solver on these features; use the QR solver")]
+    #[error(
+        "ridge is {alpha:e}, too small for the Cholesky solver on these features; use the QR solver"
+    )]
     IllConditioned {
         /// The penalty.
         alpha: f64,
@@ -85,12 +87,24 @@ pub enum Error {
 impl Error {
     /// An [`Error::Invalid`].
     pub fn invalid(field: &'static str, value: impl Display, cure: impl Into<String>) -> Self {
-        Self::Invalid { field, value: value.to_string(), cure: cure.into() }
+        Self::Invalid {
+            field,
+            value: value.to_string(),
+            cure: cure.into(),
+        }
     }
 
     /// Fails with [`Error::Size`] unless the two sizes are equal.
     pub fn check_size(what: impl Display, expected: usize, found: usize) -> Result<()> {
-        if expected == found { Ok(()) } else { Err(Self::Size { what: what.to_string(), expected, found }) }
+        if expected == found {
+            Ok(())
+        } else {
+            Err(Self::Size {
+                what: what.to_string(),
+                expected,
+                found,
+            })
+        }
     }
 
     /// Fails with [`Error::Invalid`] unless `value` is finite and 0 or more.
@@ -98,20 +112,39 @@ impl Error {
         if value.is_finite() && value >= 0.0 {
             Ok(())
         } else {
-            Err(Self::invalid(field, value, "use a finite value of 0 or more"))
+            Err(Self::invalid(
+                field,
+                value,
+                "use a finite value of 0 or more",
+            ))
         }
     }
 
     /// Fails with [`Error::Invalid`] if `count` is 0.
     pub fn check_positive(field: &'static str, count: usize) -> Result<()> {
-        if count > 0 { Ok(()) } else { Err(Self::invalid(field, count, "use 1 or more")) }
+        if count > 0 {
+            Ok(())
+        } else {
+            Err(Self::invalid(field, count, "use 1 or more"))
+        }
     }
 
     /// Fails with [`Error::NotFinite`] unless every value is finite.
-    pub fn check_finite<'a, T: crate::Real>(what: impl Display, values: impl IntoIterator<Item = &'a T>) -> Result<()> {
+    pub fn check_finite<'a, T: crate::Real>(
+        what: impl Display,
+        values: impl IntoIterator<Item = &'a T>,
+    ) -> Result<()> {
         // No early exit, so that the loop vectorises.
-        let finite = values.into_iter().fold(true, |finite, value| finite & value.is_finite());
-        if finite { Ok(()) } else { Err(Self::NotFinite { what: what.to_string() }) }
+        let finite = values
+            .into_iter()
+            .fold(true, |finite, value| finite & value.is_finite());
+        if finite {
+            Ok(())
+        } else {
+            Err(Self::NotFinite {
+                what: what.to_string(),
+            })
+        }
     }
 }
 
@@ -150,7 +183,9 @@ pub enum Warning {
         distance: f64,
     },
     /// An NG-RC cell has more than 10,000 features.
-    #[error("the NG-RC cell has {features} features, more than 10,000; lower delays or degree to save time and memory")]
+    #[error(
+        "the NG-RC cell has {features} features, more than 10,000; lower delays or degree to save time and memory"
+    )]
     ManyFeatures {
         /// The cell's output width.
         features: usize,

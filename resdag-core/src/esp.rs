@@ -38,7 +38,14 @@ pub struct EspOptions {
 
 impl Default for EspOptions {
     fn default() -> Self {
-        Self { iterations: 10, transient: 0, window: None, relative: false, seed: 0, start_states: None }
+        Self {
+            iterations: 10,
+            transient: 0,
+            window: None,
+            relative: false,
+            seed: 0,
+            start_states: None,
+        }
     }
 }
 
@@ -62,11 +69,18 @@ pub fn esp_index(
     options: &EspOptions,
     engine: &Engine,
 ) -> Result<Esp> {
-    let restarts = options.start_states.as_ref().map_or(options.iterations, Vec::len);
+    let restarts = options
+        .start_states
+        .as_ref()
+        .map_or(options.iterations, Vec::len);
     Error::check_positive("iterations", restarts)?;
     Error::check_positive("the number of series", series.len())?;
     if cell.state_width() == 0 {
-        return Err(Error::invalid("the cell's state", "empty", "the ESP index needs a cell with memory"));
+        return Err(Error::invalid(
+            "the cell's state",
+            "empty",
+            "the ESP index needs a cell with memory",
+        ));
     }
     for inputs in series {
         Error::check_size("values in the input", cell.input_width(), inputs.nrows())?;
@@ -74,26 +88,51 @@ pub fn esp_index(
         check_window(options, inputs.ncols())?;
     }
     let steps: f64 = series.iter().map(|inputs| inputs.ncols() as f64).sum();
-    engine.check_memory(format_args!("the distances of {restarts} restarts"), 16.0 * steps * restarts as f64)?;
+    engine.check_memory(
+        format_args!("the distances of {restarts} restarts"),
+        16.0 * steps * restarts as f64,
+    )?;
 
-    let runs = engine.map(series.iter().enumerate().collect(), |(index, inputs), engine| {
-        distances(cell, *inputs, index * restarts, restarts, options, engine)
-    });
+    let runs = engine.map(
+        series.iter().enumerate().collect(),
+        |(index, inputs), engine| {
+            distances(cell, *inputs, index * restarts, restarts, options, engine)
+        },
+    );
     let history = runs.into_iter().collect::<Result<Vec<_>>>()?;
-    let windows = history.iter().map(|all| all.columns_range(options.window.map_or(0, |last| all.ncols() - last)..));
-    let (sum, count) = windows.fold((0.0, 0), |(sum, count), window| (sum + window.sum(), count + window.len()));
+    let windows = history
+        .iter()
+        .map(|all| all.columns_range(options.window.map_or(0, |last| all.ncols() - last)..));
+    let (sum, count) = windows.fold((0.0, 0), |(sum, count), window| {
+        (sum + window.sum(), count + window.len())
+    });
     let index = sum / count as f64;
-    Error::check_finite("the reservoir's state, which grows without bound on this input,", [&index])?;
+    Error::check_finite(
+        "the reservoir's state, which grows without bound on this input,",
+        [&index],
+    )?;
     Ok(Esp { index, history })
 }
 
-fn check_window(&EspOptions { transient, window, .. }: &EspOptions, steps: usize) -> Result<()> {
+fn check_window(
+    &EspOptions {
+        transient, window, ..
+    }: &EspOptions,
+    steps: usize,
+) -> Result<()> {
     if transient >= steps {
-        return Err(Error::invalid("transient", transient, format!("use fewer than the series' {steps} rows")));
+        return Err(Error::invalid(
+            "transient",
+            transient,
+            format!("use fewer than the series' {steps} rows"),
+        ));
     }
     match window {
         Some(window) if window == 0 || window > steps - transient => {
-            let cure = format!("use 1 to {}, the rows after the transient", steps - transient);
+            let cure = format!(
+                "use 1 to {}, the rows after the transient",
+                steps - transient
+            );
             Err(Error::invalid("window", window, cure))
         }
         _ => Ok(()),
@@ -108,23 +147,36 @@ fn distances(
     options: &EspOptions,
     engine: &Engine,
 ) -> Result<DMatrix<f64>> {
-    let is_split = cell.cost(BATCH) < SMALL_STEP && inputs.ncols().saturating_mul(cell.cost(BATCH)) > LEAST_SHARED;
-    let size = restarts.div_ceil(if is_split { engine.threads() } else { 1 }).clamp(BATCH / 2, BATCH);
-    let batches = (0..restarts).step_by(size).map(|first| first..restarts.min(first + size));
+    let is_split = cell.cost(BATCH) < SMALL_STEP
+        && inputs.ncols().saturating_mul(cell.cost(BATCH)) > LEAST_SHARED;
+    let size = restarts
+        .div_ceil(if is_split { engine.threads() } else { 1 })
+        .clamp(BATCH / 2, BATCH);
+    let batches = (0..restarts)
+        .step_by(size)
+        .map(|first| first..restarts.min(first + size));
     let parts = engine.map(batches.collect(), |batch, engine| {
         let mut runner = Runner::new(cell.clone(), batch.len() + 1);
         for (lane, restart) in (1..).zip(batch) {
             match &options.start_states {
                 Some(states) => runner.set_state(lane, &states[restart])?,
-                None => runner.randomize(lane, &mut Stream::new(options.seed, "esp", (first_stream + restart) as u64)),
+                None => runner.randomize(
+                    lane,
+                    &mut Stream::new(options.seed, "esp", (first_stream + restart) as u64),
+                ),
             }
         }
         distances_from_first_lane(runner, inputs, options, engine)
     });
     let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
-    let (steps, mut history) = (inputs.ncols() - options.transient, Vec::with_capacity(restarts * inputs.ncols()));
+    let (steps, mut history) = (
+        inputs.ncols() - options.transient,
+        Vec::with_capacity(restarts * inputs.ncols()),
+    );
     for step in 0..steps {
-        parts.iter().for_each(|part| history.extend_from_slice(part.column(step).as_slice()));
+        parts
+            .iter()
+            .for_each(|part| history.extend_from_slice(part.column(step).as_slice()));
     }
     Ok(DMatrix::from_vec(restarts, steps, history))
 }
@@ -135,23 +187,51 @@ fn distances_from_first_lane(
     options: &EspOptions,
     engine: &Engine,
 ) -> Result<DMatrix<f64>> {
-    let (dispatcher, lanes, mut pass) = (Dispatcher::new(engine.simd()), runner.lanes(), engine.pass(inputs.ncols()));
+    let (dispatcher, lanes, mut pass) = (
+        Dispatcher::new(engine.simd()),
+        runner.lanes(),
+        engine.pass(inputs.ncols()),
+    );
     let mut history = Vec::with_capacity((lanes - 1) * inputs.ncols());
-    Team::scope(engine.threads(), runner.cell().cost(lanes), inputs.ncols(), |team| {
-        for (step, input) in inputs.column_iter().enumerate() {
-            let slots = runner.input_and_output().0.chunks_exact_mut(lanes);
-            slots.zip(input.iter()).for_each(|(slots, &value)| slots.fill(value));
-            pass.step()?;
-            runner.advance(team);
-            if step >= options.transient {
-                let mut kernel = Squares { outputs: runner.output(), lanes, from_base: [0.0; BATCH + 1], base: 0.0 };
-                dispatcher.run(&mut kernel);
-                let unit = if options.relative { kernel.base.sqrt() + NORM_FLOOR } else { 1.0 };
-                history.extend(kernel.from_base[1..lanes].iter().map(|square| square.sqrt() / unit));
+    Team::scope(
+        engine.threads(),
+        runner.cell().cost(lanes),
+        inputs.ncols(),
+        |team| {
+            for (step, input) in inputs.column_iter().enumerate() {
+                let slots = runner.input_and_output().0.chunks_exact_mut(lanes);
+                slots
+                    .zip(input.iter())
+                    .for_each(|(slots, &value)| slots.fill(value));
+                pass.step()?;
+                runner.advance(team);
+                if step >= options.transient {
+                    let mut kernel = Squares {
+                        outputs: runner.output(),
+                        lanes,
+                        from_base: [0.0; BATCH + 1],
+                        base: 0.0,
+                    };
+                    dispatcher.run(&mut kernel);
+                    let unit = if options.relative {
+                        kernel.base.sqrt() + NORM_FLOOR
+                    } else {
+                        1.0
+                    };
+                    history.extend(
+                        kernel.from_base[1..lanes]
+                            .iter()
+                            .map(|square| square.sqrt() / unit),
+                    );
+                }
             }
-        }
-        Ok(DMatrix::from_vec(lanes - 1, inputs.ncols() - options.transient, history))
-    })
+            Ok(DMatrix::from_vec(
+                lanes - 1,
+                inputs.ncols() - options.transient,
+                history,
+            ))
+        },
+    )
 }
 
 /// The squared norm of lane 0, and each lane's squared distance from it.
@@ -168,7 +248,8 @@ impl Kernel for Squares<'_> {
         for lane in (0..self.lanes).step_by(Vector::<f64, S>::WIDTH) {
             let (mut sums, mut base) = (Vector::<f64, S>::constant(simd, 0.0), 0.0);
             for values in self.outputs.chunks_exact(self.lanes) {
-                let difference = Vector::load(simd, &values[lane..]) - Vector::splat(simd, values[0]);
+                let difference =
+                    Vector::load(simd, &values[lane..]) - Vector::splat(simd, values[0]);
                 sums = difference.mul_add(difference, sums);
                 base += values[0] * values[0];
             }

@@ -29,7 +29,11 @@ impl Monitor {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.is_stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+        if self.is_stopped.load(Relaxed) {
+            Err(Error::Interrupted)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -45,13 +49,19 @@ impl<'a> Pass<'a> {
         if let Some(monitor) = monitor {
             monitor.planned.fetch_add(planned, Relaxed);
         }
-        Self { monitor, planned, taken: 0 }
+        Self {
+            monitor,
+            planned,
+            taken: 0,
+        }
     }
 
     /// Counts a step, and fails if the work is no longer wanted.
     #[inline]
     pub fn step(&mut self) -> Result<()> {
-        let Some(monitor) = self.monitor else { return Ok(()) };
+        let Some(monitor) = self.monitor else {
+            return Ok(());
+        };
         self.taken += 1;
         if self.taken.is_multiple_of(STEPS_BETWEEN_REPORTS) {
             monitor.done.fetch_add(STEPS_BETWEEN_REPORTS, Relaxed);
@@ -63,7 +73,9 @@ impl<'a> Pass<'a> {
 impl Drop for Pass<'_> {
     fn drop(&mut self) {
         if let Some(monitor) = self.monitor {
-            monitor.done.fetch_sub(self.taken - self.taken % STEPS_BETWEEN_REPORTS, Relaxed);
+            monitor
+                .done
+                .fetch_sub(self.taken - self.taken % STEPS_BETWEEN_REPORTS, Relaxed);
             monitor.planned.fetch_sub(self.planned, Relaxed);
         }
     }
@@ -76,7 +88,10 @@ mod tests {
     #[test]
     fn progress_is_that_of_the_running_passes() {
         let monitor = Monitor::default();
-        let (mut first, second) = (Pass::new(Some(&monitor), 1_024), Pass::new(Some(&monitor), 1_024));
+        let (mut first, second) = (
+            Pass::new(Some(&monitor), 1_024),
+            Pass::new(Some(&monitor), 1_024),
+        );
         (0..530).for_each(|_| first.step().unwrap());
         assert_eq!(monitor.progress(), Some(0.25));
         drop(second);

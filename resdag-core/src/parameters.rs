@@ -36,8 +36,16 @@ impl std::str::FromStr for Setting {
     type Err = std::convert::Infallible;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number = || text.parse().map(Self::Whole).or_else(|_| text.parse().map(Self::Number));
-        Ok(text.parse().map(Self::Flag).or_else(|_| number()).unwrap_or_else(|_| text.into()))
+        let number = || {
+            text.parse()
+                .map(Self::Whole)
+                .or_else(|_| text.parse().map(Self::Number))
+        };
+        Ok(text
+            .parse()
+            .map(Self::Flag)
+            .or_else(|_| number())
+            .unwrap_or_else(|_| text.into()))
     }
 }
 
@@ -104,8 +112,18 @@ pub struct Parameter {
 
 impl Parameter {
     /// A parameter with these fields.
-    pub const fn new(name: &'static str, default: f64, allowed: Allowed, help: &'static str) -> Self {
-        Self { name, default, allowed, help }
+    pub const fn new(
+        name: &'static str,
+        default: f64,
+        allowed: Allowed,
+        help: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            default,
+            allowed,
+            help,
+        }
     }
 
     /// The default as a user would write it.
@@ -128,7 +146,9 @@ impl Parameter {
                 words.iter().position(|own| own == word).map(|at| at as f64)
             }
             (&Setting::Flag(flag), Allowed::Flag) => Some(f64::from(flag)),
-            (_, Allowed::Words(_) | Allowed::Flag) | (Setting::Word(_) | Setting::Flag(_), _) => None,
+            (_, Allowed::Words(_) | Allowed::Flag) | (Setting::Word(_) | Setting::Flag(_), _) => {
+                None
+            }
             (&Setting::Whole(whole), _) => Some(whole as f64),
             (&Setting::Number(number), _) => Some(number),
         };
@@ -137,11 +157,16 @@ impl Parameter {
             Allowed::Positive => value > 0.0,
             Allowed::Share => (0.0..=1.0).contains(&value),
             Allowed::PositiveShare => value > 0.0 && value <= 1.0,
-            Allowed::Count(least, most) => value.fract() == 0.0 && (least.into()..=most.into()).contains(&value),
+            Allowed::Count(least, most) => {
+                value.fract() == 0.0 && (least.into()..=most.into()).contains(&value)
+            }
             Allowed::Finite | Allowed::Flag | Allowed::Words(_) => true,
         };
         let refusal = || Error::invalid(self.name, setting, format!("use {}", self.allowed));
-        value.filter(|value| value.is_finite()).filter(is_allowed).ok_or_else(refusal)
+        value
+            .filter(|value| value.is_finite())
+            .filter(is_allowed)
+            .ok_or_else(refusal)
     }
 }
 
@@ -164,7 +189,9 @@ impl Parameters {
     /// If its setting is not allowed.
     #[doc(hidden)]
     pub fn get(&self, parameter: &Parameter) -> Result<f64> {
-        self.0.get(parameter.name).map_or(Ok(parameter.default), |setting| parameter.read(setting))
+        self.0
+            .get(parameter.name)
+            .map_or(Ok(parameter.default), |setting| parameter.read(setting))
     }
 
     /// The settings of the `wanted` parameters alone, checked, and with their defaults filled in.
@@ -174,8 +201,14 @@ impl Parameters {
     #[doc(hidden)]
     pub fn settled(&self, wanted: &[Parameter]) -> Result<Self> {
         let settle = |parameter: &Parameter| {
-            let setting = self.0.get(parameter.name).cloned().unwrap_or_else(|| parameter.default_setting());
-            parameter.read(&setting).map(|_| (parameter.name.to_owned(), setting))
+            let setting = self
+                .0
+                .get(parameter.name)
+                .cloned()
+                .unwrap_or_else(|| parameter.default_setting());
+            parameter
+                .read(&setting)
+                .map(|_| (parameter.name.to_owned(), setting))
         };
         wanted.iter().map(settle).collect::<Result<_>>().map(Self)
     }

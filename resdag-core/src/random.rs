@@ -12,7 +12,9 @@ impl Stream {
     pub fn new(seed: u64, purpose: &str, index: u64) -> Self {
         let mix = |word: u64| SplitMix64::seed_from_u64(word).next_u64();
         let words = purpose.bytes().map(u64::from).chain([index]);
-        Self(Xoshiro256PlusPlus::seed_from_u64(words.fold(mix(seed), |key, word| mix(key ^ word))))
+        Self(Xoshiro256PlusPlus::seed_from_u64(
+            words.fold(mix(seed), |key, word| mix(key ^ word)),
+        ))
     }
 
     /// A draw from U(−1, 1) that is never 0. Weights are `f32` values, which halves their storage without rounding.
@@ -63,7 +65,10 @@ mod tests {
 
     fn mean_and_variance(values: &[f64]) -> (f64, f64) {
         let mean = values.iter().sum::<f64>() / values.len() as f64;
-        (mean, values.iter().map(|v| (v - mean).powi(2)).sum::<f64>() / values.len() as f64)
+        (
+            mean,
+            values.iter().map(|v| (v - mean).powi(2)).sum::<f64>() / values.len() as f64,
+        )
     }
 
     #[test]

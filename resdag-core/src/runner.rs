@@ -25,9 +25,21 @@ impl<T: Real> Runner<T> {
     /// `lanes` sequences, and at least one, each at the zero state.
     pub fn new(cell: Arc<dyn Cell<T>>, lanes: usize) -> Self {
         let lanes = lanes.max(1);
-        let widths = [cell.input_width(), cell.state_width(), cell.output_width(), cell.scratch_width()];
+        let widths = [
+            cell.input_width(),
+            cell.state_width(),
+            cell.output_width(),
+            cell.scratch_width(),
+        ];
         let [input, state, output, scratch] = widths.map(|width| zeroed(width * lanes));
-        Self { cell, lanes, input, state, output, scratch }
+        Self {
+            cell,
+            lanes,
+            input,
+            state,
+            output,
+            scratch,
+        }
     }
 
     /// The cell.
@@ -59,8 +71,22 @@ impl<T: Real> Runner<T> {
     /// Takes one step on the input in place.
     #[inline]
     pub fn advance(&mut self, team: Team<'_>) {
-        let Self { cell, lanes, input, state, output, scratch } = self;
-        cell.step_batch(Step { lanes: *lanes, input, state, output, scratch, team });
+        let Self {
+            cell,
+            lanes,
+            input,
+            state,
+            output,
+            scratch,
+        } = self;
+        cell.step_batch(Step {
+            lanes: *lanes,
+            input,
+            state,
+            output,
+            scratch,
+            team,
+        });
     }
 
     /// Takes one step on `input` and returns the output. It does not allocate.
@@ -80,16 +106,38 @@ impl<T: Real> Runner<T> {
     /// If a column does not hold one input for each lane.
     pub fn run(&mut self, inputs: DMatrixView<'_, T>) -> Result<DMatrix<T>> {
         Error::check_size("values in the input", self.input.len(), inputs.nrows())?;
-        let (inputs, mut outputs) = (inputs.into_owned(), DMatrix::zeros(self.output.len(), inputs.ncols()));
-        let Self { cell, lanes, state, scratch, .. } = self;
+        let (inputs, mut outputs) = (
+            inputs.into_owned(),
+            DMatrix::zeros(self.output.len(), inputs.ncols()),
+        );
+        let Self {
+            cell,
+            lanes,
+            state,
+            scratch,
+            ..
+        } = self;
         let (input, output, team) = (inputs.as_slice(), outputs.as_mut_slice(), Team::alone());
-        cell.step_block(inputs.ncols(), Step { lanes: *lanes, input, state, output, scratch, team });
+        cell.step_block(
+            inputs.ncols(),
+            Step {
+                lanes: *lanes,
+                input,
+                state,
+                output,
+                scratch,
+                team,
+            },
+        );
         Ok(outputs)
     }
 
     /// A copy of one lane's state.
     pub fn state(&self, lane: usize) -> Vec<T> {
-        self.state.chunks_exact(self.lanes).map(|slots| slots[lane]).collect()
+        self.state
+            .chunks_exact(self.lanes)
+            .map(|slots| slots[lane])
+            .collect()
     }
 
     /// Replaces one lane's state.
@@ -105,11 +153,15 @@ impl<T: Real> Runner<T> {
 
     /// Sets one lane's state to zero.
     pub fn reset(&mut self, lane: usize) {
-        self.state.chunks_exact_mut(self.lanes).for_each(|slots| slots[lane] = T::zero());
+        self.state
+            .chunks_exact_mut(self.lanes)
+            .for_each(|slots| slots[lane] = T::zero());
     }
 
     /// Draws one lane's state from N(0, 1).
     pub fn randomize(&mut self, lane: usize, stream: &mut Stream) {
-        self.state.chunks_exact_mut(self.lanes).for_each(|slots| slots[lane] = T::narrow(stream.normal()));
+        self.state
+            .chunks_exact_mut(self.lanes)
+            .for_each(|slots| slots[lane] = T::narrow(stream.normal()));
     }
 }

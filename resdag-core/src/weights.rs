@@ -79,7 +79,11 @@ impl Weights {
     /// If the count is not `rows × columns`, or an entry is not finite.
     pub fn dense(rows: usize, columns: usize, values: impl Into<Values>) -> Result<Self> {
         let values = values.into();
-        Error::check_size("entries of a dense matrix", rows.saturating_mul(columns), values.len())?;
+        Error::check_size(
+            "entries of a dense matrix",
+            rows.saturating_mul(columns),
+            values.len(),
+        )?;
         Self::checked(rows, columns, None, values)
     }
 
@@ -87,19 +91,42 @@ impl Weights {
     ///
     /// # Errors
     /// If the pattern is inconsistent, or an entry is not finite.
-    pub fn sparse(rows: usize, columns: usize, pattern: Pattern, values: impl Into<Values>) -> Result<Self> {
+    pub fn sparse(
+        rows: usize,
+        columns: usize,
+        pattern: Pattern,
+        values: impl Into<Values>,
+    ) -> Result<Self> {
         let values = values.into();
         let starts = &pattern.row_starts;
-        Error::check_size("row starts of a sparse matrix", rows.saturating_add(1), starts.len())?;
-        Error::check_size("column indices of a sparse matrix", values.len(), pattern.columns.len())?;
+        Error::check_size(
+            "row starts of a sparse matrix",
+            rows.saturating_add(1),
+            starts.len(),
+        )?;
+        Error::check_size(
+            "column indices of a sparse matrix",
+            values.len(),
+            pattern.columns.len(),
+        )?;
         if starts[0] != 0 || starts[rows] != values.len() || !starts.is_sorted() {
-            return Err(Error::invalid("row_starts", "out of order", "make it rise from 0 to the number of entries"));
+            return Err(Error::invalid(
+                "row_starts",
+                "out of order",
+                "make it rise from 0 to the number of entries",
+            ));
         }
         for (row, bounds) in starts.windows(2).enumerate() {
             let indices = &pattern.columns[bounds[0]..bounds[1]];
-            if !indices.is_sorted_by(|a, b| a < b) || indices.last().is_some_and(|&last| last as usize >= columns) {
+            if !indices.is_sorted_by(|a, b| a < b)
+                || indices.last().is_some_and(|&last| last as usize >= columns)
+            {
                 let cure = format!("make them rise within the row and stay below {columns}");
-                return Err(Error::invalid("columns", format_args!("inconsistent in row {row}"), cure));
+                return Err(Error::invalid(
+                    "columns",
+                    format_args!("inconsistent in row {row}"),
+                    cure,
+                ));
             }
         }
         Self::checked(rows, columns, Some(pattern), values)
@@ -117,13 +144,20 @@ impl Weights {
         check_sides(rows, columns)?;
         let mut triplets: Vec<_> = triplets.into_iter().collect();
         triplets.sort_by_key(|&(row, column, _)| (row, column));
-        let mut pattern = Pattern { row_starts: vec![0; rows + 1], columns: Vec::new() };
+        let mut pattern = Pattern {
+            row_starts: vec![0; rows + 1],
+            columns: Vec::new(),
+        };
         let mut values = Vec::new();
         for repeats in triplets.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let (row, column, _) = repeats[0];
             if row >= rows || column >= columns {
                 let cure = format!("the matrix is {rows} × {columns}, counted from 0");
-                return Err(Error::invalid("an entry's position", format_args!("({row}, {column})"), cure));
+                return Err(Error::invalid(
+                    "an entry's position",
+                    format_args!("({row}, {column})"),
+                    cure,
+                ));
             }
             pattern.row_starts[row + 1] += 1;
             pattern.columns.push(column as u32);
@@ -140,16 +174,31 @@ impl Weights {
     /// # Errors
     /// If an entry is not finite.
     pub fn from_matrix(matrix: DMatrixView<'_, f64>) -> Result<Self> {
-        Self::dense(matrix.nrows(), matrix.ncols(), Vec::from(matrix.transpose().data))
+        Self::dense(
+            matrix.nrows(),
+            matrix.ncols(),
+            Vec::from(matrix.transpose().data),
+        )
     }
 
-    fn checked(rows: usize, columns: usize, pattern: Option<Pattern>, values: Values) -> Result<Self> {
+    fn checked(
+        rows: usize,
+        columns: usize,
+        pattern: Option<Pattern>,
+        values: Values,
+    ) -> Result<Self> {
         check_sides(rows, columns)?;
         match &values {
             Values::Narrow(values) => Error::check_finite("a weight matrix", values)?,
             Values::Wide(values) => Error::check_finite("a weight matrix", values)?,
         }
-        Ok(Self { rows, columns, pattern, values, scale: 1.0 })
+        Ok(Self {
+            rows,
+            columns,
+            pattern,
+            values,
+            scale: 1.0,
+        })
     }
 
     /// The matrix times `factor`.
@@ -168,7 +217,10 @@ impl Weights {
 
     /// The matrix with each row times its gain. Entries that were `f32` values are rounded to such again.
     pub(crate) fn with_row_gains(&self, gains: &[f64]) -> Result<Self> {
-        let values = (0..self.rows).flat_map(|row| self.stored(row).map(move |at| self.values.get(at) * gains[row]));
+        let values = (0..self.rows).flat_map(|row| {
+            self.stored(row)
+                .map(move |at| self.values.get(at) * gains[row])
+        });
         let values = match self.values {
             Values::Narrow(_) => Values::Narrow(values.map(|value| value as f32).collect()),
             Values::Wide(_) => Values::Wide(values.collect()),
@@ -225,8 +277,14 @@ impl Weights {
     pub fn row(&self, row: usize) -> impl Iterator<Item = (usize, f64)> + '_ {
         let stored = self.stored(row);
         let first = stored.start;
-        let column = move |index: usize| self.pattern.as_ref().map_or(index - first, |p| p.columns[index] as usize);
-        stored.map(move |index| (column(index), self.values.get(index))).filter(|entry| entry.1 != 0.0)
+        let column = move |index: usize| {
+            self.pattern
+                .as_ref()
+                .map_or(index - first, |p| p.columns[index] as usize)
+        };
+        stored
+            .map(move |index| (column(index), self.values.get(index)))
+            .filter(|entry| entry.1 != 0.0)
     }
 
     fn stored(&self, row: usize) -> Range<usize> {
@@ -240,7 +298,11 @@ impl Weights {
 fn check_sides(rows: usize, columns: usize) -> Result<()> {
     if rows.max(columns) > Weights::MAX_SIDE {
         let cure = format!("use at most {} rows and columns", Weights::MAX_SIDE);
-        return Err(Error::invalid("a matrix's shape", format_args!("{rows} × {columns}"), cure));
+        return Err(Error::invalid(
+            "a matrix's shape",
+            format_args!("{rows} × {columns}"),
+            cure,
+        ));
     }
     Ok(())
 }
@@ -251,21 +313,31 @@ mod tests {
 
     #[test]
     fn triplets_are_sorted_and_summed() {
-        let weights = Weights::from_triplets(2, 3, [(1, 2, 1.0), (0, 1, 0.1), (1, 2, 2.0)]).unwrap();
+        let weights =
+            Weights::from_triplets(2, 3, [(1, 2, 1.0), (0, 1, 0.1), (1, 2, 2.0)]).unwrap();
         let expected = DMatrix::from_row_slice(2, 3, &[0.0, 0.2, 0.0, 0.0, 0.0, 6.0]);
         assert_eq!(weights.scaled(2.0).unwrap().to_matrix::<f64>(), expected);
     }
 
     #[test]
     fn only_exact_values_are_narrowed() {
-        assert_eq!(Values::from(vec![0.5f64, -3.0]), Values::Narrow(vec![0.5, -3.0]));
-        assert_eq!(Values::from(vec![0.5f64, 0.1]), Values::Wide(vec![0.5, 0.1]));
+        assert_eq!(
+            Values::from(vec![0.5f64, -3.0]),
+            Values::Narrow(vec![0.5, -3.0])
+        );
+        assert_eq!(
+            Values::from(vec![0.5f64, 0.1]),
+            Values::Wide(vec![0.5, 0.1])
+        );
     }
 
     #[test]
     fn inconsistent_patterns_are_refused() {
         let build = |row_starts: &[usize], columns: &[u32]| {
-            let pattern = Pattern { row_starts: row_starts.to_vec(), columns: columns.to_vec() };
+            let pattern = Pattern {
+                row_starts: row_starts.to_vec(),
+                columns: columns.to_vec(),
+            };
             Weights::sparse(2, 2, pattern, vec![1f32, 2.0])
         };
         assert!(build(&[0, 1, 2], &[1, 0]).is_ok());

@@ -21,7 +21,10 @@ pub(crate) fn qr_update<T: Float>(mut upper: MatMut<'_, T>, mut rows: MatMut<'_,
     let (mut factor, mut scratch) = (Mat::zeros(BLOCK, BLOCK), Mat::zeros(BLOCK, size));
     for start in (0..size).step_by(BLOCK) {
         let width = BLOCK.min(size - start);
-        let (triangle, beside) = upper.rb_mut().get_mut(start..start + width, start..).split_at_col_mut(width);
+        let (triangle, beside) = upper
+            .rb_mut()
+            .get_mut(start..start + width, start..)
+            .split_at_col_mut(width);
         let (mut panel, rest) = rows.rb_mut().get_mut(.., start..).split_at_col_mut(width);
         let mut factor = factor.get_mut(..width, ..width);
         factor_panel(triangle, panel.rb_mut(), factor.rb_mut(), scratch.as_mut());
@@ -45,13 +48,20 @@ fn factor_panel<T: Float>(
             let mut own = own.col_mut(0);
             // Infinite for a column that is zero already, which makes its reflector the identity.
             let tau = make_householder_in_place(&mut triangle[(column, column)], own.rb_mut()).tau;
-            let overlap = |other: faer::ColRef<'_, T>| dot::inner_prod(own.rb().transpose(), Conj::No, other, Conj::No);
+            let overlap = |other: faer::ColRef<'_, T>| {
+                dot::inner_prod(own.rb().transpose(), Conj::No, other, Conj::No)
+            };
             factor[(column, column)] = tau;
-            earlier.rb().col_iter().enumerate().for_each(|(index, other)| factor[(index, column)] = overlap(other));
+            earlier
+                .rb()
+                .col_iter()
+                .enumerate()
+                .for_each(|(index, other)| factor[(index, column)] = overlap(other));
             for (index, other) in (column + 1..).zip(rest.col_iter_mut()) {
                 let amount = (triangle[(column, index)] + overlap(other.rb())) / tau;
                 triangle[(column, index)] -= amount;
-                faer::zip!(other, own.rb()).for_each(|faer::unzip!(other, own)| *other -= amount * *own);
+                faer::zip!(other, own.rb())
+                    .for_each(|faer::unzip!(other, own)| *other -= amount * *own);
             }
         }
         return;
@@ -60,10 +70,28 @@ fn factor_panel<T: Float>(
     let (first_triangle, beside, _, second_triangle) = triangle.split_at_mut(half, half);
     let (mut first_factor, between, _, second_factor) = factor.split_at_mut(half, half);
     let (mut first, mut second) = panel.split_at_col_mut(half);
-    factor_panel(first_triangle, first.rb_mut(), first_factor.rb_mut(), scratch.rb_mut());
-    reflect(first.rb(), first_factor.rb(), beside, second.rb_mut(), scratch.rb_mut());
+    factor_panel(
+        first_triangle,
+        first.rb_mut(),
+        first_factor.rb_mut(),
+        scratch.rb_mut(),
+    );
+    reflect(
+        first.rb(),
+        first_factor.rb(),
+        beside,
+        second.rb_mut(),
+        scratch.rb_mut(),
+    );
     factor_panel(second_triangle, second.rb_mut(), second_factor, scratch);
-    matmul(between, Accum::Replace, first.rb().transpose(), second.rb(), T::one(), Par::Seq);
+    matmul(
+        between,
+        Accum::Replace,
+        first.rb().transpose(),
+        second.rb(),
+        T::one(),
+        Par::Seq,
+    );
 }
 
 /// Applies a panel's reflectors to `top` stacked on `bottom`.
@@ -76,7 +104,14 @@ fn reflect<T: Float>(
 ) {
     let mut amounts = scratch.get_mut(..top.nrows(), ..top.ncols());
     amounts.copy_from(top.rb());
-    matmul(amounts.rb_mut(), Accum::Add, panel.transpose(), bottom.rb(), T::one(), Par::Seq);
+    matmul(
+        amounts.rb_mut(),
+        Accum::Add,
+        panel.transpose(),
+        bottom.rb(),
+        T::one(),
+        Par::Seq,
+    );
     solve_lower_triangular_in_place(factor.transpose(), amounts.rb_mut(), Par::Seq);
     top -= amounts.rb();
     matmul(bottom, Accum::Add, panel, amounts.rb(), -T::one(), Par::Seq);

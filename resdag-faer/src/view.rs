@@ -14,12 +14,28 @@ impl Float for f64 {}
 
 pub(crate) fn shared<T: Float>(view: DMatrixView<'_, T>) -> MatRef<'_, T> {
     // SAFETY: the pointer, shape and stride are those of a view that is borrowed for as long.
-    unsafe { MatRef::from_raw_parts(view.as_ptr(), view.nrows(), view.ncols(), 1, view.strides().1 as isize) }
+    unsafe {
+        MatRef::from_raw_parts(
+            view.as_ptr(),
+            view.nrows(),
+            view.ncols(),
+            1,
+            view.strides().1 as isize,
+        )
+    }
 }
 
 pub(crate) fn unique<T: Float>(mut view: DMatrixViewMut<'_, T>) -> MatMut<'_, T> {
     // SAFETY: as in `shared`, and the exclusive view is consumed.
-    unsafe { MatMut::from_raw_parts_mut(view.as_mut_ptr(), view.nrows(), view.ncols(), 1, view.strides().1 as isize) }
+    unsafe {
+        MatMut::from_raw_parts_mut(
+            view.as_mut_ptr(),
+            view.nrows(),
+            view.ncols(),
+            1,
+            view.strides().1 as isize,
+        )
+    }
 }
 
 pub(crate) fn operand<T: Float>(operand: Operand<'_, T>) -> MatRef<'_, T> {

@@ -19,7 +19,9 @@ impl AsRef<[f64]> for Lent {
     fn as_ref(&self) -> &[f64] {
         // SAFETY: the array is contiguous, aligned and not empty, and NumPy neither frees nor resizes one that is
         // referred to. As with any library that releases the GIL, other threads must not write to it meanwhile.
-        unsafe { std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address), self.len) }
+        unsafe {
+            std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address), self.len)
+        }
     }
 }
 
@@ -37,10 +39,23 @@ impl<'py> FromPyObject<'_, 'py> for Table {
         }
         let series = match len {
             0 => Series::new(Vec::new(), width),
-            _ => Series::shared(Lent { address: array.data().expose_provenance(), len, _array: array.unbind() }, width),
+            _ => Series::shared(
+                Lent {
+                    address: array.data().expose_provenance(),
+                    len,
+                    _array: array.unbind(),
+                },
+                width,
+            ),
         };
         series
-            .and_then(|series| if let Some(names) = names { series.with_names(names) } else { Ok(series) })
+            .and_then(|series| {
+                if let Some(names) = names {
+                    series.with_names(names)
+                } else {
+                    Ok(series)
+                }
+            })
             .map(Self)
             .map_err(raised)
     }
@@ -74,7 +89,10 @@ impl<'py> IntoPyObject<'py> for Outputs {
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
         let names = self.0.first().map(Series::names).into_pyobject(py)?;
-        let pairs = self.0.into_iter().map(|series| Ok((array(py, series)?, &names)));
+        let pairs = self
+            .0
+            .into_iter()
+            .map(|series| Ok((array(py, series)?, &names)));
         pairs.collect::<PyResult<Vec<_>>>()?.into_pyobject(py)
     }
 }

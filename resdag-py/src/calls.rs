@@ -21,15 +21,22 @@ pub fn raised(error: Error) -> PyErr {
         },
         Error::Diverged { rows, .. } => Python::attach(|py| {
             let error = PyValueError::new_err(message);
-            let rows = Output(*rows).into_pyobject(py).and_then(|pair| pair.get_item(0));
-            rows.and_then(|rows| error.value(py).setattr("rows", rows)).err().unwrap_or(error)
+            let rows = Output(*rows)
+                .into_pyobject(py)
+                .and_then(|pair| pair.get_item(0));
+            rows.and_then(|rows| error.value(py).setattr("rows", rows))
+                .err()
+                .unwrap_or(error)
         }),
         _ => PyValueError::new_err(message),
     }
 }
 
 /// Runs while other Python threads do.
-pub fn detached<R: Send>(py: Python<'_>, work: impl FnOnce() -> resdag::Result<R> + Send) -> PyResult<R> {
+pub fn detached<R: Send>(
+    py: Python<'_>,
+    work: impl FnOnce() -> resdag::Result<R> + Send,
+) -> PyResult<R> {
     py.detach(work).map_err(raised)
 }
 
@@ -41,14 +48,22 @@ pub fn interruptible<R: Send + 'static>(
 ) -> PyResult<R> {
     let ((sender, receiver), monitor) = (channel(), Arc::new(Monitor::default()));
     let (engine, receiver) = (engine.with_monitor(monitor.clone()), Mutex::new(receiver));
-    std::thread::Builder::new().stack_size(8 << 20).spawn(move || sender.send(work(&engine)))?;
+    std::thread::Builder::new()
+        .stack_size(8 << 20)
+        .spawn(move || sender.send(work(&engine)))?;
     loop {
         match py.detach(|| {
-            receiver.lock().map_or(Err(RecvTimeoutError::Disconnected), |receiver| receiver.recv_timeout(SIGNAL_CHECKS))
+            receiver
+                .lock()
+                .map_or(Err(RecvTimeoutError::Disconnected), |receiver| {
+                    receiver.recv_timeout(SIGNAL_CHECKS)
+                })
         }) {
             Ok(outcome) => return outcome.map_err(raised),
             Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| monitor.stop())?,
-            Err(RecvTimeoutError::Disconnected) => return Err(PyRuntimeError::new_err("resdag failed unexpectedly")),
+            Err(RecvTimeoutError::Disconnected) => {
+                return Err(PyRuntimeError::new_err("resdag failed unexpectedly"));
+            }
         }
     }
 }

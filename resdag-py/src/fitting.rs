@@ -16,18 +16,36 @@ use crate::options::{Options, parsed};
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Model> {
-    interruptible(py, options.1, move |engine| options.0.fit_on(&all(series), engine)).map(Model::from)
+    interruptible(py, options.1, move |engine| {
+        options.0.fit_on(&all(series), engine)
+    })
+    .map(Model::from)
 }
 
 #[pyfunction]
-pub fn fit_classes(py: Python<'_>, series: Vec<Table>, labels: Vec<String>, options: Options) -> PyResult<Model> {
-    interruptible(py, options.1, move |engine| options.0.fit_classes_on(&all(series), &labels, engine)).map(Model::from)
+pub fn fit_classes(
+    py: Python<'_>,
+    series: Vec<Table>,
+    labels: Vec<String>,
+    options: Options,
+) -> PyResult<Model> {
+    interruptible(py, options.1, move |engine| {
+        options.0.fit_classes_on(&all(series), &labels, engine)
+    })
+    .map(Model::from)
 }
 
 #[pyfunction]
-pub fn fit_sequences(py: Python<'_>, series: Vec<Table>, targets: Table, options: Options) -> PyResult<Model> {
-    interruptible(py, options.1, move |engine| options.0.fit_sequences_on(&all(series), &targets.0, engine))
-        .map(Model::from)
+pub fn fit_sequences(
+    py: Python<'_>,
+    series: Vec<Table>,
+    targets: Table,
+    options: Options,
+) -> PyResult<Model> {
+    interruptible(py, options.1, move |engine| {
+        options.0.fit_sequences_on(&all(series), &targets.0, engine)
+    })
+    .map(Model::from)
 }
 
 #[pyfunction]
@@ -39,14 +57,37 @@ pub fn tune(
     seconds: Option<f64>,
     space: Option<Bound<'_, PyAny>>,
 ) -> PyResult<Model> {
-    let text = space.map(|space| parsed::<toml::Table>(&space)).transpose()?;
-    let space = text.map(|table| Space::from_toml(&table.to_string())).transpose().map_err(raised)?;
-    let (tuning, started) = (Tuning { trials, space, ..Tuning::default() }, Instant::now());
-    let seconds = seconds.or(trials.is_none().then_some(Tuning::DEFAULT_TIME.as_secs_f64())).unwrap_or(f64::INFINITY);
+    let text = space
+        .map(|space| parsed::<toml::Table>(&space))
+        .transpose()?;
+    let space = text
+        .map(|table| Space::from_toml(&table.to_string()))
+        .transpose()
+        .map_err(raised)?;
+    let (tuning, started) = (
+        Tuning {
+            trials,
+            space,
+            ..Tuning::default()
+        },
+        Instant::now(),
+    );
+    let seconds = seconds
+        .or(trials
+            .is_none()
+            .then_some(Tuning::DEFAULT_TIME.as_secs_f64()))
+        .unwrap_or(f64::INFINITY);
     let go_on = move |_: &[_]| {
-        if started.elapsed().as_secs_f64() < seconds { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if started.elapsed().as_secs_f64() < seconds {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
     };
-    interruptible(py, options.1, move |engine| options.0.tune_on(&all(series), &tuning, engine, go_on)).map(Model::from)
+    interruptible(py, options.1, move |engine| {
+        options.0.tune_on(&all(series), &tuning, engine, go_on)
+    })
+    .map(Model::from)
 }
 
 #[derive(FromPyObject)]
@@ -71,13 +112,19 @@ pub fn evaluate(
     options: Options,
     backtest: BacktestOptions,
 ) -> PyResult<Bound<'_, PyAny>> {
-    let evaluation =
-        interruptible(py, options.1, move |engine| options.0.evaluate_on(&series.0, &backtest.into(), engine))?;
+    let evaluation = interruptible(py, options.1, move |engine| {
+        options.0.evaluate_on(&series.0, &backtest.into(), engine)
+    })?;
     Ok(pythonize(py, &evaluation)?)
 }
 
 #[pyfunction]
-pub fn generate(py: Python<'_>, system: &str, steps: usize, settings: Bound<'_, PyAny>) -> PyResult<Output> {
+pub fn generate(
+    py: Python<'_>,
+    system: &str,
+    steps: usize,
+    settings: Bound<'_, PyAny>,
+) -> PyResult<Output> {
     let system: System = toml::Value::from(system.replace('_', "-"))
         .try_into()
         .map_err(|error: toml::de::Error| PyValueError::new_err(error.message().to_owned()))?;
@@ -97,5 +144,10 @@ pub fn nrmse(forecast: Table, truth: Table) -> PyResult<f64> {
 
 #[pyfunction]
 pub fn valid_steps(forecast: Table, truth: Table, threshold: Option<f64>) -> PyResult<usize> {
-    metrics::valid_steps(&forecast.0, &truth.0, threshold.unwrap_or(metrics::VALID_ERROR)).map_err(raised)
+    metrics::valid_steps(
+        &forecast.0,
+        &truth.0,
+        threshold.unwrap_or(metrics::VALID_ERROR),
+    )
+    .map_err(raised)
 }

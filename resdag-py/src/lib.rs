@@ -12,7 +12,9 @@ mod rows;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::fitting::{evaluate, fit, fit_classes, fit_sequences, generate, nrmse, parse_toml, tune, valid_steps};
+    use crate::fitting::{
+        evaluate, fit, fit_classes, fit_sequences, generate, nrmse, parse_toml, tune, valid_steps,
+    };
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]

@@ -25,7 +25,11 @@ impl Model {
     fn usable(&self) -> PyResult<Cow<'_, resdag::Model>> {
         let is_stale = options::is_forked() && self.0.engine().threads() > 1;
         Ok(if is_stale {
-            Cow::Owned(self.0.on(&engine(Some(self.0.engine().name()), None)?).map_err(raised)?)
+            Cow::Owned(
+                self.0
+                    .on(&engine(Some(self.0.engine().name()), None)?)
+                    .map_err(raised)?,
+            )
         } else {
             Cow::Borrowed(&self.0)
         })
@@ -44,14 +48,21 @@ impl Model {
 #[pymethods]
 impl Model {
     #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf, backend: Option<&str>, threads: Option<usize>) -> PyResult<Self> {
+    fn load(
+        py: Python<'_>,
+        path: PathBuf,
+        backend: Option<&str>,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
         let engine = engine(backend, threads)?;
         detached(py, || resdag::Model::load_on(path, &engine)).map(Self)
     }
 
     #[staticmethod]
     fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
-        resdag::Model::from_bytes(bytes, &engine(None, None)?).map(Self).map_err(raised)
+        resdag::Model::from_bytes(bytes, &engine(None, None)?)
+            .map(Self)
+            .map_err(raised)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
@@ -79,7 +90,11 @@ impl Model {
     }
 
     fn columns(&self) -> (Vec<String>, Vec<String>, Vec<String>) {
-        (self.0.columns().feedback(), self.0.columns().drivers(), self.0.columns().targets())
+        (
+            self.0.columns().feedback(),
+            self.0.columns().drivers(),
+            self.0.columns().targets(),
+        )
     }
 
     fn diagram(&self, language: Bound<'_, PyAny>) -> PyResult<String> {
@@ -88,10 +103,19 @@ impl Model {
 
     fn export(&self, py: Python<'_>) -> PyResult<Vec<(String, Vec<usize>, Output)>> {
         let arrays = self.run(py, resdag::Model::export)?;
-        Ok(arrays.into_iter().map(|array| (array.name, array.shape, Output(Series::from(array.values)))).collect())
+        Ok(arrays
+            .into_iter()
+            .map(|array| (array.name, array.shape, Output(Series::from(array.values))))
+            .collect())
     }
 
-    fn forecast(&self, py: Python<'_>, history: Table, horizon: usize, future: Option<Table>) -> PyResult<Output> {
+    fn forecast(
+        &self,
+        py: Python<'_>,
+        history: Table,
+        horizon: usize,
+        future: Option<Table>,
+    ) -> PyResult<Output> {
         let forecast = self.run(py, |model| match future {
             Some(future) => model.forecast_with_drivers(&history.0, &future.0, horizon),
             None => model.forecast(&history.0, horizon),
@@ -99,21 +123,36 @@ impl Model {
         forecast.map(Output)
     }
 
-    fn forecast_many(&self, py: Python<'_>, histories: Vec<Table>, horizon: usize) -> PyResult<Outputs> {
-        self.run(py, |model| model.forecast_many(&all(histories), horizon)).map(Outputs)
+    fn forecast_many(
+        &self,
+        py: Python<'_>,
+        histories: Vec<Table>,
+        horizon: usize,
+    ) -> PyResult<Outputs> {
+        self.run(py, |model| model.forecast_many(&all(histories), horizon))
+            .map(Outputs)
     }
 
-    fn interval(&self, py: Python<'_>, history: Table, forecast: Table, level: f64) -> PyResult<(Output, Output)> {
-        let Interval { lower, upper } = self.run(py, |model| model.interval(&history.0, &forecast.0, level))?;
+    fn interval(
+        &self,
+        py: Python<'_>,
+        history: Table,
+        forecast: Table,
+        level: f64,
+    ) -> PyResult<(Output, Output)> {
+        let Interval { lower, upper } =
+            self.run(py, |model| model.interval(&history.0, &forecast.0, level))?;
         Ok((Output(lower), Output(upper)))
     }
 
     fn predict(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Outputs> {
-        self.run(py, |model| model.predict_many(&all(series))).map(Outputs)
+        self.run(py, |model| model.predict_many(&all(series)))
+            .map(Outputs)
     }
 
     fn predict_sequences(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Output> {
-        self.run(py, |model| model.predict_sequences(&all(series))).map(Output)
+        self.run(py, |model| model.predict_sequences(&all(series)))
+            .map(Output)
     }
 
     fn classify(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<String>> {
@@ -122,11 +161,22 @@ impl Model {
 
     fn update(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Self> {
         let model = self.usable()?.into_owned();
-        interruptible(py, model.engine().clone(), move |engine| model.on(engine)?.update(&all(series))).map(Self)
+        interruptible(py, model.engine().clone(), move |engine| {
+            model.on(engine)?.update(&all(series))
+        })
+        .map(Self)
     }
 
-    fn evaluate<'py>(&self, py: Python<'py>, series: Table, backtest: BacktestOptions) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, &self.run(py, |model| model.evaluate(&series.0, &backtest.into()))?)?)
+    fn evaluate<'py>(
+        &self,
+        py: Python<'py>,
+        series: Table,
+        backtest: BacktestOptions,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        Ok(pythonize(
+            py,
+            &self.run(py, |model| model.evaluate(&series.0, &backtest.into()))?,
+        )?)
     }
 
     fn lyapunov(
@@ -138,7 +188,11 @@ impl Model {
         dt: Option<f64>,
     ) -> PyResult<(Vec<f64>, Option<f64>)> {
         let usual = LyapunovOptions::default();
-        let options = LyapunovOptions { exponents, steps: steps.unwrap_or(usual.steps), dt: dt.unwrap_or(usual.dt) };
+        let options = LyapunovOptions {
+            exponents,
+            steps: steps.unwrap_or(usual.steps),
+            dt: dt.unwrap_or(usual.dt),
+        };
         let spectrum = self.run(py, |model| model.lyapunov_spectrum(&history.0, &options))?;
         let dimension = kaplan_yorke_dimension(&spectrum);
         Ok((spectrum, dimension))
@@ -153,7 +207,12 @@ impl Model {
     }
 
     fn streamer(&self, learning: Option<Bound<'_, PyAny>>) -> PyResult<Streamer> {
-        let Some(parameters) = learning else { return Ok(Streamer(self.0.streamer())) };
-        self.usable()?.learner(&parsed(&parameters)?).map(Streamer).map_err(raised)
+        let Some(parameters) = learning else {
+            return Ok(Streamer(self.0.streamer()));
+        };
+        self.usable()?
+            .learner(&parsed(&parameters)?)
+            .map(Streamer)
+            .map_err(raised)
     }
 }

@@ -12,7 +12,10 @@ pub struct Reservoir(pub resdag::Reservoir);
 impl Reservoir {
     #[new]
     fn new(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Self> {
-        interruptible(py, options.1, move |engine| options.0.reservoir_on(&all(series), engine)).map(Self)
+        interruptible(py, options.1, move |engine| {
+            options.0.reservoir_on(&all(series), engine)
+        })
+        .map(Self)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -33,11 +36,17 @@ impl Reservoir {
         relative: bool,
     ) -> PyResult<(f64, Vec<Output>)> {
         let usual = EspOptions::default();
-        let options =
-            EspOptions { iterations: iterations.unwrap_or(usual.iterations), transient, window, relative, ..usual };
+        let options = EspOptions {
+            iterations: iterations.unwrap_or(usual.iterations),
+            transient,
+            window,
+            relative,
+            ..usual
+        };
         let Esp { index, history } = detached(py, || self.0.esp_many(&all(series), &options))?;
-        let distances =
-            history.into_iter().map(|distances| Series::new(distances.data.into(), options.iterations).map(Output));
+        let distances = history
+            .into_iter()
+            .map(|distances| Series::new(distances.data.into(), options.iterations).map(Output));
         Ok((index, distances.collect::<Result<_, _>>().map_err(raised)?))
     }
 

@@ -11,11 +11,21 @@ fn stepped<'py, 'a>(
     row: &Bound<'py, PyAny>,
     step: impl FnOnce(&[f64]) -> resdag::Result<&'a [f64]>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, array) = (row.py(), row.cast::<PyArray1<f64>>().ok().and_then(|array| array.to_vec().ok()));
+    let (py, array) = (
+        row.py(),
+        row.cast::<PyArray1<f64>>()
+            .ok()
+            .and_then(|array| array.to_vec().ok()),
+    );
     let (values, is_single) = match array {
         Some(values) => (values, false),
         None if row.len().is_err() => (vec![row.extract()?], true),
-        None => (row.try_iter()?.map(|value| value?.extract()).collect::<PyResult<_>>()?, false),
+        None => (
+            row.try_iter()?
+                .map(|value| value?.extract())
+                .collect::<PyResult<_>>()?,
+            false,
+        ),
     };
     Ok(match step(&values).map_err(raised)? {
         [value] if is_single => value.into_pyobject(py)?.into_any(),
@@ -69,6 +79,7 @@ impl Streamer {
 
     /// The model with all that it has learnt.
     fn model<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        py.import("resdag_rs")?.call_method1("Model", (Model::from(self.0.model().map_err(raised)?),))
+        py.import("resdag_rs")?
+            .call_method1("Model", (Model::from(self.0.model().map_err(raised)?),))
     }
 }

@@ -31,7 +31,11 @@ impl Cell<f64> for Averages {
 
 /// Unit i is fed by units 2i and 2i + 1.
 fn de_bruijn(units: usize, stream: &mut Stream) -> resdag::core::Result<Weights> {
-    Weights::from_triplets(units, units, (0..2 * units).map(|link| (link / 2, link % units, stream.weight().into())))
+    Weights::from_triplets(
+        units,
+        units,
+        (0..2 * units).map(|link| (link / 2, link % units, stream.weight().into())),
+    )
 }
 
 fn main() -> resdag::Result<()> {
@@ -39,7 +43,9 @@ fn main() -> resdag::Result<()> {
     let reservoir = Esn::new(200).leak_rate(0.5).custom_topology(de_bruijn);
     let network = Network::new([
         Node::custom("averages", &["feedback"], Averages(6)),
-        Node::function("sines", &["averages"], [6, 6], |x, y| y.iter_mut().zip(x).for_each(|(y, x)| *y = x.sin())),
+        Node::function("sines", &["averages"], [6, 6], |x, y| {
+            y.iter_mut().zip(x).for_each(|(y, x)| *y = x.sin())
+        }),
         Node::cell("reservoir", &["sines"], reservoir.clone()),
         Node::readout("next", &["averages", "reservoir"]),
     ]);

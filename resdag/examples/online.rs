@@ -9,15 +9,25 @@ fn late_error(mut streamer: Streamer, data: &Series) -> resdag::Result<f64> {
         predictions.extend_from_slice(streamer.push(row)?);
     }
     let (predictions, half) = (Series::new(predictions, data.width())?, data.len() / 2);
-    nrmse(&predictions.slice(half..data.len() - 1), &data.slice(half + 1..))
+    nrmse(
+        &predictions.slice(half..data.len() - 1),
+        &data.slice(half + 1..),
+    )
 }
 
 fn main() -> resdag::Result<()> {
     let before = Lorenz::default().generate(3_000)?;
-    let after = Lorenz { rho: 45.0, ..Lorenz::default() }.generate(6_000)?;
+    let after = Lorenz {
+        rho: 45.0,
+        ..Lorenz::default()
+    }
+    .generate(6_000)?;
     let model = Esn::new(200).learning(Learning::Rls).fit(&before)?;
     let fixed = late_error(model.streamer(), &after)?;
-    let learning = late_error(model.learner(&Parameters::default().with("forgetting", 0.999))?, &after)?;
+    let learning = late_error(
+        model.learner(&Parameters::default().with("forgetting", 0.999))?,
+        &after,
+    )?;
     println!("One-step NRMSE: {fixed:.4} as fitted, {learning:.4} while learning");
     assert!(learning < fixed / 10.0);
     Ok(())

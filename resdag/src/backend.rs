@@ -14,7 +14,9 @@ use crate::{Error, Result};
 /// let model = Esn::new(50).engine(engine).fit(&Lorenz::default().generate(500)?)?;
 /// # Ok::<(), resdag::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum BackendKind {
     /// faer, in pure Rust.
@@ -33,9 +35,12 @@ impl Default for BackendKind {
 impl BackendKind {
     /// The backends in this build.
     pub fn built() -> impl Iterator<Item = Self> {
-        [(Self::Faer, cfg!(feature = "faer")), (Self::Blas, cfg!(feature = "blas"))]
-            .into_iter()
-            .filter_map(|(kind, is_built)| is_built.then_some(kind))
+        [
+            (Self::Faer, cfg!(feature = "faer")),
+            (Self::Blas, cfg!(feature = "blas")),
+        ]
+        .into_iter()
+        .filter_map(|(kind, is_built)| is_built.then_some(kind))
     }
 
     /// An engine on this backend, limited to the memory of the machine or its control group.
@@ -51,7 +56,9 @@ impl BackendKind {
             #[allow(unreachable_patterns)]
             _ => None,
         };
-        Ok(engine.ok_or(Error::BackendMissing(self))?.with_memory_limit(memory_for_one_of(1)))
+        Ok(engine
+            .ok_or(Error::BackendMissing(self))?
+            .with_memory_limit(memory_for_one_of(1)))
     }
 
     /// The library behind this backend; for OpenBLAS, with its version and the kernel that it picked.
@@ -75,15 +82,24 @@ pub fn stop_idle_blas_threads() {
 pub(crate) fn memory_for_one_of(processes: u64) -> u64 {
     static TOTALS: OnceLock<[u64; 2]> = OnceLock::new();
     let [group, machine] = *TOTALS.get_or_init(|| {
-        let mut system =
-            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()));
+        let mut system = System::new_with_specifics(
+            RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()),
+        );
         let own_group = sysinfo::get_current_pid().ok().and_then(|id| {
-            system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, ProcessRefreshKind::nothing());
+            system.refresh_processes_specifics(
+                ProcessesToUpdate::Some(&[id]),
+                false,
+                ProcessRefreshKind::nothing(),
+            );
             system.process(id)?.cgroup_limits()
         });
-        let limits = own_group.into_iter().chain(system.cgroup_limits()).map(|limits| limits.total_memory);
+        let limits = own_group
+            .into_iter()
+            .chain(system.cgroup_limits())
+            .map(|limits| limits.total_memory);
         // It is 0 on a system that sysinfo does not know.
-        [limits.min(), Some(system.total_memory())].map(|bytes| bytes.filter(|&bytes| bytes > 0).unwrap_or(u64::MAX))
+        [limits.min(), Some(system.total_memory())]
+            .map(|bytes| bytes.filter(|&bytes| bytes > 0).unwrap_or(u64::MAX))
     });
     group.min(machine / processes)
 }

@@ -25,7 +25,11 @@ impl Bounds {
         let growth = 1.0 - (early_high - early_low) / (high - low);
         // The column may be constant, or missing in the first half.
         let growth = if growth.is_finite() { growth } else { 0.0 };
-        Self { low, high, room: (LEAST_ROOM + ROOM_FOR_GROWTH * growth).min(MOST_ROOM) }
+        Self {
+            low,
+            high,
+            room: (LEAST_ROOM + ROOM_FOR_GROWTH * growth).min(MOST_ROOM),
+        }
     }
 
     /// Whether the column kept reaching well beyond its earlier range.
@@ -42,6 +46,9 @@ impl Bounds {
     /// The least and the most that a forecast may be.
     pub(crate) fn limits(self) -> [f64; 2] {
         let room = self.room * (self.high - self.low);
-        [(self.low - room).max(f64::MIN), (self.high + room).min(f64::MAX)]
+        [
+            (self.low - room).max(f64::MIN),
+            (self.high + room).min(f64::MAX),
+        ]
     }
 }

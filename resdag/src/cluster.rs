@@ -14,7 +14,10 @@ const RANK_VARIABLES: [&str; 2] = ["PMIX_RANK", "PMI_ID"];
 fn first_number(names: &[&str]) -> Option<usize> {
     // A shell from `srun --pty` has the variables of a job whose other tasks are not running its commands.
     let applies = |name: &&&str| !(name.starts_with("SLURM") && std::io::stdin().is_terminal());
-    names.iter().filter(applies).find_map(|name| std::env::var(name).ok()?.parse().ok())
+    names
+        .iter()
+        .filter(applies)
+        .find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
 
 /// The job that this process is a rank of; without a launcher, it is alone.
@@ -49,7 +52,9 @@ impl Cluster {
     /// If there are several but this build cannot join them, so that each would do all the work.
     pub fn join() -> Result<Self> {
         let rank = first_number(&RANK_VARIABLES);
-        let launched = first_number(&SIZE_VARIABLES).or(rank.map(|rank| rank.saturating_add(1))).unwrap_or(1);
+        let launched = first_number(&SIZE_VARIABLES)
+            .or(rank.map(|rank| rank.saturating_add(1)))
+            .unwrap_or(1);
         #[cfg(feature = "mpi")]
         if launched > 1 || rank.is_some() {
             let universe = mpi::initialize_with_threading(mpi::Threading::Funneled)
@@ -59,7 +64,11 @@ impl Cluster {
                 return Ok(Self { ranks, universe });
             }
         }
-        if launched > 1 { Err(Error::NoMpi { ranks: launched }) } else { Ok(Self::default()) }
+        if launched > 1 {
+            Err(Error::NoMpi { ranks: launched })
+        } else {
+            Ok(Self::default())
+        }
     }
 
     /// Its processes.
@@ -77,10 +86,20 @@ impl Cluster {
         }
         let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
         let host = sysinfo::System::host_name().unwrap_or_default() + "\n";
-        let place = host.clone() + status.lines().find(|line| line.starts_with("Cpus_allowed:")).unwrap_or_default();
+        let place = host.clone()
+            + status
+                .lines()
+                .find(|line| line.starts_with("Cpus_allowed:"))
+                .unwrap_or_default();
         let places = self.ranks.gather("places", place.as_bytes())?;
-        let on_these_cores = places.iter().filter(|other| **other == place.as_bytes()).count();
-        let on_this_host = places.iter().filter(|other| other.starts_with(host.as_bytes())).count();
+        let on_these_cores = places
+            .iter()
+            .filter(|other| **other == place.as_bytes())
+            .count();
+        let on_this_host = places
+            .iter()
+            .filter(|other| other.starts_with(host.as_bytes()))
+            .count();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let memory = crate::backend::memory_for_one_of(on_this_host as u64);
         Ok(engine

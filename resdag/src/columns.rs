@@ -49,16 +49,24 @@ impl Column {
     /// # Errors
     /// If there is no such column, or several.
     pub fn find(&self, names: &[String], series: &str) -> Result<usize> {
-        let mut matches = names.iter().enumerate().filter(|&(index, name)| match self {
-            Self::Number(number) => index + 1 == *number,
-            Self::Name(wanted) => name == wanted,
-        });
+        let mut matches = names
+            .iter()
+            .enumerate()
+            .filter(|&(index, name)| match self {
+                Self::Number(number) => index + 1 == *number,
+                Self::Name(wanted) => name == wanted,
+            });
         match (matches.next(), matches.next()) {
             (Some((index, _)), None) => Ok(index),
-            (Some((_, name)), Some(_)) => Err(Error::AmbiguousColumn { series: series.into(), name: name.clone() }),
-            (None, _) => {
-                Err(Error::MissingColumn { series: series.into(), column: self.to_string(), available: names.to_vec() })
-            }
+            (Some((_, name)), Some(_)) => Err(Error::AmbiguousColumn {
+                series: series.into(),
+                name: name.clone(),
+            }),
+            (None, _) => Err(Error::MissingColumn {
+                series: series.into(),
+                column: self.to_string(),
+                available: names.to_vec(),
+            }),
         }
     }
 }
@@ -93,38 +101,64 @@ fn names_of(slots: &[Slot]) -> Vec<String> {
 impl Columns {
     pub(crate) fn select(config: &Config, series: &Series, label: &str) -> Result<Self> {
         let names = series.names();
-        let slot = |position: usize| Slot { name: names[position].clone(), position };
+        let slot = |position: usize| Slot {
+            name: names[position].clone(),
+            position,
+        };
         let find = |chosen: &Option<Vec<Column>>| -> Result<Vec<Slot>> {
-            chosen.iter().flatten().map(|column| column.find(&names, label).map(slot)).collect()
+            chosen
+                .iter()
+                .flatten()
+                .map(|column| column.find(&names, label).map(slot))
+                .collect()
         };
         let (drivers, targets) = (find(&config.drivers)?, find(&config.targets)?);
         let feedback = match config.columns {
             Some(_) => find(&config.columns)?,
-            None => {
-                (0..names.len()).map(slot).filter(|slot| !drivers.contains(slot) && !targets.contains(slot)).collect()
-            }
+            None => (0..names.len())
+                .map(slot)
+                .filter(|slot| !drivers.contains(slot) && !targets.contains(slot))
+                .collect(),
         };
-        let columns = Self { training_width: names.len(), has_names: series.has_names(), feedback, drivers, targets };
+        let columns = Self {
+            training_width: names.len(),
+            has_names: series.has_names(),
+            feedback,
+            drivers,
+            targets,
+        };
         columns.validate()?;
         Ok(columns)
     }
 
     /// Adds targets as if they had been further columns.
     pub(crate) fn append_targets(&mut self, names: Vec<String>) {
-        self.targets
-            .extend(names.into_iter().zip(self.training_width..).map(|(name, position)| Slot { name, position }));
+        self.targets.extend(
+            names
+                .into_iter()
+                .zip(self.training_width..)
+                .map(|(name, position)| Slot { name, position }),
+        );
         self.training_width += self.targets.len();
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
         if self.feedback.is_empty() && (self.targets.is_empty() || self.drivers.is_empty()) {
-            return Err(Error::invalid("columns", "empty", "leave a column that is neither a driver nor a target"));
+            return Err(Error::invalid(
+                "columns",
+                "empty",
+                "leave a column that is neither a driver nor a target",
+            ));
         }
         let mut seen = std::collections::HashSet::new();
         for slot in self.inputs().chain(&self.targets) {
             if slot.position >= self.training_width || !seen.insert(slot.position) {
                 let cure = "give each column once, among columns, drivers and targets";
-                return Err(Error::invalid("a column", format_args!("{:?} again", slot.name), cure));
+                return Err(Error::invalid(
+                    "a column",
+                    format_args!("{:?} again", slot.name),
+                    cure,
+                ));
             }
         }
         Ok(())
@@ -186,11 +220,20 @@ impl Columns {
 
     fn first_of(&self, series: &Series, count: usize) -> Result<Series> {
         let label = series.label_or("the series");
-        let wanted = Vec::from_iter(self.inputs().chain(&self.targets).take(count.max(self.inputs().count())));
+        let wanted = Vec::from_iter(
+            self.inputs()
+                .chain(&self.targets)
+                .take(count.max(self.inputs().count())),
+        );
         let mut positions = self.locate(&wanted, series, &label)?;
         positions.truncate(count);
-        let values = series.rows().flat_map(|row| positions.iter().map(|&position| row[position])).collect();
-        Series::new(values, count)?.with_label(label).with_names(wanted[..count].iter().map(|slot| &slot.name))
+        let values = series
+            .rows()
+            .flat_map(|row| positions.iter().map(|&position| row[position]))
+            .collect();
+        Series::new(values, count)?
+            .with_label(label)
+            .with_names(wanted[..count].iter().map(|slot| &slot.name))
     }
 
     pub(crate) fn inputs(&self) -> impl Iterator<Item = &Slot> + Clone {
@@ -198,24 +241,44 @@ impl Columns {
     }
 
     pub(crate) fn output_slots(&self) -> &[Slot] {
-        if self.targets.is_empty() { &self.feedback } else { &self.targets }
+        if self.targets.is_empty() {
+            &self.feedback
+        } else {
+            &self.targets
+        }
     }
 
     /// The positions of the `wanted` columns in `series`.
-    pub(crate) fn locate(&self, wanted: &[&Slot], series: &Series, label: &str) -> Result<Vec<usize>> {
+    pub(crate) fn locate(
+        &self,
+        wanted: &[&Slot],
+        series: &Series,
+        label: &str,
+    ) -> Result<Vec<usize>> {
         let by_position = || {
             if series.width() == self.training_width {
                 Ok(wanted.iter().map(|slot| slot.position).collect())
             } else if series.width() == wanted.len() {
                 Ok(wanted
                     .iter()
-                    .map(|slot| wanted.iter().filter(|other| other.position < slot.position).count())
+                    .map(|slot| {
+                        wanted
+                            .iter()
+                            .filter(|other| other.position < slot.position)
+                            .count()
+                    })
                     .collect())
             } else {
-                Err(Error::Width { series: label.into(), expected: wanted.len(), found: series.width() })
+                Err(Error::Width {
+                    series: label.into(),
+                    expected: wanted.len(),
+                    found: series.width(),
+                })
             }
         };
-        let Some(names) = series.given_names() else { return by_position() };
+        let Some(names) = series.given_names() else {
+            return by_position();
+        };
         // A column that is where it was needs no search, and may share its name.
         let by_name = wanted.iter().map(|slot| match names.get(slot.position) {
             Some(name) if *name == slot.name => Ok(slot.position),

@@ -29,7 +29,9 @@ pub enum Error {
         cause: Box<Error>,
     },
     /// A model that holds the user's code.
-    #[error("the model cannot be saved, because node {node:?} is code, and a file holds only weights and formulas")]
+    #[error(
+        "the model cannot be saved, because node {node:?} is code, and a file holds only weights and formulas"
+    )]
     Unsavable {
         /// The node.
         node: String,
@@ -86,13 +88,17 @@ pub enum Error {
         column: String,
     },
     /// Missing values that leave nothing to fit.
-    #[error("no row can be fitted, because it or the next has a missing value; column {column} has the most")]
+    #[error(
+        "no row can be fitted, because it or the next has a missing value; column {column} has the most"
+    )]
     NoCompleteRows {
         /// The name of the column with the fewest values.
         column: String,
     },
     /// An infinity in a column that is used, or a missing future driver.
-    #[error("{series} has {value} in row {row} of column {column}, where a finite number is needed")]
+    #[error(
+        "{series} has {value} in row {row} of column {column}, where a finite number is needed"
+    )]
     NotFinite {
         /// The series.
         series: String,
@@ -157,13 +163,24 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn invalid(field: &'static str, value: impl std::fmt::Display, cure: impl Into<String>) -> Self {
+    pub(crate) fn invalid(
+        field: &'static str,
+        value: impl std::fmt::Display,
+        cure: impl Into<String>,
+    ) -> Self {
         resdag_core::Error::invalid(field, value, cure).into()
     }
 
     /// Names the node at fault, unless one is named already.
     pub(crate) fn in_node(self, name: &str) -> Self {
-        if matches!(self, Self::Node { .. }) { self } else { Self::Node { name: name.into(), cause: Box::new(self) } }
+        if matches!(self, Self::Node { .. }) {
+            self
+        } else {
+            Self::Node {
+                name: name.into(),
+                cause: Box::new(self),
+            }
+        }
     }
 
     /// For errors from running a cell on inputs that are known to be finite.

@@ -46,8 +46,8 @@ pub use backend::{BackendKind, stop_idle_blas_threads};
 pub use cluster::Cluster;
 pub use columns::{Column, Columns};
 pub use config::{
-    Combine, Config, EnsembleFeedback, Esn, Learn, Learning, Network, Ngrc, Node, Pooling, Precision, ReadoutInput,
-    Ridge,
+    Combine, Config, EnsembleFeedback, Esn, Learn, Learning, Network, Ngrc, Node, Pooling,
+    Precision, ReadoutInput, Ridge,
 };
 pub use diagnostics::{LyapunovOptions, kaplan_yorke_dimension};
 pub use error::{Error, Result};
@@ -58,10 +58,13 @@ pub use graph::{Diagram, Transform};
 pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper, Streamer};
 pub use output_file::OutputFile;
 pub use resdag_core as core;
-pub use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, relaxation_time};
+pub use resdag_core::cell::{
+    Activation, CellKind, EsnWeights, InputWeights, LeakRate, relaxation_time,
+};
 pub use resdag_core::esp::{Esp, EspOptions};
 pub use resdag_core::{
-    Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights, nalgebra,
+    Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights,
+    nalgebra,
 };
 pub use reservoir::Reservoir;
 pub use scaler::ScalerKind;
@@ -88,7 +91,8 @@ pub mod prelude {
     pub use crate::datasets::{Lorenz, MackeyGlass, Rossler};
     pub use crate::metrics::{nrmse, valid_steps, valid_time};
     pub use crate::{
-        Activation, BackendKind, Backtest, CellKind, Config, Esn, EspOptions, InputWeights, Learn, Learning, Model,
-        Network, Ngrc, Node, Pooling, Precision, ReadoutInput, Ridge, ScalerKind, Series, TopologyKind, Transform,
+        Activation, BackendKind, Backtest, CellKind, Config, Esn, EspOptions, InputWeights, Learn,
+        Learning, Model, Network, Ngrc, Node, Pooling, Precision, ReadoutInput, Ridge, ScalerKind,
+        Series, TopologyKind, Transform,
     };
 }

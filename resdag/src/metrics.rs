@@ -22,7 +22,9 @@ pub const VALID_ERROR: f64 = 0.3;
 /// Of the values that are not NaN; NaN if there are none.
 pub(crate) fn root_mean_square(values: impl Iterator<Item = f64>) -> f64 {
     let known = values.filter(|value| !value.is_nan());
-    let (count, squares) = known.fold((0.0, 0.0), |(count, squares), value| (count + 1.0, squares + value * value));
+    let (count, squares) = known.fold((0.0, 0.0), |(count, squares), value| {
+        (count + 1.0, squares + value * value)
+    });
     f64::sqrt(squares / count)
 }
 
@@ -35,14 +37,23 @@ pub fn row_errors(forecast: &Series, truth: &Series) -> Result<Vec<f64>> {
     Error::check_size("rows of the forecast", truth.len(), forecast.len())?;
     Error::check_finite("the truth", truth.values())?;
     let deviation = |column| {
-        let is_constant = truth.column(column).all(|value| value == truth.values()[column]);
+        let is_constant = truth
+            .column(column)
+            .all(|value| value == truth.values()[column]);
         let sample = Scaling::fit(ScalerKind::Standard, truth.column(column)).scale;
-        if is_constant { 1.0 } else { sample * (1.0 - 1.0 / truth.len() as f64).sqrt() }
+        if is_constant {
+            1.0
+        } else {
+            sample * (1.0 - 1.0 / truth.len() as f64).sqrt()
+        }
     };
     let deviations: Vec<f64> = (0..truth.width()).map(deviation).collect();
     let error = |(forecast, truth): (&[f64], &[f64])| {
-        let squares =
-            forecast.iter().zip(truth).zip(&deviations).map(|((a, b), deviation)| ((a - b) / deviation).powi(2));
+        let squares = forecast
+            .iter()
+            .zip(truth)
+            .zip(&deviations)
+            .map(|((a, b), deviation)| ((a - b) / deviation).powi(2));
         (squares.sum::<f64>() / deviations.len() as f64).sqrt()
     };
     Ok(forecast.rows().zip(truth.rows()).map(error).collect())
@@ -64,7 +75,10 @@ pub fn nrmse(forecast: &Series, truth: &Series) -> Result<f64> {
 /// As [`row_errors`], or if `threshold` is negative.
 pub fn valid_steps(forecast: &Series, truth: &Series, threshold: f64) -> Result<usize> {
     Error::check_non_negative("threshold", threshold)?;
-    Ok(row_errors(forecast, truth)?.into_iter().take_while(|&error| error < threshold).count())
+    Ok(row_errors(forecast, truth)?
+        .into_iter()
+        .take_while(|&error| error < threshold)
+        .count())
 }
 
 /// [`valid_steps`] in units of time, where a row lasts `dt`. Times the largest Lyapunov exponent, it is in Lyapunov

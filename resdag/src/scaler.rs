@@ -38,7 +38,10 @@ impl Range {
     #[inline]
     pub(crate) fn merged(self, Self([other_low, other_high]): Self) -> Self {
         let [low, high] = self.0;
-        Self([if other_low < low { other_low } else { low }, if other_high > high { other_high } else { high }])
+        Self([
+            if other_low < low { other_low } else { low },
+            if other_high > high { other_high } else { high },
+        ])
     }
 
     fn half(self) -> Option<f64> {
@@ -48,7 +51,10 @@ impl Range {
     /// Onto −1 to 1.
     pub(crate) fn scaling(self) -> Scaling {
         let [low, high] = self.0;
-        Scaling { offset: if low <= high { low.midpoint(high) } else { 0.0 }, scale: self.half().unwrap_or(1.0) }
+        Scaling {
+            offset: if low <= high { low.midpoint(high) } else { 0.0 },
+            scale: self.half().unwrap_or(1.0),
+        }
     }
 }
 
@@ -59,19 +65,29 @@ impl Moments {
     #[inline]
     pub(crate) fn with(self, value: f64) -> Self {
         let [count, sum, squares] = self.0;
-        if value.is_nan() { self } else { Self([count + 1.0, sum + value, squares + value * value]) }
+        if value.is_nan() {
+            self
+        } else {
+            Self([count + 1.0, sum + value, squares + value * value])
+        }
     }
 
     /// The standard scaling of values that had this range.
     pub(crate) fn scaling(self, range: Range) -> Scaling {
         let ([count, sum, squares], onto) = (self.0, range.scaling());
         let variance = (squares - sum * sum / count) / (count - 1.0);
-        range.half().map_or(onto, |half| Scaling { offset: onto.undo(sum / count), scale: half * variance.sqrt() })
+        range.half().map_or(onto, |half| Scaling {
+            offset: onto.undo(sum / count),
+            scale: half * variance.sqrt(),
+        })
     }
 }
 
 impl Scaling {
-    pub(crate) const IDENTITY: Self = Self { offset: 0.0, scale: 1.0 };
+    pub(crate) const IDENTITY: Self = Self {
+        offset: 0.0,
+        scale: 1.0,
+    };
 
     /// `values` must be finite or NaN.
     pub(crate) fn fit(kind: ScalerKind, values: impl Iterator<Item = f64> + Clone) -> Self {
@@ -80,14 +96,18 @@ impl Scaling {
         match kind {
             ScalerKind::None => Self::IDENTITY,
             ScalerKind::Minmax => onto,
-            ScalerKind::Standard => {
-                values.map(|value| onto.apply(value)).fold(Moments([0.0; 3]), Moments::with).scaling(range)
-            }
+            ScalerKind::Standard => values
+                .map(|value| onto.apply(value))
+                .fold(Moments([0.0; 3]), Moments::with)
+                .scaling(range),
         }
     }
 
     pub(crate) fn validate(self) -> Result<()> {
-        Ok(resdag_core::Error::check_finite("the scaler", &[self.offset, self.scale, 1.0 / self.scale])?)
+        Ok(resdag_core::Error::check_finite(
+            "the scaler",
+            &[self.offset, self.scale, 1.0 / self.scale],
+        )?)
     }
 
     #[inline]
@@ -111,16 +131,29 @@ mod tests {
             let values = [1.0, 2.0, 6.0].map(|value| value * size);
             let standard = Scaling::fit(ScalerKind::Standard, values.into_iter());
             assert!(
-                (standard.offset / size - 3.0).abs() < 1e-14 && (standard.scale / size - 7f64.sqrt()).abs() < 1e-14
+                (standard.offset / size - 3.0).abs() < 1e-14
+                    && (standard.scale / size - 7f64.sqrt()).abs() < 1e-14
             );
             let minmax = Scaling::fit(ScalerKind::Minmax, values.into_iter());
-            assert!((minmax.apply(values[0]) + 1.0).abs() < 1e-15 && (minmax.apply(values[2]) - 1.0).abs() < 1e-15);
-            assert_eq!(Scaling::fit(ScalerKind::None, values.into_iter()), Scaling::IDENTITY);
+            assert!(
+                (minmax.apply(values[0]) + 1.0).abs() < 1e-15
+                    && (minmax.apply(values[2]) - 1.0).abs() < 1e-15
+            );
+            assert_eq!(
+                Scaling::fit(ScalerKind::None, values.into_iter()),
+                Scaling::IDENTITY
+            );
         }
     }
 
     #[test]
     fn a_constant_column_becomes_exactly_zero() {
-        assert_eq!(Scaling::fit(ScalerKind::Standard, [0.1; 7].into_iter()), Scaling { offset: 0.1, scale: 1.0 });
+        assert_eq!(
+            Scaling::fit(ScalerKind::Standard, [0.1; 7].into_iter()),
+            Scaling {
+                offset: 0.1,
+                scale: 1.0
+            }
+        );
     }
 }

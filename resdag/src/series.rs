@@ -57,7 +57,12 @@ impl std::fmt::Debug for Values {
 impl From<Vec<f64>> for Series {
     /// A series of one column.
     fn from(values: Vec<f64>) -> Self {
-        Self { values: Values::Owned(values), width: 1, names: None, label: None }
+        Self {
+            values: Values::Owned(values),
+            width: 1,
+            names: None,
+            label: None,
+        }
     }
 }
 
@@ -81,7 +86,8 @@ impl Series {
 
     /// Whether every value is finite.
     pub(crate) fn is_finite(&self) -> bool {
-        matches!(self.values, Values::Shared(.., true)) || resdag_core::Error::check_finite("", self.values()).is_ok()
+        matches!(self.values, Values::Shared(.., true))
+            || resdag_core::Error::check_finite("", self.values()).is_ok()
     }
 
     pub(crate) fn first_row_not_finite(&self) -> Option<usize> {
@@ -89,13 +95,22 @@ impl Series {
     }
 
     /// The series, marked if the ranks have each found their own rows finite, so that none has to read the others.
-    pub(crate) fn checked_by<'a>(series: &'a [Self], ranks: &resdag_core::Ranks) -> Result<Cow<'a, [Self]>> {
-        if !series.iter().all(|series| matches!(series.values, Values::Shared(..))) {
+    pub(crate) fn checked_by<'a>(
+        series: &'a [Self],
+        ranks: &resdag_core::Ranks,
+    ) -> Result<Cow<'a, [Self]>> {
+        if !series
+            .iter()
+            .all(|series| matches!(series.values, Values::Shared(..)))
+        {
             return Ok(series.into());
         }
         let own = ranks.own_rows(&Vec::from_iter(series.iter().map(Self::len)));
-        let is_finite =
-            ranks.all("finite", own.into_iter().all(|(index, rows)| series[index].slice(rows).is_finite()))?;
+        let is_finite = ranks.all(
+            "finite",
+            own.into_iter()
+                .all(|(index, rows)| series[index].slice(rows).is_finite()),
+        )?;
         let mut series = series.to_vec();
         for series in &mut series {
             if let Values::Shared(.., flag) = &mut series.values {
@@ -108,9 +123,18 @@ impl Series {
     fn checked(values: Values, width: usize) -> Result<Self> {
         resdag_core::Error::check_positive("width", width)?;
         if !values.len().is_multiple_of(width) {
-            return Err(Error::invalid("the number of values", values.len(), format!("give whole rows of {width}")));
+            return Err(Error::invalid(
+                "the number of values",
+                values.len(),
+                format!("give whole rows of {width}"),
+            ));
         }
-        Ok(Self { values, width, names: None, label: None })
+        Ok(Self {
+            values,
+            width,
+            names: None,
+            label: None,
+        })
     }
 
     /// A series from its rows.
@@ -121,16 +145,26 @@ impl Series {
         resdag_core::Error::check_positive("the number of rows", rows.len())?;
         let width = rows[0].as_ref().len();
         for (index, row) in rows.iter().enumerate() {
-            resdag_core::Error::check_size(format_args!("values in row {}", index + 1), width, row.as_ref().len())?;
+            resdag_core::Error::check_size(
+                format_args!("values in row {}", index + 1),
+                width,
+                row.as_ref().len(),
+            )?;
         }
-        Self::new(rows.iter().flat_map(AsRef::as_ref).copied().collect(), width)
+        Self::new(
+            rows.iter().flat_map(AsRef::as_ref).copied().collect(),
+            width,
+        )
     }
 
     /// Names the columns. A model finds named columns in any order.
     ///
     /// # Errors
     /// If there is not one name for each column.
-    pub fn with_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+    pub fn with_names(
+        mut self,
+        names: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<Self> {
         let names: Arc<[String]> = names.into_iter().map(Into::into).collect();
         resdag_core::Error::check_size("column names", self.width, names.len())?;
         self.names = Some(names);
@@ -166,7 +200,11 @@ impl Series {
 
     /// The columns' names: `x1`, `x2` and so on, unless others were given.
     pub fn names(&self) -> Vec<String> {
-        let made_up = || (1..=self.width).map(|number| format!("x{number}")).collect();
+        let made_up = || {
+            (1..=self.width)
+                .map(|number| format!("x{number}"))
+                .collect()
+        };
         self.given_names().map_or_else(made_up, <[String]>::to_vec)
     }
 
@@ -182,7 +220,11 @@ impl Series {
 
     /// All values, row after row, without a copy unless they are shared.
     pub fn into_values(self) -> Vec<f64> {
-        if let Values::Owned(values) = self.values { values } else { self.values.to_vec() }
+        if let Values::Owned(values) = self.values {
+            values
+        } else {
+            self.values.to_vec()
+        }
     }
 
     /// The rows, in order.
@@ -202,7 +244,12 @@ impl Series {
 
     /// The same columns with other values, which must fill whole rows.
     pub(crate) fn with_values(&self, values: Vec<f64>) -> Self {
-        Self { values: Values::Owned(values), width: self.width, names: self.names.clone(), label: self.label.clone() }
+        Self {
+            values: Values::Owned(values),
+            width: self.width,
+            names: self.names.clone(),
+            label: self.label.clone(),
+        }
     }
 
     /// Those of the given rows that exist.
@@ -222,9 +269,15 @@ impl Series {
         match &self.values {
             Values::Owned(values) => self.with_values(values[kept].to_vec()),
             Values::Shared(owner, range, is_finite) => {
-                let values =
-                    Values::Shared(owner.clone(), range.start + kept.start..range.start + kept.end, *is_finite);
-                Self { values, ..self.with_values(Vec::new()) }
+                let values = Values::Shared(
+                    owner.clone(),
+                    range.start + kept.start..range.start + kept.end,
+                    *is_finite,
+                );
+                Self {
+                    values,
+                    ..self.with_values(Vec::new())
+                }
             }
         }
     }
@@ -240,9 +293,20 @@ impl Series {
     /// If the two differ in length.
     pub fn beside(&self, other: &Self) -> Result<Self> {
         resdag_core::Error::check_size("rows of the second series", self.len(), other.len())?;
-        let values = self.rows().zip(other.rows()).flat_map(|(own, other)| own.iter().chain(other)).copied().collect();
-        let names = (self.has_names() && other.has_names()).then(|| [self.names(), other.names()].concat().into());
-        Ok(Self { values: Values::Owned(values), width: self.width + other.width, names, label: self.label.clone() })
+        let values = self
+            .rows()
+            .zip(other.rows())
+            .flat_map(|(own, other)| own.iter().chain(other))
+            .copied()
+            .collect();
+        let names = (self.has_names() && other.has_names())
+            .then(|| [self.names(), other.names()].concat().into());
+        Ok(Self {
+            values: Values::Owned(values),
+            width: self.width + other.width,
+            names,
+            label: self.label.clone(),
+        })
     }
 
     pub(crate) fn label(&self) -> Option<&str> {

@@ -17,7 +17,10 @@ struct Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         CALLS.set(CALLS.get() + 1);
-        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
+        PEAK.fetch_max(
+            LIVE.fetch_add(layout.size(), Relaxed) + layout.size(),
+            Relaxed,
+        );
         // SAFETY: the caller's promises are the same.
         unsafe { System.alloc(layout) }
     }
@@ -48,7 +51,11 @@ fn steps_allocate_nothing_and_memory_follows_the_weights() {
         "units = 70\n topology = 'diagonals'\n drivers = ['z']",
         "cell = 'ngrc'\n degree = 3",
     ] {
-        let mut stepper = Config::from_toml(toml).unwrap().fit(&data).unwrap().stepper();
+        let mut stepper = Config::from_toml(toml)
+            .unwrap()
+            .fit(&data)
+            .unwrap()
+            .stepper();
         let before = CALLS.get();
         data.rows().for_each(|row| _ = stepper.step(row).unwrap());
         assert_eq!(CALLS.get(), before, "{toml}");
@@ -58,9 +65,21 @@ fn steps_allocate_nothing_and_memory_follows_the_weights() {
         let data = Lorenz::default().generate(rows).unwrap();
         peak_bytes(|| _ = Esn::new(50).ridge(1e-3).fit(&data).unwrap())
     };
-    assert!(fit_bytes(20_000) + 100_000 > fit_bytes(200_000), "a fit's memory grows with the rows");
+    assert!(
+        fit_bytes(20_000) + 100_000 > fit_bytes(200_000),
+        "a fit's memory grows with the rows"
+    );
 
     let huge = Esn::new(100_000).density(1e-4);
-    let bytes = peak_bytes(|| assert_eq!(huge.reservoir(&data).unwrap().states(&data.slice(..5)).unwrap().len(), 5));
+    let bytes = peak_bytes(|| {
+        assert_eq!(
+            huge.reservoir(&data)
+                .unwrap()
+                .states(&data.slice(..5))
+                .unwrap()
+                .len(),
+            5
+        )
+    });
     assert!(bytes < 200_000_000, "{bytes} bytes");
 }

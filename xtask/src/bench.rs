@@ -6,7 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::process::{cargo, for_timing, output, python_with, run, target, without_cargo_variables};
+use crate::process::{
+    cargo, for_timing, output, python_with, run, target, without_cargo_variables,
+};
 
 const BACKENDS: [&str; 2] = ["faer", "blas"];
 const PACKAGE: &str = "--locked --package resdag-bench --features blas";
@@ -41,16 +43,29 @@ impl Bench {
         run(&mut cargo(&format!("build --release {PACKAGE}")))?;
         let mut setup = String::new();
         for backend in BACKENDS {
-            setup += &format!("- {backend}: {}", output(measurer().args(["describe", "--backend", backend]))?);
+            setup += &format!(
+                "- {backend}: {}",
+                output(measurer().args(["describe", "--backend", backend]))?
+            );
         }
         if self.survey {
             run(&mut cargo("build --release --locked"))?;
             let mut survey = Command::new(self.python()?);
-            survey.arg("resdag-bench/peers/survey.py").arg(target().join("release")).args(&self.only);
+            survey
+                .arg("resdag-bench/peers/survey.py")
+                .arg(target().join("release"))
+                .args(&self.only);
             run(for_timing(survey.args(self.peers.then_some("--peers"))))?;
         } else if self.peers {
-            let chart = self.chart.iter().flat_map(|path| ["--chart".as_ref(), path.as_os_str()]);
-            run(measurer().arg("peers").arg(self.python()?).args(&self.only).args(chart))?;
+            let chart = self
+                .chart
+                .iter()
+                .flat_map(|path| ["--chart".as_ref(), path.as_os_str()]);
+            run(measurer()
+                .arg("peers")
+                .arg(self.python()?)
+                .args(&self.only)
+                .args(chart))?;
         } else if self.sweep {
             run(measurer().arg("sweep"))?;
         } else {
@@ -67,7 +82,15 @@ impl Bench {
             false => python_with("lint", "xtask/lint-requirements.txt")?,
         };
         let mut pip = without_cargo_variables(Command::new(&python));
-        run(pip.args(["-m", "pip", "install", "--quiet", "--force-reinstall", "--no-deps", "./resdag-py"]))?;
+        run(pip.args([
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--force-reinstall",
+            "--no-deps",
+            "./resdag-py",
+        ]))?;
         Ok(python)
     }
 }
@@ -82,7 +105,12 @@ fn suite(only: &[String]) -> Result<()> {
     for runner in runners {
         let filter = format!("({}).*/{runner}$", only.join("|"));
         let mut command = cargo(&format!("bench {PACKAGE} --bench suite -- --quiet"));
-        run(for_timing(command.arg(filter).env("CRITERION_HOME", &results).stdout(std::io::stderr())))?;
+        run(for_timing(
+            command
+                .arg(filter)
+                .env("CRITERION_HOME", &results)
+                .stdout(std::io::stderr()),
+        ))?;
     }
     run(measurer().arg("medians").arg(results))
 }

@@ -11,7 +11,9 @@ const BLAS_ALONE: &str = "--locked --package resdag-cli --no-default-features --
 
 pub fn run() -> Result<()> {
     step(&mut cargo("fmt --all --check"))?;
-    step(&mut cargo(&format!("clippy {EVERYTHING} --all-targets -- --deny warnings")))?;
+    step(&mut cargo(&format!(
+        "clippy {EVERYTHING} --all-targets -- --deny warnings"
+    )))?;
     step(cargo(&format!("doc {EVERYTHING} --no-deps")).env("RUSTDOCFLAGS", "--deny warnings"))?;
     let python = python_with("lint", "xtask/lint-requirements.txt")?;
     for tool in ["ruff check .", "ruff format --check .", "mypy"] {
@@ -20,15 +22,24 @@ pub fn run() -> Result<()> {
 
     step(&mut cargo(&format!("test {EVERYTHING}")))?;
     for example in ["narma", "deep", "online", "infer_z", "extension"] {
-        step(&mut cargo(&format!("run --locked --package resdag --example {example}")))?;
+        step(&mut cargo(&format!(
+            "run --locked --package resdag --example {example}"
+        )))?;
     }
-    let packages = output(&mut cargo(&format!("tree {BLAS_ALONE} --edges normal,build --prefix none")))?;
-    ensure!(!packages.lines().any(|line| line.starts_with("faer")), "a build with only `blas` contains faer");
+    let packages = output(&mut cargo(&format!(
+        "tree {BLAS_ALONE} --edges normal,build --prefix none"
+    )))?;
+    ensure!(
+        !packages.lines().any(|line| line.starts_with("faer")),
+        "a build with only `blas` contains faer"
+    );
     step(&mut cargo(&format!("test {BLAS_ALONE}")))?;
     cross_validate()?;
     crate::install::check()
 }
 
 pub fn cross_validate() -> Result<()> {
-    step(&mut cargo("run --locked --package xtask --features blas --bin cross-validate"))
+    step(&mut cargo(
+        "run --locked --package xtask --features blas --bin cross-validate",
+    ))
 }

@@ -35,14 +35,22 @@ fn builds() -> PathBuf {
 }
 
 fn check_skill(valid_steps: Option<u64>, printed: &str) -> Result<()> {
-    ensure!(valid_steps >= Some(LEAST_VALID_STEPS), "the forecast is poor: {printed}");
+    ensure!(
+        valid_steps >= Some(LEAST_VALID_STEPS),
+        "the forecast is poor: {printed}"
+    );
     Ok(())
 }
 
 /// Runs a program that prints its valid steps.
 fn check_program(program: &mut Command) -> Result<()> {
     let printed = output(program)?;
-    check_skill(printed.split_whitespace().find_map(|word| word.parse().ok()), &printed)
+    check_skill(
+        printed
+            .split_whitespace()
+            .find_map(|word| word.parse().ok()),
+        &printed,
+    )
 }
 
 impl Site {
@@ -51,11 +59,24 @@ impl Site {
         let site = Self(tempfile::tempdir()?);
         let git = |words: &str| {
             let mut command = Command::new("git");
-            command.args(["-c", "user.name=resdag", "-c", "user.email=", "-c", "commit.gpgsign=false"]);
-            command.arg("--git-dir").arg(site.path("source/.git")).args(words.split(' ')).current_dir(workspace());
+            command.args([
+                "-c",
+                "user.name=resdag",
+                "-c",
+                "user.email=",
+                "-c",
+                "commit.gpgsign=false",
+            ]);
+            command
+                .arg("--git-dir")
+                .arg(site.path("source/.git"))
+                .args(words.split(' '))
+                .current_dir(workspace());
             command
         };
-        run(Command::new("git").args(["init", "--quiet"]).arg(site.path("source")))?;
+        run(Command::new("git")
+            .args(["init", "--quiet"])
+            .arg(site.path("source")))?;
         run(&mut git("--work-tree . add --all"))?;
         run(&mut git("commit --quiet --message=Copy"))?;
         run(git("reset --quiet --hard").current_dir(site.path("source")))?;
@@ -68,14 +89,21 @@ impl Site {
 
     fn cargo(&self, folder: &str, arguments: &str) -> Command {
         let mut command = cargo(arguments);
-        command.current_dir(self.path(folder)).env("CARGO_TARGET_DIR", builds());
+        command
+            .current_dir(self.path(folder))
+            .env("CARGO_TARGET_DIR", builds());
         command.env("CARGO_INSTALL_ROOT", self.path("installed"));
         command
     }
 
     fn command_from_git(&self, backend: &str, features: &str) -> Result<()> {
         let url = format!("file://{}", self.path("source").display());
-        run(self.cargo("", &format!("install --quiet --locked --force resdag-cli {features} --git")).arg(url))?;
+        run(self
+            .cargo(
+                "",
+                &format!("install --quiet --locked --force resdag-cli {features} --git"),
+            )
+            .arg(url))?;
         self.forecast(backend)
     }
 
@@ -87,9 +115,16 @@ impl Site {
         for name in LIBRARIES.into_iter().chain(["resdag-cli"]) {
             let archive = builds().join(format!("package/{name}-{VERSION}.crate"));
             // Cargo's archives carry a fixed time, which would pass for that of an earlier build.
-            run(Command::new("tar").arg("-xmf").arg(archive).current_dir(self.path("crates")))?;
+            run(Command::new("tar")
+                .arg("-xmf")
+                .arg(archive)
+                .current_dir(self.path("crates")))?;
             for file in ["README.md", "LICENSE-MIT", "LICENSE-APACHE"] {
-                ensure!(self.path(&format!("crates/{name}-{VERSION}/{file}")).is_file(), "{name} lacks {file}");
+                ensure!(
+                    self.path(&format!("crates/{name}-{VERSION}/{file}"))
+                        .is_file(),
+                    "{name} lacks {file}"
+                );
             }
             if LIBRARIES.contains(&name) {
                 patches += &format!("{name} = {{ path = \"{name}-{VERSION}\" }}\n");
@@ -99,7 +134,10 @@ impl Site {
     }
 
     fn command_from_crates(&self) -> Result<()> {
-        run(&mut self.cargo("crates", &format!("install --quiet --force --path resdag-cli-{VERSION}")))?;
+        run(&mut self.cargo(
+            "crates",
+            &format!("install --quiet --force --path resdag-cli-{VERSION}"),
+        ))?;
         self.forecast("faer")
     }
 
@@ -107,37 +145,60 @@ impl Site {
     fn program_on(&self, backend: &str) -> Result<()> {
         let folder = format!("crates/on-{backend}");
         run(&mut self.cargo("crates", &format!("new --quiet --vcs none on-{backend}")))?;
-        let dependency =
-            format!("resdag = {{ version = \"{VERSION}\", default-features = false, features = [\"{backend}\"] }}\n");
+        let dependency = format!(
+            "resdag = {{ version = \"{VERSION}\", default-features = false, features = [\"{backend}\"] }}\n"
+        );
         let manifest = self.path(&format!("{folder}/Cargo.toml"));
         fs::write(&manifest, fs::read_to_string(&manifest)? + &dependency)?;
         let readme = fs::read_to_string(self.path("source/README.md"))?;
-        fs::write(self.path(&format!("{folder}/src/main.rs")), String::from_iter(manual::blocks(&readme, "rust")))?;
+        fs::write(
+            self.path(&format!("{folder}/src/main.rs")),
+            String::from_iter(manual::blocks(&readme, "rust")),
+        )?;
         check_program(&mut self.cargo(&folder, "run --quiet --release"))?;
-        let other = if backend == "faer" { "openblas" } else { "faer" };
+        let other = if backend == "faer" {
+            "openblas"
+        } else {
+            "faer"
+        };
         let packages = output(&mut self.cargo(&folder, "tree --edges normal,build --prefix none"))?;
-        ensure!(!packages.lines().any(|line| line.starts_with(other)), "a build with only {backend} contains {other}");
+        ensure!(
+            !packages.lines().any(|line| line.starts_with(other)),
+            "a build with only {backend} contains {other}"
+        );
         Ok(())
     }
 
     /// Builds the wheel, installs it in a new environment, and runs the package's tests there.
     fn wheel(&self) -> Result<PathBuf> {
-        run(Command::new("python3").args(["-m", "venv"]).arg(self.path("python")))?;
+        run(Command::new("python3")
+            .args(["-m", "venv"])
+            .arg(self.path("python")))?;
         let interpreter = python_in(&self.path("python"));
         let python = |words: &str| {
             let mut command = Command::new(&interpreter);
-            command.args(words.split(' ')).current_dir(self.path("")).env("CARGO_TARGET_DIR", builds());
+            command
+                .args(words.split(' '))
+                .current_dir(self.path(""))
+                .env("CARGO_TARGET_DIR", builds());
             command
         };
         run(
-            python("-m pip wheel --quiet --wheel-dir wheels ./source/resdag-py").env("MATURIN_PEP517_ARGS", "--locked")
+            python("-m pip wheel --quiet --wheel-dir wheels ./source/resdag-py")
+                .env("MATURIN_PEP517_ARGS", "--locked"),
         )?;
-        run(&mut python("-m pip install --quiet --no-index --find-links wheels resdag-rs"))?;
+        run(&mut python(
+            "-m pip install --quiet --no-index --find-links wheels resdag-rs",
+        ))?;
         let job = "import resdag_rs as rd; x = rd.generate('lorenz', 3000); \
                    print(rd.valid_steps(rd.fit(x[:2000]).forecast(x[:2000], 1000), x[2000:]))";
         check_program(python("-c").arg(job))?;
-        run(&mut python("-m pip install --quiet --requirement source/resdag-py/tests/requirements.txt"))?;
-        run(&mut python("-m pytest --quiet -p no:cacheprovider source/resdag-py/tests"))?;
+        run(&mut python(
+            "-m pip install --quiet --requirement source/resdag-py/tests/requirements.txt",
+        ))?;
+        run(&mut python(
+            "-m pytest --quiet -p no:cacheprovider source/resdag-py/tests",
+        ))?;
         Ok(interpreter)
     }
 
@@ -146,13 +207,24 @@ impl Site {
         let folder = tempfile::tempdir()?;
         let resdag = |words: &str| {
             let mut command = Command::new(self.path("installed/bin/resdag"));
-            output(command.args(words.split(' ')).args(["--backend", backend]).current_dir(&folder))
+            output(
+                command
+                    .args(words.split(' '))
+                    .args(["--backend", backend])
+                    .current_dir(&folder),
+            )
         };
         resdag("generate lorenz --steps 4000 -o data.csv")?;
         let forecast = resdag("forecast data.csv --horizon 50 --plot forecast.png")?;
-        ensure!(forecast.lines().count() == 51 && is_png(&folder.path().join("forecast.png")), "no forecast came");
+        ensure!(
+            forecast.lines().count() == 51 && is_png(&folder.path().join("forecast.png")),
+            "no forecast came"
+        );
         let backtest = resdag("evaluate data.csv --horizon 500 --json")?;
-        check_skill(serde_json::from_str::<serde_json::Value>(&backtest)?["model"]["valid_steps"].as_u64(), &backtest)
+        check_skill(
+            serde_json::from_str::<serde_json::Value>(&backtest)?["model"]["valid_steps"].as_u64(),
+            &backtest,
+        )
     }
 }
 

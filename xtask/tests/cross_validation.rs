@@ -16,7 +16,9 @@ impl Wrong {
     fn spoil<'a, T: Real>(&self, method: &str, values: impl IntoIterator<Item = &'a mut T>) {
         if method == self.method {
             let error = if method == "advance" { 1e-7 } else { 0.0 } + 4_000.0 * T::PRECISION;
-            values.into_iter().for_each(|value| *value *= T::narrow(1.0 + error));
+            values
+                .into_iter()
+                .for_each(|value| *value *= T::narrow(1.0 + error));
         }
     }
 }
@@ -34,24 +36,41 @@ impl<T: Real> MatrixOps<T> for Wrong {
             .map(|()| self.spoil("add_product", out.iter_mut()))
     }
 
-    fn rank_update(&self, mut gram: DMatrixViewMut<'_, T>, scale: T, rows: DMatrixView<'_, T>) -> Result<()> {
+    fn rank_update(
+        &self,
+        mut gram: DMatrixViewMut<'_, T>,
+        scale: T,
+        rows: DMatrixView<'_, T>,
+    ) -> Result<()> {
         T::backend(&self.right)
             .rank_update(gram.as_view_mut(), scale, rows)
             .map(|()| self.spoil("rank_update", gram.iter_mut()))
     }
 
     fn cholesky(&self, mut matrix: DMatrixViewMut<'_, T>) -> Result<()> {
-        T::backend(&self.right).cholesky(matrix.as_view_mut()).map(|()| self.spoil("cholesky", matrix.iter_mut()))
+        T::backend(&self.right)
+            .cholesky(matrix.as_view_mut())
+            .map(|()| self.spoil("cholesky", matrix.iter_mut()))
     }
 
-    fn solve_triangular(&self, upper: Operand<'_, T>, mut right: DMatrixViewMut<'_, T>) -> Result<()> {
+    fn solve_triangular(
+        &self,
+        upper: Operand<'_, T>,
+        mut right: DMatrixViewMut<'_, T>,
+    ) -> Result<()> {
         T::backend(&self.right)
             .solve_triangular(upper, right.as_view_mut())
             .map(|()| self.spoil("solve", right.iter_mut()))
     }
 
-    fn qr_update(&self, mut upper: DMatrixViewMut<'_, T>, rows: DMatrixViewMut<'_, T>) -> Result<()> {
-        T::backend(&self.right).qr_update(upper.as_view_mut(), rows).map(|()| self.spoil("qr_update", upper.iter_mut()))
+    fn qr_update(
+        &self,
+        mut upper: DMatrixViewMut<'_, T>,
+        rows: DMatrixViewMut<'_, T>,
+    ) -> Result<()> {
+        T::backend(&self.right)
+            .qr_update(upper.as_view_mut(), rows)
+            .map(|()| self.spoil("qr_update", upper.iter_mut()))
     }
 
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
@@ -109,7 +128,11 @@ fn a_fault_in_any_method_fails_its_own_comparison_in_both_precisions() {
         let report = against(method);
         assert!(report.verdict().is_err() && report.to_string().contains("FAILED"));
         assert_eq!(
-            report.0.iter().filter(|row| row.name == comparison && !row.passes()).count(),
+            report
+                .0
+                .iter()
+                .filter(|row| row.name == comparison && !row.passes())
+                .count(),
             2,
             "{method}\n{report}"
         );

@@ -28,7 +28,9 @@ impl Demo {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let plot = PlotFile::new(Some(&self.plot), &mut Files::reading([]))?;
         let system = Lorenz::default();
-        let (history, truth) = system.generate(TRAINING_ROWS + HORIZON)?.split_at(TRAINING_ROWS);
+        let (history, truth) = system
+            .generate(TRAINING_ROWS + HORIZON)?
+            .split_at(TRAINING_ROWS);
         let started = Instant::now();
         let model = Config::default().fit_on(std::slice::from_ref(&history), engine)?;
         let forecast = model.forecast(&history, HORIZON)?;
@@ -39,7 +41,9 @@ impl Demo {
 
         let shown = history.slice(TRAINING_ROWS - SHOWN_HISTORY..);
         let figure = Figure {
-            title: format!("Lorenz system: the forecast is valid for {lyapunov_times:.1} Lyapunov times"),
+            title: format!(
+                "Lorenz system: the forecast is valid for {lyapunov_times:.1} Lyapunov times"
+            ),
             band: None,
             timeline: None,
             panels: history.names(),
@@ -50,13 +54,22 @@ impl Demo {
                     first_row: TRAINING_ROWS - SHOWN_HISTORY + 1,
                     series: &shown,
                 },
-                Trace { label: "truth", colour: TRUTH, first_row: TRAINING_ROWS + 1, series: &truth },
-                Trace { label: "forecast", colour: MODELLED, first_row: TRAINING_ROWS + 1, series: &forecast },
+                Trace {
+                    label: "truth",
+                    colour: TRUTH,
+                    first_row: TRAINING_ROWS + 1,
+                    series: &truth,
+                },
+                Trace {
+                    label: "forecast",
+                    colour: MODELLED,
+                    first_row: TRAINING_ROWS + 1,
+                    series: &forecast,
+                },
             ],
         };
         plot.map(|plot| plot.draw(&figure)).transpose()?;
-        let json =
-            json!({ "valid_steps": steps, "valid_time": time, "lyapunov_times": lyapunov_times, "seconds": seconds });
+        let json = json!({ "valid_steps": steps, "valid_time": time, "lyapunov_times": lyapunov_times, "seconds": seconds });
         let text = format!(
             "Fitted {TRAINING_ROWS} rows of the Lorenz system and forecast {HORIZON} more in {seconds:.2} s on {}.\n\
              Valid time: {lyapunov_times:.1} Lyapunov times ({steps} steps with an error under {VALID_ERROR}).",

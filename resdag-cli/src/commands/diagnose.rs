@@ -33,7 +33,9 @@ pub struct Diagnose {
 fn unless_it_fails<T>(name: &str, outcome: resdag::Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error @ resdag::Error::Core(resdag::core::Error::Invalid { .. })) => Err(error.into()),
-        outcome => Ok(outcome.inspect_err(|error| say(format_args!("No {name}: {error}"))).ok()),
+        outcome => Ok(outcome
+            .inspect_err(|error| say(format_args!("No {name}: {error}")))
+            .ok()),
     }
 }
 
@@ -41,15 +43,30 @@ impl Diagnose {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (model, data) = self.input.model(engine, |_| Ok(()))?;
         let series = only(data)?;
-        let (reservoir, options) =
-            (model.reservoir(), LyapunovOptions { exponents: self.exponents, steps: self.steps, dt: self.dt });
-        let exponents = unless_it_fails("Lyapunov spectrum", model.lyapunov_spectrum(&series, &options))?;
+        let (reservoir, options) = (
+            model.reservoir(),
+            LyapunovOptions {
+                exponents: self.exponents,
+                steps: self.steps,
+                dt: self.dt,
+            },
+        );
+        let exponents = unless_it_fails(
+            "Lyapunov spectrum",
+            model.lyapunov_spectrum(&series, &options),
+        )?;
         let dimension = exponents.as_deref().and_then(kaplan_yorke_dimension);
         let memory = unless_it_fails("memory capacity", reservoir.memory_capacity(self.max_delay))?;
-        let radius =
-            unless_it_fails("effective spectral radius", reservoir.effective_spectral_radius(&series))?.flatten();
+        let radius = unless_it_fails(
+            "effective spectral radius",
+            reservoir.effective_spectral_radius(&series),
+        )?
+        .flatten();
         let recent = series.slice(series.len().saturating_sub(ESP_ROWS)..);
-        let late = EspOptions { window: Some(recent.len().div_ceil(4)), ..EspOptions::default() };
+        let late = EspOptions {
+            window: Some(recent.len().div_ceil(4)),
+            ..EspOptions::default()
+        };
         let has_state = reservoir.cell()?.state_width() > 0;
         let esp = if has_state {
             unless_it_fails("ESP index", reservoir.esp(&recent, &late))?.map(|esp| esp.index)
@@ -57,16 +74,33 @@ impl Diagnose {
             None
         };
 
-        let listed = |values: &[f64]| values.iter().map(|value| format!("{value:.4}")).collect::<Vec<_>>().join(", ");
+        let listed = |values: &[f64]| {
+            values
+                .iter()
+                .map(|value| format!("{value:.4}"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let lines = [
             ("Lyapunov exponents", exponents.as_deref().map(listed)),
-            ("Kaplan–Yorke dimension", dimension.map(|value| format!("{value:.3}"))),
+            (
+                "Kaplan–Yorke dimension",
+                dimension.map(|value| format!("{value:.3}")),
+            ),
             ("Memory capacity", memory.map(|value| format!("{value:.2}"))),
-            ("Effective spectral radius", radius.map(|value| format!("{value:.3}"))),
-            ("ESP index, late rows", esp.map(|value| format!("{value:.3e}"))),
+            (
+                "Effective spectral radius",
+                radius.map(|value| format!("{value:.3}")),
+            ),
+            (
+                "ESP index, late rows",
+                esp.map(|value| format!("{value:.3e}")),
+            ),
         ];
-        let lines: Vec<_> =
-            lines.into_iter().filter_map(|(name, value)| Some(format!("{name:<27}{}", value?))).collect();
+        let lines: Vec<_> = lines
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("{name:<27}{}", value?)))
+            .collect();
         let json = json!({
             "lyapunov_exponents": exponents, "kaplan_yorke_dimension": dimension, "memory_capacity": memory,
             "effective_spectral_radius": radius, "esp_index": esp,

@@ -41,32 +41,68 @@ pub struct Esp {
 impl Esp {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let mut files = Files::reading(self.input.files());
-        let output = self.output.as_deref().map(|path| files.output(path)).transpose()?;
+        let output = self
+            .output
+            .as_deref()
+            .map(|path| files.output(path))
+            .transpose()?;
         let plot = PlotFile::new(self.plot.as_deref(), &mut files)?;
         let (reservoir, data) = self.input.reservoir(engine)?;
-        let Self { iterations, transient, window, relative, .. } = self;
-        let options = EspOptions { iterations, transient, window, relative, ..EspOptions::default() };
+        let Self {
+            iterations,
+            transient,
+            window,
+            relative,
+            ..
+        } = self;
+        let options = EspOptions {
+            iterations,
+            transient,
+            window,
+            relative,
+            ..EspOptions::default()
+        };
         let resdag::Esp { index, mut history } = reservoir.esp(&only(data)?, &options)?;
 
         let names = (1..=iterations).map(|number| format!("restart{number}"));
-        let distances = Series::new(history.swap_remove(0).data.into(), iterations)?.with_names(names)?;
-        let means: Vec<f64> = distances.rows().map(|row| row.iter().sum::<f64>() / iterations as f64).collect();
+        let distances =
+            Series::new(history.swap_remove(0).data.into(), iterations)?.with_names(names)?;
+        let means: Vec<f64> = distances
+            .rows()
+            .map(|row| row.iter().sum::<f64>() / iterations as f64)
+            .collect();
         let last = means[means.len() - 1];
-        output.map(|output| output.write_table(&distances)).transpose()?;
+        output
+            .map(|output| output.write_table(&distances))
+            .transpose()?;
         if let Some(plot) = plot {
-            let logs = Series::from(means.iter().map(|mean| mean.max(PLOT_FLOOR).log10()).collect::<Vec<_>>());
+            let logs = Series::from(
+                means
+                    .iter()
+                    .map(|mean| mean.max(PLOT_FLOOR).log10())
+                    .collect::<Vec<_>>(),
+            );
             plot.draw(&Figure {
                 title: format!("{}: ESP index {index:.3e}", short_name(&self.input.data)),
                 band: None,
                 timeline: None,
                 panels: vec!["log10 of the mean distance between runs".into()],
-                traces: vec![Trace { label: "", colour: MODELLED, first_row: transient + 1, series: &logs }],
+                traces: vec![Trace {
+                    label: "",
+                    colour: MODELLED,
+                    first_row: transient + 1,
+                    series: &logs,
+                }],
             })?;
         }
         let json = json!({
             "index": index, "last_distance": last, "iterations": iterations, "transient": transient, "window": window,
             "relative": relative,
         });
-        report(self.json, &json, format_args!("ESP index: {index:.6e}\nMean distance in the last row: {last:.3e}"))
+        report(
+            self.json,
+            &json,
+            format_args!("ESP index: {index:.6e}\nMean distance in the last row: {last:.3e}"),
+        )
     }
 }

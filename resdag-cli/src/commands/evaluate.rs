@@ -37,27 +37,62 @@ pub struct Evaluate {
 
 impl Evaluate {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let plot = PlotFile::new(self.plot.as_deref(), &mut Files::reading(self.input.files()))?;
-        let Self { horizon, origins, test_share, season, .. } = self;
-        let backtest = Backtest { horizon, origins, test_share, season };
+        let plot = PlotFile::new(
+            self.plot.as_deref(),
+            &mut Files::reading(self.input.files()),
+        )?;
+        let Self {
+            horizon,
+            origins,
+            test_share,
+            season,
+            ..
+        } = self;
+        let backtest = Backtest {
+            horizon,
+            origins,
+            test_share,
+            season,
+        };
         let evaluation = if let Some((model, data)) = self.input.saved(engine)? {
             model.evaluate(&only(data)?, &backtest)?
         } else {
             let (config, data) = self.input.described(engine)?;
             config.evaluate_on(&only(data)?, &backtest, engine)?
         };
-        report(self.json, &serde_json::to_value(&evaluation)?, describe(&evaluation)?)?;
+        report(
+            self.json,
+            &serde_json::to_value(&evaluation)?,
+            describe(&evaluation)?,
+        )?;
 
         let Some(plot) = plot else { return Ok(()) };
-        let Evaluation { model, last_value, seasonal, season, .. } = evaluation;
-        let [model, last_value, seasonal] = [model, last_value, seasonal].map(|errors| Series::from(errors.by_lead));
+        let Evaluation {
+            model,
+            last_value,
+            seasonal,
+            season,
+            ..
+        } = evaluation;
+        let [model, last_value, seasonal] =
+            [model, last_value, seasonal].map(|errors| Series::from(errors.by_lead));
         let seasonal_label = format!("last season of {season} rows");
-        let traces =
-            [("last value", TRUTH, &last_value), (&seasonal_label, OBSERVED, &seasonal), ("model", MODELLED, &model)];
+        let traces = [
+            ("last value", TRUTH, &last_value),
+            (&seasonal_label, OBSERVED, &seasonal),
+            ("model", MODELLED, &model),
+        ];
         plot.draw(&Figure {
             title: format!("{}: error by rows ahead", short_name(&self.input.data)),
             panels: vec!["error, in standard deviations".into()],
-            traces: traces.map(|(label, colour, series)| Trace { label, colour, first_row: 1, series }).into(),
+            traces: traces
+                .map(|(label, colour, series)| Trace {
+                    label,
+                    colour,
+                    first_row: 1,
+                    series,
+                })
+                .into(),
             band: None,
             timeline: None,
         })
@@ -65,23 +100,53 @@ impl Evaluate {
 }
 
 fn describe(
-    Evaluation { training_rows, origins, model, last_value, seasonal, season, .. }: &Evaluation,
+    Evaluation {
+        training_rows,
+        origins,
+        model,
+        last_value,
+        seasonal,
+        season,
+        ..
+    }: &Evaluation,
 ) -> Result<String> {
     let all = [model, last_value, seasonal];
     let horizon = model.by_lead.len();
     let mut text = format!(
         "{origins} forecasts from after row {training_rows}. Root-mean-square errors, in standard deviations:\n\n"
     );
-    writeln!(text, "{:<12}{:>12}{:>12}{:>12}", "Rows ahead", "Model", "Last value", format!("Season {season}"))?;
+    writeln!(
+        text,
+        "{:<12}{:>12}{:>12}{:>12}",
+        "Rows ahead",
+        "Model",
+        "Last value",
+        format!("Season {season}")
+    )?;
     let shown = SHOWN_LEADS.min(horizon);
     let leads = (0..shown).map(|index| index * (horizon - 1) / (shown - 1).max(1));
-    let rows = leads.map(|lead| ((lead + 1).to_string(), all.map(|errors| errors.by_lead[lead])));
+    let rows = leads.map(|lead| {
+        (
+            (lead + 1).to_string(),
+            all.map(|errors| errors.by_lead[lead]),
+        )
+    });
     for (name, errors) in rows.chain([("all".into(), all.map(|errors| errors.overall))]) {
         let cell = |error: f64| {
-            if (1e-3..1e4).contains(&error) { format!("{error:>12.4}") } else { format!("{error:>12.2e}") }
+            if (1e-3..1e4).contains(&error) {
+                format!("{error:>12.4}")
+            } else {
+                format!("{error:>12.2e}")
+            }
         };
         writeln!(text, "{name:<12}{}", errors.map(cell).concat())?;
     }
-    write!(text, "{:<12}{}", "Valid steps", all.map(|errors| format!("{:>12}", errors.valid_steps)).concat())?;
+    write!(
+        text,
+        "{:<12}{}",
+        "Valid steps",
+        all.map(|errors| format!("{:>12}", errors.valid_steps))
+            .concat()
+    )?;
     Ok(text)
 }

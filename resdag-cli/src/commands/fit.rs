@@ -35,12 +35,25 @@ impl FitTarget {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (output, _) = self.check(&None)?;
         let (config, series, labels) = self.read(engine)?;
-        let numbers = labels.iter().map(|label| table::number(label)).collect::<Option<Vec<f64>>>();
+        let numbers = labels
+            .iter()
+            .map(|label| table::number(label))
+            .collect::<Option<Vec<f64>>>();
         let model = match (&config.label_column, numbers) {
             (None, _) => config.fit_on(&series, engine)?,
-            (Some(column), Some(numbers)) if self.regress || numbers.iter().any(|number| number.fract() != 0.0) => {
-                let name = if let Column::Name(name) = column { name } else { "target" };
-                config.fit_sequences_on(&series, &Series::from(numbers).with_names([name])?, engine)?
+            (Some(column), Some(numbers))
+                if self.regress || numbers.iter().any(|number| number.fract() != 0.0) =>
+            {
+                let name = if let Column::Name(name) = column {
+                    name
+                } else {
+                    "target"
+                };
+                config.fit_sequences_on(
+                    &series,
+                    &Series::from(numbers).with_names([name])?,
+                    engine,
+                )?
             }
             (_, None) if self.regress => bail!("--regress needs labels that are all numbers"),
             _ => config.fit_classes_on(&series, &labels, engine)?,
@@ -50,7 +63,12 @@ impl FitTarget {
     }
 
     pub(super) fn check(&self, other_input: &Option<PathBuf>) -> Result<(Output, Files)> {
-        let mut files = Files::reading(self.data.iter().chain(self.options.files()).chain(other_input));
+        let mut files = Files::reading(
+            self.data
+                .iter()
+                .chain(self.options.files())
+                .chain(other_input),
+        );
         Ok((files.output(&self.output)?, files))
     }
 
@@ -62,24 +80,45 @@ impl FitTarget {
             Usage("--regress does not apply without --label-column".into())
         );
         let label = |data: &Data| {
-            data.identity
-                .label
-                .clone()
-                .with_context(|| format!("series {} has no label", data.key().map_or("1", |[_, key]| key)))
+            data.identity.label.clone().with_context(|| {
+                format!(
+                    "series {} has no label",
+                    data.key().map_or("1", |[_, key]| key)
+                )
+            })
         };
-        let labels = data.iter().filter(|_| config.label_column.is_some()).map(label).collect::<Result<_>>()?;
+        let labels = data
+            .iter()
+            .filter(|_| config.label_column.is_some())
+            .map(label)
+            .collect::<Result<_>>()?;
         let series = data.into_iter().map(|data| data.series).collect();
-        Ok((Config { horizon: self.horizon.or(config.horizon), ..config }, series, labels))
+        Ok((
+            Config {
+                horizon: self.horizon.or(config.horizon),
+                ..config
+            },
+            series,
+            labels,
+        ))
     }
 
     pub(super) fn save(&self, model: &Model, output: Output) -> Result<()> {
         output.write_bytes(&model.to_bytes()?)?;
-        if self.json { report(true, &serde_json::to_value(model.report())?, "") } else { Ok(()) }
+        if self.json {
+            report(true, &serde_json::to_value(model.report())?, "")
+        } else {
+            Ok(())
+        }
     }
 }
 
 /// Says what was fitted.
 pub(super) fn announce(model: &Model) {
     warn(model.warnings());
-    say(format_args!("Fitted {} to {}", model.config().summary(), inspect::describe_fit(model)));
+    say(format_args!(
+        "Fitted {} to {}",
+        model.config().summary(),
+        inspect::describe_fit(model)
+    ));
 }

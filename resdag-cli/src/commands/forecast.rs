@@ -40,13 +40,22 @@ impl Forecast {
         let mut files = Files::reading(self.input.files().chain(&self.future).chain(&self.truth));
         let (output, plot) = self.output.check(&mut files)?;
         // Before the fit, with the least that a row can take.
-        engine.check_memory(format_args!("a horizon of {}", self.horizon), 16.0 * self.horizon as f64)?;
+        engine.check_memory(
+            format_args!("a horizon of {}", self.horizon),
+            16.0 * self.horizon as f64,
+        )?;
         let read_future = |path| Table::read(path, &self.input.options.columns.reading, engine);
         let future = self.future.as_deref().map(read_future).transpose()?;
-        let (model, data) = self.input.model(engine, |config| self.adjust(config, future.as_ref()))?;
+        let (model, data) = self
+            .input
+            .model(engine, |config| self.adjust(config, future.as_ref()))?;
         let washout = model.report().washout;
-        if data.iter().any(|data| data.series.len() < washout) && model.config().pad_history != Some(true) {
-            say(format_args!("warning: the history is shorter than the washout of {washout} rows; see --pad-history"));
+        if data.iter().any(|data| data.series.len() < washout)
+            && model.config().pad_history != Some(true)
+        {
+            say(format_args!(
+                "warning: the history is shorter than the washout of {washout} rows; see --pad-history"
+            ));
         }
         let [one] = &data[..] else {
             ensure!(
@@ -65,16 +74,29 @@ impl Forecast {
                 return Err(error);
             }
         };
-        let interval = self.interval.map(|level| model.interval(history, &forecast, level)).transpose()?;
+        let interval = self
+            .interval
+            .map(|level| model.interval(history, &forecast, level))
+            .transpose()?;
         output.write_blocks(&[following(one, &*with_band(&forecast, interval.as_ref())?)])?;
 
-        let truth = self.truth.as_deref().map(|path| self.scored_truth(path, &model, &forecast, engine)).transpose()?;
+        let truth = self
+            .truth
+            .as_deref()
+            .map(|path| self.scored_truth(path, &model, &forecast, engine))
+            .transpose()?;
         let Some(plot) = plot else { return Ok(()) };
-        let title = format!("{}: the next {} rows", short_name(&self.input.data), self.horizon);
+        let title = format!(
+            "{}: the next {} rows",
+            short_name(&self.input.data),
+            self.horizon
+        );
         if let Some(grid) = &model.config().grid {
             return draw_field(plot, title, grid, &forecast, truth.as_ref());
         }
-        let first_shown = history.len().saturating_sub(self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN));
+        let first_shown = history
+            .len()
+            .saturating_sub(self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN));
         let shown = model.columns().feedback_of(&history.slice(first_shown..))?;
         plot.draw(&Figure {
             title,
@@ -83,52 +105,102 @@ impl Forecast {
             timeline: timeline.as_ref(),
             traces: truth
                 .iter()
-                .map(|series| Trace { label: "truth", colour: TRUTH, first_row: history.len() + 1, series })
+                .map(|series| Trace {
+                    label: "truth",
+                    colour: TRUTH,
+                    first_row: history.len() + 1,
+                    series,
+                })
                 .chain([
-                    Trace { label: "history", colour: OBSERVED, first_row: first_shown + 1, series: &shown },
-                    Trace { label: "forecast", colour: MODELLED, first_row: history.len() + 1, series: &forecast },
+                    Trace {
+                        label: "history",
+                        colour: OBSERVED,
+                        first_row: first_shown + 1,
+                        series: &shown,
+                    },
+                    Trace {
+                        label: "forecast",
+                        colour: MODELLED,
+                        first_row: history.len() + 1,
+                        series: &forecast,
+                    },
                 ])
                 .collect(),
         })
     }
 
     /// As many rows of the truth as the forecast has, if there are that many.
-    fn scored_truth(&self, path: &Path, model: &Model, forecast: &Series, engine: &Engine) -> Result<Series> {
+    fn scored_truth(
+        &self,
+        path: &Path,
+        model: &Model,
+        forecast: &Series,
+        engine: &Engine,
+    ) -> Result<Series> {
         let options = &self.input.options.columns;
-        let whole =
-            only(table::for_model(&Table::read(path, &options.reading, engine)?, model.columns(), options, false)?)?;
+        let whole = only(table::for_model(
+            &Table::read(path, &options.reading, engine)?,
+            model.columns(),
+            options,
+            false,
+        )?)?;
         let truth = model.columns().feedback_of(&whole)?.slice(..forecast.len());
         match valid_steps(&forecast.slice(..truth.len()), &truth, VALID_ERROR) {
-            Ok(steps) => {
-                say(format_args!("Valid for {steps} of {} rows, with an error under {VALID_ERROR}", truth.len()))
-            }
+            Ok(steps) => say(format_args!(
+                "Valid for {steps} of {} rows, with an error under {VALID_ERROR}",
+                truth.len()
+            )),
             Err(error) => say(format_args!("Not scored: {error}")),
         }
         Ok(truth)
     }
 
     /// The forecasts of a long table's series, one after another.
-    fn forecast_each(&self, model: &Model, data: &[Data], output: Output, engine: &Engine) -> Result<()> {
-        let bytes = 24.0 * data.len() as f64 * self.horizon as f64 * model.columns().outputs().len() as f64;
-        engine.check_memory(format_args!("{} forecasts of {} rows", data.len(), self.horizon), bytes)?;
+    fn forecast_each(
+        &self,
+        model: &Model,
+        data: &[Data],
+        output: Output,
+        engine: &Engine,
+    ) -> Result<()> {
+        let bytes =
+            24.0 * data.len() as f64 * self.horizon as f64 * model.columns().outputs().len() as f64;
+        engine.check_memory(
+            format_args!("{} forecasts of {} rows", data.len(), self.horizon),
+            bytes,
+        )?;
         self.check_needs_no_future(model)?;
         let histories = series_of(data);
         let mut forecasts = model.forecast_many(&histories, self.horizon)?;
         if let Some(level) = self.interval {
             let model = model.on(&engine.alone().with_threads(1))?;
-            let banded = engine.map(histories.iter().zip(forecasts).collect(), |(history, forecast), _| {
-                Ok(with_band(&forecast, Some(&model.interval(history, &forecast, level)?))?.into_owned())
-            });
+            let banded = engine.map(
+                histories.iter().zip(forecasts).collect(),
+                |(history, forecast), _| {
+                    Ok(
+                        with_band(&forecast, Some(&model.interval(history, &forecast, level)?))?
+                            .into_owned(),
+                    )
+                },
+            );
             forecasts = banded.into_iter().collect::<Result<_>>()?;
         }
-        let blocks =
-            data.iter().zip(&forecasts).map(|(data, forecast)| Block { key: data.key(), ..following(data, forecast) });
+        let blocks = data.iter().zip(&forecasts).map(|(data, forecast)| Block {
+            key: data.key(),
+            ..following(data, forecast)
+        });
         output.write_blocks(&Vec::from_iter(blocks))
     }
 
     fn adjust(&self, config: &mut Config, future: Option<&Table>) -> Result<()> {
-        if config.targets.as_ref().is_some_and(|targets| !targets.is_empty()) {
-            bail!(Usage("a model with targets cannot forecast; use fit and then predict".into()));
+        if config
+            .targets
+            .as_ref()
+            .is_some_and(|targets| !targets.is_empty())
+        {
+            bail!(Usage(
+                "a model with targets cannot forecast; use fit and then predict".into()
+            ));
         }
         if config.is_automatic() && future.map_or(0, Table::rows) < self.horizon {
             // A lead of 1 would need a row of future drivers that is not there.
@@ -139,10 +211,15 @@ impl Forecast {
     }
 
     fn check_needs_no_future(&self, model: &Model) -> Result<()> {
-        let (drivers, needed) = (model.columns().drivers().join(", "), model.future_rows(self.horizon));
+        let (drivers, needed) = (
+            model.columns().drivers().join(", "),
+            model.future_rows(self.horizon),
+        );
         ensure!(
             needed == 0 || !model.columns().targets().is_empty(),
-            Usage(format!("give --future FILE with the next {needed} rows of {drivers}"))
+            Usage(format!(
+                "give --future FILE with the next {needed} rows of {drivers}"
+            ))
         );
         Ok(())
     }
@@ -155,14 +232,25 @@ impl Forecast {
         future: Option<Table>,
     ) -> Result<Series> {
         match future {
-            None => self.check_needs_no_future(model).and_then(|()| Ok(model.forecast(history, self.horizon)?)),
+            None => self
+                .check_needs_no_future(model)
+                .and_then(|()| Ok(model.forecast(history, self.horizon)?)),
             Some(_) if model.columns().drivers().is_empty() => {
-                bail!(Usage("--future does not apply to a model without drivers".into()))
+                bail!(Usage(
+                    "--future does not apply to a model without drivers".into()
+                ))
             }
             Some(table) => {
-                let future = table::future_for_model(table, model.columns(), &self.input.options.columns.drivers)?;
+                let future = table::future_for_model(
+                    table,
+                    model.columns(),
+                    &self.input.options.columns.drivers,
+                )?;
                 if let Some((past, next)) = timeline.zip(future.timeline.as_ref())
-                    && past.date_of(history.len()).zip(next.date_of(0)).is_some_and(|(due, given)| due != given)
+                    && past
+                        .date_of(history.len())
+                        .zip(next.date_of(0))
+                        .is_some_and(|(due, given)| due != given)
                 {
                     bail!(
                         "--future starts at {}, but the row after the history is at {}",
@@ -177,16 +265,40 @@ impl Forecast {
 }
 
 /// Of a field of two dimensions, it shows the middle row.
-fn draw_field(plot: PlotFile, title: String, grid: &[usize], forecast: &Series, truth: Option<&Series>) -> Result<()> {
-    let width = grid.last().copied().filter(|width| (1..=forecast.width()).contains(width)).unwrap_or(forecast.width());
+fn draw_field(
+    plot: PlotFile,
+    title: String,
+    grid: &[usize],
+    forecast: &Series,
+    truth: Option<&Series>,
+) -> Result<()> {
+    let width = grid
+        .last()
+        .copied()
+        .filter(|width| (1..=forecast.width()).contains(width))
+        .unwrap_or(forecast.width());
     let first = forecast.width() / width / 2 * width;
     let values = || truth.unwrap_or(forecast).values().iter().copied();
-    let (low, high) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
-    let (white, reach) = (low.midpoint(high), (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE));
+    let (low, high) = (
+        values().fold(f64::MAX, f64::min),
+        values().fold(f64::MIN, f64::max),
+    );
+    let (white, reach) = (
+        low.midpoint(high),
+        (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE),
+    );
     let shown = forecast.slice(..truth.map_or(usize::MAX, Series::len));
     let misses = truth
         .map(|truth| {
-            Series::new(shown.values().iter().zip(truth.values()).map(|(a, b)| a - b).collect(), truth.width())
+            Series::new(
+                shown
+                    .values()
+                    .iter()
+                    .zip(truth.values())
+                    .map(|(a, b)| a - b)
+                    .collect(),
+                truth.width(),
+            )
         })
         .transpose()?;
     let panels = [
@@ -208,25 +320,42 @@ fn following<'a>(data: &'a Data, series: &'a Series) -> Block<'a> {
     Block {
         series,
         key: None,
-        times: data.timeline.as_ref().map(|timeline| TimeLabels { timeline, rows: rows.collect() }),
+        times: data.timeline.as_ref().map(|timeline| TimeLabels {
+            timeline,
+            rows: rows.collect(),
+        }),
     }
 }
 
 fn with_band<'a>(forecast: &'a Series, interval: Option<&Interval>) -> Result<Cow<'a, Series>> {
-    let Some(Interval { lower, upper }) = interval else { return Ok(Cow::Borrowed(forecast)) };
-    let names =
-        ["", "_lower", "_upper"].map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
-    Ok(Cow::Owned(forecast.beside(lower)?.beside(upper)?.with_names(names.concat())?))
+    let Some(Interval { lower, upper }) = interval else {
+        return Ok(Cow::Borrowed(forecast));
+    };
+    let names = ["", "_lower", "_upper"]
+        .map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
+    Ok(Cow::Owned(
+        forecast
+            .beside(lower)?
+            .beside(upper)?
+            .with_names(names.concat())?,
+    ))
 }
 
 /// Writes the rows before a divergence, but never over an earlier, whole forecast.
 fn keep_partial(rows: Block<'_>, output: Output, files: &mut Files) -> Result<()> {
-    let Some(path) = output.path().filter(|path| path.is_file() || !path.exists()) else {
+    let Some(path) = output
+        .path()
+        .filter(|path| path.is_file() || !path.exists())
+    else {
         return output.write_blocks(&[rows]);
     };
-    let path = path.with_extension(Path::new("partial").with_extension(path.extension().unwrap_or_default()));
+    let path = path
+        .with_extension(Path::new("partial").with_extension(path.extension().unwrap_or_default()));
     let count = rows.series.len();
     files.output(&path)?.write_blocks(&[rows])?;
-    say(format_args!("The first {count} rows are in {}", path.display()));
+    say(format_args!(
+        "The first {count} rows are in {}",
+        path.display()
+    ));
     Ok(())
 }

@@ -46,7 +46,10 @@ fn defaults() -> String {
             .map(|(name, value)| format!(" {name}={}", value.as_f64().unwrap_or_default() as f32));
         format!("\n  {system}:{}", String::from_iter(fields))
     };
-    System::VARIANTS.iter().map(line).fold("Defaults:".to_owned(), |text, line| text + &line)
+    System::VARIANTS
+        .iter()
+        .map(line)
+        .fold("Defaults:".to_owned(), |text, line| text + &line)
 }
 
 impl Generate {
@@ -58,12 +61,27 @@ impl Generate {
             ("discard", self.discard.map(|n| whole(&n))),
             ("seed", self.seed.map(|n| whole(&n))),
         ];
-        let flags = flags.into_iter().filter_map(|(name, setting)| Some((name.to_owned(), setting?)));
-        let series = self.system.generate(self.steps, &Parameters(self.set.into_iter().chain(flags).collect()))?;
+        let flags = flags
+            .into_iter()
+            .filter_map(|(name, setting)| Some((name.to_owned(), setting?)));
+        let series = self.system.generate(
+            self.steps,
+            &Parameters(self.set.into_iter().chain(flags).collect()),
+        )?;
         output.write_table(&series)?;
-        let traces = vec![Trace { label: "", colour: OBSERVED, first_row: 1, series: &series }];
-        let figure =
-            Figure { band: None, timeline: None, title: self.system.to_string(), panels: series.names(), traces };
+        let traces = vec![Trace {
+            label: "",
+            colour: OBSERVED,
+            first_row: 1,
+            series: &series,
+        }];
+        let figure = Figure {
+            band: None,
+            timeline: None,
+            title: self.system.to_string(),
+            panels: series.names(),
+            traces,
+        };
         plot.map_or(Ok(()), |plot| plot.draw(&figure))
     }
 }

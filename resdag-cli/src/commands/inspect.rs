@@ -2,7 +2,9 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use resdag::{Config, Diagram, Engine, FitReport, LeakRate, Learning, Model, Ridge, relaxation_time};
+use resdag::{
+    Config, Diagram, Engine, FitReport, LeakRate, Learning, Model, Ridge, relaxation_time,
+};
 use serde_json::json;
 
 use crate::Usage;
@@ -33,10 +35,23 @@ impl Inspect {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (label, bytes) = table::read_bytes(&self.file, engine)?;
         if !is_model(&bytes) && !has_extension(&self.file, "safetensors") {
-            ensure!(self.graph.is_none(), Usage("--graph applies to a model file; fit the graph first".into()));
-            let ColumnOptions { columns, drivers, targets, reading } = self.columns;
+            ensure!(
+                self.graph.is_none(),
+                Usage("--graph applies to a model file; fit the graph first".into())
+            );
+            let ColumnOptions {
+                columns,
+                drivers,
+                targets,
+                reading,
+            } = self.columns;
             let table = Table::parse(label, &bytes, &reading, engine)?;
-            let (summary, fault) = table.summary(&Config { columns, drivers, targets, ..Config::default() })?;
+            let (summary, fault) = table.summary(&Config {
+                columns,
+                drivers,
+                targets,
+                ..Config::default()
+            })?;
             report(self.json, &serde_json::to_value(&summary)?, &summary)?;
             return fault;
         }
@@ -45,7 +60,10 @@ impl Inspect {
             return print_with(|out| out.write_all(model.diagram(language).as_bytes()));
         }
         // The rest of the report is still worth having.
-        let radius = model.reservoir().spectral_radius().inspect_err(|error| say(format_args!("warning: {error}")));
+        let radius = model
+            .reservoir()
+            .spectral_radius()
+            .inspect_err(|error| say(format_args!("warning: {error}")));
         let (radius, columns) = (radius.ok().flatten(), model.columns());
         let json = json!({
             "config": model.config(),
@@ -62,23 +80,47 @@ impl Inspect {
 }
 
 pub(super) fn describe_fit(model: &Model) -> String {
-    let FitReport { rows, series, ridge, validation, selection, members, .. } = model.report();
-    if let Some(learning) = model.config().learning.filter(|&learning| learning != Learning::Ridge) {
+    let FitReport {
+        rows,
+        series,
+        ridge,
+        validation,
+        selection,
+        members,
+        ..
+    } = model.report();
+    if let Some(learning) = model
+        .config()
+        .learning
+        .filter(|&learning| learning != Learning::Ridge)
+    {
         return format!("{rows} rows by {}", learning.to_string().to_uppercase());
     }
     if model.is_for_sequences() {
-        let outputs = model.classes().map_or("numbers".into(), |classes| format!("{} classes", classes.len()));
-        let chosen = if selection.is_some() || validation.is_some() { ", chosen by leaving one out" } else { "" };
+        let outputs = model.classes().map_or("numbers".into(), |classes| {
+            format!("{} classes", classes.len())
+        });
+        let chosen = if selection.is_some() || validation.is_some() {
+            ", chosen by leaving one out"
+        } else {
+            ""
+        };
         return format!("{series} series and their {outputs}, with ridge {ridge:e}{chosen}");
     }
-    let origin = if *series > 1 { format!(" of {series} series") } else { String::new() };
+    let origin = if *series > 1 {
+        format!(" of {series} series")
+    } else {
+        String::new()
+    };
     let penalty = if members.is_empty() && !model.config().is_last_value() {
         format!(" with ridge {ridge:e}")
     } else {
         String::new()
     };
     let chosen = match (selection, validation) {
-        (Some(selection), _) => format!(", chosen from {} on held-out rows", selection.trials.len()),
+        (Some(selection), _) => {
+            format!(", chosen from {} on held-out rows", selection.trials.len())
+        }
         (None, Some(_)) if members.is_empty() => ", chosen on held-out rows".into(),
         _ => String::new(),
     };
@@ -87,7 +129,10 @@ pub(super) fn describe_fit(model: &Model) -> String {
 
 /// The options in which the models of the portfolio differ.
 fn describe_trial(config: &Config) -> String {
-    let leak = config.leak_rate.as_ref().and_then(|rate| rate.rates().first().copied());
+    let leak = config
+        .leak_rate
+        .as_ref()
+        .and_then(|rate| rate.rates().first().copied());
     let count = |count: Option<usize>| count.map(|count| count as f64);
     let numbers = [
         ("radius", config.spectral_radius),
@@ -98,7 +143,11 @@ fn describe_trial(config: &Config) -> String {
         ("driver lead", count(config.driver_lead)),
     ];
     let mut parts = vec![config.summary()];
-    parts.extend(numbers.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))));
+    parts.extend(
+        numbers
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("{name} {}", value?))),
+    );
     parts.extend(config.learn.map(|learn| learn.to_string()));
     if let Some(Ridge::Fixed(ridge)) = config.ridge.filter(|_| !config.is_last_value()) {
         parts.push(format!("ridge {ridge:e}"));
@@ -108,24 +157,58 @@ fn describe_trial(config: &Config) -> String {
 
 fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     let (config, columns, fit) = (model.config(), model.columns(), model.report());
-    let supplied = if fit.supplied_weights { ", on supplied weights" } else { "" };
+    let supplied = if fit.supplied_weights {
+        ", on supplied weights"
+    } else {
+        ""
+    };
     let mut facts = vec![("Model", format!("{}{supplied}", config.summary()))];
     let roles = [
         ("Columns", columns.feedback()),
         ("Drivers", columns.drivers()),
-        (if model.classes().is_some() { "Classes" } else { "Targets" }, columns.targets()),
+        (
+            if model.classes().is_some() {
+                "Classes"
+            } else {
+                "Targets"
+            },
+            columns.targets(),
+        ),
     ];
-    let listed = |role, names: &[String]| if role == "Classes" { names.join(", ") } else { table::listed(names) };
-    facts.extend(roles.iter().filter(|role| !role.1.is_empty()).map(|(role, names)| (*role, listed(*role, names))));
+    let listed = |role, names: &[String]| {
+        if role == "Classes" {
+            names.join(", ")
+        } else {
+            table::listed(names)
+        }
+    };
+    facts.extend(
+        roles
+            .iter()
+            .filter(|role| !role.1.is_empty())
+            .map(|(role, names)| (*role, listed(*role, names))),
+    );
     facts.extend(radius.map(|radius| ("Spectral radius", format!("{radius:.8} (measured)"))));
     if let Some(LeakRate::Shared(rate @ ..1.0)) = config.leak_rate {
-        facts.push(("Relaxation time", format!("{:.2} rows", relaxation_time(rate))));
+        facts.push((
+            "Relaxation time",
+            format!("{:.2} rows", relaxation_time(rate)),
+        ));
     }
     facts.push(("Fitted to", describe_fit(model)));
     let is_ridge = config.learning.unwrap_or_default() == Learning::Ridge;
-    let solver = if is_ridge { format!(", solved by {}", fit.solver) } else { String::new() };
+    let solver = if is_ridge {
+        format!(", solved by {}", fit.solver)
+    } else {
+        String::new()
+    };
     facts.push(("Readout", format!("{} features{solver}", fit.features)));
-    facts.extend(model.warnings().iter().map(|warning| ("Warning", warning.to_string())));
+    facts.extend(
+        model
+            .warnings()
+            .iter()
+            .map(|warning| ("Warning", warning.to_string())),
+    );
 
     let mut text = String::new();
     for (name, fact) in facts {
@@ -134,16 +217,31 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     if let Some(validation) = &fit.validation {
         write!(text, "\nErrors on {} held-out rows", validation.rows)?;
         if validation.origins > 0 {
-            write!(text, ", from {} forecasts of {} rows", validation.origins, validation.horizon)?;
+            write!(
+                text,
+                ", from {} forecasts of {} rows",
+                validation.origins, validation.horizon
+            )?;
         }
         writeln!(text, ":\n  ridge   error")?;
         for candidate in &validation.candidates {
-            let mark = if candidate.ridge == fit.ridge { "  chosen" } else { "" };
-            writeln!(text, "  {:<8e}{:.3e}{mark}", candidate.ridge, candidate.error)?;
+            let mark = if candidate.ridge == fit.ridge {
+                "  chosen"
+            } else {
+                ""
+            };
+            writeln!(
+                text,
+                "  {:<8e}{:.3e}{mark}",
+                candidate.ridge, candidate.error
+            )?;
         }
     }
     if let Some(selection) = &fit.selection {
-        writeln!(text, "\nModels tried, by their error on held-out rows (* chosen):")?;
+        writeln!(
+            text,
+            "\nModels tried, by their error on held-out rows (* chosen):"
+        )?;
         for trial in &selection.trials {
             writeln!(
                 text,
@@ -154,6 +252,10 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
             )?;
         }
     }
-    write!(text, "\nOptions, as a file for --config:\n{}", config.to_toml()?)?;
+    write!(
+        text,
+        "\nOptions, as a file for --config:\n{}",
+        config.to_toml()?
+    )?;
     Ok(text)
 }

@@ -68,15 +68,23 @@ impl Command {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (alone, is_shared) = (
             engine.alone(),
-            matches!(self, Self::Fit(_) | Self::Tune(_) | Self::Forecast(_) | Self::Update(_) | Self::Info(_)),
+            matches!(
+                self,
+                Self::Fit(_) | Self::Tune(_) | Self::Forecast(_) | Self::Update(_) | Self::Info(_)
+            ),
         );
         if !is_shared && engine.ranks().rank() > 0 {
             return Ok(());
         }
         let engine = if is_shared { engine.clone() } else { alone };
         // These show their own progress.
-        let is_shown = !matches!(self, Self::Tune(_) | Self::Stream(_)) && engine.ranks().rank() == 0;
-        let engine = &if is_shown { progress::show(engine) } else { engine };
+        let is_shown =
+            !matches!(self, Self::Tune(_) | Self::Stream(_)) && engine.ranks().rank() == 0;
+        let engine = &if is_shown {
+            progress::show(engine)
+        } else {
+            engine
+        };
         match self {
             Self::Info(command) => command.run(engine),
             Self::Completions(command) => command.run(),
@@ -111,7 +119,10 @@ struct TableOutput {
 
 impl TableOutput {
     fn check(&self, files: &mut Files) -> Result<(Output, Option<PlotFile>)> {
-        Ok((files.output_or_stdout(self.output.as_deref())?, PlotFile::new(self.plot.as_deref(), files)?))
+        Ok((
+            files.output_or_stdout(self.output.as_deref())?,
+            PlotFile::new(self.plot.as_deref(), files)?,
+        ))
     }
 }
 
@@ -129,28 +140,46 @@ struct DataAndModel {
 
 impl DataAndModel {
     fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.data].into_iter().chain(&self.model).chain(self.options.files())
+        [&self.data]
+            .into_iter()
+            .chain(&self.model)
+            .chain(self.options.files())
     }
 
     /// The saved model and its columns of each series, if one is given.
     fn saved(&self, engine: &Engine) -> Result<Option<(Model, Vec<Data>)>> {
-        let Some(path) = &self.model else { return Ok(None) };
+        let Some(path) = &self.model else {
+            return Ok(None);
+        };
         self.options.refuse_beside_model()?;
         let (model, columns) = (load(path, engine)?, &self.options.columns);
-        let table = Table::read(&self.data, &columns.reading.remembering(model.config()), engine)?;
+        let table = Table::read(
+            &self.data,
+            &columns.reading.remembering(model.config()),
+            engine,
+        )?;
         let data = table::for_model(&table, model.columns(), columns, false)?;
         Ok(Some((model, data)))
     }
 
     /// The options and the series, where there is no saved model.
     fn described(&self, engine: &Engine) -> Result<(Config, Vec<Data>)> {
-        let (config, data) = self.options.with_data(std::slice::from_ref(&self.data), engine)?;
-        ensure!(config.label_column.is_none(), Usage("--label-column applies only to fit and predict".into()));
+        let (config, data) = self
+            .options
+            .with_data(std::slice::from_ref(&self.data), engine)?;
+        ensure!(
+            config.label_column.is_none(),
+            Usage("--label-column applies only to fit and predict".into())
+        );
         Ok((config, data))
     }
 
     /// The saved model, or else one fitted to the data once `adjust` has seen its options.
-    fn model(&self, engine: &Engine, adjust: impl FnOnce(&mut Config) -> Result<()>) -> Result<(Model, Vec<Data>)> {
+    fn model(
+        &self,
+        engine: &Engine,
+        adjust: impl FnOnce(&mut Config) -> Result<()>,
+    ) -> Result<(Model, Vec<Data>)> {
         if let Some(saved) = self.saved(engine)? {
             return Ok(saved);
         }
@@ -178,7 +207,13 @@ fn series_of(data: &[Data]) -> Vec<Series> {
 
 /// For the commands that take one series.
 fn only(mut data: Vec<Data>) -> Result<Series> {
-    ensure!(data.len() == 1, Usage(format!("this command takes one series, but the table has {}", data.len())));
+    ensure!(
+        data.len() == 1,
+        Usage(format!(
+            "this command takes one series, but the table has {}",
+            data.len()
+        ))
+    );
     Ok(data.swap_remove(0).series)
 }
 
@@ -190,10 +225,15 @@ fn load(path: &Path, engine: &Engine) -> Result<Model> {
 }
 
 fn warn(warnings: &[Warning]) {
-    warnings.iter().for_each(|warning| say(format_args!("warning: {warning}")));
+    warnings
+        .iter()
+        .for_each(|warning| say(format_args!("warning: {warning}")));
 }
 
 /// A file's name without its folders, for a plot's title.
 fn short_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

@@ -30,19 +30,38 @@ fn for_the_file<'a>(
     data: &'a Data,
     ahead: usize,
 ) -> Result<(Cow<'a, Series>, Option<TimeLabels<'a>>)> {
-    let Some(timeline) = &data.timeline else { return Ok((Cow::Borrowed(predictions), None)) };
+    let Some(timeline) = &data.timeline else {
+        return Ok((Cow::Borrowed(predictions), None));
+    };
     let mut rows = timeline.grid.places.clone();
     rows.sort_unstable();
-    let values = rows.iter().filter_map(|&row| predictions.rows().nth(row)).flatten().copied().collect();
+    let values = rows
+        .iter()
+        .filter_map(|&row| predictions.rows().nth(row))
+        .flatten()
+        .copied()
+        .collect();
     let kept = Series::new(values, predictions.width())?.with_names(predictions.names())?;
-    Ok((Cow::Owned(kept), Some(TimeLabels { timeline, rows: rows.iter().map(|row| row + ahead).collect() })))
+    Ok((
+        Cow::Owned(kept),
+        Some(TimeLabels {
+            timeline,
+            rows: rows.iter().map(|row| row + ahead).collect(),
+        }),
+    ))
 }
 
 impl Predict {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let (output, plot) = self.output.check(&mut Files::reading([&self.data, &self.model]))?;
+        let (output, plot) = self
+            .output
+            .check(&mut Files::reading([&self.data, &self.model]))?;
         let model = load(&self.model, engine)?;
-        let table = Table::read(&self.data, &self.columns.reading.remembering(model.config()), engine)?;
+        let table = Table::read(
+            &self.data,
+            &self.columns.reading.remembering(model.config()),
+            engine,
+        )?;
         let data = table::for_model(&table, model.columns(), &self.columns, false)?;
         ensure!(
             plot.is_none() || data.len() == 1 && !model.is_for_sequences(),
@@ -54,13 +73,25 @@ impl Predict {
         }
         let predictions = model.predict_many(&inputs)?;
         if model.config().driver_lead == Some(1) {
-            say("The last row is NaN: with a driver lead of 1, it needs the drivers of the row after it");
+            say(
+                "The last row is NaN: with a driver lead of 1, it needs the drivers of the row after it",
+            );
         }
         let ahead = usize::from(model.columns().targets().is_empty());
-        let kept = predictions.iter().zip(&data).map(|(predictions, data)| for_the_file(predictions, data, ahead));
+        let kept = predictions
+            .iter()
+            .zip(&data)
+            .map(|(predictions, data)| for_the_file(predictions, data, ahead));
         let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
-        let blocks =
-            kept.iter().zip(times).zip(&data).map(|((series, times), data)| Block { series, key: data.key(), times });
+        let blocks = kept
+            .iter()
+            .zip(times)
+            .zip(&data)
+            .map(|((series, times), data)| Block {
+                series,
+                key: data.key(),
+                times,
+            });
         output.write_blocks(&Vec::from_iter(blocks))?;
 
         let Some(plot) = plot else { return Ok(()) };
@@ -69,9 +100,18 @@ impl Predict {
         } else {
             table::targets_for_model(&table, model.columns(), &self.columns)?
         };
-        let observed =
-            observed.iter().map(|series| Trace { label: "observed", colour: OBSERVED, first_row: 1, series });
-        let predicted = Trace { label: "predicted", colour: MODELLED, first_row: 1 + ahead, series: &predictions[0] };
+        let observed = observed.iter().map(|series| Trace {
+            label: "observed",
+            colour: OBSERVED,
+            first_row: 1,
+            series,
+        });
+        let predicted = Trace {
+            label: "predicted",
+            colour: MODELLED,
+            first_row: 1 + ahead,
+            series: &predictions[0],
+        };
         plot.draw(&Figure {
             title: format!("{}: open-loop prediction", short_name(&self.data)),
             panels: predictions[0].names(),
@@ -84,34 +124,68 @@ impl Predict {
 
 /// Writes a row for each series, and says how right they are if the table has their labels.
 fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Result<()> {
-    let truths = || data.iter().enumerate().filter_map(|(index, data)| Some((index, data.identity.label.as_ref()?)));
+    let truths = || {
+        data.iter()
+            .enumerate()
+            .filter_map(|(index, data)| Some((index, data.identity.label.as_ref()?)))
+    };
     let count = truths().count();
     let wants_scores = output.path().is_some_and(|path| has_extension(path, "npy"));
     if model.classes().is_none() || wants_scores {
         let values = model.predict_sequences(inputs)?;
-        let square = |(index, truth): (usize, &String)| Some((values.values()[index] - table::number(truth)?).powi(2));
-        if let Some(sum) = truths().map(square).sum::<Option<f64>>().filter(|_| count > 0 && values.width() == 1) {
-            say(format_args!("Root-mean-square error on {count} labelled series: {:.6}", (sum / count as f64).sqrt()));
+        let square = |(index, truth): (usize, &String)| {
+            Some((values.values()[index] - table::number(truth)?).powi(2))
+        };
+        if let Some(sum) = truths()
+            .map(square)
+            .sum::<Option<f64>>()
+            .filter(|_| count > 0 && values.width() == 1)
+        {
+            say(format_args!(
+                "Root-mean-square error on {count} labelled series: {:.6}",
+                (sum / count as f64).sqrt()
+            ));
         }
         let rows = Vec::from_iter((0..data.len()).map(|index| values.slice(index..=index)));
-        let blocks = rows.iter().zip(data).map(|(series, data)| Block { series, key: data.key(), times: None });
+        let blocks = rows.iter().zip(data).map(|(series, data)| Block {
+            series,
+            key: data.key(),
+            times: None,
+        });
         return output.write_blocks(&Vec::from_iter(blocks));
     }
     let classes = model.classify(inputs)?;
     if count > 0 {
-        let right = truths().filter(|&(index, truth)| classes[index] == *truth).count();
-        say(format_args!("Accuracy: {right} of {count} labelled series, {:.2}%", 100.0 * right as f64 / count as f64));
+        let right = truths()
+            .filter(|&(index, truth)| classes[index] == *truth)
+            .count();
+        say(format_args!(
+            "Accuracy: {right} of {count} labelled series, {:.2}%",
+            100.0 * right as f64 / count as f64
+        ));
     }
     let class_name = match &model.config().label_column {
         Some(resdag::Column::Name(name)) => name.clone(),
         _ => "class".into(),
     };
-    let rows = data
-        .iter()
-        .zip(classes)
-        .map(|(data, class)| table::header(data.key().map(|[_, key]| key.into()).into_iter().chain([class])));
-    let key_name = data.first().and_then(Data::key).map(|[name, _]| name.into());
+    let rows = data.iter().zip(classes).map(|(data, class)| {
+        table::header(
+            data.key()
+                .map(|[_, key]| key.into())
+                .into_iter()
+                .chain([class]),
+        )
+    });
+    let key_name = data
+        .first()
+        .and_then(Data::key)
+        .map(|[name, _]| name.into());
     output.write_bytes(
-        String::from_iter([table::header(key_name.into_iter().chain([class_name]))].into_iter().chain(rows)).as_bytes(),
+        String::from_iter(
+            [table::header(key_name.into_iter().chain([class_name]))]
+                .into_iter()
+                .chain(rows),
+        )
+        .as_bytes(),
     )
 }

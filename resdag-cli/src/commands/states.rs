@@ -19,16 +19,34 @@ impl States {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (output, plot) = self.output.check(&mut Files::reading(self.input.files()))?;
         let (reservoir, data) = self.input.reservoir(engine)?;
-        ensure!(plot.is_none() || data.len() == 1, Usage("--plot draws the rows of one series".into()));
+        ensure!(
+            plot.is_none() || data.len() == 1,
+            Usage("--plot draws the rows of one series".into())
+        );
         let all = reservoir.states_many(&series_of(&data))?;
-        let blocks = all.iter().zip(&data).map(|(series, data)| Block { series, key: data.key(), times: None });
+        let blocks = all.iter().zip(&data).map(|(series, data)| Block {
+            series,
+            key: data.key(),
+            times: None,
+        });
         output.write_blocks(&Vec::from_iter(blocks))?;
 
         let states = &all[0];
         let title = format!("{}: reservoir outputs", short_name(&self.input.data));
-        let traces = vec![Trace { label: "", colour: MODELLED, first_row: 1, series: states }];
+        let traces = vec![Trace {
+            label: "",
+            colour: MODELLED,
+            first_row: 1,
+            series: states,
+        }];
         plot.map_or(Ok(()), |plot| {
-            plot.draw(&Figure { band: None, timeline: None, title, panels: states.names(), traces })
+            plot.draw(&Figure {
+                band: None,
+                timeline: None,
+                title,
+                panels: states.names(),
+                traces,
+            })
         })
     }
 }

@@ -63,19 +63,41 @@ impl Pipe {
 impl Stream {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let mut files = Files::reading([&self.model, &"-".into()]);
-        let output = self.output.as_deref().map(|path| files.output(path)).transpose()?;
+        let output = self
+            .output
+            .as_deref()
+            .map(|path| files.output(path))
+            .transpose()?;
         let model = load(&self.model, engine)?;
-        let parameters =
-            self.forgetting.into_iter().fold(Parameters::default(), |all, value| all.with("forgetting", value));
-        let mut streamer = if self.update { model.learner(&parameters)? } else { model.streamer() };
+        let parameters = self
+            .forgetting
+            .into_iter()
+            .fold(Parameters::default(), |all, value| {
+                all.with("forgetting", value)
+            });
+        let mut streamer = if self.update {
+            model.learner(&parameters)?
+        } else {
+            model.streamer()
+        };
         if model.config().driver_lead == Some(1) {
-            say("With a driver lead of 1, each output is the prediction of its own row, and the first is NaN");
+            say(
+                "With a driver lead of 1, each output is the prediction of its own row, and the first is NaN",
+            );
         }
         let pipe = Pipe(Rc::new(RefCell::new(BufWriter::new(io::stdout()))));
-        let feed = Feed::open(pipe.clone(), model.columns(), self.update, &self.columns, engine)?
-            .context("standard input has no row of numbers")?;
+        let feed = Feed::open(
+            pipe.clone(),
+            model.columns(),
+            self.update,
+            &self.columns,
+            engine,
+        )?
+        .context("standard input has no row of numbers")?;
         let outcome = pipe.pump(feed, &mut streamer, model.columns().outputs());
-        output.map(|output| output.write_bytes(&streamer.model()?.to_bytes()?)).transpose()?;
+        output
+            .map(|output| output.write_bytes(&streamer.model()?.to_bytes()?))
+            .transpose()?;
         outcome
     }
 }

@@ -38,18 +38,38 @@ impl Tune {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let started = Instant::now();
         let (output, mut files) = self.target.check(&self.space)?;
-        let space = self.space.as_deref().map(|path| text_file::read(path, Space::from_toml)).transpose()?;
+        let space = self
+            .space
+            .as_deref()
+            .map(|path| text_file::read(path, Space::from_toml))
+            .transpose()?;
         let (config, series, labels) = self.target.read(engine)?;
-        ensure!(labels.is_empty(), Usage("--label-column applies only to fit and predict".into()));
-        let log_path =
-            self.log.clone().unwrap_or_else(|| format!("{}.trials.jsonl", self.target.output.display()).into());
+        ensure!(
+            labels.is_empty(),
+            Usage("--label-column applies only to fit and predict".into())
+        );
+        let log_path = self
+            .log
+            .clone()
+            .unwrap_or_else(|| format!("{}.trials.jsonl", self.target.output.display()).into());
         files.output(&log_path)?;
-        let opened =
-            (!is_silent()).then(|| TrialLog::open(&log_path, &series, &config, space.as_ref(), self.log.is_none()));
+        let opened = (!is_silent()).then(|| {
+            TrialLog::open(
+                &log_path,
+                &series,
+                &config,
+                space.as_ref(),
+                self.log.is_none(),
+            )
+        });
         let (log, resume, unreported) = opened.transpose()?.unwrap_or_default();
         let mut made: usize = resume.iter().skip(1).map(Vec::len).sum();
         if !resume.is_empty() {
-            say(format_args!("Going on after the {} trials in {}", made + unreported.len(), log_path.display()));
+            say(format_args!(
+                "Going on after the {} trials in {}",
+                made + unreported.len(),
+                log_path.display()
+            ));
         }
 
         // The first Ctrl-C ends the search and keeps its best; the second ends the program.
@@ -58,28 +78,58 @@ impl Tune {
                 std::process::exit(130)
             }
         })?;
-        let time = self.time.or(self.trials.is_none().then_some(Tuning::DEFAULT_TIME));
-        let bar = ProgressBar::new(1_000).with_style(ProgressStyle::with_template("{bar:40} {elapsed} {msg}")?);
+        let time = self
+            .time
+            .or(self.trials.is_none().then_some(Tuning::DEFAULT_TIME));
+        let bar = ProgressBar::new(1_000)
+            .with_style(ProgressStyle::with_template("{bar:40} {elapsed} {msg}")?);
         if is_silent() {
             bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
         }
         bar.enable_steady_tick(Duration::from_millis(500));
-        let (mut is_portfolio, mut logged, mut batch_started) = (resume.is_empty(), Ok(()), Instant::now());
-        let mut best = resume.iter().flatten().map(|trial| trial.error).fold(f64::INFINITY, f64::min);
+        let (mut is_portfolio, mut logged, mut batch_started) =
+            (resume.is_empty(), Ok(()), Instant::now());
+        let mut best = resume
+            .iter()
+            .flatten()
+            .map(|trial| trial.error)
+            .fold(f64::INFINITY, f64::min);
         // A write that fails here fails again for the whole batch, and is reported then.
-        let (tuning, finished) = (Tuning { trials: self.trials, space, resume }, |trial: &Trial| _ = log.append(trial));
-        let model = config.tune_trial_by_trial(&series, &tuning, &unreported, engine, finished, |batch| {
-            logged = log.append(&batch);
-            made += if std::mem::take(&mut is_portfolio) { 0 } else { batch.len() };
-            best = batch.iter().map(|trial| trial.error).fold(best, f64::min);
-            // The final fits take about as long as a batch.
-            let foreseen = started.elapsed() + 2 * std::mem::replace(&mut batch_started, Instant::now()).elapsed();
-            let by_time = time.map_or(0.0, |time| foreseen.div_duration_f64(time));
-            bar.set_position((1e3 * by_time.max(self.trials.map_or(0.0, |trials| made as f64 / trials as f64))) as u64);
-            bar.set_message(format!("{made} trials, best error {best:.3e}"));
-            let is_over = by_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) || logged.is_err();
-            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
+        let (tuning, finished) = (
+            Tuning {
+                trials: self.trials,
+                space,
+                resume,
+            },
+            |trial: &Trial| _ = log.append(trial),
+        );
+        let model =
+            config.tune_trial_by_trial(&series, &tuning, &unreported, engine, finished, |batch| {
+                logged = log.append(&batch);
+                made += if std::mem::take(&mut is_portfolio) {
+                    0
+                } else {
+                    batch.len()
+                };
+                best = batch.iter().map(|trial| trial.error).fold(best, f64::min);
+                // The final fits take about as long as a batch.
+                let foreseen = started.elapsed()
+                    + 2 * std::mem::replace(&mut batch_started, Instant::now()).elapsed();
+                let by_time = time.map_or(0.0, |time| foreseen.div_duration_f64(time));
+                bar.set_position(
+                    (1e3 * by_time.max(
+                        self.trials
+                            .map_or(0.0, |trials| made as f64 / trials as f64),
+                    )) as u64,
+                );
+                bar.set_message(format!("{made} trials, best error {best:.3e}"));
+                let is_over = by_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) || logged.is_err();
+                if is_over {
+                    ControlFlow::Break(())
+                } else {
+                    ControlFlow::Continue(())
+                }
+            });
         bar.finish_and_clear();
         let model = model?;
         announce(&model);

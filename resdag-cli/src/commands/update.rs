@@ -27,13 +27,22 @@ impl Update {
         let output = Files::reading(self.data.iter().chain([&self.model])).output(&self.output)?;
         let (model, mut series) = (load(&self.model, engine)?, Vec::new());
         for path in &self.data {
-            let table = Table::read(path, &self.columns.reading.remembering(model.config()), engine)?;
+            let table = Table::read(
+                path,
+                &self.columns.reading.remembering(model.config()),
+                engine,
+            )?;
             series.extend(
-                table::for_model(&table, model.columns(), &self.columns, true)?.into_iter().map(|data| data.series),
+                table::for_model(&table, model.columns(), &self.columns, true)?
+                    .into_iter()
+                    .map(|data| data.series),
             );
         }
         let updated = model.update(&series)?;
-        say(format_args!("Fitted to {} more rows", updated.report().rows.saturating_sub(model.report().rows)));
+        say(format_args!(
+            "Fitted to {} more rows",
+            updated.report().rows.saturating_sub(model.report().rows)
+        ));
         output.write_bytes(&updated.to_bytes()?)
     }
 }

@@ -67,9 +67,16 @@ impl PlotFile {
     pub fn new(path: Option<&Path>, files: &mut Files) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
         if !has_extension(path, "png") && !has_extension(path, "svg") {
-            bail!(Usage(format!("--plot is {}; use a name that ends in .png or .svg", path.display())));
+            bail!(Usage(format!(
+                "--plot is {}; use a name that ends in .png or .svg",
+                path.display()
+            )));
         }
-        Ok(Some(Self { output: files.output(path)?, is_png: has_extension(path, "png") }).filter(|_| !is_silent()))
+        Ok(Some(Self {
+            output: files.output(path)?,
+            is_png: has_extension(path, "png"),
+        })
+        .filter(|_| !is_silent()))
     }
 
     pub fn draw(self, figure: &Figure<'_>) -> Result<()> {
@@ -82,38 +89,61 @@ impl PlotFile {
 
     fn write(self, svg: Result<String>) -> Result<()> {
         let svg = svg.context("cannot draw the plot")?;
-        self.output.write_bytes(&if self.is_png { to_png(&svg)? } else { svg.into_bytes() })
+        self.output.write_bytes(&if self.is_png {
+            to_png(&svg)?
+        } else {
+            svg.into_bytes()
+        })
     }
 }
 
 impl Trace<'_> {
     fn points(&self, column: usize) -> Vec<(f64, f64)> {
         let rows = (self.first_row..).map(|row| row as f64);
-        let finite = rows.zip(self.series.column(column)).filter(|point| point.1.is_finite());
-        let points: Vec<_> = finite.map(|(row, value)| (row, value.clamp(-LARGEST, LARGEST))).collect();
+        let finite = rows
+            .zip(self.series.column(column))
+            .filter(|point| point.1.is_finite());
+        let points: Vec<_> = finite
+            .map(|(row, value)| (row, value.clamp(-LARGEST, LARGEST)))
+            .collect();
         if points.len() <= 2 * STRETCHES {
             return points;
         }
         let extremes = |stretch: &[(f64, f64)]| {
             let widen = |[low, high]: [(f64, f64); 2], &point: &(f64, f64)| {
-                [if point.1 < low.1 { point } else { low }, if point.1 > high.1 { point } else { high }]
+                [
+                    if point.1 < low.1 { point } else { low },
+                    if point.1 > high.1 { point } else { high },
+                ]
             };
             let [low, high] = stretch.iter().fold([stretch[0]; 2], widen);
-            if low.0 <= high.0 { [low, high] } else { [high, low] }
+            if low.0 <= high.0 {
+                [low, high]
+            } else {
+                [high, low]
+            }
         };
-        points.chunks(points.len().div_ceil(STRETCHES)).flat_map(extremes).collect()
+        points
+            .chunks(points.len().div_ceil(STRETCHES))
+            .flat_map(extremes)
+            .collect()
     }
 }
 
 /// A range around the values that is never empty.
 fn axis(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
-    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| {
+        (low.min(value), high.max(value))
+    });
     if low > high {
         return 0.0..1.0;
     }
     let size = low.abs().max(high.abs());
-    let room =
-        if high - low > (1e-9 * size).max(1.0 / LARGEST) { margin * (high - low) } else { (1e-3 * size).max(1.0) };
+    let room = if high - low > (1e-9 * size).max(1.0 / LARGEST) {
+        margin * (high - low)
+    } else {
+        (1e-3 * size).max(1.0)
+    };
     low - room..high + room
 }
 
@@ -125,21 +155,30 @@ fn tick(value: f64, axis: &Range<f64>) -> String {
     } else if (1e-3..1e8).contains(&size) {
         format!("{value:.*}", (1.0 - span.log10().floor()).max(0.0) as usize)
     } else {
-        format!("{value:.*e}", (size / span).log10().ceil().max(0.0) as usize + 1)
+        format!(
+            "{value:.*e}",
+            (size / span).log10().ceil().max(0.0) as usize + 1
+        )
     }
 }
 
 /// The SVG writer escapes markup, but XML has no way to hold control characters.
 fn printable(text: &str, most: usize) -> String {
-    let shown =
-        text.chars().take(most).map(|c| if c.is_control() || c == '\u{fffe}' || c == '\u{ffff}' { ' ' } else { c });
+    let shown = text.chars().take(most).map(|c| {
+        if c.is_control() || c == '\u{fffe}' || c == '\u{ffff}' {
+            ' '
+        } else {
+            c
+        }
+    });
     shown.chain(text.chars().nth(most).map(|_| '…')).collect()
 }
 
 /// What `draw` puts on a white page of this height.
 fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String> {
     let mut svg = String::new();
-    let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32)).into_drawing_area();
+    let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32))
+        .into_drawing_area();
     root.fill(&WHITE)?;
     draw(&root)?;
     root.present()?;
@@ -151,22 +190,40 @@ fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String
 impl Figure<'_> {
     fn to_svg(&self) -> Result<String> {
         let shown = self.panels.len().min(MOST_PANELS);
-        let height = if shown == 1 { 420 } else { 110 + 170 * shown as i32 };
+        let height = if shown == 1 {
+            420
+        } else {
+            110 + 170 * shown as i32
+        };
         svg(height, |root| {
             self.draw_captions(root, shown, height)?;
-            let ends = |trace: &Trace<'_>| [trace.first_row, trace.first_row + trace.series.len().max(1) - 1];
-            let rows = axis(self.traces.iter().flat_map(ends).map(|row| row as f64), 0.005);
-            let areas = root.margin(px(64), px(26), px(10), px(30)).split_evenly((shown, 1));
-            areas
-                .iter()
-                .enumerate()
-                .try_for_each(|(column, area)| self.draw_panel(area, column, &rows, if shown == 1 { 40 } else { 20 }))
+            let ends = |trace: &Trace<'_>| {
+                [
+                    trace.first_row,
+                    trace.first_row + trace.series.len().max(1) - 1,
+                ]
+            };
+            let rows = axis(
+                self.traces.iter().flat_map(ends).map(|row| row as f64),
+                0.005,
+            );
+            let areas = root
+                .margin(px(64), px(26), px(10), px(30))
+                .split_evenly((shown, 1));
+            areas.iter().enumerate().try_for_each(|(column, area)| {
+                self.draw_panel(area, column, &rows, if shown == 1 { 40 } else { 20 })
+            })
         })
     }
 
     fn draw_captions(&self, root: &Area<'_>, shown: usize, height: i32) -> Result<()> {
-        let write =
-            |text: &str, size, (x, y)| root.draw_text(text, &(FONT, px(size)).into_text_style(root), (px(x), px(y)));
+        let write = |text: &str, size, (x, y)| {
+            root.draw_text(
+                text,
+                &(FONT, px(size)).into_text_style(root),
+                (px(x), px(y)),
+            )
+        };
         let more = if shown < self.panels.len() {
             format!(" (first {shown} of {})", self.panels.len())
         } else {
@@ -175,25 +232,61 @@ impl Figure<'_> {
         write(&(printable(&self.title, 85) + &more), 22, (20, 14))?;
         let mut left = 100;
         for trace in self.traces.iter().filter(|trace| !trace.label.is_empty()) {
-            root.draw(&Rectangle::new([(px(left), px(52)), (px(left + 24), px(55))], trace.colour.filled()))?;
+            root.draw(&Rectangle::new(
+                [(px(left), px(52)), (px(left + 24), px(55))],
+                trace.colour.filled(),
+            ))?;
             write(trace.label, 16, (left + 30, 47))?;
             left += 55 + 7 * trace.label.len() as i32;
         }
         Ok(write(
-            &self.timeline.map_or("row".into(), |timeline| printable(&timeline.name, 40)),
+            &self
+                .timeline
+                .map_or("row".into(), |timeline| printable(&timeline.name, 40)),
             16,
             (WIDTH / 2 + 20, height - 24),
         )?)
     }
 
-    fn draw_panel(&self, area: &Area<'_>, column: usize, rows: &Range<f64>, longest_name: usize) -> Result<()> {
-        let lines: Vec<_> = self.traces.iter().map(|trace| (trace.points(column), trace.colour)).collect();
+    fn draw_panel(
+        &self,
+        area: &Area<'_>,
+        column: usize,
+        rows: &Range<f64>,
+        longest_name: usize,
+    ) -> Result<()> {
+        let lines: Vec<_> = self
+            .traces
+            .iter()
+            .map(|trace| (trace.points(column), trace.colour))
+            .collect();
         let mut outline = Vec::new();
         if let Some((Interval { lower, upper }, trace)) = self.band.zip(self.traces.last()) {
-            outline.extend(Trace { series: lower, ..*trace }.points(column));
-            outline.extend(Trace { series: upper, ..*trace }.points(column).into_iter().rev());
+            outline.extend(
+                Trace {
+                    series: lower,
+                    ..*trace
+                }
+                .points(column),
+            );
+            outline.extend(
+                Trace {
+                    series: upper,
+                    ..*trace
+                }
+                .points(column)
+                .into_iter()
+                .rev(),
+            );
         }
-        let values = axis(lines.iter().flat_map(|line| &line.0).chain(&outline).map(|point| point.1), 0.05);
+        let values = axis(
+            lines
+                .iter()
+                .flat_map(|line| &line.0)
+                .chain(&outline)
+                .map(|point| point.1),
+            0.05,
+        );
         let row_label = |row: &f64| match self.timeline {
             Some(timeline) if *row >= 1.0 => timeline.label(*row as usize - 1),
             Some(_) => String::new(),
@@ -210,7 +303,10 @@ impl Figure<'_> {
             .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
             .axis_style(BLACK.stroke_width(px(1) as u32))
             .set_all_tick_mark_size(px(4))
-            .x_labels((110 / row_label(&rows.end).len().max(11)).min((rows.end - rows.start) as usize + 1))
+            .x_labels(
+                (110 / row_label(&rows.end).len().max(11))
+                    .min((rows.end - rows.start) as usize + 1),
+            )
             .y_labels(6)
             .x_label_formatter(&row_label)
             .y_label_formatter(&|&value| tick(value, &values))
@@ -218,12 +314,17 @@ impl Figure<'_> {
             .label_style((FONT, px(14)))
             .axis_desc_style((FONT, px(16)))
             .draw()?;
-        chart.draw_series((!outline.is_empty()).then(|| Polygon::new(outline, MODELLED.mix(0.2))))?;
+        chart
+            .draw_series((!outline.is_empty()).then(|| Polygon::new(outline, MODELLED.mix(0.2))))?;
         let is_short = rows.end - rows.start <= 300.0;
         for (points, colour) in lines {
-            let (dot, stroke) = (if points.len() <= 60 { px(2) } else { 0 }, px(if is_short { 7 } else { 5 }) / 4);
+            let (dot, stroke) = (
+                if points.len() <= 60 { px(2) } else { 0 },
+                px(if is_short { 7 } else { 5 }) / 4,
+            );
             chart.draw_series(
-                LineSeries::new(points, colour.filled().stroke_width(stroke as u32)).point_size(dot as u32),
+                LineSeries::new(points, colour.filled().stroke_width(stroke as u32))
+                    .point_size(dot as u32),
             )?;
         }
         Ok(())
@@ -234,9 +335,24 @@ fn to_png(svg: &str) -> Result<Vec<u8>> {
     let mut fonts = usvg::fontdb::Database::new();
     fonts.load_font_data(dejavu::sans::regular().to_vec());
     let font = usvg::FontdbResolver::new(|| fonts);
-    let tree = usvg::Tree::from_str(svg, &Default::default(), &usvg::Resolvers { font: &font, ..Default::default() })?;
-    let (width, height) = (tree.size().width() * PNG_SCALE, tree.size().height() * PNG_SCALE);
-    let mut image = tiny_skia::Pixmap::new(width as u32, height as u32).context("the plot is empty")?;
-    resvg::render(&tree, tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE), &mut image.as_mut());
+    let tree = usvg::Tree::from_str(
+        svg,
+        &Default::default(),
+        &usvg::Resolvers {
+            font: &font,
+            ..Default::default()
+        },
+    )?;
+    let (width, height) = (
+        tree.size().width() * PNG_SCALE,
+        tree.size().height() * PNG_SCALE,
+    );
+    let mut image =
+        tiny_skia::Pixmap::new(width as u32, height as u32).context("the plot is empty")?;
+    resvg::render(
+        &tree,
+        tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE),
+        &mut image.as_mut(),
+    );
     Ok(image.encode_png()?)
 }

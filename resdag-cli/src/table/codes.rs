@@ -13,14 +13,21 @@ pub fn blank(values: &mut [f64], declared: &[String]) {
     for code in declared.iter().filter_map(|code| number(code)) {
         // The file may have been in single precision.
         let is_code = |value: f64| value == code || value == f64::from(code as f32);
-        values.iter_mut().filter(|value| is_code(**value)).for_each(|value| *value = f64::NAN);
+        values
+            .iter_mut()
+            .filter(|value| is_code(**value))
+            .for_each(|value| *value = f64::NAN);
     }
 }
 
 /// The nines of a number such as −99.99, or 0 if it has other digits.
 fn nines(value: f64) -> usize {
     let digits = (value.abs() as f32).to_string().replace('.', "");
-    if digits.bytes().all(|digit| digit == b'9') && value.abs() > 1.0 { digits.len() } else { 0 }
+    if digits.bytes().all(|digit| digit == b'9') && value.abs() > 1.0 {
+        digits.len()
+    } else {
+        0
+    }
 }
 
 fn looks_like_code(value: f64) -> bool {
@@ -31,22 +38,36 @@ fn looks_like_code(value: f64) -> bool {
 const NO_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
 
 fn widened([low, high]: [f64; 2], value: f64) -> [f64; 2] {
-    [if value < low { value } else { low }, if value > high { value } else { high }]
+    [
+        if value < low { value } else { low },
+        if value > high { value } else { high },
+    ]
 }
 
 /// The first of the columns with a value that seems to be a code and not a measurement, that value and its count.
 pub fn first_suspect(cells: &Series, columns: &[usize]) -> Option<(usize, (f64, usize))> {
     let mut ranges = vec![NO_RANGE; cells.width()];
     for row in cells.rows() {
-        ranges.iter_mut().zip(row).for_each(|(range, &value)| *range = widened(*range, value));
+        ranges
+            .iter_mut()
+            .zip(row)
+            .for_each(|(range, &value)| *range = widened(*range, value));
     }
-    columns.iter().find_map(|&column| Some((column, suspect(cells.column(column), ranges[column])?)))
+    columns
+        .iter()
+        .find_map(|&column| Some((column, suspect(cells.column(column), ranges[column])?)))
 }
 
 fn suspect(values: impl Iterator<Item = f64> + Clone, extremes: [f64; 2]) -> Option<(f64, usize)> {
     let check = |code: f64| {
-        let [low, high] = values.clone().filter(|&value| value != code).fold(NO_RANGE, widened);
-        let (distance, is_only_negative) = ((low - code).max(code - high) / (high - low), code < 0.0 && low >= 0.0);
+        let [low, high] = values
+            .clone()
+            .filter(|&value| value != code)
+            .fold(NO_RANGE, widened);
+        let (distance, is_only_negative) = (
+            (low - code).max(code - high) / (high - low),
+            code < 0.0 && low >= 0.0,
+        );
         let is_far = match looks_like_code(code) {
             true => distance > FAR_FOR_A_CODE || is_only_negative,
             false => distance > FAR_FOR_ANY && is_only_negative,
@@ -58,5 +79,8 @@ fn suspect(values: impl Iterator<Item = f64> + Clone, extremes: [f64; 2]) -> Opt
         let count = values.clone().filter(|&value| value == code).count();
         (count > 1 || nines(code) > 2).then_some((code, count))
     };
-    extremes.into_iter().filter(|&value| value < 0.0 && value.fract() == 0.0 || looks_like_code(value)).find_map(check)
+    extremes
+        .into_iter()
+        .filter(|&value| value < 0.0 && value.fract() == 0.0 || looks_like_code(value))
+        .find_map(check)
 }

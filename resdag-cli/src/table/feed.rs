@@ -36,24 +36,48 @@ impl Feed {
     ) -> Result<Option<Self>> {
         let (mut bytes, mut stdin) = (Vec::new(), BufReader::new(stdin));
         for lines in 1..=MOST_PREAMBLE {
-            if stdin.read_until(b'\n', &mut bytes).context("cannot read standard input")? == 0 {
+            if stdin
+                .read_until(b'\n', &mut bytes)
+                .context("cannot read standard input")?
+                == 0
+            {
                 return Ok(None);
             }
-            let has_numbers = |table: &Table| (0..table.cells.width()).any(|column| table.is_numeric(column));
-            let head = Table::parse("standard input".into(), &bytes, &options.reading, engine).ok().filter(has_numbers);
-            let Some((head, text)) =
-                head.and_then(|head| Some((head.text.as_ref()?.outline(), head))).map(|(text, head)| (head, text))
+            let has_numbers =
+                |table: &Table| (0..table.cells.width()).any(|column| table.is_numeric(column));
+            let head = Table::parse("standard input".into(), &bytes, &options.reading, engine)
+                .ok()
+                .filter(has_numbers);
+            let Some((head, text)) = head
+                .and_then(|head| Some((head.text.as_ref()?.outline(), head)))
+                .map(|(text, head)| (head, text))
             else {
                 continue;
             };
 
             // The library matches columns to the model, so it is given their positions as if they were values.
             let (columns, names) = columns_for_model(&head, model, options, with_targets)?;
-            let positions = Series::new(columns.iter().map(|&column| column as f64).collect(), columns.len())?
-                .with_label(&head.label);
-            let positions = if let Some(names) = names { positions.with_names(names)? } else { positions };
-            let positions = if with_targets { model.all_of(&positions)? } else { model.inputs_of(&positions)? };
-            let place = |column: usize| positions.values().iter().position(|&position| position == column as f64);
+            let positions = Series::new(
+                columns.iter().map(|&column| column as f64).collect(),
+                columns.len(),
+            )?
+            .with_label(&head.label);
+            let positions = if let Some(names) = names {
+                positions.with_names(names)?
+            } else {
+                positions
+            };
+            let positions = if with_targets {
+                model.all_of(&positions)?
+            } else {
+                model.inputs_of(&positions)?
+            };
+            let place = |column: usize| {
+                positions
+                    .values()
+                    .iter()
+                    .position(|&position| position == column as f64)
+            };
             let places = (0..head.cells.width()).map(place).collect();
             head.check(&columns)?;
             let rows = Rows::of_stream(Box::new(stdin) as Box<dyn Read>, text.delimiter);
@@ -76,10 +100,9 @@ impl Feed {
         let missing = &self.head.options.missing;
         if std::mem::take(&mut self.is_first) {
             let last = self.head.cells.rows().next_back().unwrap_or_default();
-            self.places
-                .iter()
-                .zip(last)
-                .for_each(|(place, &value)| place.iter().for_each(|&place| self.row[place] = value));
+            self.places.iter().zip(last).for_each(|(place, &value)| {
+                place.iter().for_each(|&place| self.row[place] = value)
+            });
             return Ok(Some(&self.row));
         }
         if !self.rows.advance()? {
@@ -89,10 +112,17 @@ impl Feed {
         for (column, place) in self.places.iter().enumerate() {
             match (cells.next(), place) {
                 (_, None) => {}
-                (None, Some(_)) => bail!("standard input, line {line}: column {} is not there", column + 1),
+                (None, Some(_)) => bail!(
+                    "standard input, line {line}: column {} is not there",
+                    column + 1
+                ),
                 (Some(text), &Some(place)) => {
-                    let is_missing = || cell::is_missing(text) || missing.iter().any(|code| code == text);
-                    let value = self.decimal.number(text).or_else(|| is_missing().then_some(f64::NAN));
+                    let is_missing =
+                        || cell::is_missing(text) || missing.iter().any(|code| code == text);
+                    let value = self
+                        .decimal
+                        .number(text)
+                        .or_else(|| is_missing().then_some(f64::NAN));
                     self.row[place] = value.with_context(|| {
                         format!("standard input, line {line}, column {}: expected a number, found {text:?}", column + 1)
                     })?;
@@ -100,7 +130,10 @@ impl Feed {
             }
         }
         if cells.any(|cell| !cell.is_empty()) {
-            bail!("standard input, line {line}: there are more cells than the {} columns", self.places.len());
+            bail!(
+                "standard input, line {line}: there are more cells than the {} columns",
+                self.places.len()
+            );
         }
         codes::blank(&mut self.row, missing);
         Ok(Some(&self.row))

@@ -40,7 +40,11 @@ fn kind(cell: &str, options: &ReadOptions) -> Kind {
         Kind::Number
     } else if looks_like_time(cell) {
         Kind::Time
-    } else if Decimal::Point.number_with_unit(cell).or(Decimal::Comma.number_with_unit(cell)).is_some() {
+    } else if Decimal::Point
+        .number_with_unit(cell)
+        .or(Decimal::Comma.number_with_unit(cell))
+        .is_some()
+    {
         Kind::Number
     } else {
         Kind::Word
@@ -54,17 +58,24 @@ struct Sample {
 }
 
 fn most_common<T: PartialEq + Copy>(items: impl Iterator<Item = T> + Clone) -> Option<T> {
-    items.clone().max_by_key(|&item| items.clone().filter(|&other| other == item).count())
+    items
+        .clone()
+        .max_by_key(|&item| items.clone().filter(|&other| other == item).count())
 }
 
 fn filled_width(row: &[String]) -> usize {
-    row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
+    row.iter()
+        .rposition(|cell| !cell.is_empty())
+        .map_or(0, |last| last + 1)
 }
 
 impl Sample {
     fn new(text: &str, delimiter: u8) -> Result<Self> {
         let (mut reader, mut rows, mut cells) = (Rows::new(text, delimiter), Vec::new(), 0);
-        while rows.len() < SAMPLE_ROWS && (cells < SAMPLE_CELLS || rows.len() < 8) && reader.advance()? {
+        while rows.len() < SAMPLE_ROWS
+            && (cells < SAMPLE_CELLS || rows.len() < 8)
+            && reader.advance()?
+        {
             rows.push(Vec::from_iter(reader.cells().map(str::to_owned)));
             cells += reader.cells().count();
         }
@@ -77,25 +88,41 @@ impl Sample {
     }
 
     fn is_split(&self) -> bool {
-        let splits =
-            |row: &&Vec<String>| row.iter().skip_while(|cell| cell.is_empty() && self.delimiter == b'\t').count() > 1;
+        let splits = |row: &&Vec<String>| {
+            row.iter()
+                .skip_while(|cell| cell.is_empty() && self.delimiter == b'\t')
+                .count()
+                > 1
+        };
         2 * self.body().filter(splits).count() >= self.body().count().max(1)
     }
 
     fn words(&self, options: &ReadOptions) -> usize {
-        self.body().flatten().filter(|cell| kind(cell, options) == Kind::Word).count()
+        self.body()
+            .flatten()
+            .filter(|cell| kind(cell, options) == Kind::Word)
+            .count()
     }
 
     /// Whether the commas of what looks like two columns are the decimal marks of one.
     fn has_decimal_commas(&self, options: &ReadOptions) -> bool {
         let is_one_number = |row: &Vec<String>| Decimal::Comma.number(&row.join(",")).is_some();
-        let has_padding = self.body().any(|row| row.get(1).is_some_and(|cell| cell.len() > 1 && cell.starts_with('0')));
-        let last_text = self.rows.iter().rfind(|row| kind(&row[0], options) == Kind::Word);
+        let has_padding = self.body().any(|row| {
+            row.get(1)
+                .is_some_and(|cell| cell.len() > 1 && cell.starts_with('0'))
+        });
+        let last_text = self
+            .rows
+            .iter()
+            .rfind(|row| kind(&row[0], options) == Kind::Word);
         let is_likely = match last_text {
             Some(header) => header.len() == 1 && header[0].split_whitespace().count() < 4,
             None => has_padding && self.body().any(|row| row.len() == 1 || row[1].len() != 2),
         };
-        self.body().all(is_one_number) && options.decimal.map_or(is_likely, |decimal| decimal == Decimal::Comma)
+        self.body().all(is_one_number)
+            && options
+                .decimal
+                .map_or(is_likely, |decimal| decimal == Decimal::Comma)
     }
 
     fn choose(text: &str, options: &ReadOptions) -> Result<Self> {
@@ -105,15 +132,25 @@ impl Sample {
                 return Ok(sample);
             }
         }
-        let [commas, spaces, whole] = [b',', b' ', NO_DELIMITER].map(|delimiter| Self::new(text, delimiter));
+        let [commas, spaces, whole] =
+            [b',', b' ', NO_DELIMITER].map(|delimiter| Self::new(text, delimiter));
         let (commas, spaces, whole) = (commas?, spaces?, whole?);
-        Ok(if commas.is_split() && !(spaces.is_split() && spaces.words(options) < commas.words(options)) {
-            if commas.has_decimal_commas(options) { whole } else { commas }
-        } else if spaces.is_split() && (whole.words(options) > 0 || spaces.words(options) == 0) {
-            spaces
-        } else {
-            whole
-        })
+        Ok(
+            if commas.is_split()
+                && !(spaces.is_split() && spaces.words(options) < commas.words(options))
+            {
+                if commas.has_decimal_commas(options) {
+                    whole
+                } else {
+                    commas
+                }
+            } else if spaces.is_split() && (whole.words(options) > 0 || spaces.words(options) == 0)
+            {
+                spaces
+            } else {
+                whole
+            },
+        )
     }
 }
 
@@ -126,20 +163,39 @@ struct Pattern<'a> {
 impl<'a> Pattern<'a> {
     fn new(sample: &Sample, options: &'a ReadOptions) -> Self {
         let of_column = |column: usize| {
-            let kinds = Vec::from_iter(sample.body().filter_map(|row| Some(kind(row.get(column)?, options))));
+            let kinds = Vec::from_iter(
+                sample
+                    .body()
+                    .filter_map(|row| Some(kind(row.get(column)?, options))),
+            );
             let count = |wanted: &Kind| kinds.iter().filter(|&kind| kind == wanted).count();
-            let usual =
-                [Kind::Word, Kind::Time, Kind::Number].into_iter().filter(|kind| count(kind) > 0).max_by_key(count);
+            let usual = [Kind::Word, Kind::Time, Kind::Number]
+                .into_iter()
+                .filter(|kind| count(kind) > 0)
+                .max_by_key(count);
             usual.unwrap_or(Kind::Missing)
         };
         let width = sample.body().map(Vec::len).max().unwrap_or(0);
-        Self { kinds: (0..width).map(of_column).collect(), options }
+        Self {
+            kinds: (0..width).map(of_column).collect(),
+            options,
+        }
     }
 
     /// For each column of numbers or times, what this row has there, and what the data has.
     fn compare<'b>(&'b self, row: &'b [String]) -> impl Iterator<Item = (Kind, Kind)> + Clone + 'b {
-        let usual = self.kinds.iter().enumerate().filter(|(_, kind)| matches!(kind, Kind::Number | Kind::Time));
-        usual.map(|(column, &usual)| (row.get(column).map_or(Kind::Missing, |cell| kind(cell, self.options)), usual))
+        let usual = self
+            .kinds
+            .iter()
+            .enumerate()
+            .filter(|(_, kind)| matches!(kind, Kind::Number | Kind::Time));
+        usual.map(|(column, &usual)| {
+            (
+                row.get(column)
+                    .map_or(Kind::Missing, |cell| kind(cell, self.options)),
+                usual,
+            )
+        })
     }
 
     /// Whether the row is data, perhaps with a stray word after its first value.
@@ -147,16 +203,21 @@ impl<'a> Pattern<'a> {
         let mut known = self.compare(row).filter(|&(own, _)| own != Kind::Missing);
         let matches = known.clone().filter(|(own, usual)| own == usual).count();
         let is_whole = 2 * row.len() > self.compare(row).count();
-        is_whole && known.next().is_some_and(|(own, usual)| own == usual) && 2 * matches >= self.compare(row).count()
+        is_whole
+            && known.next().is_some_and(|(own, usual)| own == usual)
+            && 2 * matches >= self.compare(row).count()
             || row.len() >= self.kinds.len()
                 && matches > 0
-                && self.compare(row).all(|(own, usual)| own == usual || own == Kind::Missing)
+                && self
+                    .compare(row)
+                    .all(|(own, usual)| own == usual || own == Kind::Missing)
     }
 
     /// Whether the row has a name for most columns.
     fn is_named_by(&self, row: &[String]) -> bool {
         let names = row.iter().filter(|cell| !cell.is_empty()).count();
-        let is_sparse = 2 * names < self.compare(row).count() + usize::from(names == 1 && filled_width(row) == 1);
+        let is_sparse = 2 * names
+            < self.compare(row).count() + usize::from(names == 1 && filled_width(row) == 1);
         !is_sparse && row.iter().any(|cell| !is_missing(cell))
     }
 }
@@ -168,20 +229,28 @@ fn is_numbering(row: &[String], next: Option<&Vec<String>>) -> bool {
     let has_fractions = next.is_some_and(|next| next.iter().all(|cell| cell.contains('.')));
     (is_index || has_fractions)
         && row.len() > 1
-        && names.iter().zip(0..).all(|(name, number)| *name == number.to_string())
+        && names
+            .iter()
+            .zip(0..)
+            .all(|(name, number)| *name == number.to_string())
 }
 
 /// Whether a word is more likely a number gone wrong than a name.
 fn is_damaged_number(cell: &str) -> bool {
-    cell.parse::<f64>().is_ok() || cell.starts_with('#') || cell.chars().filter(|c| c.is_numeric()).count() > 2
+    cell.parse::<f64>().is_ok()
+        || cell.starts_with('#')
+        || cell.chars().filter(|c| c.is_numeric()).count() > 2
 }
 
 fn looks_like_units(row: &[String], above: &[String]) -> bool {
     let is_unit = |cell: &String| {
-        cell.starts_with(['(', '[', '°', '%']) || cell == "-" || cell.to_lowercase().starts_with("yyyy")
+        cell.starts_with(['(', '[', '°', '%'])
+            || cell == "-"
+            || cell.to_lowercase().starts_with("yyyy")
     };
-    let distinct =
-        |row: &[String]| std::collections::BTreeSet::from_iter(row.iter().filter(|cell| !cell.is_empty())).len();
+    let distinct = |row: &[String]| {
+        std::collections::BTreeSet::from_iter(row.iter().filter(|cell| !cell.is_empty())).len()
+    };
     row.iter().any(is_unit) || distinct(row) < distinct(above)
 }
 
@@ -189,21 +258,38 @@ impl Layout {
     /// `comment` is the last comment above the first row, which may hold the names.
     pub fn find(text: &str, comment: &str, options: &ReadOptions) -> Result<Self> {
         let sample = Sample::choose(text, options)?;
-        let (delimiter, rows, pattern) = (sample.delimiter, &sample.rows, Pattern::new(&sample, options));
+        let (delimiter, rows, pattern) = (
+            sample.delimiter,
+            &sample.rows,
+            Pattern::new(&sample, options),
+        );
         ensure!(!rows.is_empty(), "it has no rows");
         let is_numbered = is_numbering(&rows[0], rows.get(1));
-        let first_data = (usize::from(is_numbered)..rows.len()).find(|&row| pattern.fits(&rows[row])).unwrap_or(1);
+        let first_data = (usize::from(is_numbered)..rows.len())
+            .find(|&row| pattern.fits(&rows[row]))
+            .unwrap_or(1);
         // Below a row of names alone, a row with some numbers is data with a stray word.
         let has_values = |row: usize| pattern.compare(&rows[row]).any(|(own, usual)| own == usual);
         let names_only = (0..first_data).rfind(|&row| !has_values(row));
-        let is_header = |&row: &usize| pattern.compare(&rows[row]).all(|(own, _)| own == Kind::Word);
-        let starts_with_damage = first_data == 1 && !is_numbered && has_values(0) && is_damaged_number(&rows[0][0]);
-        let first_data =
-            names_only.filter(is_header).map_or(if starts_with_damage { 0 } else { first_data }, |row| row + 1);
+        let is_header = |&row: &usize| {
+            pattern
+                .compare(&rows[row])
+                .all(|(own, _)| own == Kind::Word)
+        };
+        let starts_with_damage =
+            first_data == 1 && !is_numbered && has_values(0) && is_damaged_number(&rows[0][0]);
+        let first_data = names_only
+            .filter(is_header)
+            .map_or(if starts_with_damage { 0 } else { first_data }, |row| {
+                row + 1
+            });
         let mut header_row = (0..first_data).rfind(|&row| pattern.is_named_by(&rows[row]));
         // Rows of missing values between the header and the first number are data.
-        let is_blank = |row: &Vec<String>| row.iter().all(|cell| kind(cell, options) == Kind::Missing);
-        let preamble = (0..first_data).rfind(|&row| !is_blank(&rows[row])).map_or(0, |row| row + 1);
+        let is_blank =
+            |row: &Vec<String>| row.iter().all(|cell| kind(cell, options) == Kind::Missing);
+        let preamble = (0..first_data)
+            .rfind(|&row| !is_blank(&rows[row]))
+            .map_or(0, |row| row + 1);
         if let Some(row @ 1..) = header_row
             && pattern.is_named_by(&rows[row - 1])
             && rows[row - 1].len() == rows[row].len()
@@ -216,10 +302,16 @@ impl Layout {
         let mut header = header_row.map(|row| rows[row].clone());
         if header.is_none() && ![b' ', NO_DELIMITER].contains(&delimiter) {
             let names = Sample::new(comment, delimiter)?.rows.pop();
-            header = names.filter(|names| names.len() == pattern.kinds.len() && !pattern.fits(names));
+            header =
+                names.filter(|names| names.len() == pattern.kinds.len() && !pattern.fits(names));
         }
         let usual_width = most_common(data.iter().rev().map(Vec::len)).unwrap_or(0);
-        let data_width = data.iter().map(|row| filled_width(row)).max().unwrap_or(0).min(usual_width);
+        let data_width = data
+            .iter()
+            .map(|row| filled_width(row))
+            .max()
+            .unwrap_or(0)
+            .min(usual_width);
         if let Some(names) = &mut header
             && names.len() + 1 == data_width
             && has_row_names(data, &pattern)
@@ -235,9 +327,23 @@ impl Layout {
             Some(decimal) => decimal,
             None => decimal_mark(text, delimiter, preamble)?,
         };
-        let last_value = pattern.kinds.iter().rposition(|kind| matches!(kind, Kind::Number | Kind::Time));
-        let least_width = if delimiter == b' ' { width } else { last_value.map_or(1, |last| last + 1).min(width) };
-        Ok(Self { delimiter, decimal, header, preamble, width, least_width })
+        let last_value = pattern
+            .kinds
+            .iter()
+            .rposition(|kind| matches!(kind, Kind::Number | Kind::Time));
+        let least_width = if delimiter == b' ' {
+            width
+        } else {
+            last_value.map_or(1, |last| last + 1).min(width)
+        };
+        Ok(Self {
+            delimiter,
+            decimal,
+            header,
+            preamble,
+            width,
+            least_width,
+        })
     }
 
     pub fn describe(&self) -> String {
@@ -249,21 +355,42 @@ impl Layout {
             b' ' => "separated by spaces",
             _ => "in one column",
         };
-        let decimal = if self.decimal == Decimal::Comma { ", with decimal commas" } else { "" };
-        format!("text {delimiter}{decimal}, {} header", if self.header.is_some() { "with a" } else { "without a" })
+        let decimal = if self.decimal == Decimal::Comma {
+            ", with decimal commas"
+        } else {
+            ""
+        };
+        format!(
+            "text {delimiter}{decimal}, {} header",
+            if self.header.is_some() {
+                "with a"
+            } else {
+                "without a"
+            }
+        )
     }
 }
 
 /// R leaves the column of row names out of the header; and a date's time may be split off by its space.
 fn has_row_names(data: &[Vec<String>], pattern: &Pattern<'_>) -> bool {
-    let counts = data.iter().zip(1..).all(|(row, number)| row[0] == number.to_string());
+    let counts = data
+        .iter()
+        .zip(1..)
+        .all(|(row, number)| row[0] == number.to_string());
     counts
-        || pattern.kinds.first().is_some_and(|kind| matches!(kind, Kind::Word | Kind::Time))
+        || pattern
+            .kinds
+            .first()
+            .is_some_and(|kind| matches!(kind, Kind::Word | Kind::Time))
             && pattern.kinds.get(1) == Some(&Kind::Time)
 }
 
 fn decimal_mark(text: &str, delimiter: u8, preamble: usize) -> Result<Decimal> {
-    let has_no_comma = if delimiter == b',' { !text.contains('"') } else { !text.contains(',') };
+    let has_no_comma = if delimiter == b',' {
+        !text.contains('"')
+    } else {
+        !text.contains(',')
+    };
     // Where commas are free to be decimal marks, points may group thousands.
     if has_no_comma && (delimiter != b';' || !text.contains('.')) {
         return Ok(Decimal::Point);
@@ -282,17 +409,20 @@ fn decimal_mark(text: &str, delimiter: u8, preamble: usize) -> Result<Decimal> {
                     _ = unsure.get_or_insert_with(|| (mark, rows.line(), column, cell.to_owned()))
                 }
                 Evidence::Nothing => {
-                    has_hundreds[column] |= cell.len() == 3 && cell.bytes().all(|byte| byte.is_ascii_digit())
+                    has_hundreds[column] |=
+                        cell.len() == 3 && cell.bytes().all(|byte| byte.is_ascii_digit())
                 }
             }
         }
     }
     match unsure {
-        _ if votes != [0; 2] => Ok(if votes[Decimal::Comma as usize] > votes[Decimal::Point as usize] {
-            Decimal::Comma
-        } else {
-            Decimal::Point
-        }),
+        _ if votes != [0; 2] => Ok(
+            if votes[Decimal::Comma as usize] > votes[Decimal::Point as usize] {
+                Decimal::Comma
+            } else {
+                Decimal::Point
+            },
+        ),
         None => Ok(Decimal::Point),
         Some((Decimal::Point, ..)) if delimiter != b';' => Ok(Decimal::Point),
         Some((_, _, column, _)) if delimiter == b',' && has_hundreds[column] => Ok(Decimal::Point),

@@ -37,12 +37,25 @@ impl Mark<'_> {
 impl Table {
     /// The series column and the label column. One that a model only remembers need not be there.
     pub(super) fn identity_columns(&self) -> Result<[Option<usize>; 2]> {
-        let ReadOptions { series_column, label_column, remembered, .. } = &self.options;
+        let ReadOptions {
+            series_column,
+            label_column,
+            remembered,
+            ..
+        } = &self.options;
         let find = |given: &Option<_>, remembered: &Option<_>| match given {
-            Some(_) => self.find(given.as_slice()).map(|found| found.first().copied()),
-            None => Ok(self.find(remembered.as_slice()).ok().and_then(|found| found.first().copied())),
+            Some(_) => self
+                .find(given.as_slice())
+                .map(|found| found.first().copied()),
+            None => Ok(self
+                .find(remembered.as_slice())
+                .ok()
+                .and_then(|found| found.first().copied())),
         };
-        let columns = [find(series_column, &remembered[0])?, find(label_column, &remembered[1])?];
+        let columns = [
+            find(series_column, &remembered[0])?,
+            find(label_column, &remembered[1])?,
+        ];
         ensure!(
             columns[0].is_none() || columns[0] != columns[1],
             Usage("the series column cannot be the label column too".into())
@@ -53,35 +66,53 @@ impl Table {
     fn marks(&self, column: usize) -> Vec<Option<Mark<'_>>> {
         let number = |value: f64| (!value.is_nan()).then(|| Mark::Number(value.to_bits()));
         let mut marks = Vec::from_iter(self.cells.column(column).map(number));
-        self.words(column).for_each(|(row, word)| marks[row] = Some(Mark::Word(word)));
+        self.words(column)
+            .for_each(|(row, word)| marks[row] = Some(Mark::Word(word)));
         marks
     }
 
     /// The identity of each series in the order of their first rows, and each row's series.
-    fn identities(&self, [series, label]: [Option<usize>; 2]) -> Result<(Vec<Identity>, Vec<usize>)> {
-        let [keys, labels] =
-            [series, label].map(|column| column.map_or_else(|| vec![None; self.rows()], |column| self.marks(column)));
-        let (mut found, mut numbers, mut of_rows) = (Vec::<[Option<Mark<'_>>; 2]>::new(), HashMap::new(), Vec::new());
+    fn identities(
+        &self,
+        [series, label]: [Option<usize>; 2],
+    ) -> Result<(Vec<Identity>, Vec<usize>)> {
+        let [keys, labels] = [series, label].map(|column| {
+            column.map_or_else(|| vec![None; self.rows()], |column| self.marks(column))
+        });
+        let (mut found, mut numbers, mut of_rows) = (
+            Vec::<[Option<Mark<'_>>; 2]>::new(),
+            HashMap::new(),
+            Vec::new(),
+        );
         for (row, (key, own_label)) in keys.into_iter().zip(labels).enumerate() {
             if let (None, Some(series)) = (key, series) {
                 bail!("{}: this row belongs to no series", self.place(row, series));
             }
-            let same_as_before = of_rows.last().copied().filter(|&before: &usize| found[before][0] == key);
-            let number = same_as_before.unwrap_or_else(|| *numbers.entry(key).or_insert(found.len()));
+            let same_as_before = of_rows
+                .last()
+                .copied()
+                .filter(|&before: &usize| found[before][0] == key);
+            let number =
+                same_as_before.unwrap_or_else(|| *numbers.entry(key).or_insert(found.len()));
             if number == found.len() {
                 found.push([key, None]);
             }
             match (found[number][1], own_label, label) {
                 (Some(earlier), Some(own), Some(label)) if earlier != own => {
-                    let (place, own, earlier) = (self.place(row, label), own.text(), earlier.text());
-                    bail!("{place}: {own:?} differs from the label {earlier:?} in the series' earlier rows")
+                    let (place, own, earlier) =
+                        (self.place(row, label), own.text(), earlier.text());
+                    bail!(
+                        "{place}: {own:?} differs from the label {earlier:?} in the series' earlier rows"
+                    )
                 }
                 (None, own, _) => found[number][1] = own,
                 _ => {}
             }
             of_rows.push(number);
         }
-        let name = series.map(|column| self.cells.names().swap_remove(column)).unwrap_or_default();
+        let name = series
+            .map(|column| self.cells.names().swap_remove(column))
+            .unwrap_or_default();
         let identity = |[key, label]: [Option<Mark<'_>>; 2]| Identity {
             key: key.map(|key| [name.clone(), key.text()]),
             label: label.map(Mark::text),
@@ -106,23 +137,59 @@ impl Table {
         let (mut parts, mut places) = (vec![(Vec::new(), text); identities.len()], Vec::new());
         for (row, (cells, &number)) in self.cells.rows().zip(&of_rows).enumerate() {
             let (values, text) = &mut parts[number];
-            values.extend((0..width).map(|column| if is_kept(column) { cells[column] } else { f64::NAN }));
+            values.extend((0..width).map(|column| {
+                if is_kept(column) {
+                    cells[column]
+                } else {
+                    f64::NAN
+                }
+            }));
             places.push(text.lines.len());
-            text.lines.push(self.text.as_ref().map_or(row as u64 + 1, |text| text.lines[row]));
+            text.lines.push(
+                self.text
+                    .as_ref()
+                    .map_or(row as u64 + 1, |text| text.lines[row]),
+            );
         }
         for column in (0..width).filter(|&column| is_kept(column)) {
-            self.words(column).for_each(|(row, word)| parts[of_rows[row]].1.columns[column].push(places[row], word));
+            self.words(column).for_each(|(row, word)| {
+                parts[of_rows[row]].1.columns[column].push(places[row], word)
+            });
         }
 
         // A few rows say too little of what is far outside a column, so codes are looked for in the whole table.
-        let options = ReadOptions { missing: vec!["none".into()], ..self.options.clone() };
+        let options = ReadOptions {
+            missing: vec!["none".into()],
+            ..self.options.clone()
+        };
         let table = |(identity, (values, text)): (Identity, _)| {
             let cells = Series::new(values, width)?;
-            let cells = if self.cells.has_names() { cells.with_names(self.cells.names())? } else { cells };
-            let label =
-                identity.key.as_ref().map_or(self.label.clone(), |[_, key]| format!("{}, series {key}", self.label));
-            Ok((identity, Self { label, cells, text: Some(text), options: options.clone() }))
+            let cells = if self.cells.has_names() {
+                cells.with_names(self.cells.names())?
+            } else {
+                cells
+            };
+            let label = identity
+                .key
+                .as_ref()
+                .map_or(self.label.clone(), |[_, key]| {
+                    format!("{}, series {key}", self.label)
+                });
+            Ok((
+                identity,
+                Self {
+                    label,
+                    cells,
+                    text: Some(text),
+                    options: options.clone(),
+                },
+            ))
         };
-        identities.into_iter().zip(parts).map(table).collect::<Result<_>>().map(Some)
+        identities
+            .into_iter()
+            .zip(parts)
+            .map(table)
+            .collect::<Result<_>>()
+            .map(Some)
     }
 }

@@ -19,20 +19,44 @@ impl AsRef<[f64]> for Mapped {
 }
 
 /// The file as a series, if it holds this machine's `f64` row after row and no option asks for them to be changed.
-pub fn map(path: &Path, config: &Config, options: &ReadOptions, engine: &Engine) -> Result<Option<Data>> {
+pub fn map(
+    path: &Path,
+    config: &Config,
+    options: &ReadOptions,
+    engine: &Engine,
+) -> Result<Option<Data>> {
     let is_plain = options.missing.iter().all(|code| code == "none")
         && options.time_column.is_empty()
         && options.identity_columns().next().is_none();
-    let Some(file) = std::fs::File::open(path).ok().filter(|_| is_plain) else { return Ok(None) };
+    let Some(file) = std::fs::File::open(path).ok().filter(|_| is_plain) else {
+        return Ok(None);
+    };
     // SAFETY: the map is only read. Another program must not shorten the file meanwhile, as the manual says.
-    let Ok(bytes) = (unsafe { memmap2::Mmap::map(&file) }) else { return Ok(None) };
-    let Some((width, range)) = npy::native_values(&bytes) else { return Ok(None) };
+    let Ok(bytes) = (unsafe { memmap2::Mmap::map(&file) }) else {
+        return Ok(None);
+    };
+    let Some((width, range)) = npy::native_values(&bytes) else {
+        return Ok(None);
+    };
     let label = path.display().to_string();
     let series = Series::shared(Mapped(bytes, range), width)?.with_label(&label);
 
     let own = engine.ranks().share_of(engine.ranks().rank(), series.len());
-    let label = if own.start > 0 { format!("{label} after row {}", own.start) } else { label };
-    let share = Table { label, cells: series.slice(own), text: None, options: options.clone() };
+    let label = if own.start > 0 {
+        format!("{label} after row {}", own.start)
+    } else {
+        label
+    };
+    let share = Table {
+        label,
+        cells: series.slice(own),
+        text: None,
+        options: options.clone(),
+    };
     share.check(&share.roles(config)?.used())?;
-    Ok(Some(Data { series, timeline: None, identity: Identity::default() }))
+    Ok(Some(Data {
+        series,
+        timeline: None,
+        identity: Identity::default(),
+    }))
 }

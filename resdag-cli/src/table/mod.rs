@@ -46,9 +46,16 @@ pub struct Table {
 /// The name by which messages call a file, and its bytes. `-` is standard input.
 pub fn read_bytes(path: &Path, engine: &Engine) -> Result<(String, Vec<u8>)> {
     let is_stdin = path == Path::new("-");
-    let label = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+    let label = if is_stdin {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    };
     let read = || -> Result<Vec<u8>> {
-        ensure!(!is_stdin || engine.ranks().size() == 1, "only one rank has it; give a file");
+        ensure!(
+            !is_stdin || engine.ranks().size() == 1,
+            "only one rank has it; give a file"
+        );
         if !is_stdin {
             engine.check_memory("the file", path.metadata()?.len() as f64)?;
             return Ok(std::fs::read(path)?);
@@ -68,23 +75,41 @@ impl Table {
         Self::parse(label, &bytes, options, engine)
     }
 
-    pub fn parse(label: String, bytes: &[u8], options: &ReadOptions, engine: &Engine) -> Result<Self> {
+    pub fn parse(
+        label: String,
+        bytes: &[u8],
+        options: &ReadOptions,
+        engine: &Engine,
+    ) -> Result<Self> {
         let parse = || -> Result<(Series, Option<Text>)> {
             if bytes.starts_with(npy::MAGIC) {
                 let npy::Array { shape, mut values } = npy::read(bytes, engine)?;
                 ensure!(!values.is_empty(), "its array is empty");
                 codes::blank(&mut values, &options.missing);
-                return Ok((Series::shared(values, shape.get(1).copied().unwrap_or(1))?, None));
+                return Ok((
+                    Series::shared(values, shape.get(1).copied().unwrap_or(1))?,
+                    None,
+                ));
             }
             let (text, is_lossy) = text_file::decode(bytes);
-            ensure!(!text.contains('\0'), "it is neither .npy nor text; save or unpack it as CSV");
+            ensure!(
+                !text.contains('\0'),
+                "it is neither .npy nor text; save or unpack it as CSV"
+            );
             if is_lossy {
-                say(format_args!("warning: {label} is not UTF-8, so its letters beyond ASCII are shown as \u{fffd}"));
+                say(format_args!(
+                    "warning: {label} is not UTF-8, so its letters beyond ASCII are shown as \u{fffd}"
+                ));
             }
             text::parse(&text, options, engine).map(|(cells, text)| (cells, Some(text)))
         };
         let (cells, text) = parse().with_context(|| format!("cannot read {label}"))?;
-        Ok(Self { label, cells, text, options: options.clone() })
+        Ok(Self {
+            label,
+            cells,
+            text,
+            options: options.clone(),
+        })
     }
 
     pub fn rows(&self) -> usize {
@@ -96,21 +121,34 @@ impl Table {
     }
 
     fn is_numeric(&self, column: usize) -> bool {
-        self.text.as_ref().is_none_or(|text| text.columns[column].is_numeric)
+        self.text
+            .as_ref()
+            .is_none_or(|text| text.columns[column].is_numeric)
     }
 
     /// The cells of a column that are neither numbers nor missing, each with its row.
     fn words(&self, column: usize) -> impl Iterator<Item = (usize, &str)> {
-        self.text.iter().flat_map(move |text| text.columns[column].words())
+        self.text
+            .iter()
+            .flat_map(move |text| text.columns[column].words())
     }
 
     /// Where a row is in the file.
     fn line(&self, row: usize) -> String {
-        self.text.as_ref().map_or_else(|| format!("row {}", row + 1), |text| format!("line {}", text.lines[row]))
+        self.text.as_ref().map_or_else(
+            || format!("row {}", row + 1),
+            |text| format!("line {}", text.lines[row]),
+        )
     }
 
     /// Where a cell is, to start a message.
     fn place(&self, row: usize, column: usize) -> String {
-        format!("{}, {}, column {} ({})", self.label, self.line(row), column + 1, self.cells.names()[column])
+        format!(
+            "{}, {}, column {} ({})",
+            self.label,
+            self.line(row),
+            column + 1,
+            self.cells.names()[column]
+        )
     }
 }

@@ -3,7 +3,10 @@
 use resdag::{Column, Config};
 
 fn column(text: &str) -> Result<Column, std::convert::Infallible> {
-    Ok(text.trim().parse().map_or_else(|_| text.trim().into(), Column::Number))
+    Ok(text
+        .trim()
+        .parse()
+        .map_or_else(|_| text.trim().into(), Column::Number))
 }
 
 /// Which columns to use.
@@ -50,16 +53,29 @@ pub struct ReadOptions {
 }
 
 impl ReadOptions {
-    pub fn remembering(&self, Config { series_column, label_column, .. }: &Config) -> Self {
-        Self { remembered: [series_column.clone(), label_column.clone()], ..self.clone() }
+    pub fn remembering(
+        &self,
+        Config {
+            series_column,
+            label_column,
+            ..
+        }: &Config,
+    ) -> Self {
+        Self {
+            remembered: [series_column.clone(), label_column.clone()],
+            ..self.clone()
+        }
     }
 
     /// The columns whose cells are names, even where they look like numbers.
     pub(super) fn identity_columns(&self) -> impl Iterator<Item = &Column> {
         let [series, label] = &self.remembered;
-        [self.series_column.as_ref().or(series.as_ref()), self.label_column.as_ref().or(label.as_ref())]
-            .into_iter()
-            .flatten()
+        [
+            self.series_column.as_ref().or(series.as_ref()),
+            self.label_column.as_ref().or(label.as_ref()),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 

@@ -41,7 +41,9 @@ struct ColumnSummary {
 /// Names for a message, which gives only the first and the last of many.
 pub fn listed(names: &[String]) -> String {
     match names {
-        [first, .., last] if names.len() > 8 => format!("{first}, …, {last} ({} columns)", names.len()),
+        [first, .., last] if names.len() > 8 => {
+            format!("{first}, …, {last} ({} columns)", names.len())
+        }
         _ => names.join(", "),
     }
 }
@@ -52,7 +54,11 @@ fn counted(count: usize, noun: &str) -> String {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} to {}, in steps of {}", self.first, self.last, self.step)?;
+        write!(
+            f,
+            "{} to {}, in steps of {}",
+            self.first, self.last, self.step
+        )?;
         if self.newest_first {
             write!(f, ", newest first")?;
         }
@@ -76,7 +82,11 @@ impl Table {
     }
 
     fn missing(&self, column: usize) -> usize {
-        let empty = self.cells.column(column).filter(|value| value.is_nan()).count();
+        let empty = self
+            .cells
+            .column(column)
+            .filter(|value| value.is_nan())
+            .count();
         empty.saturating_sub(self.words(column).count())
     }
 
@@ -86,18 +96,25 @@ impl Table {
         let in_row = |row: &[f64]| used.iter().filter(|&&column| row[column].is_nan()).count();
         let missing: usize = self.cells.rows().map(in_row).sum();
         let time = timeline.map(|timeline| self.time_summary(timeline, &[]).to_string());
-        time.into_iter().chain((missing > 0).then(|| counted(missing, "missing value"))).collect()
+        time.into_iter()
+            .chain((missing > 0).then(|| counted(missing, "missing value")))
+            .collect()
     }
 
     /// One line on what is used and skipped.
     pub(super) fn outline(&self, roles: &Roles, data: &[Data]) -> Result<String> {
         let (used, identities) = (roles.used(), self.identity_columns()?);
-        let time = if data.iter().any(|data| data.timeline.is_some()) { roles.time.read() } else { Vec::new() };
+        let time = if data.iter().any(|data| data.timeline.is_some()) {
+            roles.time.read()
+        } else {
+            Vec::new()
+        };
         let timeline = data[0].timeline.as_ref().filter(|_| data.len() == 1);
-        let skipped =
-            (0..self.cells.width()).filter(|column| used.binary_search(column).is_err() && !time.contains(column));
-        let skipped =
-            skipped.filter(|&column| self.missing(column) < self.rows() && !identities.contains(&Some(column)));
+        let skipped = (0..self.cells.width())
+            .filter(|column| used.binary_search(column).is_err() && !time.contains(column));
+        let skipped = skipped.filter(|&column| {
+            self.missing(column) < self.rows() && !identities.contains(&Some(column))
+        });
         let lists = [
             ("using", &roles.columns),
             ("drivers", &roles.drivers),
@@ -109,15 +126,30 @@ impl Table {
             .iter()
             .filter(|list| !list.1.is_empty())
             .map(|(role, at)| format!("{role} {}", listed(&self.names_at(at))));
-        let absent: usize =
-            data.iter().filter(|_| timeline.is_none()).filter_map(|data| Some(data.timeline.as_ref()?.absent())).sum();
-        let series = if data.len() > 1 { format!(" of {} series", data.len()) } else { String::new() };
-        let absent = if absent > 0 { format!(", and {absent} absent") } else { String::new() };
+        let absent: usize = data
+            .iter()
+            .filter(|_| timeline.is_none())
+            .filter_map(|data| Some(data.timeline.as_ref()?.absent()))
+            .sum();
+        let series = if data.len() > 1 {
+            format!(" of {} series", data.len())
+        } else {
+            String::new()
+        };
+        let absent = if absent > 0 {
+            format!(", and {absent} absent")
+        } else {
+            String::new()
+        };
         let parts = [counted(self.rows(), "row") + &series + &absent]
             .into_iter()
             .chain(lists)
             .chain(self.remarks(&used, timeline));
-        Ok(format!("{}: {}", self.label, Vec::from_iter(parts).join("; ")))
+        Ok(format!(
+            "{}: {}",
+            self.label,
+            Vec::from_iter(parts).join("; ")
+        ))
     }
 
     /// How the table is read under these column options, and what would then stop a fit.
@@ -129,7 +161,10 @@ impl Table {
             Err(fault) => (None, Err(fault)),
         };
         let describe = |(column, name): (usize, String)| {
-            let (values, missing) = (self.cells.column(column).filter(|value| !value.is_nan()), self.missing(column));
+            let (values, missing) = (
+                self.cells.column(column).filter(|value| !value.is_nan()),
+                self.missing(column),
+            );
             let role = match column {
                 _ if roles.columns.contains(&column) => {
                     if roles.targets.is_empty() {
@@ -149,15 +184,31 @@ impl Table {
                 _ => "text",
             };
             let count = values.clone().count() as f64;
-            let mean = (self.is_numeric(column) && count > 0.0).then(|| values.map(|value| value / count).sum());
-            ColumnSummary { number: column + 1, name, role, mean, missing }
+            let mean = (self.is_numeric(column) && count > 0.0)
+                .then(|| values.map(|value| value / count).sum());
+            ColumnSummary {
+                number: column + 1,
+                name,
+                role,
+                mean,
+                missing,
+            }
         };
         let summary = Summary {
-            format: self.text.as_ref().map_or("a NumPy array".into(), |text| text.description.clone()),
+            format: self
+                .text
+                .as_ref()
+                .map_or("a NumPy array".into(), |text| text.description.clone()),
             rows: self.rows(),
             series: parts.as_ref().map_or(1, Vec::len),
             time: timeline.map(|timeline| self.time_summary(&timeline, &roles.time.read())),
-            columns: self.cells.names().into_iter().enumerate().map(describe).collect(),
+            columns: self
+                .cells
+                .names()
+                .into_iter()
+                .enumerate()
+                .map(describe)
+                .collect(),
         };
         Ok((summary, time_fault.and_then(|()| self.check(&roles.used()))))
     }
@@ -165,17 +216,40 @@ impl Table {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let time = self.time.as_ref().map_or("none; rows are taken as they come".into(), Time::to_string);
+        let time = self
+            .time
+            .as_ref()
+            .map_or("none; rows are taken as they come".into(), Time::to_string);
         let series = if self.series > 1 {
             format!(" of {} series; the time is the longest one's", self.series)
         } else {
             String::new()
         };
-        writeln!(f, "Format  {}\nRows    {}{series}\nTime    {time}\n", self.format, self.rows)?;
+        writeln!(
+            f,
+            "Format  {}\nRows    {}{series}\nTime    {time}\n",
+            self.format, self.rows
+        )?;
         let shown = |column: &ColumnSummary| column.name.replace(char::is_control, " ");
-        let width = self.columns.iter().map(|column| shown(column).chars().count()).fold(4, usize::max).min(60);
-        write!(f, "Column  {:width$}  {:10}  {:>14}  {:>8}", "Name", "Role", "Mean", "Missing")?;
-        for column @ ColumnSummary { number, role, mean, missing, .. } in &self.columns {
+        let width = self
+            .columns
+            .iter()
+            .map(|column| shown(column).chars().count())
+            .fold(4, usize::max)
+            .min(60);
+        write!(
+            f,
+            "Column  {:width$}  {:10}  {:>14}  {:>8}",
+            "Name", "Role", "Mean", "Missing"
+        )?;
+        for column @ ColumnSummary {
+            number,
+            role,
+            mean,
+            missing,
+            ..
+        } in &self.columns
+        {
             let mean = mean.map(|mean| {
                 if mean == 0.0 || (1e-2..1e8).contains(&mean.abs()) {
                     format!("{mean:.4}")

@@ -26,14 +26,22 @@ pub struct Block<'a> {
 
 impl<'a> From<&'a Series> for Block<'a> {
     fn from(series: &'a Series) -> Self {
-        Self { series, key: None, times: None }
+        Self {
+            series,
+            key: None,
+            times: None,
+        }
     }
 }
 
 /// A cell that every reader takes for this text.
 pub fn text_cell(text: &str) -> String {
     let is_formula = text.starts_with(FORMULA_STARTS) && !text.parse().is_ok_and(f64::is_finite);
-    let text = if is_formula { format!("'{text}") } else { text.into() };
+    let text = if is_formula {
+        format!("'{text}")
+    } else {
+        text.into()
+    };
     if text.is_empty() || text.contains([',', '"', '\n', '\r', '#']) {
         format!("\"{}\"", text.replace('"', "\"\""))
     } else {
@@ -58,17 +66,33 @@ pub fn header(names: impl IntoIterator<Item = String>) -> String {
 
 /// Writes a header and the blocks' rows.
 pub fn write_csv(out: &mut dyn Write, blocks: &[Block<'_>]) -> io::Result<()> {
-    let Some(first) = blocks.first() else { return Ok(()) };
-    let time_name = blocks.iter().find_map(|block| Some(block.times.as_ref()?.timeline.name.clone()));
+    let Some(first) = blocks.first() else {
+        return Ok(());
+    };
+    let time_name = blocks
+        .iter()
+        .find_map(|block| Some(block.times.as_ref()?.timeline.name.clone()));
     let key_name = first.key.map(|[name, _]| name.to_owned());
-    out.write_all(header(key_name.into_iter().chain(time_name.clone()).chain(first.series.names())).as_bytes())?;
+    out.write_all(
+        header(
+            key_name
+                .into_iter()
+                .chain(time_name.clone())
+                .chain(first.series.names()),
+        )
+        .as_bytes(),
+    )?;
 
     let mut line = String::new();
     for Block { series, key, times } in blocks {
         let start = key.map(|[_, key]| text_cell(key) + ",").unwrap_or_default();
         for (index, row) in series.rows().enumerate() {
             line.clone_from(&start);
-            line.extend(times.iter().map(|times| times.timeline.label(times.rows[index])));
+            line.extend(
+                times
+                    .iter()
+                    .map(|times| times.timeline.label(times.rows[index])),
+            );
             line.extend(time_name.as_ref().map(|_| ','));
             push_values(&mut line, row);
             out.write_all(line.as_bytes())?;

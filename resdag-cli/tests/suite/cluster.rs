@@ -8,9 +8,22 @@ use crate::support::*;
 fn without_mpi_several_ranks_are_refused() {
     let folder = Folder::new();
     let output = folder.shell("OMPI_COMM_WORLD_SIZE=2 resdag generate lorenz --steps 1 -o out.csv");
-    assert!(String::from_utf8_lossy(&output.stderr).contains("--features mpi") && !folder.path("out.csv").exists());
-    assert!(!folder.shell("PMI_ID=1 resdag generate lorenz --steps 1").status.success());
-    assert!(folder.shell("SLURM_STEP_NUM_TASKS=2 resdag generate lorenz --steps 1 --alone").status.success());
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("--features mpi")
+            && !folder.path("out.csv").exists()
+    );
+    assert!(
+        !folder
+            .shell("PMI_ID=1 resdag generate lorenz --steps 1")
+            .status
+            .success()
+    );
+    assert!(
+        folder
+            .shell("SLURM_STEP_NUM_TASKS=2 resdag generate lorenz --steps 1 --alone")
+            .status
+            .success()
+    );
 }
 
 #[cfg(feature = "mpi")]
@@ -19,18 +32,23 @@ mod with_mpi {
 
     use super::*;
 
-    const MPIRUN: &str =
-        "timeout 120 mpirun --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo";
+    const MPIRUN: &str = "timeout 120 mpirun --allow-run-as-root --oversubscribe --mca btl self,vader --mca oob_tcp_if_include lo";
 
     fn launch(folder: &Folder, ranks: usize, words: &str) -> Output {
         let backend = resdag::BackendKind::built().last().unwrap();
-        folder.shell(&format!("{MPIRUN} -n {ranks} resdag {words} --backend {backend} --threads 1"))
+        folder.shell(&format!(
+            "{MPIRUN} -n {ranks} resdag {words} --backend {backend} --threads 1"
+        ))
     }
 
     #[track_caller]
     fn on(folder: &Folder, ranks: usize, words: &str) -> String {
         let output = launch(folder, ranks, words);
-        assert!(output.status.success(), "{ranks} ranks, {words}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{ranks} ranks, {words}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -56,13 +74,21 @@ mod with_mpi {
                 &folder,
                 &format!(
                     "forecast long.npy {options} {}",
-                    if options.contains("horizon") { "" } else { "--horizon 5" }
+                    if options.contains("horizon") {
+                        ""
+                    } else {
+                        "--horizon 5"
+                    }
                 ),
                 1e-5,
             );
         }
         let fitted = |ranks| {
-            on(&folder, ranks, "fit lorenz.csv lorenz.csv long.npy --cell esn --units 40 --ridge 1e-3 -o model");
+            on(
+                &folder,
+                ranks,
+                "fit lorenz.csv lorenz.csv long.npy --cell esn --units 40 --ridge 1e-3 -o model",
+            );
             folder.ok("forecast lorenz.csv --model model --horizon 5")
         };
         assert_numbers(&fitted(3), &numbers(&fitted(1)), 1e-6);
@@ -73,10 +99,23 @@ mod with_mpi {
     fn many_trials_give_the_same_search_and_none_is_lost() {
         let folder = Folder::with_lorenz();
         let search = |ranks: usize| {
-            on(&folder, ranks, &format!("tune lorenz.csv --trials 16 --log log{ranks} -o model"));
-            (folder.text(&format!("log{ranks}")), folder.ok("forecast lorenz.csv --model model --horizon 5"))
+            on(
+                &folder,
+                ranks,
+                &format!("tune lorenz.csv --trials 16 --log log{ranks} -o model"),
+            );
+            (
+                folder.text(&format!("log{ranks}")),
+                folder.ok("forecast lorenz.csv --model model --horizon 5"),
+            )
         };
-        let batches = |log: &str| Vec::from_iter(log.lines().filter(|line| line.starts_with('[')).map(str::to_owned));
+        let batches = |log: &str| {
+            Vec::from_iter(
+                log.lines()
+                    .filter(|line| line.starts_with('['))
+                    .map(str::to_owned),
+            )
+        };
         let (log, forecast) = search(1);
         for (other_log, other) in [search(2), search(3)] {
             assert_eq!(batches(&other_log), batches(&log));
@@ -86,7 +125,9 @@ mod with_mpi {
         let kept = Vec::from_iter(log.lines().take(log.lines().count() - 4));
         folder.write("log2", kept.join("\n") + "\n{\"config\":");
         let resumed = search(2).0;
-        assert!(resumed.lines().count() == log.lines().count() && batches(&resumed) == batches(&log));
+        assert!(
+            resumed.lines().count() == log.lines().count() && batches(&resumed) == batches(&log)
+        );
     }
 
     #[test]
@@ -98,17 +139,38 @@ mod with_mpi {
             "--patch 32 --halo 4 --units 30 --readouts per-patch --boundary bounded",
             "--grid 8,8 --patch 2 --halo 1 --cell ngrc --delays 1 --ridge 1",
         ] {
-            assert_agree(&folder, &format!("forecast field.npy {options} --horizon 5"), 1e-5);
+            assert_agree(
+                &folder,
+                &format!("forecast field.npy {options} --horizon 5"),
+                1e-5,
+            );
         }
     }
 
     #[test]
     fn an_error_on_any_rank_ends_the_job_with_its_message() {
         let folder = Folder::with_lorenz();
-        let values = (0..900).map(|row| if row > 897 { -999.0 } else { f64::from(row).sin() });
-        folder.write("late.npy", npy("<f8", false, "(900,)", &Vec::from_iter(values.flat_map(f64::to_le_bytes))));
+        let values = (0..900).map(|row| {
+            if row > 897 {
+                -999.0
+            } else {
+                f64::from(row).sin()
+            }
+        });
+        folder.write(
+            "late.npy",
+            npy(
+                "<f8",
+                false,
+                "(900,)",
+                &Vec::from_iter(values.flat_map(f64::to_le_bytes)),
+            ),
+        );
         for (words, phrase) in [
-            ("fit late.npy -o model", "rank 2: late.npy after row 600, row 299"),
+            (
+                "fit late.npy -o model",
+                "rank 2: late.npy after row 600, row 299",
+            ),
             ("fit lorenz.csv -o absent/model", "cannot write"),
             ("fit lorenz.csv --leak-rate 2 -o model", "leak_rate is 2"),
         ] {

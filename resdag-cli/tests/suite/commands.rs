@@ -8,7 +8,12 @@ use crate::support::*;
 fn the_demo_forecasts_and_draws_on_every_backend() {
     for backend in BackendKind::built() {
         let folder = Folder::new();
-        assert!(folder.json(&format!("demo --backend {backend}"))["lyapunov_times"].as_f64().unwrap() > 3.0);
+        assert!(
+            folder.json(&format!("demo --backend {backend}"))["lyapunov_times"]
+                .as_f64()
+                .unwrap()
+                > 3.0
+        );
         assert!(folder.read("resdag-demo.png").starts_with(b"\x89PNG"));
     }
 }
@@ -22,7 +27,10 @@ fn one_seed_gives_the_same_bytes_in_two_processes() {
     }
     assert_eq!(folder.read("a"), folder.read("b"));
     let forecast = folder.ok("forecast lorenz.csv --model a --horizon 20");
-    assert_eq!(forecast, folder.ok(&format!("forecast lorenz.csv {options}")));
+    assert_eq!(
+        forecast,
+        folder.ok(&format!("forecast lorenz.csv {options}"))
+    );
     assert!(forecast.starts_with("x,y,z\n") && forecast.lines().count() == 21);
 }
 
@@ -51,8 +59,18 @@ fn every_flag_reaches_the_saved_model_and_overrides_the_config_file() {
 
     folder.ok("fit lorenz.csv lorenz.csv --cell ngrc --delays 3 --stride 2 --degree 1 --cumulative --no-constant --no-linear -o ngrc");
     let fit = &folder.json("inspect ngrc")["fit"];
-    assert_eq!([&fit["features"], &fit["washout"], &fit["rows"]], [9, 4, 790]);
-    folder.write("shown.toml", folder.ok("inspect ngrc").split("--config:\n").nth(1).unwrap());
+    assert_eq!(
+        [&fit["features"], &fit["washout"], &fit["rows"]],
+        [9, 4, 790]
+    );
+    folder.write(
+        "shown.toml",
+        folder
+            .ok("inspect ngrc")
+            .split("--config:\n")
+            .nth(1)
+            .unwrap(),
+    );
     folder.ok("fit lorenz.csv lorenz.csv --config shown.toml -o again");
     assert_eq!(folder.read("again"), folder.read("ngrc"));
 }
@@ -76,12 +94,21 @@ fn drivers_come_from_the_future_file() {
     ] {
         folder.write("history.csv", history);
         folder.write("future.csv", future);
-        let forecast =
-            folder.ok(&format!("forecast history.csv --model model --future future.csv --horizon 3 {options}"));
+        let forecast = folder.ok(&format!(
+            "forecast history.csv --model model --future future.csv --horizon 3 {options}"
+        ));
         assert_numbers(&forecast, &[1.0, 0.5, 0.25], 1e-9);
     }
-    folder.fails("forecast train.csv --model model --horizon 3", 2, &["--future", "2 rows of u"]);
-    folder.fails("forecast train.csv --model model --horizon 4 --future future.csv", 1, &["future.csv", "2 rows", "3"]);
+    folder.fails(
+        "forecast train.csv --model model --horizon 3",
+        2,
+        &["--future", "2 rows of u"],
+    );
+    folder.fails(
+        "forecast train.csv --model model --horizon 4 --future future.csv",
+        1,
+        &["future.csv", "2 rows", "3"],
+    );
 }
 
 #[test]
@@ -89,11 +116,25 @@ fn predict_gives_one_row_for_each_input_row() {
     let folder = Folder::with_lorenz();
     folder.ok("fit lorenz.csv --cell esn --targets z --units 100 --leak-rate 0.3 -o model");
     let estimates = folder.ok("predict lorenz.csv --model model --plot z.svg");
-    let truth: Vec<f64> = numbers(&folder.text("lorenz.csv")).into_iter().skip(2).step_by(3).collect();
+    let truth: Vec<f64> = numbers(&folder.text("lorenz.csv"))
+        .into_iter()
+        .skip(2)
+        .step_by(3)
+        .collect();
     assert!(estimates.starts_with("z\n") && numbers(&estimates).len() == 400);
-    assert!(numbers(&estimates).iter().zip(truth).skip(100).all(|(estimate, truth)| (estimate - truth).abs() < 2.0));
+    assert!(
+        numbers(&estimates)
+            .iter()
+            .zip(truth)
+            .skip(100)
+            .all(|(estimate, truth)| (estimate - truth).abs() < 2.0)
+    );
     assert!(folder.text("z.svg").contains("observed"));
-    folder.fails("forecast lorenz.csv --model model --horizon 3", 2, &["predict"]);
+    folder.fails(
+        "forecast lorenz.csv --model model --horizon 3",
+        2,
+        &["predict"],
+    );
 }
 
 #[test]
@@ -107,9 +148,22 @@ fn states_follow_the_update_rule_on_supplied_weights() {
             (bias_name, "(2,)", &[1.0, 0.0]),
         ];
         for (name, shape, values) in arrays {
-            archive.start_file(format!("{name}.npy"), zip::write::SimpleFileOptions::default()).unwrap();
             archive
-                .write_all(&npy("<f8", false, shape, &values.iter().flat_map(|v| v.to_le_bytes()).collect::<Vec<_>>()))
+                .start_file(
+                    format!("{name}.npy"),
+                    zip::write::SimpleFileOptions::default(),
+                )
+                .unwrap();
+            archive
+                .write_all(&npy(
+                    "<f8",
+                    false,
+                    shape,
+                    &values
+                        .iter()
+                        .flat_map(|v| v.to_le_bytes())
+                        .collect::<Vec<_>>(),
+                ))
                 .unwrap();
         }
         archive.finish().unwrap();
@@ -132,9 +186,14 @@ fn exported_weights_give_the_same_states() {
     folder.ok("fit lorenz.csv --cell esn --units 30 --density 0.2 --drivers z -o model");
     folder.ok("export model -o weights.npz");
     let expected = numbers(&folder.ok("states lorenz.csv --model model"));
-    assert_numbers(&folder.ok("states lorenz.csv --weights weights.npz --drivers z"), &expected, 1e-12);
     assert_numbers(
-        &folder.ok("states lorenz.csv --units 30 --density 0.2 --drivers z --simd scalar --threads 1"),
+        &folder.ok("states lorenz.csv --weights weights.npz --drivers z"),
+        &expected,
+        1e-12,
+    );
+    assert_numbers(
+        &folder
+            .ok("states lorenz.csv --units 30 --density 0.2 --drivers z --simd scalar --threads 1"),
         &expected,
         1e-12,
     );
@@ -143,12 +202,21 @@ fn exported_weights_give_the_same_states() {
 #[test]
 fn esp_tells_a_forgetful_reservoir_from_a_chaotic_one() {
     let folder = Folder::with_lorenz();
-    let index = |options: &str| folder.json(&format!("esp lorenz.csv --units 60 {options}"))["index"].as_f64().unwrap();
+    let index = |options: &str| {
+        folder.json(&format!("esp lorenz.csv --units 60 {options}"))["index"]
+            .as_f64()
+            .unwrap()
+    };
     assert!(index("--window 50") < 1e-12 && index("--transient 300") < 1e-12);
-    assert!(index("") > 1e-3 && index("--relative") < index("") && index("--iterations 2") != index(""));
+    assert!(
+        index("") > 1e-3 && index("--relative") < index("") && index("--iterations 2") != index("")
+    );
     assert!(index("--window 50 --spectral-radius 8 --input-scaling 0.01") > 1.0);
     let mean = index("--iterations 3 --transient 10 -o distances.csv --plot esp.png");
-    assert!((numbers(&folder.text("distances.csv")).iter().sum::<f64>() / (3.0 * 390.0) - mean).abs() < 1e-15);
+    assert!(
+        (numbers(&folder.text("distances.csv")).iter().sum::<f64>() / (3.0 * 390.0) - mean).abs()
+            < 1e-15
+    );
 }
 
 #[test]
@@ -162,7 +230,9 @@ fn plots_survive_flat_tiny_huge_and_empty_lines() {
     ] {
         folder.write("data.csv", rows);
         for horizon in [0, 1] {
-            folder.ok(&format!("forecast data.csv --units 3 --horizon {horizon} --plot plot.png"));
+            folder.ok(&format!(
+                "forecast data.csv --units 3 --horizon {horizon} --plot plot.png"
+            ));
         }
     }
     folder.ok("generate mackey-glass --steps 50000 -o long.npy --plot long.svg");
@@ -174,30 +244,58 @@ fn inspect_shows_the_chosen_model_as_a_config_that_repeats_it() {
     let folder = Folder::new();
     folder.write(
         "noisy.csv",
-        (0..150).map(|t| format!("{}\n", (0.4 * f64::from(t)).sin() + f64::from(t * t % 13) / 9.0)).collect::<String>(),
+        (0..150)
+            .map(|t| {
+                format!(
+                    "{}\n",
+                    (0.4 * f64::from(t)).sin() + f64::from(t * t % 13) / 9.0
+                )
+            })
+            .collect::<String>(),
     );
     folder.ok("fit noisy.csv -o chosen");
     let report = folder.ok("inspect chosen");
     assert!(report.contains("\n* ") && report.contains("the last value"));
     folder.write("chosen.toml", report.split("--config:\n").nth(1).unwrap());
-    let forecast = folder.ok("forecast noisy.csv --model chosen --horizon 4 --interval 0.8 --plot band.svg");
-    assert_eq!(forecast, folder.ok("forecast noisy.csv --config chosen.toml --horizon 4 --interval 0.8"));
-    assert!(forecast.starts_with("x1,x1_lower,x1_upper\n") && folder.text("band.svg").contains("<polygon"));
-    assert!(numbers(&forecast).chunks(3).all(|row| row[1] < row[0] && row[0] < row[2]));
+    let forecast =
+        folder.ok("forecast noisy.csv --model chosen --horizon 4 --interval 0.8 --plot band.svg");
+    assert_eq!(
+        forecast,
+        folder.ok("forecast noisy.csv --config chosen.toml --horizon 4 --interval 0.8")
+    );
+    assert!(
+        forecast.starts_with("x1,x1_lower,x1_upper\n")
+            && folder.text("band.svg").contains("<polygon")
+    );
+    assert!(
+        numbers(&forecast)
+            .chunks(3)
+            .all(|row| row[1] < row[0] && row[0] < row[2])
+    );
 }
 
 #[test]
 fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
     let folder = Folder::with_lorenz();
-    folder.write("space.toml", "units = { low = 5, high = 40 }\nleak_rate = { low = 0.1, high = 1 }");
+    folder.write(
+        "space.toml",
+        "units = { low = 5, high = 40 }\nleak_rate = { low = 0.1, high = 1 }",
+    );
     let tune = |options: &str| format!("tune lorenz.csv --space space.toml {options}");
     folder.ok(&tune("--trials 24 -o whole"));
     let log = folder.read("whole.trials.jsonl");
     folder.write("resumed.trials.jsonl", &log[..log.len() - 50]);
     let resumed = folder.run(&tune("--trials 24 -o resumed --threads 1"));
     assert!(String::from_utf8_lossy(&resumed.stderr).contains("after the 24 trials"));
-    assert_eq!((folder.read("resumed"), folder.read("resumed.trials.jsonl")), (folder.read("whole"), log));
-    folder.fails(&tune("--trials 8 --seed 1 -o other --log whole.trials.jsonl"), 1, &["other data or options"]);
+    assert_eq!(
+        (folder.read("resumed"), folder.read("resumed.trials.jsonl")),
+        (folder.read("whole"), log)
+    );
+    folder.fails(
+        &tune("--trials 8 --seed 1 -o other --log whole.trials.jsonl"),
+        1,
+        &["other data or options"],
+    );
 }
 
 #[cfg(unix)]
@@ -205,11 +303,21 @@ fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
 fn bash_completes_commands_options_and_values() {
     let folder = Folder::new();
     folder.write("script", folder.ok("completions bash"));
-    for (typed, completed) in [("fore", "forecast"), ("fit --spectral", "--spectral-radius"), ("fit --cell ng", "ngrc")]
-    {
-        let words = format!("COMP_WORDS=(resdag {typed}); COMP_CWORD={}", typed.split(' ').count());
+    for (typed, completed) in [
+        ("fore", "forecast"),
+        ("fit --spectral", "--spectral-radius"),
+        ("fit --cell ng", "ngrc"),
+    ] {
+        let words = format!(
+            "COMP_WORDS=(resdag {typed}); COMP_CWORD={}",
+            typed.split(' ').count()
+        );
         let call = "_resdag resdag ${COMP_WORDS[-1]} ${COMP_WORDS[-2]}; echo $COMPREPLY";
         let output = folder.shell(&format!("bash -c '. ./script; {words}; {call}'"));
-        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), completed, "{output:?}");
+        assert_eq!(
+            String::from_utf8_lossy(&output.stdout).trim(),
+            completed,
+            "{output:?}"
+        );
     }
 }

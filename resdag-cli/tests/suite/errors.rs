@@ -15,7 +15,11 @@ fn wrong_usage_exits_with_2_and_other_failures_with_1() {
         ("--activation tan", 2, "tanh"),
         ("--cell ngrc --units 5", 2, "units does not apply"),
         ("--model model --units 5", 2, "--units does not apply"),
-        ("--future lorenz.csv --units 5", 2, "--future does not apply"),
+        (
+            "--future lorenz.csv --units 5",
+            2,
+            "--future does not apply",
+        ),
         ("--plot out.pdf", 2, ".png or .svg"),
         ("--threads 0", 2, "--threads"),
         ("--config typo.toml", 1, "unitz"),
@@ -24,7 +28,11 @@ fn wrong_usage_exits_with_2_and_other_failures_with_1() {
         ("--model absent", 1, "cannot read absent"),
         ("--cell esn --units 3000000", 1, "memory"),
     ] {
-        folder.fails(&format!("forecast lorenz.csv --horizon 5 {options}"), status, &[phrase]);
+        folder.fails(
+            &format!("forecast lorenz.csv --horizon 5 {options}"),
+            status,
+            &[phrase],
+        );
     }
 }
 
@@ -32,11 +40,18 @@ fn wrong_usage_exits_with_2_and_other_failures_with_1() {
 fn a_failed_run_loses_nothing() {
     let folder = Folder::with_lorenz();
     let data = folder.read("lorenz.csv");
-    folder.fails("forecast lorenz.csv --horizon 5 -o ./lorenz.csv", 2, &["already an input"]);
+    folder.fails(
+        "forecast lorenz.csv --horizon 5 -o ./lorenz.csv",
+        2,
+        &["already an input"],
+    );
     folder.fails("generate lorenz --steps 5 --dt 9 -o lorenz.csv", 2, &["dt"]);
     assert_eq!(folder.read("lorenz.csv"), data);
     let unwritable = folder.run("fit lorenz.csv -o absent/model");
-    assert!(String::from_utf8_lossy(&unwritable.stderr).starts_with("error: cannot write absent/model"), "found first");
+    assert!(
+        String::from_utf8_lossy(&unwritable.stderr).starts_with("error: cannot write absent/model"),
+        "found first"
+    );
     assert_eq!(std::fs::read_dir(folder.path("")).unwrap().count(), 1);
 }
 
@@ -45,8 +60,13 @@ fn the_rows_before_a_divergence_are_kept_beside_the_output() {
     let folder = Folder::new();
     folder.write("doubling.csv", "1\n2\n4\n8\n16\n32\n");
     folder.write("out.csv", "earlier");
-    let command = "forecast doubling.csv --cell ngrc --delays 1 --degree 1 --ridge 0 --horizon 2000";
-    folder.fails(&format!("{command} -o out.csv"), 1, &["diverged at step 10", "out.partial.csv"]);
+    let command =
+        "forecast doubling.csv --cell ngrc --delays 1 --degree 1 --ridge 0 --horizon 2000";
+    folder.fails(
+        &format!("{command} -o out.csv"),
+        1,
+        &["diverged at step 10", "out.partial.csv"],
+    );
     assert_eq!(folder.text("out.csv"), "earlier");
     assert_eq!(folder.run(command).stdout, folder.read("out.partial.csv"));
     assert!((numbers(&folder.text("out.partial.csv"))[1] - 128.0).abs() < 1e-9);
@@ -55,8 +75,12 @@ fn the_rows_before_a_divergence_are_kept_beside_the_output() {
 #[test]
 fn a_closed_pipe_is_not_an_error() {
     let folder = Folder::new();
-    let mut child =
-        folder.command("generate lorenz --steps 100000").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = folder
+        .command("generate lorenz --steps 100000")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());

@@ -9,18 +9,34 @@ use crate::support::*;
 fn each_prediction_comes_before_the_next_row_is_sent() {
     let folder = Folder::with_lorenz();
     folder.ok("fit lorenz.csv --cell esn --units 20 -o model");
-    let mut child =
-        folder.command("stream --model model").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let mut child = folder
+        .command("stream --model model")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut output) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stdout.take().unwrap()),
+    );
     let mut streamed = String::new();
     writeln!(input, "# from the logger\r\nwhen;z;y;x\r").unwrap();
     for (index, row) in numbers(&folder.text("lorenz.csv")).chunks(3).enumerate() {
-        writeln!(input, "{}", format!("noon;{};{};{}\r", row[2], row[1], row[0]).replace('.', ",")).unwrap();
+        writeln!(
+            input,
+            "{}",
+            format!("noon;{};{};{}\r", row[2], row[1], row[0]).replace('.', ",")
+        )
+        .unwrap();
         (0..1 + usize::from(index == 0)).for_each(|_| _ = output.read_line(&mut streamed).unwrap());
     }
     drop(input);
     assert!(child.wait().unwrap().success());
-    assert_numbers(&streamed, &numbers(&folder.ok("predict lorenz.csv --model model")), 1e-7);
+    assert_numbers(
+        &streamed,
+        &numbers(&folder.ok("predict lorenz.csv --model model")),
+        1e-7,
+    );
 }
 
 #[cfg(unix)]
@@ -28,43 +44,69 @@ fn each_prediction_comes_before_the_next_row_is_sent() {
 fn a_stream_ends_when_nobody_reads_it_and_fails_on_a_full_disk() {
     let folder = Folder::with_lorenz();
     folder.ok("fit lorenz.csv --cell esn --units 20 -o model");
-    let output = folder.shell("yes 1.5,2.5,30.5 | { resdag stream --model model; echo $? >status; } | head -n 2");
-    assert!(output.stderr.is_empty() && folder.text("status") == "0\n", "{output:?}");
+    let output = folder
+        .shell("yes 1.5,2.5,30.5 | { resdag stream --model model; echo $? >status; } | head -n 2");
+    assert!(
+        output.stderr.is_empty() && folder.text("status") == "0\n",
+        "{output:?}"
+    );
     let output = folder.shell("resdag stream --model model <lorenz.csv >/dev/full");
-    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"), "{output:?}");
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("cannot write to standard output"),
+        "{output:?}"
+    );
 }
 
 #[test]
 fn what_a_stream_learnt_is_saved_even_if_a_row_is_refused() {
     let folder = Folder::with_lorenz();
     folder.ok("generate lorenz --steps 300 --seed 1 -o more.csv");
-    folder.ok("fit lorenz.csv --cell esn --units 20 --targets z --ridge 1e-4 --keep-accumulator -o model");
+    folder.ok(
+        "fit lorenz.csv --cell esn --units 20 --targets z --ridge 1e-4 --keep-accumulator -o model",
+    );
     folder.write("broken.csv", folder.text("more.csv") + "1,oops,3\n");
     let output = folder
         .command("stream --model model --update -o streamed")
         .stdin(std::fs::File::open(folder.path("broken.csv")).unwrap())
         .output()
         .unwrap();
-    assert!(String::from_utf8_lossy(&output.stderr).contains("line 302, column 2"), "{output:?}");
+    assert!(
+        String::from_utf8_lossy(&output.stderr).contains("line 302, column 2"),
+        "{output:?}"
+    );
     folder.ok("update more.csv --model model -o updated");
     let predictions = |model: &str| folder.ok(&format!("predict lorenz.csv --model {model}"));
     assert_ne!(predictions("updated"), predictions("model"));
-    assert_numbers(&predictions("streamed"), &numbers(&predictions("updated")), 1e-6);
+    assert_numbers(
+        &predictions("streamed"),
+        &numbers(&predictions("updated")),
+        1e-6,
+    );
 }
 
 /// Twelve series whose rows take turns, with a wave's rate by label.
 fn long_table(labels: [&str; 2]) -> String {
     let row = |(t, id): (usize, usize)| {
-        format!("s{id},{t},{},{}\n", labels[id % 2], ((0.3 + 0.7 * (id % 2) as f64) * (t + id) as f64).sin())
+        format!(
+            "s{id},{t},{},{}\n",
+            labels[id % 2],
+            ((0.3 + 0.7 * (id % 2) as f64) * (t + id) as f64).sin()
+        )
     };
-    let places = (0..40).flat_map(|t| (0..12).map(move |id| (t, id))).filter(|&(t, id)| t < 25 + id);
-    places.map(row).fold("id,t,kind,y\n".to_owned(), |text, row| text + &row)
+    let places = (0..40)
+        .flat_map(|t| (0..12).map(move |id| (t, id)))
+        .filter(|&(t, id)| t < 25 + id);
+    places
+        .map(row)
+        .fold("id,t,kind,y\n".to_owned(), |text, row| text + &row)
 }
 
 #[test]
 fn a_long_table_is_classified_or_regressed() {
-    let (folder, command) =
-        (Folder::new(), "fit long.csv --series-column id --label-column kind --cell esn --units 30 -o model");
+    let (folder, command) = (
+        Folder::new(),
+        "fit long.csv --series-column id --label-column kind --cell esn --units 30 -o model",
+    );
     folder.write("long.csv", long_table(["01", "\"=a,b\""]));
     assert_eq!(folder.json(command)["series"], 12);
     let output = folder.run("predict long.csv --model model");
@@ -72,13 +114,21 @@ fn a_long_table_is_classified_or_regressed() {
         output.stdout.starts_with(b"id,kind\ns0,01\ns1,\"'=a,b\"\n")
             && String::from_utf8_lossy(&output.stderr).contains("12 of 12")
     );
-    folder.write("one.csv", String::from_iter((0..30).map(|t| format!("{}\n", f64::from(t).sin()))));
-    assert_eq!(folder.ok("predict one.csv --model model"), "kind\n\"'=a,b\"\n");
+    folder.write(
+        "one.csv",
+        String::from_iter((0..30).map(|t| format!("{}\n", f64::from(t).sin()))),
+    );
+    assert_eq!(
+        folder.ok("predict one.csv --model model"),
+        "kind\n\"'=a,b\"\n"
+    );
 
     folder.write("long.csv", long_table(["0.5", "2"]));
     folder.ok(command);
     assert_numbers(
-        &folder.ok("predict long.csv --model model").replace("\ns", "\n")[..],
+        &folder
+            .ok("predict long.csv --model model")
+            .replace("\ns", "\n")[..],
         &Vec::from_iter((0..12).flat_map(|id| [f64::from(id), [0.5, 2.0][id as usize % 2]])),
         0.2,
     );
@@ -96,10 +146,20 @@ fn each_series_of_a_long_table_is_forecast() {
     let forecast =
         folder.ok("forecast long.csv --series-column shop --cell ngrc --delays 1 --degree 1 --ridge 0 --horizon 1");
     assert!(forecast.starts_with("shop,day,sales\n"));
-    assert_numbers(&forecast.replace("A,2020-01-04,", "").replace("B,2020-03-03,", ""), &[4.0, 9.0], 1e-9);
+    assert_numbers(
+        &forecast
+            .replace("A,2020-01-04,", "")
+            .replace("B,2020-03-03,", ""),
+        &[4.0, 9.0],
+        1e-9,
+    );
     let states = folder.ok(&format!("states long.csv --series-column shop {ECHO}"));
     assert_eq!(states, "shop,h1\nA,1.0\nA,2.0\nA,3.0\nB,7.0\nB,8.0\n");
-    folder.fails("evaluate long.csv --series-column shop --horizon 1", 2, &["one series"]);
+    folder.fails(
+        "evaluate long.csv --series-column shop --horizon 1",
+        2,
+        &["one series"],
+    );
 }
 
 #[test]
@@ -107,8 +167,21 @@ fn parameters_are_flags_too() {
     let folder = Folder::with_lorenz();
     folder.ok("fit lorenz.csv --cell resesn --units 20 --alpha -0.3 --topology watts-strogatz --links 4 -o model");
     let config = &folder.json("inspect model")["config"];
-    assert!(config["alpha"] == -0.3 && config["links"] == 4 && config["beta"] == 0.9, "{config}");
-    folder.fails("fit lorenz.csv --cell lif --reset never -o model", 2, &["reset is never", "subtract or zero"]);
+    assert!(
+        config["alpha"] == -0.3 && config["links"] == 4 && config["beta"] == 0.9,
+        "{config}"
+    );
+    folder.fails(
+        "fit lorenz.csv --cell lif --reset never -o model",
+        2,
+        &["reset is never", "subtract or zero"],
+    );
     folder.fails("generate henon --steps 3 --dt 1", 2, &["henon has only"]);
-    assert_eq!(folder.ok("generate lorenz96 --steps 1 --set points=5").lines().next(), Some("x1,x2,x3,x4,x5"));
+    assert_eq!(
+        folder
+            .ok("generate lorenz96 --steps 1 --set points=5")
+            .lines()
+            .next(),
+        Some("x1,x2,x3,x4,x5")
+    );
 }

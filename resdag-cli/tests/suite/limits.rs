@@ -6,7 +6,10 @@ use crate::support::*;
 #[test]
 fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
     let folder = Folder::with_lorenz();
-    std::fs::File::create(folder.path("huge.csv")).unwrap().set_len(3 << 30).unwrap();
+    std::fs::File::create(folder.path("huge.csv"))
+        .unwrap()
+        .set_len(3 << 30)
+        .unwrap();
     for words in [
         "fit lorenz.csv --cell esn --units 20000 -o model",
         "fit lorenz.csv --units 20000 -o model",
@@ -19,7 +22,10 @@ fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
     ] {
         let output = folder.shell(&format!("ulimit -v 2000000; resdag {words} --threads 2"));
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(output.status.code() == Some(1) && message.contains("GB"), "{words}: {message}");
+        assert!(
+            output.status.code() == Some(1) && message.contains("GB"),
+            "{words}: {message}"
+        );
     }
 }
 
@@ -27,17 +33,37 @@ fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
 fn a_write_that_fails_half_way_leaves_the_earlier_file() {
     let folder = Folder::new();
     folder.write("out.csv", "earlier");
-    let output = folder.shell("trap '' XFSZ; ulimit -f 8; resdag generate lorenz --steps 5000 -o out.csv");
+    let output =
+        folder.shell("trap '' XFSZ; ulimit -f 8; resdag generate lorenz --steps 5000 -o out.csv");
     assert!(String::from_utf8_lossy(&output.stderr).contains("cannot write out.csv"));
-    assert_eq!((folder.text("out.csv").as_str(), std::fs::read_dir(folder.path("")).unwrap().count()), ("earlier", 1));
-    folder.fails("generate lorenz --steps 5 -o /dev/full", 1, &["cannot write /dev/full"]);
+    assert_eq!(
+        (
+            folder.text("out.csv").as_str(),
+            std::fs::read_dir(folder.path("")).unwrap().count()
+        ),
+        ("earlier", 1)
+    );
+    folder.fails(
+        "generate lorenz --steps 5 -o /dev/full",
+        1,
+        &["cannot write /dev/full"],
+    );
 }
 
 #[test]
 fn redirected_files_are_not_replaced() {
     let folder = Folder::with_lorenz();
     let data = folder.text("lorenz.csv");
-    assert_eq!(folder.shell("resdag forecast - --horizon 2 -o lorenz.csv < lorenz.csv").status.code(), Some(2));
+    assert_eq!(
+        folder
+            .shell("resdag forecast - --horizon 2 -o lorenz.csv < lorenz.csv")
+            .status
+            .code(),
+        Some(2)
+    );
     folder.shell("resdag generate lorenz --steps 1 -o /dev/stdout >> lorenz.csv");
-    assert!(folder.text("lorenz.csv").starts_with(&data) && folder.text("lorenz.csv").lines().count() == 403);
+    assert!(
+        folder.text("lorenz.csv").starts_with(&data)
+            && folder.text("lorenz.csv").lines().count() == 403
+    );
 }

@@ -37,17 +37,25 @@ impl Folder {
 
     pub fn command(&self, words: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_resdag"));
-        command.args(words.split_whitespace()).current_dir(self.0.path());
+        command
+            .args(words.split_whitespace())
+            .current_dir(self.0.path());
         command
     }
 
     /// Runs a shell script that can call the binary by its name.
     #[cfg(unix)]
     pub fn shell(&self, script: &str) -> Output {
-        let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_resdag")).parent().unwrap();
+        let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_resdag"))
+            .parent()
+            .unwrap();
         let path = format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap());
         let mut command = Command::new("sh");
-        command.args(["-c", script]).env("PATH", path).env("OPENBLAS_NUM_THREADS", "1").current_dir(self.0.path());
+        command
+            .args(["-c", script])
+            .env("PATH", path)
+            .env("OPENBLAS_NUM_THREADS", "1")
+            .current_dir(self.0.path());
         command.output().unwrap()
     }
 
@@ -59,7 +67,11 @@ impl Folder {
     #[track_caller]
     pub fn ok(&self, words: &str) -> String {
         let output = self.run(words);
-        assert!(output.status.success(), "{words}: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "{words}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -73,21 +85,32 @@ impl Folder {
     pub fn fails(&self, words: &str, status: i32, phrases: &[&str]) {
         let output = self.run(words);
         let message = String::from_utf8_lossy(&output.stderr);
-        assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{words}: {message}");
+        assert!(
+            phrases.iter().all(|phrase| message.contains(phrase)),
+            "{words}: {message}"
+        );
         assert_eq!(output.status.code(), Some(status), "{words}: {message}");
     }
 }
 
 /// The numbers in CSV with a header.
 pub fn numbers(csv: &str) -> Vec<f64> {
-    csv.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap()).collect()
+    csv.lines()
+        .skip(1)
+        .flat_map(|line| line.split(','))
+        .map(|cell| cell.parse().unwrap())
+        .collect()
 }
 
 #[track_caller]
 pub fn assert_numbers(csv: &str, expected: &[f64], tolerance: f64) {
     let found = numbers(csv);
     assert!(
-        found.len() == expected.len() && found.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance),
+        found.len() == expected.len()
+            && found
+                .iter()
+                .zip(expected)
+                .all(|(a, b)| (a - b).abs() <= tolerance),
         "{csv}"
     );
 }
@@ -95,6 +118,9 @@ pub fn assert_numbers(csv: &str, expected: &[f64], tolerance: f64) {
 /// A version 1 `.npy` file.
 pub fn npy(dtype: &str, is_fortran: bool, shape: &str, data: &[u8]) -> Vec<u8> {
     let order = if is_fortran { "True" } else { "False" };
-    let header = format!("{:<117}\n", format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': {shape}, }}"));
+    let header = format!(
+        "{:<117}\n",
+        format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': {shape}, }}")
+    );
     [b"\x93NUMPY\x01\x00\x76\x00", header.as_bytes(), data].concat()
 }

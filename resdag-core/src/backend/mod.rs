@@ -65,7 +65,12 @@ pub trait MatrixOps<T: Real> {
     ) -> Result<()>;
 
     /// `gram += scale · rowsᵀ · rows`.
-    fn rank_update(&self, gram: DMatrixViewMut<'_, T>, scale: T, rows: DMatrixView<'_, T>) -> Result<()>;
+    fn rank_update(
+        &self,
+        gram: DMatrixViewMut<'_, T>,
+        scale: T,
+        rows: DMatrixView<'_, T>,
+    ) -> Result<()>;
 
     /// Replaces a symmetric matrix by the `U` with `Uᵀ · U` equal to it, or fails with
     /// [`NotPositiveDefinite`](crate::Error::NotPositiveDefinite).

@@ -32,16 +32,28 @@ fn for_column_bands(
             return job(start..end, matrix);
         }
         let middle = cuts.len() / 2;
-        let (left, right) = matrix.columns_range_pair_mut(..cuts[middle] - cuts[0], cuts[middle] - cuts[0]..);
-        let (left, right) = rayon::join(|| split(left, &cuts[..=middle], job), || split(right, &cuts[middle..], job));
+        let (left, right) =
+            matrix.columns_range_pair_mut(..cuts[middle] - cuts[0], cuts[middle] - cuts[0]..);
+        let (left, right) = rayon::join(
+            || split(left, &cuts[..=middle], job),
+            || split(right, &cuts[middle..], job),
+        );
         left.and(right)
     }
 
     let columns = matrix.ncols();
-    let bands = engine.threads().min((work / LEAST_SHARE) as usize).min(columns / 16).max(1);
-    let cut = |band: usize| ((extent(band as f64 / bands as f64) * columns as f64) as usize).next_multiple_of(8);
+    let bands = engine
+        .threads()
+        .min((work / LEAST_SHARE) as usize)
+        .min(columns / 16)
+        .max(1);
+    let cut = |band: usize| {
+        ((extent(band as f64 / bands as f64) * columns as f64) as usize).next_multiple_of(8)
+    };
     let cuts: Vec<usize> = (0..=bands).map(|band| cut(band).min(columns)).collect();
-    split(matrix.as_view_mut(), &cuts, &|columns, band| job(f64::backend(engine), columns, band))
+    split(matrix.as_view_mut(), &cuts, &|columns, band| {
+        job(f64::backend(engine), columns, band)
+    })
 }
 
 /// `gram += scale · rowsᵀ · rows`, in the upper triangle.
@@ -52,19 +64,33 @@ pub(crate) fn rank_update(
     rows: DMatrixView<'_, f64>,
 ) -> Result<()> {
     let work = rows.len() as f64 * rows.ncols() as f64 / 2.0;
-    for_column_bands(engine, &mut gram, work, f64::sqrt, |backend, columns, mut band| {
-        for first in columns.clone().step_by(TILE) {
-            let own = first..columns.end.min(first + TILE);
-            let mut strip = band.columns_mut(first - columns.start, own.len());
-            let right = rows.columns_range(own.clone());
-            for above in (0..first).step_by(TILE).map(|top| top..first.min(top + TILE)) {
-                let left = Operand::Transposed(rows.columns_range(above.clone()));
-                backend.add_product(strip.rows_range_mut(above), scale, left, Operand::Plain(right))?;
+    for_column_bands(
+        engine,
+        &mut gram,
+        work,
+        f64::sqrt,
+        |backend, columns, mut band| {
+            for first in columns.clone().step_by(TILE) {
+                let own = first..columns.end.min(first + TILE);
+                let mut strip = band.columns_mut(first - columns.start, own.len());
+                let right = rows.columns_range(own.clone());
+                for above in (0..first)
+                    .step_by(TILE)
+                    .map(|top| top..first.min(top + TILE))
+                {
+                    let left = Operand::Transposed(rows.columns_range(above.clone()));
+                    backend.add_product(
+                        strip.rows_range_mut(above),
+                        scale,
+                        left,
+                        Operand::Plain(right),
+                    )?;
+                }
+                backend.rank_update(strip.rows_range_mut(own), scale, right)?;
             }
-            backend.rank_update(strip.rows_range_mut(own), scale, right)?;
-        }
-        Ok(())
-    })
+            Ok(())
+        },
+    )
 }
 
 /// `out += leftᵀ · right`.
@@ -80,7 +106,12 @@ pub(crate) fn add_cross_products(
         work,
         |x| x,
         |backend, columns, band| {
-            backend.add_product(band, 1.0, Operand::Transposed(left), Operand::Plain(right.columns_range(columns)))
+            backend.add_product(
+                band,
+                1.0,
+                Operand::Transposed(left),
+                Operand::Plain(right.columns_range(columns)),
+            )
         },
     )
 }
@@ -114,7 +145,13 @@ pub(crate) fn cholesky(engine: &Engine, mut matrix: DMatrixViewMut<'_, f64>) -> 
         let (mut beside, trailing) = rest.rows_range_pair_mut(start..end, end..);
         // A triangular solve runs at about half the rate of a product.
         let work = (beside.len() * CHOLESKY_BLOCK) as f64;
-        for_column_bands(engine, &mut beside, work, |x| x, |backend, _, band| backend.solve_triangular(factor, band))?;
+        for_column_bands(
+            engine,
+            &mut beside,
+            work,
+            |x| x,
+            |backend, _, band| backend.solve_triangular(factor, band),
+        )?;
         rank_update(engine, trailing, -1.0, beside.as_view())?;
     }
     Ok(())

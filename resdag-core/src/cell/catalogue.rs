@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activation, Cell, EsnSpec, EsnWeights, SinglePrecision, cornn, eusn, gated, legendre, lif, residual};
+use super::{
+    Activation, Cell, EsnSpec, EsnWeights, SinglePrecision, cornn, eusn, gated, legendre, lif,
+    residual,
+};
 use crate::random::Stream;
 use crate::{Arrays, Engine, Error, Parameter, Parameters, Real, Result, Warning};
 
@@ -62,7 +65,9 @@ pub(super) trait Design {
 
     /// By default, an ESN's weights.
     fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        drawing.base(&drawing.spec.base).map(|(weights, warning)| (weights.into(), warning))
+        drawing
+            .base(&drawing.spec.base)
+            .map(|(weights, warning)| (weights.into(), warning))
     }
 
     /// The arrays may come from a file, so their shapes must be checked.
@@ -85,7 +90,12 @@ pub struct Traits {
 impl Traits {
     /// An ESN's options but for the leak, and these.
     pub(super) const fn with(parameters: &'static [Parameter]) -> Self {
-        Self { parameters, lacks: &["leak_rate"], activation: Activation::Tanh, is_rescaled: true }
+        Self {
+            parameters,
+            lacks: &["leak_rate"],
+            activation: Activation::Tanh,
+            is_rescaled: true,
+        }
     }
 }
 
@@ -108,7 +118,12 @@ impl Entry {
                 Arc::new(D::build::<f64>(parts)?)
             })
         };
-        Self { traits: D::TRAITS, output_width: D::output_width, draw: D::draw, build }
+        Self {
+            traits: D::TRAITS,
+            output_width: D::output_width,
+            draw: D::draw,
+            build,
+        }
     }
 }
 
@@ -144,7 +159,13 @@ pub(super) struct CellDrawing<'a> {
 
 impl CellDrawing<'_> {
     pub(super) fn base(&self, base: &EsnSpec) -> Result<(EsnWeights, Option<Warning>)> {
-        base.draw(self.widths[0], self.widths[1], self.seed, self.index, self.engine)
+        base.draw(
+            self.widths[0],
+            self.widths[1],
+            self.seed,
+            self.index,
+            self.engine,
+        )
     }
 
     /// The stream of the array of this name.
@@ -179,7 +200,9 @@ impl Parts<'_> {
 
 impl CellSpec {
     fn entry(&self) -> Result<Entry> {
-        self.kind.entry().ok_or_else(|| Error::invalid("kind", self.kind, "use EsnSpec or NgrcSpec for that"))
+        self.kind
+            .entry()
+            .ok_or_else(|| Error::invalid("kind", self.kind, "use EsnSpec or NgrcSpec for that"))
     }
 
     /// The width of its output, for this many inputs.
@@ -195,14 +218,34 @@ impl CellSpec {
     /// # Errors
     /// As [`EsnSpec::draw`].
     pub fn draw(&self, widths: [usize; 2], seed: u64, index: u64, engine: &Engine) -> DrawnArrays {
-        (self.entry()?.draw)(&CellDrawing { spec: self, widths, seed, index, engine })
+        (self.entry()?.draw)(&CellDrawing {
+            spec: self,
+            widths,
+            seed,
+            index,
+            engine,
+        })
     }
 
     /// The cell on these weights, computing in `f32` if `is_single`.
     ///
     /// # Errors
     /// If an option is out of range, or an array is missing or of the wrong shape.
-    pub fn build(&self, arrays: &Arrays, widths: [usize; 2], is_single: bool, engine: &Engine) -> Built {
-        (self.entry()?.build)(&Parts { spec: self, arrays, widths, engine }, is_single)
+    pub fn build(
+        &self,
+        arrays: &Arrays,
+        widths: [usize; 2],
+        is_single: bool,
+        engine: &Engine,
+    ) -> Built {
+        (self.entry()?.build)(
+            &Parts {
+                spec: self,
+                arrays,
+                widths,
+                engine,
+            },
+            is_single,
+        )
     }
 }

@@ -13,9 +13,21 @@ impl<T: Real> Matrix<T> {
     }
 
     /// `out = bias + W · x`, or without a bias, `out += W · x`.
-    pub(super) fn multiply(&self, (lanes, team): (usize, Team<'_>), x: &[T], bias: Option<&[T]>, out: &mut [T]) {
+    pub(super) fn multiply(
+        &self,
+        (lanes, team): (usize, Team<'_>),
+        x: &[T],
+        bias: Option<&[T]>,
+        out: &mut [T],
+    ) {
         let rows = |rows: std::ops::Range<usize>, out: &mut [T]| {
-            self.0.multiply(&mut Product { bias: bias.map(|bias| &bias[rows.clone()]), rows, lanes, x, out });
+            self.0.multiply(&mut Product {
+                bias: bias.map(|bias| &bias[rows.clone()]),
+                rows,
+                lanes,
+                x,
+                out,
+            });
         };
         team.split_rows(out, lanes, panel::<T>(), || self.cost(lanes), rows);
     }
@@ -38,7 +50,9 @@ impl<T: Real> Drive<T> {
         let inputs = [&weights.feedback].into_iter().chain(&weights.driver);
         Self {
             recurrent: Matrix::new(&weights.recurrent, engine),
-            inputs: inputs.map(|input| (input.columns(), Matrix::new(input, engine))).collect(),
+            inputs: inputs
+                .map(|input| (input.columns(), Matrix::new(input, engine)))
+                .collect(),
             bias: weights.bias.iter().map(|&bias| T::narrow(bias)).collect(),
             dispatcher: Dispatcher::new(engine.simd()),
         }
@@ -52,7 +66,13 @@ impl<T: Real> Drive<T> {
         self.inputs.iter().map(|input| input.0).sum()
     }
 
-    pub(super) fn sums(&self, batch: (usize, Team<'_>), state: &[T], mut input: &[T], out: &mut [T]) {
+    pub(super) fn sums(
+        &self,
+        batch: (usize, Team<'_>),
+        state: &[T],
+        mut input: &[T],
+        out: &mut [T],
+    ) {
         self.recurrent.multiply(batch, state, Some(&self.bias), out);
         for (width, matrix) in &self.inputs {
             let (own, rest) = input.split_at(width * batch.0);
@@ -63,7 +83,13 @@ impl<T: Real> Drive<T> {
 
     /// Applies an activation in place. `any` must be as long as `values`.
     pub(super) fn activate(&self, activation: Activation, any: &[T], values: &mut [T]) {
-        self.dispatcher.run(&mut Activate { activation, leak: LeakRates::None, lanes: 1, previous: any, values });
+        self.dispatcher.run(&mut Activate {
+            activation,
+            leak: LeakRates::None,
+            lanes: 1,
+            previous: any,
+            values,
+        });
     }
 
     /// With the work on each unit.

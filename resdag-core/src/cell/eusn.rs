@@ -7,7 +7,12 @@ use super::drive::{Drive, driven_cell};
 use super::{Activation, Cell, EsnSpec, EsnWeights, Step};
 use crate::{Allowed, Arrays, Parameter, Real, Result, Warning, Weights};
 
-const EPSILON: Parameter = Parameter::new("epsilon", 0.01, Allowed::Positive, "the size of the Euler step");
+const EPSILON: Parameter = Parameter::new(
+    "epsilon",
+    0.01,
+    Allowed::Positive,
+    "the size of the Euler step",
+);
 const GAMMA: Parameter = Parameter::new("gamma", 0.01, Allowed::NonNegative, "the diffusion");
 
 pub(super) struct Eusn;
@@ -15,8 +20,13 @@ pub(super) struct Eusn;
 /// The weights with `W − Wᵀ` for `W`.
 fn antisymmetric(weights: EsnWeights) -> Result<EsnWeights> {
     let (matrix, units) = (&*weights.recurrent, weights.units());
-    let entries = (0..units).flat_map(|row| matrix.row(row).map(move |(column, value)| (row, column, value)));
-    let both = entries.flat_map(|(row, column, value)| [(row, column, value), (column, row, -value)]);
+    let entries = (0..units).flat_map(|row| {
+        matrix
+            .row(row)
+            .map(move |(column, value)| (row, column, value))
+    });
+    let both =
+        entries.flat_map(|(row, column, value)| [(row, column, value), (column, row, -value)]);
     let difference = if matrix.pattern().is_some() {
         Weights::from_triplets(units, units, both)?
     } else {
@@ -24,17 +34,28 @@ fn antisymmetric(weights: EsnWeights) -> Result<EsnWeights> {
         both.for_each(|(row, column, value)| values[row * units + column] += value);
         Weights::dense(units, units, values)?
     };
-    Ok(EsnWeights { recurrent: Arc::new(difference.scaled(matrix.scale())?), ..weights })
+    Ok(EsnWeights {
+        recurrent: Arc::new(difference.scaled(matrix.scale())?),
+        ..weights
+    })
 }
 
 impl Design for Eusn {
     const TRAITS: Traits = Traits::with(&[EPSILON, GAMMA]);
 
     fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        let (mut weights, _) = drawing.base(&EsnSpec { spectral_radius: None, ..drawing.spec.base.clone() })?;
-        let Some(target) = drawing.spec.base.spectral_radius else { return Ok((weights.into(), None)) };
+        let (mut weights, _) = drawing.base(&EsnSpec {
+            spectral_radius: None,
+            ..drawing.spec.base.clone()
+        })?;
+        let Some(target) = drawing.spec.base.spectral_radius else {
+            return Ok((weights.into(), None));
+        };
         let mut acting = antisymmetric(weights.clone())?;
-        let (before, warning) = (acting.recurrent.scale(), acting.rescale(target, drawing.engine)?);
+        let (before, warning) = (
+            acting.recurrent.scale(),
+            acting.rescale(target, drawing.engine)?,
+        );
         if warning.is_none() {
             Arc::make_mut(&mut weights.recurrent).scale_by(acting.recurrent.scale() / before)?;
         }
@@ -42,9 +63,16 @@ impl Design for Eusn {
     }
 
     fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
-        let (drive, activation) =
-            (Drive::new(&antisymmetric(parts.base()?)?, parts.engine), parts.spec.base.activation);
-        Ok(Euler { drive, epsilon: parts.number(&EPSILON)?, gamma: parts.number(&GAMMA)?, activation })
+        let (drive, activation) = (
+            Drive::new(&antisymmetric(parts.base()?)?, parts.engine),
+            parts.spec.base.activation,
+        );
+        Ok(Euler {
+            drive,
+            epsilon: parts.number(&EPSILON)?,
+            gamma: parts.number(&GAMMA)?,
+            activation,
+        })
     }
 }
 
@@ -58,9 +86,22 @@ struct Euler<T> {
 impl<T: Real> Cell<T> for Euler<T> {
     driven_cell!(cell: state 1, scratch 0);
 
-    fn step_batch(&self, Step { lanes, input, state, output, team, .. }: Step<'_, T>) {
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            state,
+            output,
+            team,
+            ..
+        }: Step<'_, T>,
+    ) {
         self.drive.sums((lanes, team), state, input, output);
-        output.iter_mut().zip(&*state).for_each(|(sum, &h)| *sum -= self.gamma * h);
+        output
+            .iter_mut()
+            .zip(&*state)
+            .for_each(|(sum, &h)| *sum -= self.gamma * h);
         self.drive.activate(self.activation, state, output);
         for (value, h) in output.iter_mut().zip(state) {
             *h += self.epsilon * *value;

@@ -6,17 +6,42 @@ use super::drive::{Drive, driven_cell};
 use super::{Cell, Step};
 use crate::{Allowed, Parameter, Real, Result};
 
-const TAU_MEM: Parameter = Parameter::new("tau_mem", 20.0, Allowed::Positive, "the membrane's time constant, in rows");
-const TAU_SYN: Parameter =
-    Parameter::new("tau_syn", 0.0, Allowed::NonNegative, "the current's time constant, in rows; 0 gives it no memory");
-const THRESHOLD: Parameter =
-    Parameter::new("threshold", 1.0, Allowed::Positive, "the voltage above which a neuron fires");
-const RESET: Parameter =
-    Parameter::new("reset", 0.0, Allowed::Words(&["subtract", "zero"]), "what a spike does to the voltage");
-const TRACE_DECAY: Parameter =
-    Parameter::new("trace_decay", 0.9, Allowed::Share, "the share of the trace that a step keeps");
-const EMITS: Parameter =
-    Parameter::new("emits", 0.0, Allowed::Words(&["trace", "spikes", "voltage"]), "the cell's output");
+const TAU_MEM: Parameter = Parameter::new(
+    "tau_mem",
+    20.0,
+    Allowed::Positive,
+    "the membrane's time constant, in rows",
+);
+const TAU_SYN: Parameter = Parameter::new(
+    "tau_syn",
+    0.0,
+    Allowed::NonNegative,
+    "the current's time constant, in rows; 0 gives it no memory",
+);
+const THRESHOLD: Parameter = Parameter::new(
+    "threshold",
+    1.0,
+    Allowed::Positive,
+    "the voltage above which a neuron fires",
+);
+const RESET: Parameter = Parameter::new(
+    "reset",
+    0.0,
+    Allowed::Words(&["subtract", "zero"]),
+    "what a spike does to the voltage",
+);
+const TRACE_DECAY: Parameter = Parameter::new(
+    "trace_decay",
+    0.9,
+    Allowed::Share,
+    "the share of the trace that a step keeps",
+);
+const EMITS: Parameter = Parameter::new(
+    "emits",
+    0.0,
+    Allowed::Words(&["trace", "spikes", "voltage"]),
+    "the cell's output",
+);
 
 pub(super) struct Lif;
 
@@ -31,7 +56,9 @@ impl Design for Lif {
         Ok(Neurons {
             drive: Drive::new(&parts.base()?, parts.engine),
             voltage_decay: decay(parts.number(&TAU_MEM)?),
-            current_decay: Some(parts.number(&TAU_SYN)?).filter(|&tau| tau > 0.0).map(decay),
+            current_decay: Some(parts.number(&TAU_SYN)?)
+                .filter(|&tau| tau > 0.0)
+                .map(decay),
             trace_decay: parts.number(&TRACE_DECAY)?,
             threshold: parts.number(&THRESHOLD)?,
             resets_to_zero: parts.number::<f64>(&RESET)? > 0.0,
@@ -54,26 +81,54 @@ struct Neurons<T> {
 impl<T: Real> Cell<T> for Neurons<T> {
     driven_cell!(cell: state 3 + usize::from(cell.current_decay.is_some()), scratch 0);
 
-    fn step_batch(&self, Step { lanes, input, state, output, team, .. }: Step<'_, T>) {
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            state,
+            output,
+            team,
+            ..
+        }: Step<'_, T>,
+    ) {
         let len = output.len();
         let (currents, rest) = state.split_at_mut(state.len() - 3 * len);
         let (voltages, rest) = rest.split_at_mut(len);
         let (spikes, traces) = rest.split_at_mut(len);
         self.drive.sums((lanes, team), spikes, input, output);
         if let Some(decay) = self.current_decay {
-            output.iter_mut().zip(&*currents).for_each(|(sum, &current)| *sum += decay * current);
+            output
+                .iter_mut()
+                .zip(&*currents)
+                .for_each(|(sum, &current)| *sum += decay * current);
             currents.copy_from_slice(output);
         }
-        let Self { voltage_decay, trace_decay, threshold, resets_to_zero, .. } = *self;
+        let Self {
+            voltage_decay,
+            trace_decay,
+            threshold,
+            resets_to_zero,
+            ..
+        } = *self;
         self.drive.dispatcher.vectorise(
             #[inline(always)]
             || {
-                for (((&current, v), s), r) in output.iter().zip(&mut *voltages).zip(&mut *spikes).zip(&mut *traces) {
+                for (((&current, v), s), r) in output
+                    .iter()
+                    .zip(&mut *voltages)
+                    .zip(&mut *spikes)
+                    .zip(&mut *traces)
+                {
                     *v = voltage_decay * *v + (T::one() - voltage_decay) * current;
                     *s = if *v > threshold { T::one() } else { T::zero() };
                     *v -= *s * if resets_to_zero { *v } else { threshold };
                     // A silent neuron's trace would sink into subnormal numbers, which are slow.
-                    *r = if *r > T::narrow(1e-30) { trace_decay * *r + *s } else { *s };
+                    *r = if *r > T::narrow(1e-30) {
+                        trace_decay * *r + *s
+                    } else {
+                        *s
+                    };
                 }
             },
         );

@@ -18,7 +18,11 @@ impl LinearCell {
         Error::check_size("length of the intercept", weights.rows(), intercept.len())?;
         Error::check_finite("the intercept", intercept)?;
         let input_width = weights.columns();
-        Ok(Self { weights: pack_readout(weights, engine.simd()), intercept: intercept.to_vec(), input_width })
+        Ok(Self {
+            weights: pack_readout(weights, engine.simd()),
+            intercept: intercept.to_vec(),
+            input_width,
+        })
     }
 }
 
@@ -43,7 +47,16 @@ impl Cell<f64> for LinearCell {
         self.step_batch(step);
     }
 
-    fn step_batch(&self, Step { lanes, input, output, team, .. }: Step<'_, f64>) {
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            output,
+            team,
+            ..
+        }: Step<'_, f64>,
+    ) {
         team.split_rows(
             output,
             lanes,
@@ -51,7 +64,13 @@ impl Cell<f64> for LinearCell {
             || self.cost(lanes),
             |rows, out| {
                 let bias = Some(&self.intercept[rows.clone()]);
-                self.weights.multiply(&mut Product { rows, lanes, x: input, bias, out });
+                self.weights.multiply(&mut Product {
+                    rows,
+                    lanes,
+                    x: input,
+                    bias,
+                    out,
+                });
             },
         );
     }

@@ -102,7 +102,14 @@ pub trait Cell<T: Real>: Send + Sync {
         for lane in 0..lanes {
             read_lane(step.input, lanes, lane, input);
             read_lane(step.state, lanes, lane, state);
-            self.step(Step { lanes: 1, input, state, output, scratch, team });
+            self.step(Step {
+                lanes: 1,
+                input,
+                state,
+                output,
+                scratch,
+                team,
+            });
             write_lane(step.state, lanes, lane, state);
             write_lane(step.output, lanes, lane, output);
         }
@@ -110,12 +117,25 @@ pub trait Cell<T: Real>: Send + Sync {
 
     /// Advances by a block of `steps` steps, whose inputs and outputs lie one after another in `block`.
     fn step_block(&self, steps: usize, block: Step<'_, T>) {
-        let Step { lanes, state, scratch, team, .. } = block;
+        let Step {
+            lanes,
+            state,
+            scratch,
+            team,
+            ..
+        } = block;
         let (input_len, output_len) = (self.input_width() * lanes, self.output_width() * lanes);
         for index in 0..steps {
             let input = &block.input[index * input_len..][..input_len];
             let output = &mut block.output[index * output_len..][..output_len];
-            self.step_batch(Step { lanes, input, state, output, scratch, team });
+            self.step_batch(Step {
+                lanes,
+                input,
+                state,
+                output,
+                scratch,
+                team,
+            });
         }
     }
 
@@ -154,10 +174,16 @@ pub fn copy_values<T: Copy>(to: &mut [T], from: &[T]) {
 
 /// Copies one lane out of an interleaved buffer.
 pub(crate) fn read_lane<T: Copy>(buffer: &[T], lanes: usize, lane: usize, values: &mut [T]) {
-    values.iter_mut().zip(buffer.chunks_exact(lanes)).for_each(|(value, slots)| *value = slots[lane]);
+    values
+        .iter_mut()
+        .zip(buffer.chunks_exact(lanes))
+        .for_each(|(value, slots)| *value = slots[lane]);
 }
 
 /// Copies one lane into an interleaved buffer.
 pub(crate) fn write_lane<T: Copy>(buffer: &mut [T], lanes: usize, lane: usize, values: &[T]) {
-    values.iter().zip(buffer.chunks_exact_mut(lanes)).for_each(|(value, slots)| slots[lane] = *value);
+    values
+        .iter()
+        .zip(buffer.chunks_exact_mut(lanes))
+        .for_each(|(value, slots)| slots[lane] = *value);
 }

@@ -28,7 +28,14 @@ pub struct NgrcSpec {
 
 impl Default for NgrcSpec {
     fn default() -> Self {
-        Self { delays: 2, stride: 1, degree: 2, cumulative: false, include_constant: true, include_linear: true }
+        Self {
+            delays: 2,
+            stride: 1,
+            degree: 2,
+            cumulative: false,
+            include_constant: true,
+            include_linear: true,
+        }
     }
 }
 
@@ -52,8 +59,15 @@ impl NgrcSpec {
         Error::check_positive("input_width", input_width)?;
         let count = self.feature_count(input_width);
         if self.term_count(input_width) > Self::MAX_TERMS as f64 {
-            let value = if count < 1e12 { format!("{count}") } else { format!("{count:.3e}") };
-            let cure = format!("lower delays or degree: a cell computes at most {} monomials", Self::MAX_TERMS);
+            let value = if count < 1e12 {
+                format!("{count}")
+            } else {
+                format!("{count:.3e}")
+            };
+            let cure = format!(
+                "lower delays or degree: a cell computes at most {} monomials",
+                Self::MAX_TERMS
+            );
             return Err(Error::invalid("the number of NG-RC features", value, cure));
         }
         Ok(count as usize)
@@ -72,7 +86,10 @@ impl NgrcSpec {
 
     /// The monomials of degrees 1 to p.
     fn term_count(&self, input_width: usize) -> f64 {
-        multisets(input_width as f64 * self.delays as f64 + 1.0, self.degree as f64) - 1.0
+        multisets(
+            input_width as f64 * self.delays as f64 + 1.0,
+            self.degree as f64,
+        ) - 1.0
     }
 
     /// The warning that a cell on `input_width` inputs deserves.
@@ -96,7 +113,9 @@ impl NgrcSpec {
 fn multisets(kinds: f64, size: f64) -> f64 {
     let (fewer, more) = (size.min(kinds - 1.0), size.max(kinds - 1.0));
     // The count at least doubles with each factor, so it is infinite after 1,024.
-    (1..=fewer.min(1100.0) as u32).map(f64::from).fold(1.0, |count, i| (count * (more + i) / i).round())
+    (1..=fewer.min(1100.0) as u32)
+        .map(f64::from)
+        .fold(1.0, |count, i| (count * (more + i) / i).round())
 }
 
 /// A next-generation reservoir. Its state is the last (k − 1)s inputs, oldest first, and starts as zeros.
@@ -115,14 +134,28 @@ impl NgrcCell {
     /// If an option is 0, or the features are too many.
     pub fn new(spec: NgrcSpec, input_width: usize, engine: &Engine) -> Result<Self> {
         spec.width(input_width)?;
-        let (terms, buffer) = (spec.term_count(input_width), spec.warm_up() as f64 * input_width as f64);
-        engine.check_memory("the NG-RC cell and its delay buffer", 24.0 * terms + 8.0 * buffer)?;
+        let (terms, buffer) = (
+            spec.term_count(input_width),
+            spec.warm_up() as f64 * input_width as f64,
+        );
+        engine.check_memory(
+            "the NG-RC cell and its delay buffer",
+            24.0 * terms + 8.0 * buffer,
+        )?;
 
         let taps = input_width * spec.delays;
         let monomials = Monomials::new(taps, spec.degree, engine.simd());
         let in_place = spec.cumulative || spec.degree == if spec.include_linear { 2 } else { 1 };
-        let selection = (!in_place).then_some([0..if spec.include_linear { taps } else { 0 }, monomials.highest()]);
-        Ok(Self { spec, input_width, monomials, selection })
+        let selection = (!in_place).then_some([
+            0..if spec.include_linear { taps } else { 0 },
+            monomials.highest(),
+        ]);
+        Ok(Self {
+            spec,
+            input_width,
+            monomials,
+            selection,
+        })
     }
 }
 
@@ -136,29 +169,54 @@ impl<T: Real> Cell<T> for NgrcCell {
     }
 
     fn output_width(&self) -> usize {
-        let varying =
-            self.selection.as_ref().map_or(self.monomials.term_count(), |[linear, block]| linear.len() + block.len());
+        let varying = self
+            .selection
+            .as_ref()
+            .map_or(self.monomials.term_count(), |[linear, block]| {
+                linear.len() + block.len()
+            });
         usize::from(self.spec.include_constant) + varying
     }
 
     fn scratch_width(&self) -> usize {
-        if self.selection.is_some() { self.monomials.term_count() } else { 0 }
+        if self.selection.is_some() {
+            self.monomials.term_count()
+        } else {
+            0
+        }
     }
 
     fn step(&self, step: Step<'_, T>) {
         self.step_batch(step);
     }
 
-    fn step_batch(&self, Step { lanes, input, state, output, scratch, .. }: Step<'_, T>) {
-        let (constant, varying) = output.split_at_mut(usize::from(self.spec.include_constant) * lanes);
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            state,
+            output,
+            scratch,
+            ..
+        }: Step<'_, T>,
+    ) {
+        let (constant, varying) =
+            output.split_at_mut(usize::from(self.spec.include_constant) * lanes);
         constant.fill(T::one());
-        let terms =
-            if self.selection.is_some() { &mut scratch[..self.monomials.term_count() * lanes] } else { &mut *varying };
+        let terms = if self.selection.is_some() {
+            &mut scratch[..self.monomials.term_count() * lanes]
+        } else {
+            &mut *varying
+        };
 
         let row = input.len();
         copy_values(&mut terms[..row], input);
         for tap in 1..self.spec.delays {
-            copy_values(&mut terms[tap * row..][..row], &state[state.len() - tap * self.spec.stride * row..][..row]);
+            copy_values(
+                &mut terms[tap * row..][..row],
+                &state[state.len() - tap * self.spec.stride * row..][..row],
+            );
         }
         if let Some(newest) = state.len().checked_sub(row) {
             if newest > 0 {

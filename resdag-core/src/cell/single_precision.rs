@@ -15,7 +15,9 @@ fn take<'a>(scratch: &mut &'a mut [f32], len: usize) -> &'a mut [f32] {
 }
 
 fn convert<A: Copy, B>(from: &[A], to: &mut [B], cast: impl Fn(A) -> B) {
-    to.iter_mut().zip(from).for_each(|(to, &from)| *to = cast(from));
+    to.iter_mut()
+        .zip(from)
+        .for_each(|(to, &from)| *to = cast(from));
 }
 
 impl<C: Cell<f32>> Cell<f64> for SinglePrecision<C> {
@@ -32,7 +34,12 @@ impl<C: Cell<f32>> Cell<f64> for SinglePrecision<C> {
     }
 
     fn scratch_width(&self) -> usize {
-        let widths = [self.input_width(), self.state_width(), self.output_width(), self.0.scratch_width()];
+        let widths = [
+            self.input_width(),
+            self.state_width(),
+            self.output_width(),
+            self.0.scratch_width(),
+        ];
         widths.into_iter().map(padded).sum::<usize>() / 2
     }
 
@@ -46,7 +53,14 @@ impl<C: Cell<f32>> Cell<f64> for SinglePrecision<C> {
         let [input, state, output] = lengths.map(|len| take(&mut scratch, len));
         convert(step.input, input, |value| value as f32);
         convert(step.state, state, |value| value as f32);
-        self.0.step_batch(Step { lanes: step.lanes, input, state, output, scratch, team: step.team });
+        self.0.step_batch(Step {
+            lanes: step.lanes,
+            input,
+            state,
+            output,
+            scratch,
+            team: step.team,
+        });
         convert(state, step.state, f64::from);
         convert(output, step.output, f64::from);
     }

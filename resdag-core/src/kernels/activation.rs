@@ -44,7 +44,12 @@ impl<T: Real> Activate<'_, T> {
             LeakRates::PerUnit(_) if self.lanes > 1 => (None, self.lanes),
             leak => (Some(leak), usize::MAX),
         };
-        for (unit, (values, previous)) in self.values.chunks_mut(run).zip(self.previous.chunks(run)).enumerate() {
+        for (unit, (values, previous)) in self
+            .values
+            .chunks_mut(run)
+            .zip(self.previous.chunks(run))
+            .enumerate()
+        {
             let leak = leak.unwrap_or_else(|| self.leak.of_unit(unit));
             let mut at = 0;
             while values.len() - at >= Vector::<T, S, 4>::WIDTH {
@@ -60,7 +65,11 @@ impl<T: Real> Activate<'_, T> {
 impl<T: Real> LeakRates<'_, T> {
     #[inline(always)]
     fn of_unit(self, unit: usize) -> Self {
-        if let Self::PerUnit(rates) = self { Self::Shared(rates[unit]) } else { self }
+        if let Self::PerUnit(rates) = self {
+            Self::Shared(rates[unit])
+        } else {
+            self
+        }
     }
 }
 
@@ -90,7 +99,9 @@ fn advance<T: Real, S: Simd, const F: u8, const N: usize>(
         None => activated.store(values),
         Some(rates) => {
             let previous = Vector::load(simd, previous);
-            (activated - previous).mul_add(rates, previous).store(values);
+            (activated - previous)
+                .mul_add(rates, previous)
+                .store(values);
         }
     }
     Vector::<T, S, N>::WIDTH
@@ -107,17 +118,26 @@ struct Exponential<V> {
 
 /// `x` must be small enough for `exp(x)` to be a normal number.
 #[inline(always)]
-fn exponential<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Exponential<Vector<T, S, N>> {
+fn exponential<T: Real, S: Simd, const N: usize>(
+    simd: S,
+    x: Vector<T, S, N>,
+) -> Exponential<Vector<T, S, N>> {
     // ln 2 in two parts; the first is short enough to be multiplied by any exponent without rounding.
     const LN2_HIGH: f64 = 0.693_145_751_953_125;
     const LN2_LOW: f64 = 1.428_606_820_309_417_3e-6;
     let is_double = size_of::<T>() == 8;
     let constant = Vector::<T, S, N>::constant;
     // Adding this rounds to a whole number and leaves that number's biased exponent in the lowest bits.
-    let rounder = constant(simd, 1.5 / T::PRECISION + if is_double { 1023.0 } else { 127.0 });
+    let rounder = constant(
+        simd,
+        1.5 / T::PRECISION + if is_double { 1023.0 } else { 127.0 },
+    );
     let shifted = x.mul_add(constant(simd, std::f64::consts::LOG2_E), rounder);
     let exponent = shifted - rounder;
-    let rest = exponent.mul_add(constant(simd, -LN2_LOW), exponent.mul_add(constant(simd, -LN2_HIGH), x));
+    let rest = exponent.mul_add(
+        constant(simd, -LN2_LOW),
+        exponent.mul_add(constant(simd, -LN2_HIGH), x),
+    );
     let square = rest * rest;
     let (even, odd) = if is_double {
         (
@@ -140,7 +160,9 @@ fn exponential<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) ->
 #[inline(always)]
 fn tanh<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector<T, S, N> {
     const ROUNDS_TO_ONE: f64 = 20.0;
-    let size = x.times_sign_of(x).at_most(Vector::constant(simd, ROUNDS_TO_ONE));
+    let size = x
+        .times_sign_of(x)
+        .at_most(Vector::constant(simd, ROUNDS_TO_ONE));
     let Exponential { power, even, odd } = exponential(simd, size + size);
     let one = Vector::constant(simd, 1.0);
     let (below, above) = (power - one, power + one);
@@ -150,7 +172,9 @@ fn tanh<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector
 #[inline(always)]
 fn sigmoid<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector<T, S, N> {
     let limit = if size_of::<T>() == 8 { 700.0 } else { 85.0 };
-    let x = x.at_most(Vector::constant(simd, limit)).at_least(Vector::constant(simd, -limit));
+    let x = x
+        .at_most(Vector::constant(simd, limit))
+        .at_least(Vector::constant(simd, -limit));
     let Exponential { power, even, odd } = exponential(simd, x);
     let numerator = power * (even + odd);
     numerator / (numerator + (even - odd))
@@ -165,14 +189,23 @@ mod tests {
     fn activate<T: Real>(level: SimdLevel, activation: Activation, inputs: &[f64]) -> Vec<f64> {
         let mut values: Vec<T> = inputs.iter().map(|&x| T::narrow(x)).collect();
         let previous = &values.clone();
-        let mut kernel = Activate { activation, leak: LeakRates::None, lanes: 1, previous, values: &mut values };
+        let mut kernel = Activate {
+            activation,
+            leak: LeakRates::None,
+            lanes: 1,
+            previous,
+            values: &mut values,
+        };
         Dispatcher::new(level).run(&mut kernel);
         values.into_iter().map(T::widen).collect()
     }
 
     fn check_accuracy<T: Real>() {
         let grid = (-40_000..=40_000).map(|i| f64::from(i) * 0.001_003);
-        let inputs: Vec<f64> = grid.chain((1..30).map(|i| 0.1f64.powi(i))).map(|x| T::narrow(x).widen()).collect();
+        let inputs: Vec<f64> = grid
+            .chain((1..30).map(|i| 0.1f64.powi(i)))
+            .map(|x| T::narrow(x).widen())
+            .collect();
         let exact = [
             (Activation::Tanh, f64::tanh as fn(f64) -> f64),
             (Activation::Sigmoid, |x| 1.0 / (1.0 + (-x).exp())),
@@ -182,12 +215,18 @@ mod tests {
         for level in SimdLevel::available() {
             for (activation, f) in exact {
                 for (&x, got) in inputs.iter().zip(activate::<T>(level, activation, &inputs)) {
-                    assert!((got - f(x)).abs() <= 4.0 * T::PRECISION * f(x).abs(), "{activation}({x}) on {level}");
+                    assert!(
+                        (got - f(x)).abs() <= 4.0 * T::PRECISION * f(x).abs(),
+                        "{activation}({x}) on {level}"
+                    );
                 }
                 assert!(activate::<T>(level, activation, &[f64::NAN])[0].is_nan());
             }
             let extremes = [f64::NEG_INFINITY, -1e30, 0.0, 1e30, f64::INFINITY];
-            assert_eq!(activate::<T>(level, Activation::Tanh, &extremes), [-1.0, -1.0, 0.0, 1.0, 1.0]);
+            assert_eq!(
+                activate::<T>(level, Activation::Tanh, &extremes),
+                [-1.0, -1.0, 0.0, 1.0, 1.0]
+            );
             let sigmoid = activate::<T>(level, Activation::Sigmoid, &extremes);
             assert!(sigmoid[0] < 1e-36 && sigmoid[1] < 1e-36 && sigmoid[2..] == [0.5, 1.0, 1.0]);
         }

@@ -30,21 +30,35 @@ struct Panel<'a, W> {
 
 impl<W: Real> Dense<W> {
     pub(super) fn new<T>(weights: &Weights) -> Self {
-        let (rows, columns) = (weights.rows().next_multiple_of(line::<T>()), weights.columns());
+        let (rows, columns) = (
+            weights.rows().next_multiple_of(line::<T>()),
+            weights.columns(),
+        );
         let mut values = zeroed(rows * columns);
         for row in 0..weights.rows() {
             let first_row = row - row % panel::<T>();
             let height = panel::<T>().min(rows - first_row);
             let slots = &mut values[first_row * columns..];
-            weights.row(row).for_each(|(column, value)| slots[column * height + row - first_row] = W::narrow(value));
+            weights.row(row).for_each(|(column, value)| {
+                slots[column * height + row - first_row] = W::narrow(value)
+            });
         }
-        Self { rows, columns, values }
+        Self {
+            rows,
+            columns,
+            values,
+        }
     }
 
     #[inline(always)]
     fn panel<T>(&self, first_row: usize) -> Panel<'_, W> {
         let (height, columns) = (panel::<T>().min(self.rows - first_row), self.columns);
-        Panel { first_row, height, columns, values: &self.values[first_row * columns..][..height * columns] }
+        Panel {
+            first_row,
+            height,
+            columns,
+            values: &self.values[first_row * columns..][..height * columns],
+        }
     }
 }
 
@@ -65,15 +79,28 @@ impl<W: Real> Panel<'_, W> {
         // A batch passes over a panel several times, and only the first would wait for memory. So each pass fetches a
         // part of the next panel.
         let pass = offset / Vector::<T, S, N>::WIDTH * lanes.div_ceil(4) + lane / 4;
-        let ahead = self.values.as_ptr_range().end.wrapping_add(pass * self.columns * line::<W>());
+        let ahead = self
+            .values
+            .as_ptr_range()
+            .end
+            .wrapping_add(pass * self.columns * line::<W>());
         let fetches = lanes > 1 && pass * line::<W>() < self.height;
-        let (ahead, stride) = if fetches { (ahead, line::<W>()) } else { (self.values.as_ptr(), 0) };
+        let (ahead, stride) = if fetches {
+            (ahead, line::<W>())
+        } else {
+            (self.values.as_ptr(), 0)
+        };
         for column in 0..self.columns {
             if LANES > 1 {
                 prefetch(ahead.wrapping_add(column * stride));
             }
             // SAFETY: the caller keeps the rows within the panel.
-            let weights = unsafe { Vector::read(simd, self.values.as_ptr().add(column * self.height + offset)) };
+            let weights = unsafe {
+                Vector::read(
+                    simd,
+                    self.values.as_ptr().add(column * self.height + offset),
+                )
+            };
             for (l, sum) in sums.iter_mut().enumerate() {
                 // SAFETY: the caller vouches for `x`.
                 let x = unsafe { *x.get_unchecked(column * lanes + lane + l) };
@@ -88,7 +115,12 @@ impl<W: Real> Panel<'_, W> {
     /// # Safety
     /// As [`Self::sums`], for one lane.
     #[inline(always)]
-    unsafe fn single<T: Real, S: Simd, const N: usize>(self, simd: S, offset: usize, product: Checked<'_, T>) -> usize {
+    unsafe fn single<T: Real, S: Simd, const N: usize>(
+        self,
+        simd: S,
+        offset: usize,
+        product: Checked<'_, T>,
+    ) -> usize {
         // SAFETY: passed on to the caller.
         let [sums] = unsafe { self.sums::<T, S, N, 1>(simd, offset, product.x, (0, 1)) };
         product.put_rows(simd, self.first_row + offset, sums);
@@ -101,7 +133,12 @@ impl<W: Real> Panel<'_, W> {
     /// # Safety
     /// As [`Self::sums`], for all the product's lanes.
     #[inline(always)]
-    unsafe fn batch<T: Real, S: Simd, const N: usize>(self, simd: S, offset: usize, product: Checked<'_, T>) -> usize {
+    unsafe fn batch<T: Real, S: Simd, const N: usize>(
+        self,
+        simd: S,
+        offset: usize,
+        product: Checked<'_, T>,
+    ) -> usize {
         let (x, lanes, width) = (product.x, product.lanes, Vector::<T, S>::WIDTH);
         // The sums of one register of lanes, which are turned around on their way out.
         let mut held = [Vector::<T, S, N>::constant(simd, 0.0); line::<f32>()];
@@ -124,7 +161,10 @@ impl<W: Real> Panel<'_, W> {
                 };
             }
             for lane in (0..count).step_by(width) {
-                let (held, lanes) = (&held[lane..][..width], (first_lane + lane, width.min(count - lane)));
+                let (held, lanes) = (
+                    &held[lane..][..width],
+                    (first_lane + lane, width.min(count - lane)),
+                );
                 for r in 0..Vector::<T, S, N>::WIDTH {
                     let sums = Vector::<T, S>::from_fn(simd, |l| held[l].slots()[r]);
                     // SAFETY: these lanes are among the `count` that are left.
@@ -178,7 +218,12 @@ impl<T: Real, W: Real> Layout<T> for Dense<W> {
                     rows: std::array::from_fn(|r| first_row + offset + r),
                     depth: panel.columns,
                     // SAFETY: `k` stays below the columns, and the height is a whole number of strips.
-                    entry: move |k, r| (unsafe { panel.values.get_unchecked(k * panel.height + offset + r) }, k),
+                    entry: move |k, r| {
+                        (
+                            unsafe { panel.values.get_unchecked(k * panel.height + offset + r) },
+                            k,
+                        )
+                    },
                 };
                 // SAFETY: every column is one of the matrix's.
                 unsafe { multiply_strips(simd, product, 0..panel.height, strip) };
@@ -189,7 +234,9 @@ impl<T: Real, W: Real> Layout<T> for Dense<W> {
                 // SAFETY: the height is a whole number of registers, and each arm takes no more than are left.
                 offset += unsafe {
                     match (panel.height - offset) / Vector::<T, S>::WIDTH {
-                        4.. if S::REGISTER_COUNT >= 32 => panel.batch::<T, S, 4>(simd, offset, product),
+                        4.. if S::REGISTER_COUNT >= 32 => {
+                            panel.batch::<T, S, 4>(simd, offset, product)
+                        }
                         2.. => panel.batch::<T, S, 2>(simd, offset, product),
                         _ => panel.batch::<T, S, 1>(simd, offset, product),
                     }

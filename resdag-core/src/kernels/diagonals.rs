@@ -28,7 +28,10 @@ pub(super) fn offsets_within(weights: &Weights, budget: usize) -> Option<Vec<usi
     let (mut occupied, mut count) = (vec![false; size], 0);
     for row in 0..size {
         for (column, _) in weights.row(row) {
-            count += usize::from(!std::mem::replace(&mut occupied[wrapped(column + size - row, size)], true));
+            count += usize::from(!std::mem::replace(
+                &mut occupied[wrapped(column + size - row, size)],
+                true,
+            ));
         }
         if count * size * ENTRY_COST > budget {
             return None;
@@ -51,11 +54,17 @@ impl<W: Real> Diagonals<W> {
         let mut values = zeroed(size.next_multiple_of(height) * offsets.len());
         for row in 0..size {
             for (column, value) in weights.row(row) {
-                let diagonal = offsets.partition_point(|&offset| offset < wrapped(column + size - row, size));
-                values[(row / height * offsets.len() + diagonal) * height + row % height] = W::narrow(value);
+                let diagonal =
+                    offsets.partition_point(|&offset| offset < wrapped(column + size - row, size));
+                values[(row / height * offsets.len() + diagonal) * height + row % height] =
+                    W::narrow(value);
             }
         }
-        Self { size, offsets, values }
+        Self {
+            size,
+            offsets,
+            values,
+        }
     }
 
     /// The weights of the panel that holds `row`.
@@ -68,7 +77,11 @@ impl<W: Real> Diagonals<W> {
 
 impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
     fn cost(&self, lanes: usize) -> usize {
-        if lanes == 1 { self.values.len() * ENTRY_COST } else { strip::cost::<T>(self.values.len(), lanes) }
+        if lanes == 1 {
+            self.values.len() * ENTRY_COST
+        } else {
+            strip::cost::<T>(self.values.len(), lanes)
+        }
     }
 
     #[inline(always)]
@@ -82,14 +95,22 @@ impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
         seam[tail.len()..][..head.len()].copy_from_slice(head);
         for row in product.rows().step_by(span) {
             let mut sums = Vector::<T, S, REGISTERS>::constant(simd, 0.0);
-            for (&offset, values) in self.offsets.iter().zip(self.panel::<T>(row).chunks_exact(panel::<T>())) {
+            for (&offset, values) in self
+                .offsets
+                .iter()
+                .zip(self.panel::<T>(row).chunks_exact(panel::<T>()))
+            {
                 let first = wrapped(row + offset, self.size);
                 // SAFETY: a span from before `seam_start` lies within `x`, and one from the last `span` places within
                 // the seam. A panel is a whole number of spans.
                 sums = unsafe {
-                    let x =
-                        if first < seam_start { x.as_ptr().add(first) } else { seam.as_ptr().add(first - seam_start) };
-                    Vector::read(simd, values.as_ptr().add(row % panel::<T>())).mul_add(Vector::read(simd, x), sums)
+                    let x = if first < seam_start {
+                        x.as_ptr().add(first)
+                    } else {
+                        seam.as_ptr().add(first - seam_start)
+                    };
+                    Vector::read(simd, values.as_ptr().add(row % panel::<T>()))
+                        .mul_add(Vector::read(simd, x), sums)
                 };
             }
             product.put_rows(simd, row, sums);
@@ -107,10 +128,18 @@ impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
                 let real_rows = rows.map(|row| row.min(size - 1));
                 // SAFETY: `k` stays below the number of diagonals, and the strip within its panel.
                 let entry = move |k: usize, r: usize| unsafe {
-                    let weight = values.get_unchecked(k * panel::<T>() + first_row % panel::<T>() + r);
-                    (weight, wrapped(real_rows[r] + offsets.get_unchecked(k), size))
+                    let weight =
+                        values.get_unchecked(k * panel::<T>() + first_row % panel::<T>() + r);
+                    (
+                        weight,
+                        wrapped(real_rows[r] + offsets.get_unchecked(k), size),
+                    )
                 };
-                Strip { rows, depth: offsets.len(), entry }
+                Strip {
+                    rows,
+                    depth: offsets.len(),
+                    entry,
+                }
             },
         );
         // SAFETY: a row and an offset are both below the size, so their wrapped sum is a column.

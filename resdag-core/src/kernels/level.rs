@@ -3,7 +3,15 @@ use strum::VariantArray;
 
 /// An instruction set for the kernels. One binary holds all those of its architecture.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray, strum::VariantNames,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::VariantNames,
 )]
 #[strum(serialize_all = "lowercase")]
 pub enum SimdLevel {
@@ -20,7 +28,10 @@ pub enum SimdLevel {
 impl SimdLevel {
     /// The levels that this CPU can run, widest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        Self::VARIANTS.iter().copied().filter(|level| level.is_available())
+        Self::VARIANTS
+            .iter()
+            .copied()
+            .filter(|level| level.is_available())
     }
 
     /// The widest level that this CPU can run.

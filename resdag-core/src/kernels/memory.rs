@@ -45,8 +45,11 @@ pub(super) fn prefetch<T>(address: *const T) {
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages<T>(start: *mut T, len: usize) {
     const HUGE_PAGE: usize = 2 << 20;
-    let first = start.cast::<u8>().map_addr(|address| address.next_multiple_of(HUGE_PAGE));
-    let bytes = (start.addr() + len * size_of::<T>()).saturating_sub(first.addr()) / HUGE_PAGE * HUGE_PAGE;
+    let first = start
+        .cast::<u8>()
+        .map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+    let bytes =
+        (start.addr() + len * size_of::<T>()).saturating_sub(first.addr()) / HUGE_PAGE * HUGE_PAGE;
     if bytes > 0 {
         // SAFETY: the range lies within the allocation, and this advice changes no content. Failure is harmless.
         unsafe { libc::madvise(first.cast(), bytes, libc::MADV_HUGEPAGE) };

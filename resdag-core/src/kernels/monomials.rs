@@ -20,7 +20,8 @@ impl Monomials {
     /// The number of terms must fit in memory and in 32 bits.
     pub(crate) fn new(variables: usize, degree: usize, level: SimdLevel) -> Self {
         // The monomials that start with variable i are that variable times a tail of the degree below.
-        let (mut factors, mut tails, mut highest) = (Vec::new(), Vec::from_iter(0..variables), 0..variables);
+        let (mut factors, mut tails, mut highest) =
+            (Vec::new(), Vec::from_iter(0..variables), 0..variables);
         for _ in 1..degree {
             for (variable, tail) in tails.iter_mut().enumerate() {
                 let others = std::mem::replace(tail, variables + factors.len())..highest.end;
@@ -28,7 +29,12 @@ impl Monomials {
             }
             highest = highest.end..variables + factors.len();
         }
-        Self { variables, factors, highest, dispatcher: Dispatcher::new(level) }
+        Self {
+            variables,
+            factors,
+            highest,
+            dispatcher: Dispatcher::new(level),
+        }
     }
 
     pub(crate) fn term_count(&self) -> usize {
@@ -45,12 +51,17 @@ impl Monomials {
     pub(crate) fn fill<T: Real>(&self, lanes: usize, terms: &mut [T]) {
         assert!(self.term_count().checked_mul(lanes) == Some(terms.len()));
         if lanes > 1 {
-            return self.dispatcher.run(&mut Batch { monomials: self, lanes, terms });
+            return self.dispatcher.run(&mut Batch {
+                monomials: self,
+                lanes,
+                terms,
+            });
         }
         for (index, &[a, b]) in (self.variables..).zip(&self.factors) {
             // SAFETY: all three are terms, and the length was just checked.
             unsafe {
-                *terms.get_unchecked_mut(index) = *terms.get_unchecked(a as usize) * *terms.get_unchecked(b as usize)
+                *terms.get_unchecked_mut(index) =
+                    *terms.get_unchecked(a as usize) * *terms.get_unchecked(b as usize)
             };
         }
     }
@@ -68,7 +79,8 @@ impl<T: Real> Kernel for Batch<'_, T> {
         let (lanes, width) = (self.lanes, Vector::<T, S>::WIDTH);
         for (index, factors) in (self.monomials.variables..).zip(&self.monomials.factors) {
             let (known, rest) = self.terms.split_at_mut(index * lanes);
-            let [a, b] = factors.map(|factor| known[factor as usize * lanes..][..lanes].chunks(width));
+            let [a, b] =
+                factors.map(|factor| known[factor as usize * lanes..][..lanes].chunks(width));
             for (product, (a, b)) in rest[..lanes].chunks_mut(width).zip(a.zip(b)) {
                 (Vector::<T, S>::load(simd, a) * Vector::load(simd, b)).store(product);
             }

@@ -44,19 +44,32 @@ struct Multiply<'a, 'b, T, L, const BATCH: bool>(&'a Packed<T, L>, &'a mut Produ
 impl<T: Real, L: Layout<T>, const BATCH: bool> Kernel for Multiply<'_, '_, T, L, BATCH> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        let Packed { layout, shape, scale, .. } = self.0;
+        let Packed {
+            layout,
+            shape,
+            scale,
+            ..
+        } = self.0;
         let product = Checked::new(self.1, *shape, *scale);
         // SAFETY: the product was just checked, and `Packed::multiply` picks `BATCH` by its lanes.
-        unsafe { if BATCH { layout.batch(simd, product) } else { layout.single(simd, product) } }
+        unsafe {
+            if BATCH {
+                layout.batch(simd, product)
+            } else {
+                layout.single(simd, product)
+            }
+        }
     }
 }
 
 impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
     fn multiply(&self, product: &mut Product<'_, T>) {
         if product.lanes == 1 {
-            self.dispatcher.run(&mut Multiply::<T, L, false>(self, product));
+            self.dispatcher
+                .run(&mut Multiply::<T, L, false>(self, product));
         } else {
-            self.dispatcher.run(&mut Multiply::<T, L, true>(self, product));
+            self.dispatcher
+                .run(&mut Multiply::<T, L, true>(self, product));
         }
     }
 
@@ -65,9 +78,18 @@ impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
     }
 }
 
-fn boxed<T: Real>(layout: impl Layout<T>, weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
+fn boxed<T: Real>(
+    layout: impl Layout<T>,
+    weights: &Weights,
+    level: SimdLevel,
+) -> Box<dyn Operator<T>> {
     let shape = (weights.rows(), weights.columns());
-    Box::new(Packed { layout, shape, scale: T::narrow(weights.scale()), dispatcher: Dispatcher::new(level) })
+    Box::new(Packed {
+        layout,
+        shape,
+        scale: T::narrow(weights.scale()),
+        dispatcher: Dispatcher::new(level),
+    })
 }
 
 /// Packs a matrix in the layout that multiplies it fastest.
@@ -80,7 +102,11 @@ pub(crate) fn pack<T: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Oper
 
 /// As [`pack`], but a matrix of very few rows gets a layout whose sums depend on the number of lanes.
 pub(crate) fn pack_readout(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<f64>> {
-    if weights.rows() < line::<f64>() { boxed(Thin::new(weights), weights, level) } else { pack(weights, level) }
+    if weights.rows() < line::<f64>() {
+        boxed(Thin::new(weights), weights, level)
+    } else {
+        pack(weights, level)
+    }
 }
 
 /// The layout depends on the pattern alone, so that AVX2 and AVX-512 sum each row in the same order.
@@ -110,41 +136,105 @@ mod tests {
     use crate::kernels::panel;
     use crate::random::Stream;
 
-    fn random_matrix(stream: &mut Stream, rows: usize, columns: usize, keep: impl Fn(usize, usize) -> f64) -> Weights {
+    fn random_matrix(
+        stream: &mut Stream,
+        rows: usize,
+        columns: usize,
+        keep: impl Fn(usize, usize) -> f64,
+    ) -> Weights {
         let wide = stream.below(2) == 0;
         let mut triplets = Vec::new();
-        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
+        for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column)))
+        {
             if stream.unit() <= keep(row, column) {
-                triplets.push((row, column, if wide { stream.normal() } else { f64::from(stream.weight()) }));
+                triplets.push((
+                    row,
+                    column,
+                    if wide {
+                        stream.normal()
+                    } else {
+                        f64::from(stream.weight())
+                    },
+                ));
             }
         }
-        Weights::from_triplets(rows, columns, triplets).unwrap().scaled(0.7).unwrap()
+        Weights::from_triplets(rows, columns, triplets)
+            .unwrap()
+            .scaled(0.7)
+            .unwrap()
     }
 
-    fn multiply<T: Real>(operator: &dyn Operator<T>, x: &[T], lanes: usize, bias: &[T], as_bias: bool) -> Vec<T> {
-        let mut out: Vec<T> = bias.iter().flat_map(|&b| vec![if as_bias { T::one() } else { b }; lanes]).collect();
+    fn multiply<T: Real>(
+        operator: &dyn Operator<T>,
+        x: &[T],
+        lanes: usize,
+        bias: &[T],
+        as_bias: bool,
+    ) -> Vec<T> {
+        let mut out: Vec<T> = bias
+            .iter()
+            .flat_map(|&b| vec![if as_bias { T::one() } else { b }; lanes])
+            .collect();
         for start in (0..bias.len()).step_by(2 * panel::<T>()) {
             let rows = start..bias.len().min(start + 2 * panel::<T>());
-            let (bias, out) = (as_bias.then(|| &bias[rows.clone()]), &mut out[rows.start * lanes..rows.end * lanes]);
-            operator.multiply(&mut Product { rows, lanes, x, bias, out });
+            let (bias, out) = (
+                as_bias.then(|| &bias[rows.clone()]),
+                &mut out[rows.start * lanes..rows.end * lanes],
+            );
+            operator.multiply(&mut Product {
+                rows,
+                lanes,
+                x,
+                bias,
+                out,
+            });
         }
         out
     }
 
-    fn check<T: Real>(operator: &dyn Operator<T>, weights: &Weights, same_bits: bool, stream: &mut Stream) {
-        let mut draw = |count| stream.weights(count).into_iter().map(|v| T::narrow(v.into())).collect::<Vec<T>>();
-        for (lanes, as_bias) in [(1, true), (1, false), (2, true), (7, false), (8, true), (19, true), (70, false)] {
+    fn check<T: Real>(
+        operator: &dyn Operator<T>,
+        weights: &Weights,
+        same_bits: bool,
+        stream: &mut Stream,
+    ) {
+        let mut draw = |count| {
+            stream
+                .weights(count)
+                .into_iter()
+                .map(|v| T::narrow(v.into()))
+                .collect::<Vec<T>>()
+        };
+        for (lanes, as_bias) in [
+            (1, true),
+            (1, false),
+            (2, true),
+            (7, false),
+            (8, true),
+            (19, true),
+            (70, false),
+        ] {
             let (x, bias) = (draw(weights.columns() * lanes), draw(weights.rows()));
             let out = multiply(operator, &x, lanes, &bias, as_bias);
             for lane in 0..lanes {
                 let x: Vec<T> = x.iter().skip(lane).step_by(lanes).copied().collect();
                 let alone = multiply(operator, &x, 1, &bias, as_bias);
                 for row in 0..weights.rows() {
-                    let sum: f64 = weights.row(row).map(|(column, value)| value * x[column].widen()).sum();
+                    let sum: f64 = weights
+                        .row(row)
+                        .map(|(column, value)| value * x[column].widen())
+                        .sum();
                     let got = out[row * lanes + lane];
                     let error = (got.widen() - (bias[row].widen() + weights.scale() * sum)).abs();
-                    assert!(error < 200.0 * T::PRECISION, "row {row} of {}, {lanes} lanes", weights.rows());
-                    assert!(!same_bits || got == alone[row], "lane {lane} of {lanes} differs from its run alone");
+                    assert!(
+                        error < 200.0 * T::PRECISION,
+                        "row {row} of {}, {lanes} lanes",
+                        weights.rows()
+                    );
+                    assert!(
+                        !same_bits || got == alone[row],
+                        "lane {lane} of {lanes} differs from its run alone"
+                    );
                 }
             }
         }
@@ -162,7 +252,9 @@ mod tests {
                     random_matrix(stream, n, n + 5, |_, _| 0.01),
                     random_matrix(stream, n, n + 5, |_, _| 0.15),
                     random_matrix(stream, n, n, |row, _| if row == 1 { 1.0 } else { 0.02 }),
-                    random_matrix(stream, n, n, |r, c| f64::from([0, 5, n - 1].contains(&((c + n - r) % n)))),
+                    random_matrix(stream, n, n, |r, c| {
+                        f64::from([0, 5, n - 1].contains(&((c + n - r) % n)))
+                    }),
                 ];
                 for weights in &matrices {
                     check::<f64>(&*pack(weights, level), weights, true, stream);
@@ -178,7 +270,8 @@ mod tests {
     fn columns_beyond_sixteen_bits_are_reached() {
         let stream = &mut Stream::new(0, "kernel test", 1);
         for columns in [65_536, 65_537] {
-            let weights = Weights::from_triplets(3, columns, [(0, columns - 1, 2.0), (2, 1, -1.0)]).unwrap();
+            let weights =
+                Weights::from_triplets(3, columns, [(0, columns - 1, 2.0), (2, 1, -1.0)]).unwrap();
             check::<f64>(&*pack(&weights, SimdLevel::best()), &weights, true, stream);
         }
     }

@@ -48,14 +48,37 @@ pub(super) struct Checked<'a, T> {
 impl<'a, T: Real> Checked<'a, T> {
     /// Panics if the product does not fit a matrix of this shape.
     #[inline(always)]
-    pub(super) fn new(product: &'a mut Product<'_, T>, (rows, columns): (usize, usize), scale: T) -> Self {
-        let Product { rows: ref range, lanes, x, bias, ref mut out } = *product;
+    pub(super) fn new(
+        product: &'a mut Product<'_, T>,
+        (rows, columns): (usize, usize),
+        scale: T,
+    ) -> Self {
+        let Product {
+            rows: ref range,
+            lanes,
+            x,
+            bias,
+            ref mut out,
+        } = *product;
         assert!(range.start.is_multiple_of(panel::<T>()) && range.end <= rows);
-        assert!(columns.checked_mul(lanes) == Some(x.len()) && range.len().checked_mul(lanes) == Some(out.len()));
+        assert!(
+            columns.checked_mul(lanes) == Some(x.len())
+                && range.len().checked_mul(lanes) == Some(out.len())
+        );
         assert!(lanes > 0 && bias.is_none_or(|bias| bias.len() == range.len()));
         let (first_row, row_count, out) = (range.start, range.len(), out.as_mut_ptr());
         let base = bias.map_or(out.cast_const(), <[T]>::as_ptr);
-        Self { first_row, row_count, lanes, x, base, has_bias: bias.is_some(), out, scale, borrow: PhantomData }
+        Self {
+            first_row,
+            row_count,
+            lanes,
+            x,
+            base,
+            has_bias: bias.is_some(),
+            out,
+            scale,
+            borrow: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -65,13 +88,21 @@ impl<'a, T: Real> Checked<'a, T> {
 
     /// With one lane, finishes the sums of the rows from `row` on. Padding rows are dropped.
     #[inline(always)]
-    pub(super) fn put_rows<S: Simd, const N: usize>(self, simd: S, row: usize, sums: Vector<T, S, N>) {
+    pub(super) fn put_rows<S: Simd, const N: usize>(
+        self,
+        simd: S,
+        row: usize,
+        sums: Vector<T, S, N>,
+    ) {
         let offset = row.wrapping_sub(self.first_row);
         if offset < self.row_count {
             let count = self.row_count - offset;
             // SAFETY: both buffers hold at least `row_count` values, and the read ends before the write begins.
             unsafe {
-                let base = Vector::load(simd, std::slice::from_raw_parts(self.base.add(offset), count));
+                let base = Vector::load(
+                    simd,
+                    std::slice::from_raw_parts(self.base.add(offset), count),
+                );
                 let results = sums.mul_add(Vector::splat(simd, self.scale), base);
                 results.store(std::slice::from_raw_parts_mut(self.out.add(offset), count));
             }
@@ -94,10 +125,15 @@ impl<'a, T: Real> Checked<'a, T> {
         if offset < self.row_count {
             // SAFETY: `out` holds `lanes` values and the bias one for each row; the caller vouches for the lanes.
             unsafe {
-                let slots = std::slice::from_raw_parts_mut(self.out.add(offset * self.lanes + lane), count);
-                let base =
-                    if self.has_bias { Vector::splat(simd, *self.base.add(offset)) } else { Vector::load(simd, slots) };
-                sums.mul_add(Vector::splat(simd, self.scale), base).store(slots);
+                let slots =
+                    std::slice::from_raw_parts_mut(self.out.add(offset * self.lanes + lane), count);
+                let base = if self.has_bias {
+                    Vector::splat(simd, *self.base.add(offset))
+                } else {
+                    Vector::load(simd, slots)
+                };
+                sums.mul_add(Vector::splat(simd, self.scale), base)
+                    .store(slots);
             }
         }
     }

@@ -56,7 +56,9 @@ impl<W: Real, C: Column> Sparse<W, C> {
     pub(super) fn new<T>(weights: &Weights) -> Self {
         let height = line::<T>();
         let slots = weights.rows().next_multiple_of(panel::<T>());
-        let mut lengths: Vec<usize> = (0..weights.rows()).map(|row| weights.row(row).count()).collect();
+        let mut lengths: Vec<usize> = (0..weights.rows())
+            .map(|row| weights.row(row).count())
+            .collect();
         lengths.resize(slots, 0);
         let mut order: Vec<usize> = (0..slots).collect();
         for rows in order.chunks_mut(panel::<T>()) {
@@ -68,15 +70,27 @@ impl<W: Real, C: Column> Sparse<W, C> {
         }
         let entries = starts[slots / height];
         let (mut columns, mut values) = (vec![C::default(); entries], zeroed(entries));
-        for (slot, &row) in order.iter().enumerate().filter(|&(_, &row)| row < weights.rows()) {
+        for (slot, &row) in order
+            .iter()
+            .enumerate()
+            .filter(|&(_, &row)| row < weights.rows())
+        {
             let first = starts[slot / height] + slot % height;
-            weights.row(row).enumerate().for_each(|(k, (column, value))| {
-                columns[first + k * height] = C::new(column);
-                values[first + k * height] = W::narrow(value);
-            });
+            weights
+                .row(row)
+                .enumerate()
+                .for_each(|(k, (column, value))| {
+                    columns[first + k * height] = C::new(column);
+                    values[first + k * height] = W::narrow(value);
+                });
         }
         let row_in_slot = order.iter().map(|row| (row % panel::<T>()) as u8).collect();
-        Self { row_in_slot, starts, columns, values }
+        Self {
+            row_in_slot,
+            starts,
+            columns,
+            values,
+        }
     }
 
     /// The columns and weights of the slice that holds `slot`.
@@ -90,7 +104,11 @@ impl<W: Real, C: Column> Sparse<W, C> {
 
 impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
     fn cost(&self, lanes: usize) -> usize {
-        if lanes == 1 { self.values.len() * ENTRY_COST } else { strip::cost::<T>(self.values.len(), lanes) }
+        if lanes == 1 {
+            self.values.len() * ENTRY_COST
+        } else {
+            strip::cost::<T>(self.values.len(), lanes)
+        }
     }
 
     #[inline(always)]
@@ -101,12 +119,18 @@ impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
             for first_slot in (first_row..first_row + panel::<T>()).step_by(height) {
                 let (columns, values) = self.slice::<T>(first_slot);
                 let mut sums = [Vector::<T, S>::constant(simd, 0.0); MAX_SLICE];
-                for (columns, values) in columns.chunks_exact(height).zip(values.chunks_exact(height)) {
+                for (columns, values) in columns
+                    .chunks_exact(height)
+                    .zip(values.chunks_exact(height))
+                {
                     for (v, sum) in sums[..height / width].iter_mut().enumerate() {
                         // SAFETY: `Weights` checked every column, and the caller vouches for `x`.
-                        let x = Vector::from_fn(simd, |r| unsafe { *x.get_unchecked(columns[v * width + r].get()) });
+                        let x = Vector::from_fn(simd, |r| unsafe {
+                            *x.get_unchecked(columns[v * width + r].get())
+                        });
                         // SAFETY: `values` holds `height` weights, a whole number of registers.
-                        *sum = unsafe { Vector::read(simd, values.as_ptr().add(v * width)) }.mul_add(x, *sum);
+                        *sum = unsafe { Vector::read(simd, values.as_ptr().add(v * width)) }
+                            .mul_add(x, *sum);
                     }
                 }
                 for (r, &row) in self.row_in_slot[first_slot..][..height].iter().enumerate() {
@@ -114,7 +138,11 @@ impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
                 }
             }
             for offset in (0..panel::<T>()).step_by(Vector::<T, S, 4>::WIDTH) {
-                product.put_rows(simd, first_row + offset, Vector::<T, S, 4>::load(simd, &in_row_order[offset..]));
+                product.put_rows(
+                    simd,
+                    first_row + offset,
+                    Vector::<T, S, 4>::load(simd, &in_row_order[offset..]),
+                );
             }
         }
     }
@@ -124,16 +152,29 @@ impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
         let strip = inlined(
             #[inline(always)]
             |first_slot: usize| {
-                let ((columns, values), first_row) =
-                    (self.slice::<T>(first_slot), first_slot - first_slot % panel::<T>());
+                let ((columns, values), first_row) = (
+                    self.slice::<T>(first_slot),
+                    first_slot - first_slot % panel::<T>(),
+                );
                 let entry = move |k: usize, r: usize| {
                     let index = k * line::<T>() + first_slot % line::<T>() + r;
                     // SAFETY: `k` stays below the slice's depth, and the strip within its height. The volatile read keeps
                     // the compiler from taking the columns through a vector register, which is slower.
-                    unsafe { (values.get_unchecked(index), columns.as_ptr().add(index).read_volatile().get()) }
+                    unsafe {
+                        (
+                            values.get_unchecked(index),
+                            columns.as_ptr().add(index).read_volatile().get(),
+                        )
+                    }
                 };
-                let rows = std::array::from_fn(|r| first_row + usize::from(self.row_in_slot[first_slot + r]));
-                Strip { rows, depth: values.len() / line::<T>(), entry }
+                let rows = std::array::from_fn(|r| {
+                    first_row + usize::from(self.row_in_slot[first_slot + r])
+                });
+                Strip {
+                    rows,
+                    depth: values.len() / line::<T>(),
+                    entry,
+                }
             },
         );
         let slots = product.rows().start..product.rows().end.next_multiple_of(panel::<T>());

@@ -33,7 +33,13 @@ pub(super) fn cost<T>(entries: usize, lanes: usize) -> usize {
 /// # Safety
 /// Every column that a strip gives must be one of the matrix that the product was checked against.
 #[inline(always)]
-pub(super) unsafe fn multiply_strips<'w, T: Real, W: Real, S: Simd, E: Fn(usize, usize) -> (&'w W, usize)>(
+pub(super) unsafe fn multiply_strips<
+    'w,
+    T: Real,
+    W: Real,
+    S: Simd,
+    E: Fn(usize, usize) -> (&'w W, usize),
+>(
     simd: S,
     product: Checked<'_, T>,
     slots: Range<usize>,
@@ -47,7 +53,9 @@ pub(super) unsafe fn multiply_strips<'w, T: Real, W: Real, S: Simd, E: Fn(usize,
         lane += unsafe {
             match (lanes - lane) / width {
                 // Known at compile time, the usual numbers of lanes save a multiplication for each entry.
-                _ if lanes == width => pass::<T, W, S, E, 1>(simd, product, slots, strip, [0, width, width]),
+                _ if lanes == width => {
+                    pass::<T, W, S, E, 1>(simd, product, slots, strip, [0, width, width])
+                }
                 _ if lanes == 2 * width => {
                     pass::<T, W, S, E, 2>(simd, product, slots, strip, [0, 2 * width, 2 * width])
                 }
@@ -58,7 +66,9 @@ pub(super) unsafe fn multiply_strips<'w, T: Real, W: Real, S: Simd, E: Fn(usize,
                 1 if lanes - lane > width => {
                     pass::<T, W, S, E, 2>(simd, product, slots, strip, [lane, lanes - lane, lanes])
                 }
-                _ => pass::<T, W, S, E, 1>(simd, product, slots, strip, [lane, lanes - lane, lanes]),
+                _ => {
+                    pass::<T, W, S, E, 1>(simd, product, slots, strip, [lane, lanes - lane, lanes])
+                }
             }
         };
     }
@@ -69,7 +79,14 @@ pub(super) unsafe fn multiply_strips<'w, T: Real, W: Real, S: Simd, E: Fn(usize,
 /// # Safety
 /// As [`multiply_strips`], and those lanes must be the product's.
 #[inline(always)]
-unsafe fn pass<'w, T: Real, W: Real, S: Simd, E: Fn(usize, usize) -> (&'w W, usize), const N: usize>(
+unsafe fn pass<
+    'w,
+    T: Real,
+    W: Real,
+    S: Simd,
+    E: Fn(usize, usize) -> (&'w W, usize),
+    const N: usize,
+>(
     simd: S,
     product: Checked<'_, T>,
     slots: Range<usize>,
@@ -83,7 +100,9 @@ unsafe fn pass<'w, T: Real, W: Real, S: Simd, E: Fn(usize, usize) -> (&'w W, usi
             for (r, sum) in sums.iter_mut().enumerate() {
                 let (weight, column) = entry(k, r);
                 // SAFETY: the values read lie among this column's lanes.
-                let x = unsafe { std::slice::from_raw_parts(product.x.as_ptr().add(column * lanes + lane), count) };
+                let x = unsafe {
+                    std::slice::from_raw_parts(product.x.as_ptr().add(column * lanes + lane), count)
+                };
                 *sum = Vector::splat_from(simd, weight).mul_add(Vector::load(simd, x), *sum);
             }
         }

@@ -39,7 +39,12 @@ impl Mailbox {
         loop {
             match self.status.load(Relaxed) {
                 DISMISSED => return,
-                POSTED if self.status.compare_exchange(POSTED, RUNNING, Acquire, Relaxed).is_ok() => {
+                POSTED
+                    if self
+                        .status
+                        .compare_exchange(POSTED, RUNNING, Acquire, Relaxed)
+                        .is_ok() =>
+                {
                     let _done = OnDrop(|| self.status.store(IDLE, Release));
                     // SAFETY: the leader keeps the job alive until it sees the status leave RUNNING.
                     unsafe { (**self.job.get())(part) };
@@ -67,7 +72,14 @@ impl Mailbox {
         loop {
             match self.status.load(Acquire) {
                 IDLE => return false,
-                POSTED if self.status.compare_exchange(POSTED, IDLE, Relaxed, Relaxed).is_ok() => return true,
+                POSTED
+                    if self
+                        .status
+                        .compare_exchange(POSTED, IDLE, Relaxed, Relaxed)
+                        .is_ok() =>
+                {
+                    return true;
+                }
                 _ if spins < SPINS => {
                     spins += 1;
                     std::hint::spin_loop();
@@ -110,18 +122,28 @@ impl Team<'_> {
     }
 
     /// Runs `work` with as many of `threads` as repay their cost over `steps` steps of `cost` multiply-adds each.
-    pub fn scope<R>(threads: usize, cost: usize, steps: usize, work: impl FnOnce(Team<'_>) -> R) -> R {
+    pub fn scope<R>(
+        threads: usize,
+        cost: usize,
+        steps: usize,
+        work: impl FnOnce(Team<'_>) -> R,
+    ) -> R {
         let size = Self::size_for(threads, cost);
         if size < 2 || (cost as f64) * (steps as f64) < LEAST_TOTAL {
             return work(Team::alone());
         }
         let nothing: &'static Job<'static> = &|_| ();
-        let mailboxes: Vec<_> =
-            (1..size).map(|_| Mailbox { status: AtomicU8::new(IDLE), job: UnsafeCell::new(nothing) }).collect();
+        let mailboxes: Vec<_> = (1..size)
+            .map(|_| Mailbox {
+                status: AtomicU8::new(IDLE),
+                job: UnsafeCell::new(nothing),
+            })
+            .collect();
         thread::scope(|scope| {
             // If the system refuses a thread, the team is smaller.
             let hire = |(index, mailbox)| {
-                let helper = thread::Builder::new().spawn_scoped(scope, move || Mailbox::serve(mailbox, index + 1));
+                let helper = thread::Builder::new()
+                    .spawn_scoped(scope, move || Mailbox::serve(mailbox, index + 1));
                 Some((mailbox, helper.ok()?.thread().clone()))
             };
             let helpers: Vec<_> = mailboxes.iter().enumerate().map_while(hire).collect();
@@ -131,7 +153,10 @@ impl Team<'_> {
                     helper.unpark();
                 }
             });
-            work(Team { helpers: Some(&helpers), leader_only: PhantomData })
+            work(Team {
+                helpers: Some(&helpers),
+                leader_only: PhantomData,
+            })
         })
     }
 
@@ -151,8 +176,14 @@ impl Team<'_> {
         cost: impl FnOnce() -> usize,
         work: impl Fn(Range<usize>, &mut [T]) + Sync,
     ) {
-        let rows = if lanes == 1 { out.len() } else { out.len() / lanes };
-        let Some(helpers) = self.helpers else { return work(0..rows, out) };
+        let rows = if lanes == 1 {
+            out.len()
+        } else {
+            out.len() / lanes
+        };
+        let Some(helpers) = self.helpers else {
+            return work(0..rows, out);
+        };
         let granules = rows.div_ceil(granule);
         let parts = Self::size_for(granules.min(helpers.len() + 1), cost());
         let address = out.as_mut_ptr().expose_provenance();
@@ -161,7 +192,9 @@ impl Team<'_> {
             let rows = cut(part)..cut(part + 1);
             let first = std::ptr::with_exposed_provenance_mut::<T>(address);
             // SAFETY: the parts' rows are disjoint and lie within `out`, and each part runs once.
-            let share = unsafe { std::slice::from_raw_parts_mut(first.add(rows.start * lanes), rows.len() * lanes) };
+            let share = unsafe {
+                std::slice::from_raw_parts_mut(first.add(rows.start * lanes), rows.len() * lanes)
+            };
             work(rows, share);
         });
     }
@@ -169,11 +202,17 @@ impl Team<'_> {
     /// Calls `job` once with each number from 0 to that of the helpers.
     fn run(helpers: &[(&Mailbox, Thread)], job: &Job<'_>) {
         // Should `job` panic here, no helper may be left holding it.
-        let recall = OnDrop(|| helpers.iter().for_each(|(mailbox, _)| _ = mailbox.reclaim_or_wait()));
+        let recall = OnDrop(|| {
+            helpers
+                .iter()
+                .for_each(|(mailbox, _)| _ = mailbox.reclaim_or_wait())
+        });
         for (mailbox, helper) in helpers {
             // SAFETY: the status is IDLE, and this function does not end before it is IDLE again, so the erased
             // lifetime is never outlived.
-            unsafe { *mailbox.job.get() = std::mem::transmute::<&Job<'_>, *const Job<'static>>(job) };
+            unsafe {
+                *mailbox.job.get() = std::mem::transmute::<&Job<'_>, *const Job<'static>>(job)
+            };
             mailbox.status.store(POSTED, Release);
             helper.unpark();
         }
@@ -204,12 +243,20 @@ mod tests {
                         64,
                         || usize::MAX,
                         |rows, share| {
-                            share.iter_mut().enumerate().for_each(|(i, count)| *count += rows.start + i / 2);
+                            share
+                                .iter_mut()
+                                .enumerate()
+                                .for_each(|(i, count)| *count += rows.start + i / 2);
                         },
                     );
                 }
             });
-            assert!(counts.iter().enumerate().all(|(i, &count)| count == 500 * (i / 2)));
+            assert!(
+                counts
+                    .iter()
+                    .enumerate()
+                    .all(|(i, &count)| count == 500 * (i / 2))
+            );
         }
     }
 
@@ -218,7 +265,13 @@ mod tests {
         for failing_row in [0, 1] {
             let outcome = std::panic::catch_unwind(|| {
                 Team::scope(2, usize::MAX, 1, |team| {
-                    team.split_rows(&mut [0, 0], 1, 1, || usize::MAX, |rows, _| assert_ne!(rows.start, failing_row));
+                    team.split_rows(
+                        &mut [0, 0],
+                        1,
+                        1,
+                        || usize::MAX,
+                        |rows, _| assert_ne!(rows.start, failing_row),
+                    );
                 });
             });
             assert!(outcome.is_err());

@@ -21,14 +21,26 @@ impl Thin {
         let stride = weights.columns().next_multiple_of(2 * line::<f64>());
         let mut values = zeroed(weights.rows().next_multiple_of(STRIP) * stride);
         for row in 0..weights.rows() {
-            weights.row(row).for_each(|(column, value)| values[row * stride + column] = value);
+            weights
+                .row(row)
+                .for_each(|(column, value)| values[row * stride + column] = value);
         }
-        Self { columns: weights.columns(), stride, values }
+        Self {
+            columns: weights.columns(),
+            stride,
+            values,
+        }
     }
 
     /// Takes `ROWS` dot products together, so that their additions overlap.
     #[inline(always)]
-    fn dots<S: Simd, const ROWS: usize>(&self, simd: S, row: usize, x: &[f64], results: &mut [f64]) {
+    fn dots<S: Simd, const ROWS: usize>(
+        &self,
+        simd: S,
+        row: usize,
+        x: &[f64],
+        results: &mut [f64],
+    ) {
         let values = &self.values[row * self.stride..][..ROWS * self.stride];
         let mut sums = [Vector::<f64, S, 2>::constant(simd, 0.0); ROWS];
         let mut at = 0;
@@ -36,7 +48,8 @@ impl Thin {
             let x = Vector::load(simd, &x[at..]);
             for (r, sum) in sums.iter_mut().enumerate() {
                 // SAFETY: a row's stride covers its columns in whole vectors.
-                *sum = unsafe { Vector::read(simd, values.as_ptr().add(r * self.stride + at)) }.mul_add(x, *sum);
+                *sum = unsafe { Vector::read(simd, values.as_ptr().add(r * self.stride + at)) }
+                    .mul_add(x, *sum);
             }
             at += Vector::<f64, S, 2>::WIDTH;
         }
@@ -48,7 +61,11 @@ impl Thin {
 
 impl Layout<f64> for Thin {
     fn cost(&self, lanes: usize) -> usize {
-        if lanes == 1 { self.values.len() } else { strip::cost::<f64>(self.values.len(), lanes) }
+        if lanes == 1 {
+            self.values.len()
+        } else {
+            strip::cost::<f64>(self.values.len(), lanes)
+        }
     }
 
     #[inline(always)]
@@ -74,7 +91,11 @@ impl Layout<f64> for Thin {
             let values = &self.values[first_row * self.stride..][..STRIP * self.stride];
             // SAFETY: `k` stays below the columns, and `r` within the strip.
             let entry = move |k, r| (unsafe { values.get_unchecked(r * self.stride + k) }, k);
-            Strip { rows: std::array::from_fn(|r| first_row + r), depth: self.columns, entry }
+            Strip {
+                rows: std::array::from_fn(|r| first_row + r),
+                depth: self.columns,
+                entry,
+            }
         };
         // SAFETY: every column is one of the matrix's.
         unsafe { multiply_strips(simd, product, product.rows(), strip) };

@@ -20,10 +20,15 @@ pub trait Element: Pod + Send + Sync {
     fn raw_div<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
     fn raw_and<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
     fn raw_xor<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
-    fn raw_fma<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>, c: Self::Raw<S>) -> Self::Raw<S>;
+    fn raw_fma<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>, c: Self::Raw<S>)
+    -> Self::Raw<S>;
     fn raw_total<S: Simd>(simd: S, a: Self::Raw<S>) -> Self;
     /// `then` where `a > b`, else `otherwise`.
-    fn raw_if_greater<S: Simd>(simd: S, compared: [Self::Raw<S>; 2], choices: [Self::Raw<S>; 2]) -> Self::Raw<S>;
+    fn raw_if_greater<S: Simd>(
+        simd: S,
+        compared: [Self::Raw<S>; 2],
+        choices: [Self::Raw<S>; 2],
+    ) -> Self::Raw<S>;
     /// Shifts the lowest bits of the mantissa into the exponent.
     fn mantissa_to_exponent(self) -> Self;
 }
@@ -74,7 +79,11 @@ macro_rules! impl_element {
             }
 
             #[inline(always)]
-            fn raw_if_greater<S: Simd>(simd: S, [a, b]: [S::$raw; 2], [then, otherwise]: [S::$raw; 2]) -> S::$raw {
+            fn raw_if_greater<S: Simd>(
+                simd: S,
+                [a, b]: [S::$raw; 2],
+                [then, otherwise]: [S::$raw; 2],
+            ) -> S::$raw {
                 simd.$select(simd.$greater(a, b), then, otherwise)
             }
 
@@ -121,7 +130,10 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
 
     #[inline(always)]
     pub(crate) fn splat(simd: S, value: T) -> Self {
-        Self { simd, raw: [T::raw_splat(simd, value); N] }
+        Self {
+            simd,
+            raw: [T::raw_splat(simd, value); N],
+        }
     }
 
     /// A stored value in every slot.
@@ -130,7 +142,10 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
         #[cfg(target_arch = "x86_64")]
         if size_of::<W>() < size_of::<T>() && size_of::<T::Raw<S>>() == 64 {
             // SAFETY: `W` is `f32`, and only AVX-512 has registers of this size.
-            return Self::from_registers(simd, [unsafe { widen_to_all(std::ptr::from_ref(value).cast()) }; N]);
+            return Self::from_registers(
+                simd,
+                [unsafe { widen_to_all(std::ptr::from_ref(value).cast()) }; N],
+            );
         }
         Self::splat(simd, T::narrow(value.widen()))
     }
@@ -166,10 +181,14 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
     pub(crate) unsafe fn read<W: Real>(simd: S, values: *const W) -> Self {
         if size_of::<W>() == size_of::<T>() {
             // SAFETY: `W` is `T`, and the caller vouches for the range.
-            each!(simd, |index| unsafe { values.cast::<T::Raw<S>>().add(index).read_unaligned() })
+            each!(simd, |index| unsafe {
+                values.cast::<T::Raw<S>>().add(index).read_unaligned()
+            })
         } else {
             // SAFETY: the caller vouches for the range.
-            Self::from_fn(simd, |index| T::narrow(unsafe { *values.add(index) }.widen()))
+            Self::from_fn(simd, |index| {
+                T::narrow(unsafe { *values.add(index) }.widen())
+            })
         }
     }
 
@@ -180,7 +199,10 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
             // SAFETY: the length was just checked.
             unsafe { Self::read(simd, values.as_ptr()) }
         } else {
-            each!(simd, |index| T::raw_load_partial(simd, &values[values.len().min(index * Self::REGISTER)..]))
+            each!(simd, |index| T::raw_load_partial(
+                simd,
+                &values[values.len().min(index * Self::REGISTER)..]
+            ))
         }
     }
 
@@ -192,11 +214,21 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
         if len >= Self::WIDTH {
             for index in 0..N {
                 // SAFETY: the length was just checked.
-                unsafe { slots.as_mut_ptr().cast::<T::Raw<S>>().add(index).write_unaligned(self.raw[index]) }
+                unsafe {
+                    slots
+                        .as_mut_ptr()
+                        .cast::<T::Raw<S>>()
+                        .add(index)
+                        .write_unaligned(self.raw[index])
+                }
             }
         } else {
             for index in 0..N {
-                T::raw_store_partial(self.simd, &mut slots[len.min(index * Self::REGISTER)..], self.raw[index]);
+                T::raw_store_partial(
+                    self.simd,
+                    &mut slots[len.min(index * Self::REGISTER)..],
+                    self.raw[index],
+                );
             }
         }
     }
@@ -204,7 +236,12 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
     /// `self * factor + addend`, fused where the instruction set can.
     #[inline(always)]
     pub(crate) fn mul_add(self, factor: Self, addend: Self) -> Self {
-        each!(self.simd, |i| T::raw_fma(self.simd, self.raw[i], factor.raw[i], addend.raw[i]))
+        each!(self.simd, |i| T::raw_fma(
+            self.simd,
+            self.raw[i],
+            factor.raw[i],
+            addend.raw[i]
+        ))
     }
 
     /// The sum of the slots.
@@ -220,19 +257,31 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
     /// Unlike the CPU's minimum and maximum, these two keep a NaN in `self` on every instruction set.
     #[inline(always)]
     pub(crate) fn at_most(self, limit: Self) -> Self {
-        each!(self.simd, |i| T::raw_if_greater(self.simd, [self.raw[i], limit.raw[i]], [limit.raw[i], self.raw[i]]))
+        each!(self.simd, |i| T::raw_if_greater(
+            self.simd,
+            [self.raw[i], limit.raw[i]],
+            [limit.raw[i], self.raw[i]]
+        ))
     }
 
     #[inline(always)]
     pub(crate) fn at_least(self, limit: Self) -> Self {
-        each!(self.simd, |i| T::raw_if_greater(self.simd, [limit.raw[i], self.raw[i]], [limit.raw[i], self.raw[i]]))
+        each!(self.simd, |i| T::raw_if_greater(
+            self.simd,
+            [limit.raw[i], self.raw[i]],
+            [limit.raw[i], self.raw[i]]
+        ))
     }
 
     /// Flips the sign of each slot in which `other` is negative.
     #[inline(always)]
     pub(crate) fn times_sign_of(self, other: Self) -> Self {
         let sign_bit = T::raw_splat(self.simd, T::narrow(-0.0));
-        each!(self.simd, |i| T::raw_xor(self.simd, self.raw[i], T::raw_and(self.simd, other.raw[i], sign_bit)))
+        each!(self.simd, |i| T::raw_xor(
+            self.simd,
+            self.raw[i],
+            T::raw_and(self.simd, other.raw[i], sign_bit)
+        ))
     }
 
     /// The vector of these registers.

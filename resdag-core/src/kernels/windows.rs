@@ -53,7 +53,9 @@ pub(super) fn over<T: Real, W: Real>(
     let shape @ (rows, columns) = (weights.rows(), weights.columns());
     let suits = (2 * line::<T>()..1 << u16::BITS).contains(&columns)
         && weights.non_zeros() as f64 >= LEAST_DENSITY * (rows * columns) as f64;
-    let Some(simd) = V4::try_new().filter(|_| suits && level == SimdLevel::Avx512) else { return general };
+    let Some(simd) = V4::try_new().filter(|_| suits && level == SimdLevel::Avx512) else {
+        return general;
+    };
 
     let (mut first_round, mut rounds, mut all_values) = (vec![0], Vec::new(), Vec::new());
     for first_row in (0..rows).step_by(ROWS) {
@@ -65,24 +67,46 @@ pub(super) fn over<T: Real, W: Real>(
     }
     let mut values = zeroed(all_values.len() * ROWS);
     values.copy_from_slice(all_values.as_flattened());
-    Box::new(Windows::<T, W> { simd, first_round, rounds, values, shape, scale: T::narrow(weights.scale()), general })
+    Box::new(Windows::<T, W> {
+        simd,
+        first_round,
+        rounds,
+        values,
+        shape,
+        scale: T::narrow(weights.scale()),
+        general,
+    })
 }
 
 /// Appends the rounds of one block of rows.
-fn schedule<T, W: Real>(weights: &Weights, first_row: usize, rounds: &mut Vec<Round>, values: &mut Vec<[W; ROWS]>) {
+fn schedule<T, W: Real>(
+    weights: &Weights,
+    first_row: usize,
+    rounds: &mut Vec<Round>,
+    values: &mut Vec<[W; ROWS]>,
+) {
     const END: u32 = u32::MAX;
     // The rows' entries end to end, each row closed by a column that no window reaches.
     let (mut entries, mut next) = (Vec::new(), [0; ROWS]);
     for (row, next) in (first_row..).zip(&mut next) {
         *next = entries.len();
         if row < weights.rows() {
-            weights.row(row).for_each(|(column, value)| entries.push((column as u32, W::narrow(value))));
+            weights
+                .row(row)
+                .for_each(|(column, value)| entries.push((column as u32, W::narrow(value))));
         }
         entries.push((END, W::zero()));
     }
     let (width, last_start) = (line::<T>(), (weights.columns() - 2 * line::<T>()) as u32);
     loop {
-        let (mut round, mut taken, mut is_done) = (Round { picks: [0; ROWS], starts: [0; 8] }, [W::zero(); ROWS], true);
+        let (mut round, mut taken, mut is_done) = (
+            Round {
+                picks: [0; ROWS],
+                starts: [0; 8],
+            },
+            [W::zero(); ROWS],
+            true,
+        );
         for (register, next) in next.chunks_exact_mut(width).enumerate() {
             let leftmost = next.iter().map(|&at| entries[at].0).min().unwrap_or(END);
             // Aligned, because a load that straddles two cache lines costs more than the shorter reach.
@@ -93,7 +117,8 @@ fn schedule<T, W: Real>(weights: &Weights, first_row: usize, rounds: &mut Vec<Ro
                 let (column, value) = entries[*at];
                 let is_within = column - start < 2 * width as u32;
                 round.picks[slot * size_of::<T>() + register] = (column - start) as u8;
-                taken[register * width + slot] = std::hint::select_unpredictable(is_within, value, W::zero());
+                taken[register * width + slot] =
+                    std::hint::select_unpredictable(is_within, value, W::zero());
                 *at += usize::from(is_within);
             }
         }
@@ -119,9 +144,14 @@ impl<T: Real, W: Real> Windows<T, W> {
                 let mut picks: __m512i = cast(round.picks);
                 let mut picked = [picks; N];
                 for (picked, &start) in picked.iter_mut().zip(&round.starts) {
-                    let window = product.x.as_ptr().wrapping_add(start.into()).cast::<__m512i>();
+                    let window = product
+                        .x
+                        .as_ptr()
+                        .wrapping_add(start.into())
+                        .cast::<__m512i>();
                     // SAFETY: every window ends within the matrix's columns, and `x` was checked to hold as many.
-                    let (low, high) = unsafe { (window.read_unaligned(), window.add(1).read_unaligned()) };
+                    let (low, high) =
+                        unsafe { (window.read_unaligned(), window.add(1).read_unaligned()) };
                     // Only the lowest bits of each slot count.
                     *picked = if N == 8 {
                         avx._mm512_permutex2var_epi64(low, picks, high)
@@ -131,8 +161,8 @@ impl<T: Real, W: Real> Windows<T, W> {
                     picks = avx._mm512_srli_epi64::<8>(picks);
                 }
                 // SAFETY: the vector holds `ROWS` values.
-                sums =
-                    unsafe { Vector::read(simd, values.as_ptr()) }.mul_add(Vector::from_registers(simd, picked), sums);
+                sums = unsafe { Vector::read(simd, values.as_ptr()) }
+                    .mul_add(Vector::from_registers(simd, picked), sums);
             }
             product.put_rows(simd, first_row, sums);
         }
@@ -146,11 +176,21 @@ impl<T: Real, W: Real> Operator<T> for Windows<T, W> {
         }
         self.simd.vectorize(
             #[inline(always)]
-            || if size_of::<T>() == 8 { self.single::<8>(product) } else { self.single::<4>(product) },
+            || {
+                if size_of::<T>() == 8 {
+                    self.single::<8>(product)
+                } else {
+                    self.single::<4>(product)
+                }
+            },
         );
     }
 
     fn cost(&self, lanes: usize) -> usize {
-        if lanes == 1 { self.rounds.len() * ROUND_COST } else { self.general.cost(lanes) }
+        if lanes == 1 {
+            self.rounds.len() * ROUND_COST
+        } else {
+            self.general.cost(lanes)
+        }
     }
 }

@@ -14,7 +14,11 @@ fn framed(index: u64, bytes: &[u8]) -> Vec<u8> {
 }
 
 fn unframed(message: &[u8]) -> (u64, &[u8]) {
-    message.split_first_chunk().map_or((NO_JOB, message), |(index, rest)| (u64::from_le_bytes(*index), rest))
+    message
+        .split_first_chunk()
+        .map_or((NO_JOB, message), |(index, rest)| {
+            (u64::from_le_bytes(*index), rest)
+        })
 }
 
 impl Engine {
@@ -32,7 +36,10 @@ impl Engine {
     ) -> Result<Vec<Vec<u8>>> {
         let (ranks, workers) = (self.ranks(), self.threads().min(count).max(1));
         ranks.all(&format!("{count} jobs"), true)?;
-        let (share, communicator) = (self.alone().with_threads(self.threads() / workers), ranks.0.as_deref());
+        let (share, communicator) = (
+            self.alone().with_threads(self.threads() / workers),
+            ranks.0.as_deref(),
+        );
         let (mut results, mut next) = (vec![Vec::new(); count], 0..count as u64);
         // Rank 0 takes a result, if there is one, and names the next job.
         let mut turn_in = |message: &[u8]| {
@@ -58,10 +65,18 @@ impl Engine {
             let (sender, receiver) = channel::<std::thread::Result<Vec<u8>>>();
             // Each worker starts by turning in nothing. Other ranks stay until each of theirs has been told to stop.
             (0..workers).for_each(|_| _ = sender.send(Ok(framed(NO_JOB, &[]))));
-            let (mut busy, mut other_ranks) = (workers, if ranks.rank() == 0 { ranks.size() - 1 } else { 0 });
+            let (mut busy, mut other_ranks) = (
+                workers,
+                if ranks.rank() == 0 {
+                    ranks.size() - 1
+                } else {
+                    0
+                },
+            );
             while busy > 0 || other_ranks > 0 {
-                while let Some((communicator, (rank, message))) =
-                    communicator.filter(|_| other_ranks > 0).and_then(|own| Some((own, own.receive()?)))
+                while let Some((communicator, (rank, message))) = communicator
+                    .filter(|_| other_ranks > 0)
+                    .and_then(|own| Some((own, own.receive()?)))
                 {
                     match message.is_empty() {
                         true => other_ranks -= 1,
@@ -86,16 +101,23 @@ impl Engine {
                     NO_JOB => busy -= 1,
                     index => {
                         let (sender, job, share) = (sender.clone(), &job, &share);
-                        let run = std::panic::AssertUnwindSafe(move || framed(index, &job(index as usize, share)));
+                        let run = std::panic::AssertUnwindSafe(move || {
+                            framed(index, &job(index as usize, share))
+                        });
                         scope.spawn(move || sender.send(std::panic::catch_unwind(run)));
                     }
                 }
             }
         });
-        let Some(communicator) = communicator else { return Ok(results) };
+        let Some(communicator) = communicator else {
+            return Ok(results);
+        };
         if ranks.rank() > 0 {
             communicator.send(0, &[]);
         }
-        results.iter().map(|result| Ok(ranks.gather("a result", result)?.swap_remove(0))).collect()
+        results
+            .iter()
+            .map(|result| Ok(ranks.gather("a result", result)?.swap_remove(0)))
+            .collect()
     }
 }

@@ -58,11 +58,14 @@ impl Ranks {
     pub fn own_rows(&self, lengths: &[usize]) -> Vec<(usize, Range<usize>)> {
         let (share, mut start) = (self.share_of(self.rank(), lengths.iter().sum()), 0);
         let rows = lengths.iter().map(|length| {
-            let [first, end] = [share.start, share.end].map(|row| row.saturating_sub(start).min(*length));
+            let [first, end] =
+                [share.start, share.end].map(|row| row.saturating_sub(start).min(*length));
             start += length;
             first..end
         });
-        rows.enumerate().filter(|(_, rows)| !rows.is_empty()).collect()
+        rows.enumerate()
+            .filter(|(_, rows)| !rows.is_empty())
+            .collect()
     }
 
     /// Every rank's bytes. The `purpose` shows up ranks that have taken different turns, which would otherwise hang.
@@ -71,16 +74,25 @@ impl Ranks {
     /// If another rank gave another purpose.
     #[doc(hidden)]
     pub fn gather(&self, purpose: &str, bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let Some(communicator) = &self.0 else { return Ok(vec![bytes.into()]) };
+        let Some(communicator) = &self.0 else {
+            return Ok(vec![bytes.into()]);
+        };
         let start = [purpose.as_bytes(), &[0]].concat();
         let content = |(rank, message): (usize, Vec<u8>)| match message.strip_prefix(&start[..]) {
             Some(content) => Ok(content.to_vec()),
             None => Err(Error::Rank {
                 rank,
-                message: "it is out of step; give all ranks the same files, options and kind of CPU".into(),
+                message:
+                    "it is out of step; give all ranks the same files, options and kind of CPU"
+                        .into(),
             }),
         };
-        communicator.all_gather(&[&start, bytes].concat()).into_iter().enumerate().map(content).collect()
+        communicator
+            .all_gather(&[&start, bytes].concat())
+            .into_iter()
+            .enumerate()
+            .map(content)
+            .collect()
     }
 
     /// Every rank's numbers.
@@ -92,8 +104,17 @@ impl Ranks {
         if self.0.is_none() {
             return Ok(vec![values]);
         }
-        let values_of = |bytes: Vec<u8>| bytes.chunks_exact(8).map(bytemuck::pod_read_unaligned::<f64>).collect();
-        Ok(self.gather(purpose, bytemuck::cast_slice(&values))?.into_iter().map(values_of).collect())
+        let values_of = |bytes: Vec<u8>| {
+            bytes
+                .chunks_exact(8)
+                .map(bytemuck::pod_read_unaligned::<f64>)
+                .collect()
+        };
+        Ok(self
+            .gather(purpose, bytemuck::cast_slice(&values))?
+            .into_iter()
+            .map(values_of)
+            .collect())
     }
 
     /// Whether it holds on every rank.
@@ -102,7 +123,10 @@ impl Ranks {
     /// As [`gather`](Self::gather).
     #[doc(hidden)]
     pub fn all(&self, purpose: &str, holds: bool) -> Result<bool> {
-        Ok(self.gather(purpose, &[holds.into()])?.iter().all(|holds| holds == &[1]))
+        Ok(self
+            .gather(purpose, &[holds.into()])?
+            .iter()
+            .all(|holds| holds == &[1]))
     }
 
     /// The outcome, or the failure of the first rank that had one, so that all ranks go on alike.
@@ -124,10 +148,13 @@ impl Ranks {
             .find(|(_, message)| !message.is_empty())
         {
             Some((rank, _)) if rank == self.rank() => outcome,
-            Some((_, message)) if message == "∞".as_bytes() => {
-                Err(Error::NotFinite { what: "another rank's result".into() })
-            }
-            Some((rank, message)) => Err(Error::Rank { rank, message: String::from_utf8_lossy(&message).into() }),
+            Some((_, message)) if message == "∞".as_bytes() => Err(Error::NotFinite {
+                what: "another rank's result".into(),
+            }),
+            Some((rank, message)) => Err(Error::Rank {
+                rank,
+                message: String::from_utf8_lossy(&message).into(),
+            }),
             None => outcome,
         }
     }
@@ -135,7 +162,9 @@ impl Ranks {
     /// As [`Communicator::exchange`].
     #[doc(hidden)]
     pub fn exchange(&self, sends: &[(usize, &[f64])], receives: &mut [(usize, &mut [f64])]) {
-        self.0.iter().for_each(|communicator| communicator.exchange(sends, receives));
+        self.0
+            .iter()
+            .for_each(|communicator| communicator.exchange(sends, receives));
     }
 
     /// Leaves on every rank what merging all ranks' `own` gives. It goes up a binary tree as numbers of one count,
@@ -155,20 +184,32 @@ impl Ranks {
             return Ok(());
         }
         let parent = (rank > 0).then(|| rank & (rank - 1));
-        let steps =
-            (0..usize::BITS).map(|bit| 1 << bit).take_while(|step| rank % (2 * step) == 0 && rank + step < size);
-        let (children, mut buffer, mut outcome) = (Vec::from_iter(steps.map(|step| rank + step)), values(own), Ok(()));
+        let steps = (0..usize::BITS)
+            .map(|bit| 1 << bit)
+            .take_while(|step| rank % (2 * step) == 0 && rank + step < size);
+        let (children, mut buffer, mut outcome) = (
+            Vec::from_iter(steps.map(|step| rank + step)),
+            values(own),
+            Ok(()),
+        );
         for &child in &children {
             self.exchange(&[], &mut [(child, &mut buffer)]);
             outcome = outcome.and_then(|()| merge(own, &buffer, false));
         }
-        buffer = if children.is_empty() { buffer } else { values(own) };
+        buffer = if children.is_empty() {
+            buffer
+        } else {
+            values(own)
+        };
         if let Some(parent) = parent {
             self.exchange(&[(parent, &buffer)], &mut []);
             self.exchange(&[], &mut [(parent, &mut buffer)]);
             outcome = outcome.and_then(|()| merge(own, &buffer, true));
         }
-        self.exchange(&Vec::from_iter(children.iter().map(|&child| (child, &buffer[..]))), &mut []);
+        self.exchange(
+            &Vec::from_iter(children.iter().map(|&child| (child, &buffer[..]))),
+            &mut [],
+        );
         self.agree(outcome)
     }
 }

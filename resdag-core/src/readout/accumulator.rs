@@ -35,12 +35,27 @@ impl Accumulator {
     ///
     /// # Errors
     /// If it would not fit in memory.
-    pub fn new(solver: Solver, features: usize, outputs: usize, has_intercept: bool, engine: &Engine) -> Result<Self> {
-        engine
-            .check_memory(format_args!("fitting a readout on {features} features"), Self::bytes(features, outputs))?;
+    pub fn new(
+        solver: Solver,
+        features: usize,
+        outputs: usize,
+        has_intercept: bool,
+        engine: &Engine,
+    ) -> Result<Self> {
+        engine.check_memory(
+            format_args!("fitting a readout on {features} features"),
+            Self::bytes(features, outputs),
+        )?;
         let width = features + outputs;
         let upper = DMatrix::from_vec(width, width, untouched_zeros(width * width));
-        Ok(Self { solver, features, has_intercept, rows: 0, mean: DVector::zeros(width), upper })
+        Ok(Self {
+            solver,
+            features,
+            has_intercept,
+            rows: 0,
+            mean: DVector::zeros(width),
+            upper,
+        })
     }
 
     /// Its rows, means and triangle as plain numbers, for a model file.
@@ -51,7 +66,11 @@ impl Accumulator {
             .column_iter()
             .enumerate()
             .flat_map(|(index, column)| column.into_iter().take(index + 1).copied());
-        [self.rows as f64].into_iter().chain(self.mean.iter().copied()).chain(triangle).collect()
+        [self.rows as f64]
+            .into_iter()
+            .chain(self.mean.iter().copied())
+            .chain(triangle)
+            .collect()
     }
 
     /// Takes in the rows of an accumulator like this one that [`to_values`](Self::to_values) wrote.
@@ -61,15 +80,32 @@ impl Accumulator {
     #[doc(hidden)]
     pub fn merge_values(&mut self, values: &[f64], engine: &Engine) -> Result<()> {
         let width = self.width();
-        Error::check_size("values of the accumulator", 1 + width + width * (width + 1) / 2, values.len())?;
+        Error::check_size(
+            "values of the accumulator",
+            1 + width + width * (width + 1) / 2,
+            values.len(),
+        )?;
         Error::check_finite("the accumulator", values)?;
-        let (mean, mut triangle) = (DVector::from_column_slice(&values[1..=width]), values[1 + width..].iter());
-        let upper = DMatrix::from_fn(
-            width,
-            width,
-            |row, column| if row <= column { *triangle.next().unwrap_or(&0.0) } else { 0.0 },
+        let (mean, mut triangle) = (
+            DVector::from_column_slice(&values[1..=width]),
+            values[1 + width..].iter(),
         );
-        self.merge(Self { rows: (values[0] as usize).min(1 << 53), mean, upper, ..*self }, engine)
+        let upper = DMatrix::from_fn(width, width, |row, column| {
+            if row <= column {
+                *triangle.next().unwrap_or(&0.0)
+            } else {
+                0.0
+            }
+        });
+        self.merge(
+            Self {
+                rows: (values[0] as usize).min(1 << 53),
+                mean,
+                upper,
+                ..*self
+            },
+            engine,
+        )
     }
 
     /// Takes in the rows of every other rank's accumulator.
@@ -78,10 +114,12 @@ impl Accumulator {
     /// As [`merge_values`](Self::merge_values), on any rank.
     #[doc(hidden)]
     pub fn merge_ranks(&mut self, engine: &Engine) -> Result<()> {
-        engine.ranks().reduce(self, Self::to_values, |own, values, replaces| {
-            own.rows = if replaces { 0 } else { own.rows };
-            own.merge_values(values, engine)
-        })
+        engine
+            .ranks()
+            .reduce(self, Self::to_values, |own, values, replaces| {
+                own.rows = if replaces { 0 } else { own.rows };
+                own.merge_values(values, engine)
+            })
     }
 
     /// The covariance with which recursive least squares goes on from the solution at this penalty, as
@@ -92,7 +130,10 @@ impl Accumulator {
     #[doc(hidden)]
     pub fn covariance(&self, alpha: f64, engine: &Engine) -> Result<Vec<f64>> {
         let (features, backend) = (self.features, f64::backend(engine));
-        let mut factor = self.upper.view_range(..features, ..features).upper_triangle();
+        let mut factor = self
+            .upper
+            .view_range(..features, ..features)
+            .upper_triangle();
         if self.solver == Solver::Cholesky {
             (0..features).for_each(|index| factor[(index, index)] += alpha);
             threaded::cholesky(engine, factor.as_view_mut())?;
@@ -106,12 +147,17 @@ impl Accumulator {
         // The intercept is the targets' mean less the weighted mean of the features.
         let mut root = DMatrix::identity(features, features + 1);
         root.set_column(features, &-self.mean.rows(0, features));
-        backend.solve_triangular(crate::backend::Operand::Transposed(factor.as_view()), root.as_view_mut())?;
+        backend.solve_triangular(
+            crate::backend::Operand::Transposed(factor.as_view()),
+            root.as_view_mut(),
+        )?;
         let mut product = DMatrix::zeros(features + 1, features + 1);
         backend.rank_update(product.as_view_mut(), 1.0, root.as_view())?;
         product[(features, features)] += 1.0 / self.rows as f64;
         Error::check_finite("the covariance", &product)?;
-        Ok((0..=features).flat_map(|column| product.column(column).into_iter().take(column + 1).copied()).collect())
+        Ok((0..=features)
+            .flat_map(|column| product.column(column).into_iter().take(column + 1).copied())
+            .collect())
     }
 
     /// The solver that this accumulator serves.
@@ -134,14 +180,22 @@ impl Accumulator {
     /// # Errors
     /// If the block has the wrong width or is not finite.
     pub fn add(&mut self, mut block: DMatrixViewMut<'_, f64>, engine: &Engine) -> Result<()> {
-        Error::check_size("features and targets in a row", self.mean.len(), block.ncols())?;
+        Error::check_size(
+            "features and targets in a row",
+            self.mean.len(),
+            block.ncols(),
+        )?;
         if block.is_empty() {
             return Ok(());
         }
         if self.has_intercept {
             let share = block.nrows() as f64 / (self.rows + block.nrows()) as f64;
             let mean = self.mean.as_mut_slice();
-            Dispatcher::new(engine.simd()).run(&mut Centre { block: block.as_view_mut(), mean, share });
+            Dispatcher::new(engine.simd()).run(&mut Centre {
+                block: block.as_view_mut(),
+                mean,
+                share,
+            });
             Error::check_finite("a feature or target", &self.mean)?;
         }
         if self.rows == 0 {
@@ -161,9 +215,16 @@ impl Accumulator {
                 }
                 let beside = self.upper.view_range_mut(..first_target, first_target..);
                 threaded::add_cross_products(engine, beside, [features, targets])?;
-                threaded::rank_update(engine, self.upper.view_range_mut(..first_target, ..first_target), 1.0, features)
+                threaded::rank_update(
+                    engine,
+                    self.upper.view_range_mut(..first_target, ..first_target),
+                    1.0,
+                    features,
+                )
             }
-            Solver::Cholesky => threaded::rank_update(engine, self.upper.as_view_mut(), 1.0, block.as_view()),
+            Solver::Cholesky => {
+                threaded::rank_update(engine, self.upper.as_view_mut(), 1.0, block.as_view())
+            }
             Solver::Qr => f64::backend(engine).qr_update(self.upper.as_view_mut(), block),
         }
     }
@@ -175,7 +236,11 @@ impl Accumulator {
     pub fn merge(&mut self, mut other: Self, engine: &Engine) -> Result<()> {
         let kind = |a: &Self| (a.solver, a.features, a.mean.len(), a.has_intercept);
         if kind(self) != kind(&other) {
-            return Err(Error::invalid("the accumulator", "of another kind", "merge only equal solvers and widths"));
+            return Err(Error::invalid(
+                "the accumulator",
+                "of another kind",
+                "merge only equal solvers and widths",
+            ));
         }
         if self.rows == 0 {
             std::mem::swap(self, &mut other);
@@ -185,7 +250,11 @@ impl Accumulator {
         }
         match self.solver {
             Solver::Cholesky => {
-                for (index, (mut own, added)) in self.upper.column_iter_mut().zip(other.upper.column_iter()).enumerate()
+                for (index, (mut own, added)) in self
+                    .upper
+                    .column_iter_mut()
+                    .zip(other.upper.column_iter())
+                    .enumerate()
                 {
                     own.as_mut_slice()[..=index]
                         .iter_mut()
@@ -193,12 +262,14 @@ impl Accumulator {
                         .for_each(|(own, added)| *own += added);
                 }
             }
-            Solver::Qr => qr::stack_triangle(self.upper.as_view_mut(), other.upper.as_view_mut(), engine)?,
+            Solver::Qr => {
+                qr::stack_triangle(self.upper.as_view_mut(), other.upper.as_view_mut(), engine)?
+            }
         }
         let share = other.rows as f64 / (self.rows + other.rows) as f64;
         let gap = other.mean - &self.mean;
-        let mut between_means =
-            DMatrix::from_row_slice(1, gap.len(), gap.as_slice()) * (self.rows as f64 * share).sqrt();
+        let mut between_means = DMatrix::from_row_slice(1, gap.len(), gap.as_slice())
+            * (self.rows as f64 * share).sqrt();
         self.mean += gap * share;
         self.rows += other.rows;
         self.add_centred(between_means.as_view_mut(), engine)
@@ -226,8 +297,16 @@ impl Accumulator {
         self.check_solvable(alphas)?;
         match self.solver {
             Solver::Qr if alphas.len() > FEW_PENALTIES => {
-                let path = qr::solve_each(self.upper.as_view(), self.features, self.rows, alphas, engine)?;
-                path.into_iter().map(|coefficients| self.readout(coefficients).map(Some)).collect()
+                let path = qr::solve_each(
+                    self.upper.as_view(),
+                    self.features,
+                    self.rows,
+                    alphas,
+                    engine,
+                )?;
+                path.into_iter()
+                    .map(|coefficients| self.readout(coefficients).map(Some))
+                    .collect()
             }
             _ => {
                 let solve = |&alpha| match self.clone().solve(alpha, engine) {
@@ -246,22 +325,41 @@ impl Accumulator {
     pub fn mean_squared_error(&self, readout: &Readout) -> Result<f64> {
         let (features, outputs) = readout.coefficients.shape();
         Error::check_size("features of the readout", self.features, features)?;
-        Error::check_size("outputs of the readout", self.mean.len() - features, outputs)?;
+        Error::check_size(
+            "outputs of the readout",
+            self.mean.len() - features,
+            outputs,
+        )?;
         Error::check_size("length of the intercept", outputs, readout.intercept.len())?;
         if !self.has_intercept && readout.intercept.amax() > 0.0 {
-            return Err(Error::invalid("has_intercept", false, "errors need an accumulator with an intercept"));
+            return Err(Error::invalid(
+                "has_intercept",
+                false,
+                "errors need an accumulator with an intercept",
+            ));
         }
         // The errors are Z · [W; −I], plus a constant for each output.
-        let mut map = readout.coefficients.clone().insert_rows(features, outputs, 0.0);
+        let mut map = readout
+            .coefficients
+            .clone()
+            .insert_rows(features, outputs, 0.0);
         map.rows_range_mut(features..).fill_diagonal(-1.0);
         let mut product = DMatrix::zeros(map.nrows(), outputs);
         for (index, column) in self.upper.column_iter().enumerate() {
-            product.rows_mut(0, index + 1).ger(1.0, &column.rows(0, index + 1), &map.row(index).transpose(), 1.0);
+            product.rows_mut(0, index + 1).ger(
+                1.0,
+                &column.rows(0, index + 1),
+                &map.row(index).transpose(),
+                1.0,
+            );
         }
         let spread = match self.solver {
             Solver::Qr => product.norm_squared(),
             Solver::Cholesky => {
-                let diagonal = map.row_iter().enumerate().map(|(i, row)| self.upper[(i, i)] * row.norm_squared());
+                let diagonal = map
+                    .row_iter()
+                    .enumerate()
+                    .map(|(i, row)| self.upper[(i, i)] * row.norm_squared());
                 (2.0 * map.dot(&product) - diagonal.sum::<f64>()).max(0.0)
             }
         };
@@ -270,7 +368,9 @@ impl Accumulator {
     }
 
     fn check_solvable(&self, alphas: &[f64]) -> Result<()> {
-        alphas.iter().try_for_each(|&alpha| Error::check_non_negative("ridge", alpha))?;
+        alphas
+            .iter()
+            .try_for_each(|&alpha| Error::check_non_negative("ridge", alpha))?;
         Error::check_positive("the number of rows to fit", self.rows)?;
         let squares = match self.solver {
             Solver::Cholesky => self.upper.trace(),
@@ -280,17 +380,26 @@ impl Accumulator {
     }
 
     fn readout(&self, coefficients: DMatrix<f64>) -> Result<Readout> {
-        let (feature_mean, target_mean) = self.mean.rows_range_pair(..self.features, self.features..);
+        let (feature_mean, target_mean) =
+            self.mean.rows_range_pair(..self.features, self.features..);
         let intercept = target_mean - coefficients.tr_mul(&feature_mean);
         Error::check_finite("the fitted readout", coefficients.iter().chain(&intercept))?;
-        Ok(Readout { coefficients, intercept })
+        Ok(Readout {
+            coefficients,
+            intercept,
+        })
     }
 
     /// Takes in rows given as two matrices, rows × features and rows × outputs.
     ///
     /// # Errors
     /// As [`add`](Self::add).
-    pub fn add_pairs(&mut self, x: DMatrixView<'_, f64>, y: DMatrixView<'_, f64>, engine: &Engine) -> Result<()> {
+    pub fn add_pairs(
+        &mut self,
+        x: DMatrixView<'_, f64>,
+        y: DMatrixView<'_, f64>,
+        engine: &Engine,
+    ) -> Result<()> {
         Error::check_size("features in a row", self.features, x.ncols())?;
         Error::check_size("rows of targets", x.nrows(), y.nrows())?;
         let mut block = x.into_owned().insert_columns(x.ncols(), y.ncols(), 0.0);
@@ -317,7 +426,11 @@ impl Kernel for Centre<'_> {
             // Summing differences from the first value makes a constant column exactly zero.
             let first = Vector::<f64, S, 2>::splat(simd, column[0]);
             let chunks = column.chunks_exact(Vector::<f64, S, 2>::WIDTH);
-            let tail: f64 = chunks.remainder().iter().map(|value| value - column[0]).sum();
+            let tail: f64 = chunks
+                .remainder()
+                .iter()
+                .map(|value| value - column[0])
+                .sum();
             let mut sums = Vector::constant(simd, 0.0);
             for chunk in chunks {
                 sums = sums + (Vector::load(simd, chunk) - first);

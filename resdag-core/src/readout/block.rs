@@ -28,15 +28,30 @@ impl Intake {
     /// An intake that feeds `accumulator`.
     pub fn new(accumulator: Accumulator, engine: &Engine) -> Self {
         let block = zeroed(STRIDE * accumulator.width());
-        Self { accumulator, block, filled: 0, dispatcher: Dispatcher::new(engine.simd()) }
+        Self {
+            accumulator,
+            block,
+            filled: 0,
+            dispatcher: Dispatcher::new(engine.simd()),
+        }
     }
 
     /// Takes a row from each of the `chosen` lanes, in rising order, of interleaved features and targets.
     ///
     /// # Errors
     /// If the widths are wrong, or a full block is not finite.
-    pub fn push(&mut self, frames: [&[f64]; 2], lanes: usize, chosen: &[usize], engine: &Engine) -> Result<()> {
-        Error::check_size("features and targets", self.accumulator.width() * lanes, frames[0].len() + frames[1].len())?;
+    pub fn push(
+        &mut self,
+        frames: [&[f64]; 2],
+        lanes: usize,
+        chosen: &[usize],
+        engine: &Engine,
+    ) -> Result<()> {
+        Error::check_size(
+            "features and targets",
+            self.accumulator.width() * lanes,
+            frames[0].len() + frames[1].len(),
+        )?;
         for chosen in chosen.chunks(BLOCK_ROWS) {
             if self.filled + chosen.len() > BLOCK_ROWS {
                 self.flush(engine)?;
@@ -58,8 +73,17 @@ impl Intake {
     /// # Errors
     /// If they are not finite.
     pub fn flush(&mut self, engine: &Engine) -> Result<()> {
-        let (rows, columns) = (Dyn(std::mem::take(&mut self.filled)), Dyn(self.accumulator.width()));
-        let block = DMatrixViewMut::from_slice_with_strides_generic(&mut self.block, rows, columns, U1, Dyn(STRIDE));
+        let (rows, columns) = (
+            Dyn(std::mem::take(&mut self.filled)),
+            Dyn(self.accumulator.width()),
+        );
+        let block = DMatrixViewMut::from_slice_with_strides_generic(
+            &mut self.block,
+            rows,
+            columns,
+            U1,
+            Dyn(STRIDE),
+        );
         self.accumulator.add(block, engine)
     }
 
@@ -90,7 +114,10 @@ impl Kernel for CopyLanes<'_> {
             let mut columns = self.block.chunks_exact_mut(STRIDE);
             for frame in self.frames {
                 for (values, column) in frame.chunks_exact(self.lanes).zip(&mut columns) {
-                    let (from, to) = (&values[run[0]..][..run.len()], &mut column[row..][..run.len()]);
+                    let (from, to) = (
+                        &values[run[0]..][..run.len()],
+                        &mut column[row..][..run.len()],
+                    );
                     for (from, to) in from.chunks(width).zip(to.chunks_mut(width)) {
                         Vector::<f64, S>::load(simd, from).store(to);
                     }

@@ -32,7 +32,11 @@ impl Solver {
 
     /// The solver to try first for a penalty.
     pub fn for_alpha(alpha: f64) -> Self {
-        if alpha >= Self::LEAST_CHOLESKY_ALPHA { Self::Cholesky } else { Self::Qr }
+        if alpha >= Self::LEAST_CHOLESKY_ALPHA {
+            Self::Cholesky
+        } else {
+            Self::Qr
+        }
     }
 }
 

@@ -80,7 +80,9 @@ impl Covariance {
     /// Tells each weight that has grown too uncertain that it is about right, which changes `P` alone.
     fn restrain(&mut self) {
         for index in 0..self.gain.len() {
-            if (self.triangle[diagonal(index)] - self.pending[index].powi(2)) * self.pending_scale > self.ceiling {
+            if (self.triangle[diagonal(index)] - self.pending[index].powi(2)) * self.pending_scale
+                > self.ceiling
+            {
                 let mut probe = std::mem::take(&mut self.probe);
                 probe[index] = (MOST_GROWTH / self.ceiling).sqrt();
                 self.take(&probe, 1.0);
@@ -96,7 +98,11 @@ impl OnlineReadout {
         let features = start.coefficients.nrows();
         let mut weights = start.coefficients.clone().insert_row(features, 0.0);
         weights.row_mut(features).tr_copy_from(&start.intercept);
-        Self { weights, x: DVector::zeros(features).push(f64::from(has_intercept)), rule }
+        Self {
+            weights,
+            x: DVector::zeros(features).push(f64::from(has_intercept)),
+            rule,
+        }
     }
 
     /// Least mean squares from `start`: `W += rate · x · eᵀ`.
@@ -117,10 +123,15 @@ impl OnlineReadout {
         engine: &Engine,
     ) -> Result<Self> {
         let width = start.coefficients.nrows() + 1;
-        engine
-            .check_memory(format_args!("recursive least squares on {width} features"), 8.0 * (width as f64).powi(2))?;
+        engine.check_memory(
+            format_args!("recursive least squares on {width} features"),
+            8.0 * (width as f64).powi(2),
+        )?;
         let [pending, gain, probe] = [(); 3].map(|()| DVector::zeros(width));
-        let (triangle, dispatcher) = (vec![0.0; width * (width + 1) / 2], Dispatcher::new(engine.simd()));
+        let (triangle, dispatcher) = (
+            vec![0.0; width * (width + 1) / 2],
+            Dispatcher::new(engine.simd()),
+        );
         let mut rule = Covariance {
             triangle,
             pending,
@@ -134,7 +145,11 @@ impl OnlineReadout {
         };
         rule.restart();
         if let Some(covariance) = covariance {
-            Error::check_size("entries of the covariance", rule.triangle.len(), covariance.len())?;
+            Error::check_size(
+                "entries of the covariance",
+                rule.triangle.len(),
+                covariance.len(),
+            )?;
             Error::check_finite("the covariance", covariance)?;
             rule.triangle.copy_from_slice(covariance);
         }
@@ -148,7 +163,10 @@ impl OnlineReadout {
 
     /// Writes the output for the last features.
     pub fn predict(&self, output: &mut [f64]) {
-        output.iter_mut().zip(self.weights.column_iter()).for_each(|(slot, weights)| *slot = weights.dot(&self.x));
+        output
+            .iter_mut()
+            .zip(self.weights.column_iter())
+            .for_each(|(slot, weights)| *slot = weights.dot(&self.x));
     }
 
     /// Learns that the last features should have given `targets`.
@@ -180,8 +198,23 @@ impl OnlineReadout {
 
     /// For recursive least squares, the rows of the lower triangle of `P`, end to end.
     pub fn covariance(&self) -> Option<Vec<f64>> {
-        let Rule::Rls(Covariance { triangle, pending, pending_scale, .. }) = &self.rule else { return None };
-        let products = (0..pending.len()).flat_map(|row| (0..=row).map(move |column| pending[row] * pending[column]));
-        Some(triangle.iter().zip(products).map(|(entry, product)| (entry - product) * pending_scale).collect())
+        let Rule::Rls(Covariance {
+            triangle,
+            pending,
+            pending_scale,
+            ..
+        }) = &self.rule
+        else {
+            return None;
+        };
+        let products = (0..pending.len())
+            .flat_map(|row| (0..=row).map(move |column| pending[row] * pending[column]));
+        Some(
+            triangle
+                .iter()
+                .zip(products)
+                .map(|(entry, product)| (entry - product) * pending_scale)
+                .collect(),
+        )
     }
 }

@@ -36,8 +36,10 @@ pub(super) fn solve(
     let mut penalty = DMatrix::from_diagonal_element(features, upper.ncols(), alpha.sqrt());
     stack_triangle(upper.as_view_mut(), penalty.as_view_mut(), engine)?;
     let mut coefficients = upper.view_range(..features, features..).into_owned();
-    f64::backend(engine)
-        .solve_triangular(Plain(upper.view_range(..features, ..features)), coefficients.as_view_mut())?;
+    f64::backend(engine).solve_triangular(
+        Plain(upper.view_range(..features, ..features)),
+        coefficients.as_view_mut(),
+    )?;
     Ok(coefficients)
 }
 
@@ -49,21 +51,44 @@ pub(super) fn solve_each(
     alphas: &[f64],
     engine: &Engine,
 ) -> Result<Vec<DMatrix<f64>>> {
-    engine.check_memory(format_args!("an SVD of {features} features"), 56.0 * (features as f64).powi(2))?;
+    engine.check_memory(
+        format_args!("an SVD of {features} features"),
+        56.0 * (features as f64).powi(2),
+    )?;
     let backend = f64::backend(engine);
     let svd = backend.svd(upper.view_range(..features, ..features))?;
     let targets = upper.view_range(..features, features..);
     let mut projected = DMatrix::zeros(features, targets.ncols());
-    backend.add_product(projected.as_view_mut(), 1.0, Transposed(svd.u.as_view()), Plain(targets))?;
+    backend.add_product(
+        projected.as_view_mut(),
+        1.0,
+        Transposed(svd.u.as_view()),
+        Plain(targets),
+    )?;
 
     let largest = svd.values.first().copied().unwrap_or(0.0);
     let solve = |&alpha: &f64| {
         // With no penalty to damp it, noise must be cut with a margin.
-        let margin = if alpha > 0.0 { 1.0 } else { features.max(rows.isqrt()) as f64 };
-        let filter = |value: f64| if value > NOISE * margin * largest { 1.0 / (value + alpha / value) } else { 0.0 };
+        let margin = if alpha > 0.0 {
+            1.0
+        } else {
+            features.max(rows.isqrt()) as f64
+        };
+        let filter = |value: f64| {
+            if value > NOISE * margin * largest {
+                1.0 / (value + alpha / value)
+            } else {
+                0.0
+            }
+        };
         let filtered = projected.map_with_location(|row, _, entry| entry * filter(svd.values[row]));
         let mut coefficients = DMatrix::zeros(features, targets.ncols());
-        backend.add_product(coefficients.as_view_mut(), 1.0, Plain(svd.v.as_view()), Plain(filtered.as_view()))?;
+        backend.add_product(
+            coefficients.as_view_mut(),
+            1.0,
+            Plain(svd.v.as_view()),
+            Plain(filtered.as_view()),
+        )?;
         Ok(coefficients)
     };
     alphas.iter().map(solve).collect()

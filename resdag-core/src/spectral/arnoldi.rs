@@ -26,13 +26,25 @@ pub(super) fn expected_products(units: usize) -> usize {
 }
 
 /// The radius, or `None` if the rounds run out.
-pub(super) fn radius(power: &mut Power<'_>, team: Team<'_>, engine: &Engine) -> Result<Option<f64>> {
+pub(super) fn radius(
+    power: &mut Power<'_>,
+    team: Team<'_>,
+    engine: &Engine,
+) -> Result<Option<f64>> {
     let backend = f64::backend(engine);
     let units = power.vector.len();
     let max_basis = MAX_BASIS.min(units);
-    let mut basis = DMatrix::from_vec(units, max_basis + 1, untouched_zeros(units * (max_basis + 1)));
+    let mut basis = DMatrix::from_vec(
+        units,
+        max_basis + 1,
+        untouched_zeros(units * (max_basis + 1)),
+    );
     // The matrix is divided by a rough radius, so that its powers neither overflow nor vanish.
-    let mut rough = ((0..8).map(|_| power.multiply_and_normalize(team).ln()).sum::<f64>() / 8.0).exp();
+    let mut rough = ((0..8)
+        .map(|_| power.multiply_and_normalize(team).ln())
+        .sum::<f64>()
+        / 8.0)
+        .exp();
     for exponent in (0..ROUNDS).map(|round| first_exponent(units) << round) {
         let mut hessenberg = DMatrix::zeros(max_basis + 1, max_basis);
         let (mut estimate, mut next_test) = (rough, (12 + 3 * exponent).min(48));
@@ -46,11 +58,14 @@ pub(super) fn radius(power: &mut Power<'_>, team: Team<'_>, engine: &Engine) -> 
             }
             let overlaps = orthogonalize(backend, basis.columns(0, size), &mut power.vector)?;
             let remainder = power.vector.norm();
-            hessenberg.view_mut((0, size - 1), (size, 1)).copy_from(&overlaps);
+            hessenberg
+                .view_mut((0, size - 1), (size, 1))
+                .copy_from(&overlaps);
             hessenberg[(size, size - 1)] = remainder;
             let exhausted = remainder <= 1e-14 * before;
             if exhausted || size == next_test || size == max_basis {
-                let (modulus, error) = largest_ritz_value(backend, hessenberg.view((0, 0), (size, size)), remainder)?;
+                let (modulus, error) =
+                    largest_ritz_value(backend, hessenberg.view((0, 0), (size, size)), remainder)?;
                 estimate = rough * modulus.powf(1.0 / exponent as f64);
                 let shortfall = error / (TOLERANCE * exponent as f64 * modulus);
                 if shortfall <= 1.0 {
@@ -85,8 +100,18 @@ fn orthogonalize(
     let mut total = DVector::zeros(basis.ncols());
     for _ in 0..2 {
         let mut parts = DVector::zeros(basis.ncols());
-        backend.add_product(parts.columns_mut(0, 1), 1.0, Transposed(basis), Plain(vector.columns(0, 1)))?;
-        backend.add_product(vector.columns_mut(0, 1), -1.0, Plain(basis), Plain(parts.columns(0, 1)))?;
+        backend.add_product(
+            parts.columns_mut(0, 1),
+            1.0,
+            Transposed(basis),
+            Plain(vector.columns(0, 1)),
+        )?;
+        backend.add_product(
+            vector.columns_mut(0, 1),
+            -1.0,
+            Plain(basis),
+            Plain(parts.columns(0, 1)),
+        )?;
         total += parts;
     }
     Ok(total)
@@ -101,12 +126,18 @@ fn largest_ritz_value(
 ) -> Result<(f64, f64)> {
     let size = hessenberg.nrows();
     let values = backend.eigenvalues(hessenberg)?;
-    let value = values.into_iter().max_by(|a, b| a.modulus().total_cmp(&b.modulus())).unwrap_or_default();
+    let value = values
+        .into_iter()
+        .max_by(|a, b| a.modulus().total_cmp(&b.modulus()))
+        .unwrap_or_default();
     // One step of inverse iteration, just off the eigenvalue so that the matrix is not singular.
-    let shifted = hessenberg.map(Complex::from) - DMatrix::from_diagonal_element(size, size, value * (1.0 + 1e-14));
+    let shifted = hessenberg.map(Complex::from)
+        - DMatrix::from_diagonal_element(size, size, value * (1.0 + 1e-14));
     let eigenvector = |matrix: DMatrix<Complex<f64>>| {
         let factors = matrix.lu();
-        let once = factors.solve(&DVector::from_element(size, Complex::from(1.0)))?.normalize();
+        let once = factors
+            .solve(&DVector::from_element(size, Complex::from(1.0)))?
+            .normalize();
         Some(factors.solve(&once)?.normalize())
     };
     let error = || {
@@ -114,7 +145,11 @@ fn largest_ritz_value(
         let residual = remainder * right[size - 1].modulus() + f64::EPSILON * hessenberg.norm();
         // The condition number is at least 1, so a large residual settles it.
         let is_far_off = residual > 1e-6 * value.modulus();
-        Some(if is_far_off { residual } else { residual / eigenvector(shifted.transpose())?.dot(&right).modulus() })
+        Some(if is_far_off {
+            residual
+        } else {
+            residual / eigenvector(shifted.transpose())?.dot(&right).modulus()
+        })
     };
     Ok((value.modulus(), error().unwrap_or(f64::INFINITY)))
 }

@@ -6,7 +6,10 @@ const UNSEEN: usize = usize::MAX;
 const FINISHED: usize = usize::MAX - 1;
 
 /// Calls `visit` with each diagonal block that has a link.
-pub(super) fn for_each_block(weights: &Weights, mut visit: impl FnMut(&Weights) -> Result<()>) -> Result<()> {
+pub(super) fn for_each_block(
+    weights: &Weights,
+    mut visit: impl FnMut(&Weights) -> Result<()>,
+) -> Result<()> {
     let units = weights.rows();
     if units > 0 && weights.non_zeros() == units * units {
         return visit(weights);
@@ -17,10 +20,22 @@ pub(super) fn for_each_block(weights: &Weights, mut visit: impl FnMut(&Weights) 
             return visit(weights);
         }
         members.sort_unstable();
-        members.iter().enumerate().for_each(|(index, &unit)| position[unit] = index);
-        let (mut pattern, mut values) = (Pattern { row_starts: vec![0], columns: Vec::new() }, Vec::new());
+        members
+            .iter()
+            .enumerate()
+            .for_each(|(index, &unit)| position[unit] = index);
+        let (mut pattern, mut values) = (
+            Pattern {
+                row_starts: vec![0],
+                columns: Vec::new(),
+            },
+            Vec::new(),
+        );
         for &unit in &members {
-            for (column, value) in weights.row(unit).filter(|entry| position[entry.0] != UNSEEN) {
+            for (column, value) in weights
+                .row(unit)
+                .filter(|entry| position[entry.0] != UNSEEN)
+            {
                 pattern.columns.push(position[column] as u32);
                 values.push(value);
             }
@@ -28,7 +43,10 @@ pub(super) fn for_each_block(weights: &Weights, mut visit: impl FnMut(&Weights) 
         }
         members.iter().for_each(|&unit| position[unit] = UNSEEN);
         if !values.is_empty() {
-            visit(&Weights::sparse(members.len(), members.len(), pattern, values)?.scaled(weights.scale())?)?;
+            visit(
+                &Weights::sparse(members.len(), members.len(), pattern, values)?
+                    .scaled(weights.scale())?,
+            )?;
         }
     }
     Ok(())
@@ -46,7 +64,9 @@ fn components(weights: &Weights) -> Vec<Vec<usize>> {
                 path.push((unit, open.len(), weights.row(unit)));
                 open.push(unit);
             }
-            let Some((unit, lowest, links)) = path.last_mut() else { break };
+            let Some((unit, lowest, links)) = path.last_mut() else {
+                break;
+            };
             next = links.map(|link| link.0).find(|&other| {
                 *lowest = place[other].min(*lowest);
                 place[other] == UNSEEN
@@ -79,12 +99,15 @@ mod tests {
             let mut stream = Stream::new(seed, "test", 0);
             let links = (0..12 + seed / 3).map(|_| (stream.below(UNITS), stream.below(UNITS), 1.0));
             let weights = Weights::from_triplets(UNITS, UNITS, links).unwrap();
-            let links = weights.to_matrix::<f64>().abs() + nalgebra::DMatrix::identity(UNITS, UNITS);
+            let links =
+                weights.to_matrix::<f64>().abs() + nalgebra::DMatrix::identity(UNITS, UNITS);
             let reach = links.pow(UNITS as u32);
             let found = components(&weights);
             assert_eq!(found.iter().map(Vec::len).sum::<usize>(), UNITS);
             for (a, b) in (0..UNITS).flat_map(|a| (0..UNITS).map(move |b| (a, b))) {
-                let together = found.iter().any(|members| members.contains(&a) && members.contains(&b));
+                let together = found
+                    .iter()
+                    .any(|members| members.contains(&a) && members.contains(&b));
                 assert_eq!(together, reach[(a, b)] > 0.0 && reach[(b, a)] > 0.0);
             }
         }

@@ -35,7 +35,11 @@ const LARGEST_FULL_SOLVE: usize = 3_000;
 /// # Errors
 /// [`Error::SpectralRadius`] if that accuracy cannot be had. The work is bounded either way.
 pub fn radius(weights: &Weights, engine: &Engine) -> Result<f64> {
-    Error::check_size("columns of the recurrent matrix", weights.rows(), weights.columns())?;
+    Error::check_size(
+        "columns of the recurrent matrix",
+        weights.rows(),
+        weights.columns(),
+    )?;
     if weights.scale() == 0.0 {
         return Ok(0.0);
     }
@@ -53,28 +57,49 @@ pub fn radius(weights: &Weights, engine: &Engine) -> Result<f64> {
 
 /// A connected block with one link into each unit is a cycle, and its radius is the geometric mean of its weights.
 fn cycle_radius(block: &Weights) -> Option<f64> {
-    let only_link = |row| block.row(row).nth(1).is_none().then(|| block.row(row).next()).flatten();
+    let only_link = |row| {
+        block
+            .row(row)
+            .nth(1)
+            .is_none()
+            .then(|| block.row(row).next())
+            .flatten()
+    };
     // Relative to the first, so that equal weights give an exact answer.
     let first = only_link(0)?.1.abs();
-    let logs: Option<f64> = (0..block.rows()).map(|row| Some(only_link(row)?.1.abs().ln() - first.ln())).sum();
+    let logs: Option<f64> = (0..block.rows())
+        .map(|row| Some(only_link(row)?.1.abs().ln() - first.ln()))
+        .sum();
     Some(block.scale().abs() * first * (logs? / block.rows() as f64).exp())
 }
 
 fn connected_radius(block: &Weights, engine: &Engine) -> Result<f64> {
     let units = block.rows();
     let mut power = Power::new(block, engine);
-    let iterated = Team::scope(engine.threads(), power.cost(), arnoldi::expected_products(units), |team| {
-        if power.dies_out(units.min(SMALL_BLOCK), team) {
-            return Ok(Some(0.0));
-        }
-        if units <= SMALL_BLOCK { Ok(None) } else { arnoldi::radius(&mut power, team, engine) }
-    })?;
+    let iterated = Team::scope(
+        engine.threads(),
+        power.cost(),
+        arnoldi::expected_products(units),
+        |team| {
+            if power.dies_out(units.min(SMALL_BLOCK), team) {
+                return Ok(Some(0.0));
+            }
+            if units <= SMALL_BLOCK {
+                Ok(None)
+            } else {
+                arnoldi::radius(&mut power, team, engine)
+            }
+        },
+    )?;
     match iterated {
         Some(radius) => Ok(radius),
-        None if units > LARGEST_FULL_SOLVE => {
-            Err(Error::SpectralRadius { units, cause: "too many eigenvalues have nearly the largest modulus" })
+        None if units > LARGEST_FULL_SOLVE => Err(Error::SpectralRadius {
+            units,
+            cause: "too many eigenvalues have nearly the largest modulus",
+        }),
+        None if units > SMALL_BLOCK && Power::new(block, engine).dies_out(units, Team::alone()) => {
+            Ok(0.0)
         }
-        None if units > SMALL_BLOCK && Power::new(block, engine).dies_out(units, Team::alone()) => Ok(0.0),
         None => full_solve(block, engine),
     }
 }
@@ -86,15 +111,24 @@ fn full_solve(block: &Weights, engine: &Engine) -> Result<f64> {
     let size = matrix.amax();
     let mut stream = Stream::new(0, "similarity", 0);
     let factors: Vec<f64> = (0..units).map(|_| 1.0 + stream.unit() / 2.0).collect();
-    let similar = DMatrix::from_fn(units, units, |i, j| matrix[(j, i)] / size * (factors[i] / factors[j]));
+    let similar = DMatrix::from_fn(units, units, |i, j| {
+        matrix[(j, i)] / size * (factors[i] / factors[j])
+    });
     let solve = |matrix: DMatrix<f64>| -> Result<f64> {
         let eigenvalues = f64::backend(engine).eigenvalues(matrix.as_view())?;
-        Ok(size * eigenvalues.into_iter().map(ComplexField::modulus).fold(0.0, f64::max))
+        Ok(size
+            * eigenvalues
+                .into_iter()
+                .map(ComplexField::modulus)
+                .fold(0.0, f64::max))
     };
     let (first, second) = (solve(matrix / size)?, solve(similar)?);
     if (first - second).abs() <= 3e-9 * first {
         Ok(first)
     } else {
-        Err(Error::SpectralRadius { units, cause: "its largest eigenvalue is too sensitive to rounding" })
+        Err(Error::SpectralRadius {
+            units,
+            cause: "its largest eigenvalue is too sensitive to rounding",
+        })
     }
 }

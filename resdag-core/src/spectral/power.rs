@@ -23,7 +23,13 @@ impl<'a> Power<'a> {
         let units = weights.rows();
         let mut stream = Stream::new(0, "power iteration", 0);
         let vector = DVector::from_fn(units, |_, _| stream.unit() - 0.5).normalize();
-        Self { weights, operator: pack(weights, engine.simd()), zeros: vec![0.0; units], spare: vector.clone(), vector }
+        Self {
+            weights,
+            operator: pack(weights, engine.simd()),
+            zeros: vec![0.0; units],
+            spare: vector.clone(),
+            vector,
+        }
     }
 
     pub(super) fn cost(&self) -> usize {
@@ -32,7 +38,13 @@ impl<'a> Power<'a> {
 
     /// Multiplies the vector by the matrix and by `factor`.
     pub(super) fn multiply(&mut self, factor: f64, team: Team<'_>) {
-        let Self { operator, zeros, spare, vector, .. } = self;
+        let Self {
+            operator,
+            zeros,
+            spare,
+            vector,
+            ..
+        } = self;
         let x = vector.as_slice();
         team.split_rows(
             spare.as_mut_slice(),
@@ -40,7 +52,13 @@ impl<'a> Power<'a> {
             panel::<f64>(),
             || operator.cost(1),
             |rows, out| {
-                operator.multiply(&mut Product { bias: Some(&zeros[rows.clone()]), rows, lanes: 1, x, out });
+                operator.multiply(&mut Product {
+                    bias: Some(&zeros[rows.clone()]),
+                    rows,
+                    lanes: 1,
+                    x,
+                    out,
+                });
                 out.iter_mut().for_each(|value| *value *= factor);
             },
         );
@@ -64,13 +82,19 @@ impl<'a> Power<'a> {
             let size = self.multiply_and_normalize(team);
             largest = largest.max(size);
             // A vector can also shrink honestly, through a weak link.
-            size <= CANCELLED.sqrt() * largest && size <= CANCELLED * self.size_without_cancellation()
+            size <= CANCELLED.sqrt() * largest
+                && size <= CANCELLED * self.size_without_cancellation()
         })
     }
 
     /// The largest entry that the last product would have had if all its terms were positive.
     fn size_without_cancellation(&self) -> f64 {
-        let total = |row| self.weights.row(row).map(|(column, value)| (value * self.spare[column]).abs()).sum::<f64>();
+        let total = |row| {
+            self.weights
+                .row(row)
+                .map(|(column, value)| (value * self.spare[column]).abs())
+                .sum::<f64>()
+        };
         self.weights.scale().abs() * (0..self.weights.rows()).map(total).fold(0.0, f64::max)
     }
 }

@@ -25,9 +25,16 @@ pub(super) fn run(
     engine: &Engine,
 ) -> Result<Vec<Ends>> {
     let lanes = pieces.len();
-    let steps = pieces.iter().map(|piece| piece.rows.end - piece.start).max().unwrap_or(0);
+    let steps = pieces
+        .iter()
+        .map(|piece| piece.rows.end - piece.start)
+        .max()
+        .unwrap_or(0);
     let mut runner = Runner::new(cell.clone(), lanes);
-    let mut next: Vec<_> = pieces.iter().map(|piece| timeline.place(piece.start)).collect();
+    let mut next: Vec<_> = pieces
+        .iter()
+        .map(|piece| timeline.place(piece.start))
+        .collect();
     let (mut places, mut ends) = (vec![None; lanes], vec![Ends::default(); lanes]);
     let mut pass = engine.pass(steps);
     Team::scope(engine.threads(), cell.cost(lanes), steps, |team| {

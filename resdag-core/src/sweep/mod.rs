@@ -48,7 +48,12 @@ pub trait Observer: Send {
     ///
     /// # Errors
     /// Any error ends the sweep.
-    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], engine: &Engine) -> Result<()>;
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        engine: &Engine,
+    ) -> Result<()>;
 
     /// Called after the last step, on the same thread.
     ///
@@ -72,15 +77,29 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     /// Plans a sweep with at most `max_observers` observers, and no more than the engine has threads.
-    pub fn new(cell: Arc<dyn Cell<f64>>, feed: &'a dyn Feed, max_observers: usize, engine: &'a Engine) -> Self {
+    pub fn new(
+        cell: Arc<dyn Cell<f64>>,
+        feed: &'a dyn Feed,
+        max_observers: usize,
+        engine: &'a Engine,
+    ) -> Self {
         let timeline = Timeline::new(&feed.lengths());
-        let plan_with = |overlap| Plan::fastest(&*cell, &timeline, overlap, max_observers, engine.threads());
+        let plan_with =
+            |overlap| Plan::fastest(&*cell, &timeline, overlap, max_observers, engine.threads());
         let mut plan = plan_with(cell.memory());
         let may_gain = cell.memory().is_none() && timeline.len() >= pilot::LEAST_ROWS;
         if may_gain && plan_with(Some(pilot::LEAST_OVERLAP)).time < 0.8 * plan.time {
             plan = plan_with(pilot::overlap(&cell, feed, &timeline, engine));
         }
-        Self { cell, feed, engine, timeline, max_observers, plan, repeats: 0 }
+        Self {
+            cell,
+            feed,
+            engine,
+            timeline,
+            max_observers,
+            plan,
+            repeats: 0,
+        }
     }
 
     /// Starts pieces this many rows early at first, whatever the cell seems to need.
@@ -92,7 +111,11 @@ impl<'a> Sweep<'a> {
 
     /// The seams in the current plan: pieces that start from a state that has to be checked.
     pub fn seams(&self) -> usize {
-        self.plan.pieces.iter().filter(|piece| piece.is_guess).count()
+        self.plan
+            .pieces
+            .iter()
+            .filter(|piece| piece.is_guess)
+            .count()
     }
 
     /// How often a seam has failed and the sweep was repeated.
@@ -106,7 +129,11 @@ impl<'a> Sweep<'a> {
     /// Those of `make` and of the observers.
     pub fn observe<O: Observer>(&mut self, make: impl Fn() -> Result<O>) -> Result<Vec<O>> {
         loop {
-            let mut observers = self.plan.spans().map(|_| make()).collect::<Result<Vec<O>>>()?;
+            let mut observers = self
+                .plan
+                .spans()
+                .map(|_| make())
+                .collect::<Result<Vec<O>>>()?;
             if self.attempt(&mut observers)? {
                 return Ok(observers);
             }
@@ -119,10 +146,19 @@ impl<'a> Sweep<'a> {
     /// If they overflow, or would not fit in memory.
     pub fn outputs(&mut self) -> Result<Vec<Vec<f64>>> {
         let (rows, width) = (self.timeline.len(), self.cell.output_width());
-        self.engine.check_memory(format_args!("{rows} rows of {width} outputs"), 8.0 * rows as f64 * width as f64)?;
-        let mut outputs: Vec<_> = self.feed.lengths().into_iter().map(|rows| untouched_zeros(rows * width)).collect();
+        self.engine.check_memory(
+            format_args!("{rows} rows of {width} outputs"),
+            8.0 * rows as f64 * width as f64,
+        )?;
+        let mut outputs: Vec<_> = self
+            .feed
+            .lengths()
+            .into_iter()
+            .map(|rows| untouched_zeros(rows * width))
+            .collect();
         loop {
-            let mut recorders = Recorder::share_out(&mut outputs, width, &self.timeline, self.plan.spans());
+            let mut recorders =
+                Recorder::share_out(&mut outputs, width, &self.timeline, self.plan.spans());
             if self.attempt(&mut recorders)? {
                 return Ok(outputs);
             }
@@ -133,7 +169,14 @@ impl<'a> Sweep<'a> {
     fn attempt<O: Observer>(&mut self, observers: &mut [O]) -> Result<bool> {
         let jobs = self.plan.groups().zip(observers).collect();
         let ends = self.engine.map(jobs, |(pieces, observer), engine| {
-            group::run(&self.cell, self.feed, &self.timeline, pieces, observer, engine)
+            group::run(
+                &self.cell,
+                self.feed,
+                &self.timeline,
+                pieces,
+                observer,
+                engine,
+            )
         });
         let holds = match ends.into_iter().collect::<Result<Vec<_>>>() {
             Ok(ends) => {
@@ -152,21 +195,41 @@ impl<'a> Sweep<'a> {
             Err(error) => return Err(error),
         };
         if !holds {
-            self.replan(self.plan.overlap.filter(|_| self.repeats == 0).map(|overlap| 3 * overlap));
+            self.replan(
+                self.plan
+                    .overlap
+                    .filter(|_| self.repeats == 0)
+                    .map(|overlap| 3 * overlap),
+            );
             self.repeats += 1;
         }
         Ok(holds)
     }
 
     fn replan(&mut self, overlap: Option<usize>) {
-        self.plan = Plan::fastest(&*self.cell, &self.timeline, overlap, self.max_observers, self.engine.threads());
+        self.plan = Plan::fastest(
+            &*self.cell,
+            &self.timeline,
+            overlap,
+            self.max_observers,
+            self.engine.threads(),
+        );
     }
 }
 
 /// The largest difference between two states, or NaN if either is not finite; and their largest entry.
 fn distance_and_size(a: &[f64], b: &[f64]) -> (f64, f64) {
-    a.iter().zip(b).fold((0.0, 0.0), |(distance, size), (a, b)| {
-        let gap = (a - b).abs();
-        (if gap.is_finite() && !distance.is_nan() { gap.max(distance) } else { f64::NAN }, a.abs().max(size))
-    })
+    a.iter()
+        .zip(b)
+        .fold((0.0, 0.0), |(distance, size), (a, b)| {
+            let gap = (a - b).abs();
+            (
+                if gap.is_finite() && !distance.is_nan() {
+                    gap.max(distance)
+                } else {
+                    f64::NAN
+                },
+                a.abs().max(size),
+            )
+        })
 }

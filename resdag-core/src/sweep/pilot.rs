@@ -36,33 +36,51 @@ pub(super) fn overlap(
     let (lanes, rows) = (2 * PAIRS, timeline.len());
     let mut runner = Runner::new(cell.clone(), lanes);
     let mut stream = Stream::new(0, "pilot", 0);
-    let other_start: Vec<f64> = stream.weights(cell.state_width()).into_iter().map(f64::from).collect();
-    (0..PAIRS).try_for_each(|pair| runner.set_state(2 * pair + 1, &other_start)).ok()?;
+    let other_start: Vec<f64> = stream
+        .weights(cell.state_width())
+        .into_iter()
+        .map(f64::from)
+        .collect();
+    (0..PAIRS)
+        .try_for_each(|pair| runner.set_state(2 * pair + 1, &other_start))
+        .ok()?;
 
     let mut first_mark = None;
-    Team::scope(engine.threads(), cell.cost(lanes), 4 * LEAST_OVERLAP, |team| {
-        for steps in 1..=rows / 16 {
-            for lane in 0..lanes {
-                let place = timeline.place(lane / 2 * rows / PAIRS + steps - 1);
-                feed.write(place, &mut runner.input_and_output().0[lane..], lanes);
-            }
-            runner.advance(team);
-            if !steps.is_multiple_of(STRIDE) {
-                continue;
-            }
-            let states = |offset| (0..PAIRS).flat_map(|pair| runner.state(2 * pair + offset)).collect::<Vec<_>>();
-            let (distance, size) = distance_and_size(&states(0), &states(1));
-            let goal = SEAM_ROUNDINGS * cell.precision() * size;
-            match first_mark {
-                _ if distance <= goal => return Some(with_margin(steps as f64, rows)),
-                None if distance <= FIRST_MARK => first_mark = Some((steps, distance)),
-                Some((then, earlier)) if distance <= earlier * SECOND_MARK / FIRST_MARK => {
-                    let more = (steps - then) as f64 * (distance / goal).ln() / (earlier / distance).ln();
-                    return more.is_finite().then(|| with_margin(steps as f64 + more, rows));
+    Team::scope(
+        engine.threads(),
+        cell.cost(lanes),
+        4 * LEAST_OVERLAP,
+        |team| {
+            for steps in 1..=rows / 16 {
+                for lane in 0..lanes {
+                    let place = timeline.place(lane / 2 * rows / PAIRS + steps - 1);
+                    feed.write(place, &mut runner.input_and_output().0[lane..], lanes);
                 }
-                _ => {}
+                runner.advance(team);
+                if !steps.is_multiple_of(STRIDE) {
+                    continue;
+                }
+                let states = |offset| {
+                    (0..PAIRS)
+                        .flat_map(|pair| runner.state(2 * pair + offset))
+                        .collect::<Vec<_>>()
+                };
+                let (distance, size) = distance_and_size(&states(0), &states(1));
+                let goal = SEAM_ROUNDINGS * cell.precision() * size;
+                match first_mark {
+                    _ if distance <= goal => return Some(with_margin(steps as f64, rows)),
+                    None if distance <= FIRST_MARK => first_mark = Some((steps, distance)),
+                    Some((then, earlier)) if distance <= earlier * SECOND_MARK / FIRST_MARK => {
+                        let more = (steps - then) as f64 * (distance / goal).ln()
+                            / (earlier / distance).ln();
+                        return more
+                            .is_finite()
+                            .then(|| with_margin(steps as f64 + more, rows));
+                    }
+                    _ => {}
+                }
             }
-        }
-        None
-    })
+            None
+        },
+    )
 }

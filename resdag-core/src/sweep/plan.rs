@@ -26,7 +26,9 @@ impl Timeline {
             *end += length;
             Some(*end)
         });
-        Self { starts: std::iter::once(0).chain(ends).collect() }
+        Self {
+            starts: std::iter::once(0).chain(ends).collect(),
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -35,13 +37,23 @@ impl Timeline {
 
     pub(super) fn place(&self, position: usize) -> Place {
         let series = self.starts.partition_point(|&start| start <= position) - 1;
-        Place { series, row: position - self.starts[series] }
+        Place {
+            series,
+            row: position - self.starts[series],
+        }
     }
 
     #[inline]
     pub(super) fn after(&self, place: Place) -> Place {
         let next = self.starts[place.series] + place.row + 1;
-        if next < self.starts[place.series + 1] { Place { row: place.row + 1, ..place } } else { self.place(next) }
+        if next < self.starts[place.series + 1] {
+            Place {
+                row: place.row + 1,
+                ..place
+            }
+        } else {
+            self.place(next)
+        }
     }
 }
 
@@ -75,19 +87,32 @@ impl Plan {
     ) -> Self {
         let is_exact = overlap.is_some() && overlap >= cell.memory() && cell.memory().is_some();
         let plan = |groups: usize, lanes: usize| {
-            let (mut pieces, steps) = shortest_cut(timeline, groups * lanes, overlap.unwrap_or(usize::MAX));
-            pieces.iter_mut().for_each(|piece| piece.is_guess &= !is_exact);
+            let (mut pieces, steps) =
+                shortest_cut(timeline, groups * lanes, overlap.unwrap_or(usize::MAX));
+            pieces
+                .iter_mut()
+                .for_each(|piece| piece.is_guess &= !is_exact);
             let cost = cell.cost(lanes);
             let team = Team::size_for(threads / groups, cost) as f64;
             // The members of a team wait for each other and trade states, and one of them feeds and observes alone.
             let efficiency = if lanes == 1 { 0.7 } else { 0.4 };
             let step = cost as f64 / (1.0 + efficiency * (team - 1.0)) + STEP_OVERHEAD as f64;
-            Self { pieces, lanes, overlap, time: steps as f64 * step + if groups > 1 { WAKE_UP } else { 0.0 } }
+            Self {
+                pieces,
+                lanes,
+                overlap,
+                time: steps as f64 * step + if groups > 1 { WAKE_UP } else { 0.0 },
+            }
         };
         let width = cell.state_width() + cell.output_width();
-        let batches = LANES.into_iter().filter(|lanes| *lanes == 1 || lanes * width <= MAX_BATCH_VALUES);
-        let others = batches.flat_map(|lanes| [1, max_groups.clamp(1, threads)].map(|groups| plan(groups, lanes)));
-        others.fold(plan(1, 1), |best, other| if other.time < best.time { other } else { best })
+        let batches = LANES
+            .into_iter()
+            .filter(|lanes| *lanes == 1 || lanes * width <= MAX_BATCH_VALUES);
+        let others = batches
+            .flat_map(|lanes| [1, max_groups.clamp(1, threads)].map(|groups| plan(groups, lanes)));
+        others.fold(plan(1, 1), |best, other| {
+            if other.time < best.time { other } else { best }
+        })
     }
 
     /// The pieces of each thread.
@@ -97,7 +122,8 @@ impl Plan {
 
     /// The rows of each thread.
     pub(super) fn spans(&self) -> impl Iterator<Item = Range<usize>> {
-        self.groups().map(|pieces| pieces[0].rows.start..pieces[pieces.len() - 1].rows.end)
+        self.groups()
+            .map(|pieces| pieces[0].rows.start..pieces[pieces.len() - 1].rows.end)
     }
 }
 
@@ -112,7 +138,11 @@ fn shortest_cut(timeline: &Timeline, count: usize, overlap: usize) -> (Vec<Piece
             if end <= first || pieces.len() == count {
                 return None;
             }
-            pieces.push(Piece { start, rows: first..end, is_guess: row > overlap });
+            pieces.push(Piece {
+                start,
+                rows: first..end,
+                is_guess: row > overlap,
+            });
             first = end;
         }
         Some(pieces)
@@ -120,7 +150,11 @@ fn shortest_cut(timeline: &Timeline, count: usize, overlap: usize) -> (Vec<Piece
     let (mut too_few, mut enough) = (0, timeline.len());
     while enough - too_few > 1 {
         let steps = too_few.midpoint(enough);
-        if cut(steps).is_some() { enough = steps } else { too_few = steps }
+        if cut(steps).is_some() {
+            enough = steps
+        } else {
+            too_few = steps
+        }
     }
     (cut(enough).unwrap_or_default(), enough)
 }
@@ -134,14 +168,27 @@ mod tests {
     fn pieces_cover_every_row_once_and_warm_up_within_their_series() {
         let mut stream = Stream::new(0, "test", 0);
         for _ in 0..500 {
-            let lengths: Vec<usize> = (0..stream.below(6)).map(|_| stream.below(3) * stream.below(200)).collect();
-            let (count, overlap) = (1 + stream.below(20), [0, 7, 50, usize::MAX][stream.below(4)]);
+            let lengths: Vec<usize> = (0..stream.below(6))
+                .map(|_| stream.below(3) * stream.below(200))
+                .collect();
+            let (count, overlap) = (
+                1 + stream.below(20),
+                [0, 7, 50, usize::MAX][stream.below(4)],
+            );
             let timeline = Timeline::new(&lengths);
             let (pieces, steps) = shortest_cut(&timeline, count, overlap);
             assert!(pieces.len() <= count);
-            assert!(pieces.iter().flat_map(|piece| piece.rows.clone()).eq(0..timeline.len()));
+            assert!(
+                pieces
+                    .iter()
+                    .flat_map(|piece| piece.rows.clone())
+                    .eq(0..timeline.len())
+            );
             for piece in pieces {
-                let (start, first) = (timeline.place(piece.start), timeline.place(piece.rows.start));
+                let (start, first) = (
+                    timeline.place(piece.start),
+                    timeline.place(piece.rows.start),
+                );
                 assert!(start.series == first.series && piece.rows.end - piece.start <= steps);
                 assert_eq!(piece.is_guess, start.row > 0);
                 assert!(!piece.is_guess || first.row - start.row == overlap);

@@ -26,22 +26,42 @@ impl<'a> Recorder<'a> {
             let (first, last) = (timeline.place(span.start), timeline.place(span.end - 1));
             let mut left = span.len() * width;
             let share = |rest: &mut &'a mut [f64]| {
-                let share = rest.split_off_mut(..left.min(rest.len())).unwrap_or_default();
+                let share = rest
+                    .split_off_mut(..left.min(rest.len()))
+                    .unwrap_or_default();
                 left -= share.len();
                 share
             };
-            Self { width, first, shares: rests[first.series..=last.series].iter_mut().map(share).collect() }
+            Self {
+                width,
+                first,
+                shares: rests[first.series..=last.series]
+                    .iter_mut()
+                    .map(share)
+                    .collect(),
+            }
         };
         spans.map(recorder).collect()
     }
 }
 
 impl Observer for Recorder<'_> {
-    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], _: &Engine) -> Result<()> {
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        _: &Engine,
+    ) -> Result<()> {
         for (lane, place) in places.iter().enumerate() {
             let Some(place) = place else { continue };
-            let row = place.row - if place.series == self.first.series { self.first.row } else { 0 };
-            let values = &mut self.shares[place.series - self.first.series][row * self.width..][..self.width];
+            let row = place.row
+                - if place.series == self.first.series {
+                    self.first.row
+                } else {
+                    0
+                };
+            let values = &mut self.shares[place.series - self.first.series][row * self.width..]
+                [..self.width];
             read_lane(runner.output(), places.len(), lane, values);
             Error::check_finite("the cell's output", &*values)?;
         }

@@ -16,7 +16,10 @@ struct Share<'a> {
 impl Share<'_> {
     fn whole(&self, Place { series, row }: Place) -> Place {
         let (whole, rows) = &self.runs[series];
-        Place { series: *whole, row: rows.start + row - if series == 0 { self.early } else { 0 } }
+        Place {
+            series: *whole,
+            row: rows.start + row - if series == 0 { self.early } else { 0 },
+        }
     }
 }
 
@@ -43,12 +46,18 @@ struct Window<'a, O> {
 }
 
 impl<O: Observer> Observer for Window<'_, O> {
-    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], engine: &Engine) -> Result<()> {
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        engine: &Engine,
+    ) -> Result<()> {
         let (runs, early) = (&self.share.runs, self.share.early);
         self.places.clear();
         for (lane, place) in places.iter().enumerate() {
             let is_own = |place: &Place| place.series > 0 || place.row >= early;
-            self.places.push(place.filter(is_own).map(|place| self.share.whole(place)));
+            self.places
+                .push(place.filter(is_own).map(|place| self.share.whole(place)));
             if place.is_some_and(|place| place.series == 0 && place.row + 1 == early) {
                 self.ends[0] = Some(runner.state(lane));
             }
@@ -83,35 +92,79 @@ pub fn observe_share<O: Observer>(
     // With too few rows, a rank would have no state to pass on.
     if ranks.size() == 1 || lengths.iter().sum::<usize>() < ranks.size() {
         let mut sweep = Sweep::new(cell.clone(), feed, max_observers, engine);
-        let observers = if ranks.rank() == 0 { sweep.observe(make) } else { make().map(|idle| vec![idle]) };
+        let observers = if ranks.rank() == 0 {
+            sweep.observe(make)
+        } else {
+            make().map(|idle| vec![idle])
+        };
         return Ok((ranks.agree(observers)?, sweep.seams() > 0));
     }
     let (runs, timeline) = (ranks.own_rows(&lengths), Timeline::new(&lengths));
-    let measured =
-        || (timeline.len() >= pilot::LEAST_ROWS).then(|| pilot::overlap(cell, feed, &timeline, engine)).flatten();
+    let measured = || {
+        (timeline.len() >= pilot::LEAST_ROWS)
+            .then(|| pilot::overlap(cell, feed, &timeline, engine))
+            .flatten()
+    };
     // Rank 0's, so that all ranks make the same attempts.
-    let guess = if ranks.rank() == 0 { cell.memory().or_else(measured) } else { None };
-    let guess =
-        ranks.gather_values("an overlap", vec![guess.map_or(f64::INFINITY, |guess| guess as f64)])?[0][0] as usize;
+    let guess = if ranks.rank() == 0 {
+        cell.memory().or_else(measured)
+    } else {
+        None
+    };
+    let guess = ranks.gather_values(
+        "an overlap",
+        vec![guess.map_or(f64::INFINITY, |guess| guess as f64)],
+    )?[0][0] as usize;
     for overlap in [guess, guess.saturating_mul(3), usize::MAX] {
-        let share = Share { feed, early: overlap.max(1).min(runs[0].1.start), runs: runs.clone() };
+        let share = Share {
+            feed,
+            early: overlap.max(1).min(runs[0].1.start),
+            runs: runs.clone(),
+        };
         let mut sweep = Sweep::new(cell.clone(), &share, max_observers, engine);
-        let window = || Ok(Window { share: &share, observer: make()?, places: Vec::new(), ends: [None, None] });
+        let window = || {
+            Ok(Window {
+                share: &share,
+                observer: make()?,
+                places: Vec::new(),
+                ends: [None, None],
+            })
+        };
         let mut windows = match ranks.agree(sweep.observe(window)) {
             // A guessed state may overflow where the true one does not.
             Err(Error::NotFinite { .. }) if overlap < usize::MAX => continue,
             windows => windows?,
         };
-        let [entry, exit] = [0, 1].map(|end| windows.iter_mut().find_map(|window| window.ends[end].take()));
+        let [entry, exit] = [0, 1].map(|end| {
+            windows
+                .iter_mut()
+                .find_map(|window| window.ends[end].take())
+        });
         let (rank, mut before) = (ranks.rank(), vec![0.0; cell.state_width()]);
-        let send = exit.as_deref().map(|exit| (rank + 1, exit)).filter(|_| rank + 1 < ranks.size());
-        ranks.exchange(send.as_slice(), (rank > 0).then(|| (rank - 1, &mut before[..])).as_mut_slice());
+        let send = exit
+            .as_deref()
+            .map(|exit| (rank + 1, exit))
+            .filter(|_| rank + 1 < ranks.size());
+        ranks.exchange(
+            send.as_slice(),
+            (rank > 0)
+                .then(|| (rank - 1, &mut before[..]))
+                .as_mut_slice(),
+        );
         let (distance, size) = entry
             .filter(|_| share.early < runs[0].1.start)
             .map_or((0.0, 0.0), |entry| distance_and_size(&entry, &before));
-        if ranks.all("seams", distance <= SEAM_ROUNDINGS * cell.precision() * size || overlap == usize::MAX)? {
-            return Ok((windows.into_iter().map(|window| window.observer).collect(), sweep.seams() > 0));
+        if ranks.all(
+            "seams",
+            distance <= SEAM_ROUNDINGS * cell.precision() * size || overlap == usize::MAX,
+        )? {
+            return Ok((
+                windows.into_iter().map(|window| window.observer).collect(),
+                sweep.seams() > 0,
+            ));
         }
     }
-    Err(Error::NotFinite { what: "the state".into() })
+    Err(Error::NotFinite {
+        what: "the state".into(),
+    })
 }

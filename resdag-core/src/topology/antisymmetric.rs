@@ -8,5 +8,7 @@ pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>) -> Result<Drawn> 
         (values[row * units + column], values[column * units + row]) = (value, -value);
     }
     // An entry of G − Gᵀ has variance 2.
-    Ok(Weights::dense(units, units, values)?.scaled(std::f64::consts::SQRT_2)?.into())
+    Ok(Weights::dense(units, units, values)?
+        .scaled(std::f64::consts::SQRT_2)?
+        .into())
 }

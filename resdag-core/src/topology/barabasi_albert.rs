@@ -10,7 +10,11 @@ pub(super) fn draw(drawing: Drawing<'_>, links: usize) -> Result<Drawn> {
         while pairs.len() < earlier + links {
             // An end of a random link is a unit chosen in proportion to its degree.
             let end = drawing.stream.below(2 * earlier);
-            let old = if end.is_multiple_of(2) { pairs[end / 2].0 } else { pairs[end / 2].1 };
+            let old = if end.is_multiple_of(2) {
+                pairs[end / 2].0
+            } else {
+                pairs[end / 2].1
+            };
             if !pairs[earlier..].contains(&(new, old)) {
                 pairs.push((new, old));
             }

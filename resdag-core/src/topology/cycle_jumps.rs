@@ -1,17 +1,32 @@
 use super::{Drawing, Drawn};
 use crate::{Error, Result};
 
-pub(super) fn draw(drawing: Drawing<'_>, link_weight: f64, jump_weight: f64, jump: usize) -> Result<Drawn> {
+pub(super) fn draw(
+    drawing: Drawing<'_>,
+    link_weight: f64,
+    jump_weight: f64,
+    jump: usize,
+) -> Result<Drawn> {
     let units = drawing.units;
     if 2 * jump >= units {
-        return Err(Error::invalid("jump", jump, format!("use less than half of the {units} units")));
+        return Err(Error::invalid(
+            "jump",
+            jump,
+            format!("use less than half of the {units} units"),
+        ));
     }
     let cycle = (0..units).map(|from| (from, (from + 1) % units, link_weight));
     // The last jump closes on unit 0 only if it lands there.
-    let ends = (jump..=units).step_by(jump).map(|end| (end - jump, end % units));
-    let jumps = ends.flat_map(|(start, end)| [(start, end, jump_weight), (end, start, jump_weight)]);
+    let ends = (jump..=units)
+        .step_by(jump)
+        .map(|end| (end - jump, end % units));
+    let jumps =
+        ends.flat_map(|(start, end)| [(start, end, jump_weight), (end, start, jump_weight)]);
     let radius = (link_weight > 0.0).then(|| radius(units, link_weight, jump_weight, jump));
-    Ok(Drawn { weights: drawing.linking(cycle.chain(jumps))?, radius })
+    Ok(Drawn {
+        weights: drawing.linking(cycle.chain(jumps))?,
+        radius,
+    })
 }
 
 /// The eigenvalues of a long cycle crowd too closely to be measured. But with no negative weight, λ is above the radius
@@ -35,7 +50,13 @@ fn radius(units: usize, link_weight: f64, jump_weight: f64, jump: usize) -> f64 
         lambda > forwards * (next + last)
     };
     let halve = |(low, high): (f64, f64), _| {
-        if is_above(low.midpoint(high)) { (low, low.midpoint(high)) } else { (low.midpoint(high), high) }
+        if is_above(low.midpoint(high)) {
+            (low, low.midpoint(high))
+        } else {
+            (low.midpoint(high), high)
+        }
     };
-    (0..60).fold((link_weight, link_weight + 2.0 * jump_weight), halve).1
+    (0..60)
+        .fold((link_weight, link_weight + 2.0 * jump_weight), halve)
+        .1
 }

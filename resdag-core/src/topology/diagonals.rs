@@ -8,10 +8,14 @@ pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>, density: f64) -> 
 
     let mut columns = Vec::with_capacity(units * count);
     for row in 0..units {
-        let (straight, wrapping) = offsets.split_at(offsets.partition_point(|offset| row + offset < units));
+        let (straight, wrapping) =
+            offsets.split_at(offsets.partition_point(|offset| row + offset < units));
         columns.extend(wrapping.iter().map(|offset| (row + offset - units) as u32));
         columns.extend(straight.iter().map(|offset| (row + offset) as u32));
     }
-    let pattern = Pattern { row_starts: (0..=units).map(|row| row * count).collect(), columns };
+    let pattern = Pattern {
+        row_starts: (0..=units).map(|row| row * count).collect(),
+        columns,
+    };
     Weights::sparse(units, units, pattern, stream.weights(units * count)).map(Drawn::from)
 }

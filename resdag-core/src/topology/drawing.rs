@@ -18,39 +18,68 @@ pub(crate) struct Drawn {
 
 impl From<Weights> for Drawn {
     fn from(weights: Weights) -> Self {
-        Self { weights, radius: None }
+        Self {
+            weights,
+            radius: None,
+        }
     }
 }
 
 impl Drawing<'_> {
     /// Fails unless there are `spare` more units than `count`.
-    pub(super) fn check_below_units(&self, name: &'static str, count: usize, spare: usize) -> Result<()> {
+    pub(super) fn check_below_units(
+        &self,
+        name: &'static str,
+        count: usize,
+        spare: usize,
+    ) -> Result<()> {
         if count + spare > self.units {
             return Err(Error::invalid(
                 name,
                 count,
-                format!("use at most {} with {} units", self.units - spare, self.units),
+                format!(
+                    "use at most {} with {} units",
+                    self.units - spare,
+                    self.units
+                ),
             ));
         }
         Ok(())
     }
 
     /// The matrix of links given as (from, to, weight).
-    pub(super) fn linking(&self, links: impl IntoIterator<Item = (usize, usize, f64)>) -> Result<Weights> {
-        Weights::from_triplets(self.units, self.units, links.into_iter().map(|(from, to, weight)| (to, from, weight)))
+    pub(super) fn linking(
+        &self,
+        links: impl IntoIterator<Item = (usize, usize, f64)>,
+    ) -> Result<Weights> {
+        Weights::from_triplets(
+            self.units,
+            self.units,
+            links
+                .into_iter()
+                .map(|(from, to, weight)| (to, from, weight)),
+        )
     }
 
     /// Links given as (from, to), with weights from U(−1, 1).
     pub(super) fn linking_randomly(self, pairs: Vec<(usize, usize)>) -> Result<Drawn> {
         let weights = self.stream.weights(pairs.len());
-        self.linking(pairs.into_iter().zip(weights).map(|((from, to), weight)| (from, to, weight.into())))
-            .map(Drawn::from)
+        self.linking(
+            pairs
+                .into_iter()
+                .zip(weights)
+                .map(|((from, to), weight)| (from, to, weight.into())),
+        )
+        .map(Drawn::from)
     }
 
     /// The same, with each link's weight in both directions.
     pub(super) fn linking_both_ways(self, pairs: Vec<(usize, usize)>) -> Result<Drawn> {
         let weights = self.stream.weights(pairs.len());
-        let both = |((one, other), weight): (_, f32)| [(one, other, weight.into()), (other, one, weight.into())];
-        self.linking(pairs.into_iter().zip(weights).flat_map(both)).map(Drawn::from)
+        let both = |((one, other), weight): (_, f32)| {
+            [(one, other, weight.into()), (other, one, weight.into())]
+        };
+        self.linking(pairs.into_iter().zip(weights).flat_map(both))
+            .map(Drawn::from)
     }
 }

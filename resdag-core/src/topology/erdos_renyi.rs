@@ -5,7 +5,10 @@ use crate::{Pattern, Result, Weights};
 pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>, density: f64) -> Result<Drawn> {
     let gap_per_log = 1.0 / libm::log1p(-density);
     let expected = (1.02 * density * (units as f64).powi(2)) as usize;
-    let mut pattern = Pattern { row_starts: vec![0], columns: Vec::with_capacity(expected) };
+    let mut pattern = Pattern {
+        row_starts: vec![0],
+        columns: Vec::with_capacity(expected),
+    };
     let mut gap = || (libm::log(stream.unit()) * gap_per_log) as usize;
     let mut column = gap();
     for _ in 0..units {

@@ -5,7 +5,13 @@ pub(super) fn draw(drawing: Drawing<'_>, links: usize) -> Result<Drawn> {
     drawing.check_below_units("links", links, 0)?;
     let (mut sources, mut pairs) = (Vec::from_iter(0..drawing.units), Vec::new());
     for to in 0..drawing.units {
-        pairs.extend(drawing.stream.choose(&mut sources, links).iter().map(|&from| (from, to)));
+        pairs.extend(
+            drawing
+                .stream
+                .choose(&mut sources, links)
+                .iter()
+                .map(|&from| (from, to)),
+        );
     }
     drawing.linking_randomly(pairs)
 }

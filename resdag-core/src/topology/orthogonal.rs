@@ -8,11 +8,20 @@ use crate::{Result, Weights};
 /// The columns that are reflected together.
 const STRIP: usize = 32;
 
-pub(super) fn draw(Drawing { units, stream, engine }: Drawing<'_>) -> Result<Drawn> {
+pub(super) fn draw(
+    Drawing {
+        units,
+        stream,
+        engine,
+    }: Drawing<'_>,
+) -> Result<Drawn> {
     // Reflection k acts on the rows from k on, and with its sign takes the first of them to a random direction.
     let reflection = |first: usize| {
         let mut normal = stream.normals(units - first);
-        let (sign, length) = (normal[0].signum(), normal.iter().map(|x| x * x).sum::<f64>().sqrt());
+        let (sign, length) = (
+            normal[0].signum(),
+            normal.iter().map(|x| x * x).sum::<f64>().sqrt(),
+        );
         normal[0] += sign * length;
         let size = (length * normal[0].abs()).sqrt();
         (-sign, Vec::from_iter(normal.iter().map(|x| x / size)))
@@ -37,6 +46,10 @@ pub(super) fn draw(Drawing { units, stream, engine }: Drawing<'_>) -> Result<Dra
         );
         strip
     });
-    let values = (0..units).flat_map(|row| strips.iter().flat_map(move |strip| strip[row]).take(units));
-    Ok(Drawn { weights: Weights::dense(units, units, Vec::from_iter(values))?, radius: Some(1.0) })
+    let values =
+        (0..units).flat_map(|row| strips.iter().flat_map(move |strip| strip[row]).take(units));
+    Ok(Drawn {
+        weights: Weights::dense(units, units, Vec::from_iter(values))?,
+        radius: Some(1.0),
+    })
 }

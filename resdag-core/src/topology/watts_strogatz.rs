@@ -6,7 +6,8 @@ use crate::Result;
 pub(super) fn draw(drawing: Drawing<'_>, links: usize, rewiring: f64) -> Result<Drawn> {
     let (units, reach) = (drawing.units, links.div_ceil(2));
     drawing.check_below_units("links", 2 * reach, 1)?;
-    let lattice = || (1..=reach).flat_map(|step| (0..units).map(move |unit| (unit, (unit + step) % units)));
+    let lattice =
+        || (1..=reach).flat_map(|step| (0..units).map(move |unit| (unit, (unit + step) % units)));
     let mut neighbours = vec![BTreeSet::new(); units];
     for (near, far) in lattice() {
         neighbours[near].insert(far);
@@ -15,13 +16,18 @@ pub(super) fn draw(drawing: Drawing<'_>, links: usize, rewiring: f64) -> Result<
     for (near, far) in lattice() {
         if drawing.stream.unit() <= rewiring && neighbours[near].len() + 1 < units {
             let mut strangers = std::iter::repeat_with(|| drawing.stream.below(units));
-            let new = strangers.find(|new| *new != near && !neighbours[near].contains(new)).unwrap_or(far);
+            let new = strangers
+                .find(|new| *new != near && !neighbours[near].contains(new))
+                .unwrap_or(far);
             neighbours[near].remove(&far);
             neighbours[far].remove(&near);
             neighbours[near].insert(new);
             neighbours[new].insert(near);
         }
     }
-    let pairs = neighbours.iter().enumerate().flat_map(|(near, own)| own.range(near..).map(move |&far| (near, far)));
+    let pairs = neighbours
+        .iter()
+        .enumerate()
+        .flat_map(|(near, own)| own.range(near..).map(move |&far| (near, far)));
     drawing.linking_both_ways(pairs.collect())
 }

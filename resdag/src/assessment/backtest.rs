@@ -57,7 +57,12 @@ pub struct Evaluation {
 impl Backtest {
     /// The defaults, at this horizon.
     pub fn new(horizon: usize) -> Self {
-        Self { horizon, origins: 50, test_share: 0.3, season: None }
+        Self {
+            horizon,
+            origins: 50,
+            test_share: 0.3,
+            season: None,
+        }
     }
 
     /// The rows before the first origin.
@@ -65,13 +70,27 @@ impl Backtest {
         resdag_core::Error::check_positive("horizon", self.horizon)?;
         resdag_core::Error::check_positive("origins", self.origins)?;
         if !(self.test_share > 0.0 && self.test_share < 1.0) {
-            return Err(Error::invalid("test_share", self.test_share, "use a value between 0 and 1"));
+            return Err(Error::invalid(
+                "test_share",
+                self.test_share,
+                "use a value between 0 and 1",
+            ));
         }
         let test_rows = (self.test_share * series.len() as f64).round() as usize;
         if test_rows < self.horizon || test_rows + 2 > series.len() {
-            let needed = (self.horizon as f64 / self.test_share).max(2.0 / (1.0 - self.test_share)).ceil() as usize;
-            let purpose = format!("a backtest of horizon {} on the last {} of it", self.horizon, self.test_share);
-            return Err(Error::TooShort { series: series.label_or("the series"), rows: series.len(), needed, purpose });
+            let needed = (self.horizon as f64 / self.test_share)
+                .max(2.0 / (1.0 - self.test_share))
+                .ceil() as usize;
+            let purpose = format!(
+                "a backtest of horizon {} on the last {} of it",
+                self.horizon, self.test_share
+            );
+            return Err(Error::TooShort {
+                series: series.label_or("the series"),
+                rows: series.len(),
+                needed,
+                purpose,
+            });
         }
         Ok(series.len() - test_rows)
     }
@@ -83,9 +102,19 @@ impl Config {
     ///
     /// # Errors
     /// As [`fit_on`](Self::fit_on) and [`Model::evaluate`].
-    pub fn evaluate_on(&self, series: &Series, backtest: &Backtest, engine: &Engine) -> Result<Evaluation> {
-        let config = Self { horizon: self.horizon.or(Some(backtest.horizon)), ..self.clone() };
-        config.fit_on(&[series.slice(..backtest.training_rows(series)?)], engine)?.evaluate(series, backtest)
+    pub fn evaluate_on(
+        &self,
+        series: &Series,
+        backtest: &Backtest,
+        engine: &Engine,
+    ) -> Result<Evaluation> {
+        let config = Self {
+            horizon: self.horizon.or(Some(backtest.horizon)),
+            ..self.clone()
+        };
+        config
+            .fit_on(&[series.slice(..backtest.training_rows(series)?)], engine)?
+            .evaluate(series, backtest)
     }
 }
 
@@ -102,16 +131,27 @@ impl Model {
         let scorer = Scorer::new(&truth, training_rows);
         let season = match backtest.season {
             Some(season) if (1..=training_rows).contains(&season) => season,
-            Some(season) => return Err(Error::invalid("season", season, format!("use 1 to {training_rows} rows"))),
+            Some(season) => {
+                return Err(Error::invalid(
+                    "season",
+                    season,
+                    format!("use 1 to {training_rows} rows"),
+                ));
+            }
             None => scorer.season(training_rows),
         };
         let model = scorer.errors(&origins, horizon, |at, lead| row(&forecasts[at], lead));
         if model.overall.is_nan() {
             let column = truth.names().swap_remove(0);
-            return Err(Error::NoValues { series: format!("the last {} rows", series.len() - training_rows), column });
+            return Err(Error::NoValues {
+                series: format!("the last {} rows", series.len() - training_rows),
+                column,
+            });
         }
         let repeating = |period: usize| {
-            scorer.errors(&origins, horizon, |at, lead| row(&scorer.carried, origins[at] - period + lead % period))
+            scorer.errors(&origins, horizon, |at, lead| {
+                row(&scorer.carried, origins[at] - period + lead % period)
+            })
         };
         Ok(Evaluation {
             training_rows,
@@ -138,41 +178,88 @@ struct Scorer<'a> {
 
 impl<'a> Scorer<'a> {
     fn new(truth: &'a Series, training_rows: usize) -> Self {
-        let known = |column| truth.column(column).take(training_rows).filter(|value| !value.is_nan());
-        let scalings =
-            Vec::from_iter((0..truth.width()).map(|column| Scaling::fit(ScalerKind::Standard, known(column))));
+        let known = |column| {
+            truth
+                .column(column)
+                .take(training_rows)
+                .filter(|value| !value.is_nan())
+        };
+        let scalings = Vec::from_iter(
+            (0..truth.width()).map(|column| Scaling::fit(ScalerKind::Standard, known(column))),
+        );
         let (mut carried, width) = (truth.values().to_vec(), truth.width());
         for at in (0..carried.len()).filter(|&at| truth.values()[at].is_nan()) {
-            carried[at] = if at < width { scalings[at].offset } else { carried[at - width] };
+            carried[at] = if at < width {
+                scalings[at].offset
+            } else {
+                carried[at - width]
+            };
         }
-        Self { truth, carried: truth.with_values(carried), deviations: scalings.iter().map(|s| s.scale).collect() }
+        Self {
+            truth,
+            carried: truth.with_values(carried),
+            deviations: scalings.iter().map(|s| s.scale).collect(),
+        }
     }
 
     /// NaN if the whole row is missing.
     fn error(&self, guess: &[f64], index: usize) -> f64 {
         let miss = |((guess, truth), unit): ((&f64, &f64), &f64)| {
-            if guess.is_finite() { (guess - truth) / unit } else { f64::INFINITY + truth }
+            if guess.is_finite() {
+                (guess - truth) / unit
+            } else {
+                f64::INFINITY + truth
+            }
         };
-        root_mean_square(guess.iter().zip(row(self.truth, index)).zip(&self.deviations).map(miss))
+        root_mean_square(
+            guess
+                .iter()
+                .zip(row(self.truth, index))
+                .zip(&self.deviations)
+                .map(miss),
+        )
     }
 
     /// The lag at which the training rows repeat best.
     fn season(&self, training_rows: usize) -> usize {
         let rows = (SEASON_VALUES / self.truth.width()).clamp(SEASON_ROWS[0], SEASON_ROWS[1]);
-        let recent = |lag: usize| (training_rows / 2).max(training_rows.saturating_sub(rows)).max(lag)..training_rows;
-        let error = |lag| root_mean_square(recent(lag).map(|index| self.error(row(&self.carried, index - lag), index)));
-        deepest_dip(&Vec::from_iter((1..=LONGEST_SEASON.min(training_rows / 2)).map(|lag| error(lag).powi(2)))) + 1
+        let recent = |lag: usize| {
+            (training_rows / 2)
+                .max(training_rows.saturating_sub(rows))
+                .max(lag)..training_rows
+        };
+        let error = |lag| {
+            root_mean_square(
+                recent(lag).map(|index| self.error(row(&self.carried, index - lag), index)),
+            )
+        };
+        deepest_dip(&Vec::from_iter(
+            (1..=LONGEST_SEASON.min(training_rows / 2)).map(|lag| error(lag).powi(2)),
+        )) + 1
     }
 
     /// `guess(origin's index, lead)` is a forecast row.
-    fn errors<'b>(&self, origins: &[usize], horizon: usize, guess: impl Fn(usize, usize) -> &'b [f64]) -> Errors {
+    fn errors<'b>(
+        &self,
+        origins: &[usize],
+        horizon: usize,
+        guess: impl Fn(usize, usize) -> &'b [f64],
+    ) -> Errors {
         let error = |at: usize, lead: usize| self.error(guess(at, lead), origins[at] + lead);
         let at_lead = |lead| root_mean_square((0..origins.len()).map(|at| error(at, lead)));
         let by_lead: Vec<f64> = (0..horizon).map(at_lead).collect();
-        let valid = |at| (0..horizon).position(|lead| error(at, lead) >= VALID_ERROR).unwrap_or(horizon);
+        let valid = |at| {
+            (0..horizon)
+                .position(|lead| error(at, lead) >= VALID_ERROR)
+                .unwrap_or(horizon)
+        };
         let mut valid: Vec<usize> = (0..origins.len()).map(valid).collect();
         valid.sort_unstable();
-        Errors { overall: root_mean_square(by_lead.iter().copied()), by_lead, valid_steps: valid[valid.len() / 2] }
+        Errors {
+            overall: root_mean_square(by_lead.iter().copied()),
+            by_lead,
+            valid_steps: valid[valid.len() / 2],
+        }
     }
 }
 
@@ -183,7 +270,8 @@ fn deepest_dip(values: &[f64]) -> usize {
         peak = peak.max(value);
         // A later dip must be clearly deeper and lower, or multiples of the period would win by chance or by a drift.
         let is_lower = best.0 == 0 || value < values[best.0];
-        if is_lower && (value / peak < 0.9 * best.1 || value / peak < best.1 && index == best.0 + 1) {
+        if is_lower && (value / peak < 0.9 * best.1 || value / peak < best.1 && index == best.0 + 1)
+        {
             best = (index, value / peak);
         }
     }

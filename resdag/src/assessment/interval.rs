@@ -24,15 +24,26 @@ fn growth_in_volatility(series: &Series, column: usize, origins: &[usize]) -> Ve
     let mut travelled = vec![(0.0, 0.0)];
     for (before, after) in series.column(column).zip(series.column(column).skip(1)) {
         let ((sum, count), step) = (travelled[travelled.len() - 1], (after - before).abs());
-        travelled.push(if step.is_nan() { (sum, count) } else { (sum + step, count + 1.0) });
+        travelled.push(if step.is_nan() {
+            (sum, count)
+        } else {
+            (sum + step, count + 1.0)
+        });
     }
     let mean_step = |rows: usize| {
-        let (first, last) = (travelled[(rows - 1).saturating_sub(window)], travelled[rows - 1]);
+        let (first, last) = (
+            travelled[(rows - 1).saturating_sub(window)],
+            travelled[rows - 1],
+        );
         (last.0 - first.0) / (last.1 - first.1)
     };
-    let growth = origins.iter().map(|&origin| mean_step(series.len()) / mean_step(origin));
+    let growth = origins
+        .iter()
+        .map(|&origin| mean_step(series.len()) / mean_step(origin));
     // A flat stretch says nothing of the errors to come.
-    growth.map(|growth| if growth.is_normal() { growth } else { 1.0 }).collect()
+    growth
+        .map(|growth| if growth.is_normal() { growth } else { 1.0 })
+        .collect()
 }
 
 impl Model {
@@ -46,12 +57,17 @@ impl Model {
     /// If `level` is not between 0 and 1, the history is too short, or the copy cannot be fitted.
     pub fn interval(&self, history: &Series, forecast: &Series, level: f64) -> Result<Interval> {
         if !(level > 0.0 && level < 1.0) {
-            return Err(Error::invalid("interval", level, "use a value between 0 and 1, such as 0.9"));
+            return Err(Error::invalid(
+                "interval",
+                level,
+                "use a value between 0 and 1, such as 0.9",
+            ));
         }
         let (horizon, width) = (forecast.len(), self.columns().feedback().len());
         resdag_core::Error::check_size("columns of the forecast", width, forecast.width())?;
         let least_origins = (1.0 / (1.0 - level)).ceil() as usize;
-        let needed = (horizon.saturating_add(least_origins) as f64 / CALIBRATION_SHARE).ceil() as usize;
+        let needed =
+            (horizon.saturating_add(least_origins) as f64 / CALIBRATION_SHARE).ceil() as usize;
         if history.len() < needed {
             let purpose = format!("an interval of {level} at a horizon of {horizon}");
             return Err(Error::TooShort {
@@ -62,11 +78,19 @@ impl Model {
             });
         }
         let first = history.len() - (CALIBRATION_SHARE * history.len() as f64) as usize;
-        let origins = spaced(first, (history.len() - horizon).max(first), CALIBRATION_ORIGINS.max(least_origins));
+        let origins = spaced(
+            first,
+            (history.len() - horizon).max(first),
+            CALIBRATION_ORIGINS.max(least_origins),
+        );
         let inputs = self.columns().inputs_of(history)?;
-        let forecasts = self.refitted(&inputs.slice(..first))?.forecasts_from(&inputs, &origins, horizon)?;
+        let forecasts = self
+            .refitted(&inputs.slice(..first))?
+            .forecasts_from(&inputs, &origins, horizon)?;
 
-        let growth: Vec<_> = (0..width).map(|column| growth_in_volatility(&inputs, column, &origins)).collect();
+        let growth: Vec<_> = (0..width)
+            .map(|column| growth_in_volatility(&inputs, column, &origins))
+            .collect();
         let half_width = |at: usize| {
             let (lead, column) = (at / width, at % width);
             // Neighbouring lead times are pooled, because overlapping forecasts give each few independent errors.
@@ -77,10 +101,14 @@ impl Model {
                     .values()
                     .get((origins[index] + lead) * inputs.width() + column)
                     .filter(|truth| !truth.is_nan())?;
-                Some((forecasts[index].values()[lead * width + column] - truth).abs() * growth[column][index])
+                Some(
+                    (forecasts[index].values()[lead * width + column] - truth).abs()
+                        * growth[column][index],
+                )
             };
-            let mut misses: Vec<f64> =
-                leads.flat_map(|lead| (0..origins.len()).filter_map(move |index| miss(index, lead))).collect();
+            let mut misses: Vec<f64> = leads
+                .flat_map(|lead| (0..origins.len()).filter_map(move |index| miss(index, lead)))
+                .collect();
             if misses.is_empty() {
                 return f64::INFINITY;
             }
@@ -92,9 +120,16 @@ impl Model {
         };
         let half_widths: Vec<f64> = (0..horizon * width).map(half_width).collect();
         let edge = |side: f64| {
-            let values = forecast.values().iter().zip(&half_widths).map(|(value, half)| value + side * half);
+            let values = forecast
+                .values()
+                .iter()
+                .zip(&half_widths)
+                .map(|(value, half)| value + side * half);
             Series::new(values.collect(), width)?.with_names(forecast.names())
         };
-        Ok(Interval { lower: edge(-1.0)?, upper: edge(1.0)? })
+        Ok(Interval {
+            lower: edge(-1.0)?,
+            upper: edge(1.0)?,
+        })
     }
 }

@@ -9,5 +9,7 @@ pub use interval::Interval;
 /// At most `count` evenly spaced numbers from `first` to `last`.
 fn spaced(first: usize, last: usize, count: usize) -> Vec<usize> {
     let count = count.min(last - first + 1);
-    (0..count).map(|index| first + index * (last - first) / (count - 1).max(1)).collect()
+    (0..count)
+        .map(|index| first + index * (last - first) / (count - 1).max(1))
+        .collect()
 }

@@ -25,7 +25,14 @@ const STEPWISE: &[&str] = &[
     "ensemble_feedback",
     "members",
 ];
-const PRESET: &[&str] = &["cell", "layers", "readout_input", "equations", "physical_model", "pooling"];
+const PRESET: &[&str] = &[
+    "cell",
+    "layers",
+    "readout_input",
+    "equations",
+    "physical_model",
+    "pooling",
+];
 
 /// What the options are for.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +53,16 @@ pub(crate) struct Blueprint {
 }
 
 /// Fails if any of `options` is set.
-pub(crate) fn refuse(config: &Config, options: &[&str], reason: impl std::fmt::Display) -> Result<()> {
+pub(crate) fn refuse(
+    config: &Config,
+    options: &[&str],
+    reason: impl std::fmt::Display,
+) -> Result<()> {
     match config.given().find(|option| options.contains(option)) {
-        Some(option) => Err(Error::Inapplicable { option, reason: reason.to_string() }),
+        Some(option) => Err(Error::Inapplicable {
+            option,
+            reason: reason.to_string(),
+        }),
         None => Ok(()),
     }
 }
@@ -57,14 +71,34 @@ fn refuse_inapplicable(given: &Config, purpose: Purpose) -> Result<()> {
     let is_empty = |columns: &Option<Vec<_>>| columns.as_ref().is_none_or(Vec::is_empty);
     if purpose != Purpose::Field {
         refuse(given, &["patch"], "here")?;
-        refuse(given, &["grid", "halo", "boundary", "readouts"], "without patch")?;
+        refuse(
+            given,
+            &["grid", "halo", "boundary", "readouts"],
+            "without patch",
+        )?;
     }
     match purpose {
-        Purpose::Fit | Purpose::Field => refuse(given, &["pooling"], "to rows in time, only to labelled sequences")?,
-        Purpose::Sequences => refuse(given, &[STEPWISE, &["targets", "driver_lead"]].concat(), "to whole sequences")?,
+        Purpose::Fit | Purpose::Field => refuse(
+            given,
+            &["pooling"],
+            "to rows in time, only to labelled sequences",
+        )?,
+        Purpose::Sequences => refuse(
+            given,
+            &[STEPWISE, &["targets", "driver_lead"]].concat(),
+            "to whole sequences",
+        )?,
         Purpose::States => {
-            let options = [STEPWISE, &["ridge", "readout_input", "no_intercept", "pooling"]].concat();
-            refuse(given, &options, "to a reservoir's states, which need no readout")?;
+            let options = [
+                STEPWISE,
+                &["ridge", "readout_input", "no_intercept", "pooling"],
+            ]
+            .concat();
+            refuse(
+                given,
+                &options,
+                "to a reservoir's states, which need no readout",
+            )?;
         }
     }
     if is_empty(&given.drivers) && given.driver_lead > Some(0) {
@@ -73,8 +107,24 @@ fn refuse_inapplicable(given: &Config, purpose: Purpose) -> Result<()> {
     if !is_empty(&given.targets) {
         let reason = "with targets, which are estimated in the same row and not forecast";
         refuse(given, &["horizon", "bounded", "pad_history"], reason)?;
-        refuse(given, if given.learn == Some(Learn::Increment) { &["learn"] } else { &[] }, reason)?;
-        refuse(given, if given.driver_lead > Some(0) { &["driver_lead"] } else { &[] }, reason)?;
+        refuse(
+            given,
+            if given.learn == Some(Learn::Increment) {
+                &["learn"]
+            } else {
+                &[]
+            },
+            reason,
+        )?;
+        refuse(
+            given,
+            if given.driver_lead > Some(0) {
+                &["driver_lead"]
+            } else {
+                &[]
+            },
+            reason,
+        )?;
     }
     if given.learns_online() {
         let options = ["ridge", "keep_accumulator", "training_noise"];
@@ -94,7 +144,10 @@ impl Blueprint {
             config.ridge.get_or_insert_default();
         }
         resdag_core::Error::check_positive("horizon", config.horizon.unwrap_or(1))?;
-        resdag_core::Error::check_non_negative("training_noise", config.training_noise.unwrap_or(0.0))?;
+        resdag_core::Error::check_non_negative(
+            "training_noise",
+            config.training_noise.unwrap_or(0.0),
+        )?;
         config.seed.get_or_insert(0);
         config.scaler.get_or_insert_default();
         config.precision.get_or_insert_default();
@@ -104,18 +157,29 @@ impl Blueprint {
             config.pooling.get_or_insert_default();
         }
 
-        let mut used = config.learning.map_or(&[][..], Learning::parameters).to_vec();
+        let mut used = config
+            .learning
+            .map_or(&[][..], Learning::parameters)
+            .to_vec();
         let drafts = match &mut config.nodes {
             None => draft::of_preset(&mut config, &mut used)?,
             Some(nodes) if (1..=MOST_NODES).contains(&nodes.len()) => {
-                refuse(given, &[PRESET, &cells::options()].concat(), "beside nodes; set it on a node")?;
+                refuse(
+                    given,
+                    &[PRESET, &cells::options()].concat(),
+                    "beside nodes; set it on a node",
+                )?;
                 nodes
                     .iter_mut()
                     .map(|node| draft::of_node(node).map_err(|error| error.in_node(&node.name)))
                     .collect::<Result<_>>()?
             }
             Some(nodes) => {
-                return Err(Error::invalid("the number of nodes", nodes.len(), format!("use 1 to {MOST_NODES}")));
+                return Err(Error::invalid(
+                    "the number of nodes",
+                    nodes.len(),
+                    format!("use 1 to {MOST_NODES}"),
+                ));
             }
         };
         config.settle_parameters(&used)?;
@@ -124,8 +188,16 @@ impl Blueprint {
                 resdag_core::Error::check_non_negative("ridge", alpha)?;
             }
         }
-        if purpose != Purpose::States && !drafts.iter().any(|draft| matches!(draft.role, Role::Readout)) {
-            return Err(Error::invalid("the graph", "without a readout", "add one to fit it, or ask for its states"));
+        if purpose != Purpose::States
+            && !drafts
+                .iter()
+                .any(|draft| matches!(draft.role, Role::Readout))
+        {
+            return Err(Error::invalid(
+                "the graph",
+                "without a readout",
+                "add one to fit it, or ask for its states",
+            ));
         }
         Ok(Self { config, drafts })
     }
@@ -136,7 +208,10 @@ impl Blueprint {
 
     /// The width of the widest readout's input.
     pub(crate) fn features(&self, encoding: &Encoding) -> Result<usize> {
-        let readouts = self.wire(encoding)?.into_iter().filter(|wired| wired.spec.kind == NodeKind::Readout);
+        let readouts = self
+            .wire(encoding)?
+            .into_iter()
+            .filter(|wired| wired.spec.kind == NodeKind::Readout);
         Ok(readouts.map(|readout| readout.widths[0]).max().unwrap_or(0))
     }
 
@@ -146,7 +221,9 @@ impl Blueprint {
         for Draft { role, .. } in &self.drafts {
             match role {
                 Role::Ready(NodeKind::Ngrc(spec)) => taps = taps.saturating_add(spec.warm_up()),
-                Role::Ready(kind) if kind.is_reservoir() => settling = DEFAULT_WASHOUT.min(shortest / 5),
+                Role::Ready(kind) if kind.is_reservoir() => {
+                    settling = DEFAULT_WASHOUT.min(shortest / 5)
+                }
                 Role::Delay => taps = taps.saturating_add(1),
                 _ => {}
             }

@@ -5,12 +5,24 @@ use std::str::FromStr;
 use resdag_core::{Allowed, Parameter};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-pub(crate) const FORGETTING: Parameter =
-    Parameter::new("forgetting", 1.0, Allowed::PositiveShare, "the weight that a row keeps with each later row");
-pub(crate) const DELTA: Parameter =
-    Parameter::new("delta", 0.01, Allowed::Positive, "the penalty on the weights at the start");
-pub(crate) const LEARNING_RATE: Parameter =
-    Parameter::new("learning_rate", 0.0, Allowed::NonNegative, "the size of a step; 0 takes 0.5 / (features + 1)");
+pub(crate) const FORGETTING: Parameter = Parameter::new(
+    "forgetting",
+    1.0,
+    Allowed::PositiveShare,
+    "the weight that a row keeps with each later row",
+);
+pub(crate) const DELTA: Parameter = Parameter::new(
+    "delta",
+    0.01,
+    Allowed::Positive,
+    "the penalty on the weights at the start",
+);
+pub(crate) const LEARNING_RATE: Parameter = Parameter::new(
+    "learning_rate",
+    0.0,
+    Allowed::NonNegative,
+    "the size of a step; 0 takes 0.5 / (features + 1)",
+);
 
 resdag_core::choice! {
     /// How readouts are fitted.
@@ -136,8 +148,18 @@ impl FromStr for Ridge {
     type Err = crate::Error;
 
     fn from_str(text: &str) -> crate::Result<Self> {
-        let invalid = |_| crate::Error::invalid("ridge", format_args!("{text:?}"), format!("use {RIDGE_VALUES}"));
-        if text == "auto" { Ok(Self::Auto) } else { text.parse().map(Self::Fixed).map_err(invalid) }
+        let invalid = |_| {
+            crate::Error::invalid(
+                "ridge",
+                format_args!("{text:?}"),
+                format!("use {RIDGE_VALUES}"),
+            )
+        };
+        if text == "auto" {
+            Ok(Self::Auto)
+        } else {
+            text.parse().map(Self::Fixed).map_err(invalid)
+        }
     }
 }
 

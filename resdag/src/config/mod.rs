@@ -13,15 +13,18 @@ mod wiring;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use blueprint::{Blueprint, Purpose, refuse};
-pub use choices::{Combine, EnsembleFeedback, Learn, Learning, Pooling, Precision, ReadoutInput, Ridge};
+pub use choices::{
+    Combine, EnsembleFeedback, Learn, Learning, Pooling, Precision, ReadoutInput, Ridge,
+};
 pub(crate) use choices::{DELTA, FORGETTING, LEARNING_RATE};
 pub use node::Node;
 pub use presets::{Esn, Network, Ngrc};
 pub(crate) use wiring::Wired;
 
 use crate::{
-    Activation, BackendKind, Boundary, CellKind, Code, Column, Engine, Error, EsnWeights, InputWeights, LeakRate,
-    Model, Parameters, Readouts, Reservoir, Result, RowFn, ScalerKind, Series, TopologyFn, TopologyKind,
+    Activation, BackendKind, Boundary, CellKind, Code, Column, Engine, Error, EsnWeights,
+    InputWeights, LeakRate, Model, Parameters, Readouts, Reservoir, Result, RowFn, ScalerKind,
+    Series, TopologyFn, TopologyKind,
 };
 
 /// The options that cannot differ between the members of an ensemble.
@@ -223,7 +226,14 @@ impl Config {
     /// Names a key that is unknown or whose value is of the wrong kind.
     pub fn from_toml(text: &str) -> Result<Self> {
         let config: Self = toml::from_str(text).map_err(|error| Error::Toml(Box::new(error)))?;
-        Ok(if config.is_automatic() { Self { cell: Some(CellKind::Esn), ..config } } else { config })
+        Ok(if config.is_automatic() {
+            Self {
+                cell: Some(CellKind::Esn),
+                ..config
+            }
+        } else {
+            config
+        })
     }
 
     /// Whether fitting will choose the model.
@@ -237,12 +247,17 @@ impl Config {
     }
 
     pub(crate) fn learns_online(&self) -> bool {
-        self.learning.is_some_and(|learning| learning != Learning::Ridge)
+        self.learning
+            .is_some_and(|learning| learning != Learning::Ridge)
     }
 
     /// Drops the supplied weights, which a model holds anyway. Returns whether there were any.
     pub(crate) fn take_weights(&mut self) -> bool {
-        let of_nodes = self.nodes.iter_mut().flatten().fold(false, |any, node| any | node.options.take_weights());
+        let of_nodes = self
+            .nodes
+            .iter_mut()
+            .flatten()
+            .fold(false, |any, node| any | node.options.take_weights());
         self.weights.take().is_some() | self.custom_topology.take().is_some() | of_nodes
     }
 
@@ -251,7 +266,8 @@ impl Config {
     /// # Errors
     /// If TOML cannot hold a value.
     pub fn to_toml(&self) -> Result<String> {
-        toml::to_string(self).map_err(|error| Error::invalid("an option", error, "TOML cannot hold it"))
+        toml::to_string(self)
+            .map_err(|error| Error::invalid("an option", error, "TOML cannot hold it"))
     }
 
     /// Fits a model to one series, on the default backend.
@@ -259,7 +275,10 @@ impl Config {
     /// # Errors
     /// As [`fit_on`](Self::fit_on).
     pub fn fit(&self, series: &Series) -> Result<Model> {
-        self.fit_on(std::slice::from_ref(series), &BackendKind::default().engine()?)
+        self.fit_on(
+            std::slice::from_ref(series),
+            &BackendKind::default().engine()?,
+        )
     }
 
     /// Fits one model to separate series, which may differ in length. Each starts from the zero state.

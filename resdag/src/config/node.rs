@@ -41,7 +41,13 @@ impl Node {
     /// A node with default options.
     pub fn new(name: &str, kind: impl ToString, inputs: &[&str]) -> Self {
         let inputs = inputs.iter().map(|&input| input.into()).collect();
-        Self { name: name.into(), kind: kind.to_string(), inputs, options: Config::default(), custom: None }
+        Self {
+            name: name.into(),
+            kind: kind.to_string(),
+            inputs,
+            options: Config::default(),
+            custom: None,
+        }
     }
 
     /// A name for some of the data's columns.
@@ -53,7 +59,10 @@ impl Node {
     pub fn cell(name: &str, inputs: &[&str], options: impl Into<Config>) -> Self {
         let mut options = options.into();
         let kind = options.cell.take().unwrap_or_default();
-        Self { options, ..Self::new(name, kind, inputs) }
+        Self {
+            options,
+            ..Self::new(name, kind, inputs)
+        }
     }
 
     /// A linear map that is fitted to all the model's outputs, or to some [`columns`](Self::columns).
@@ -63,7 +72,10 @@ impl Node {
 
     /// The user's own cell, which sees scaled values. A model that has one cannot be saved.
     pub fn custom(name: &str, inputs: &[&str], cell: impl Cell<f64> + 'static) -> Self {
-        Self { custom: Some(Code(Arc::new(cell))), ..Self::new(name, "custom", inputs) }
+        Self {
+            custom: Some(Code(Arc::new(cell))),
+            ..Self::new(name, "custom", inputs)
+        }
     }
 
     /// The user's own transform, with the `widths` of its input and its output. A model that has one cannot be saved.
@@ -73,7 +85,14 @@ impl Node {
         widths: [usize; 2],
         function: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
     ) -> Self {
-        Self::custom(name, inputs, Function { widths, function: Code(Arc::new(function)) })
+        Self::custom(
+            name,
+            inputs,
+            Function {
+                widths,
+                function: Code(Arc::new(function)),
+            },
+        )
     }
 
     /// Sets its columns, by name or by number from 1.
@@ -100,7 +119,10 @@ impl Node {
     /// Sets an option of its kind.
     #[must_use]
     pub fn parameter(mut self, name: &str, setting: impl Into<Setting>) -> Self {
-        self.options.parameters.0.insert(name.into(), setting.into());
+        self.options
+            .parameters
+            .0
+            .insert(name.into(), setting.into());
         self
     }
 }
@@ -118,10 +140,24 @@ impl<'de> Deserialize<'de> for Node {
             options: toml::Table,
         }
 
-        let Written { name, kind, inputs, options } = Written::deserialize(deserializer)?;
+        let Written {
+            name,
+            kind,
+            inputs,
+            options,
+        } = Written::deserialize(deserializer)?;
         let options = options.try_into().map_err(|error: toml::de::Error| {
-            de::Error::custom(format_args!("node {name:?}: {}", error.to_string().trim_end().replace('\n', " ")))
+            de::Error::custom(format_args!(
+                "node {name:?}: {}",
+                error.to_string().trim_end().replace('\n', " ")
+            ))
         })?;
-        Ok(Self { name, kind, inputs, options, custom: None })
+        Ok(Self {
+            name,
+            kind,
+            inputs,
+            options,
+            custom: None,
+        })
     }
 }

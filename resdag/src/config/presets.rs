@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use resdag_core::random::Stream;
 
-use super::{Combine, Config, EnsembleFeedback, Learn, Learning, Node, Pooling, Precision, ReadoutInput, Ridge};
+use super::{
+    Combine, Config, EnsembleFeedback, Learn, Learning, Node, Pooling, Precision, ReadoutInput,
+    Ridge,
+};
 use crate::{
-    Activation, BackendKind, CellKind, Code, Column, Engine, EsnWeights, InputWeights, LeakRate, Model, Reservoir,
-    Result, ScalerKind, Series, Setting, TopologyKind, Weights,
+    Activation, BackendKind, CellKind, Code, Column, Engine, EsnWeights, InputWeights, LeakRate,
+    Model, Reservoir, Result, ScalerKind, Series, Setting, TopologyKind, Weights,
 };
 
 macro_rules! setters {
@@ -155,12 +158,25 @@ preset! {
 impl Esn {
     /// A dense reservoir of `units` units at spectral radius 0.9.
     pub fn new(units: usize) -> Self {
-        Self { config: Config { cell: Some(CellKind::Esn), units: Some(units), ..Config::default() }, engine: None }
+        Self {
+            config: Config {
+                cell: Some(CellKind::Esn),
+                units: Some(units),
+                ..Config::default()
+            },
+            engine: None,
+        }
     }
 
     /// Any kind of recurrent cell in place of the leaky one, with its defaults.
     pub fn of(cell: CellKind) -> Self {
-        Self { config: Config { cell: Some(cell), ..Config::default() }, engine: None }
+        Self {
+            config: Config {
+                cell: Some(cell),
+                ..Config::default()
+            },
+            engine: None,
+        }
     }
 
     /// With every other entry of the state squared for the readout (Pathak et al. 2018).
@@ -170,7 +186,9 @@ impl Esn {
 
     /// With the state to this power for the readout.
     pub fn power_augmented(units: usize, exponent: f64) -> Self {
-        Self::new(units).readout_input(ReadoutInput::Power).parameter("exponent", exponent)
+        Self::new(units)
+            .readout_input(ReadoutInput::Power)
+            .parameter("exponent", exponent)
     }
 
     /// A stack of `layers` reservoirs, all of which the readout sees (Gallicchio et al. 2017).
@@ -180,7 +198,10 @@ impl Esn {
 
     /// A reservoir that corrects the user's approximate model (Pathak et al. 2018, Chaos). That takes a row of the
     /// feedback and the drivers, and writes the next row of the feedback, all in the data's units.
-    pub fn hybrid(units: usize, physical_model: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static) -> Self {
+    pub fn hybrid(
+        units: usize,
+        physical_model: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
+    ) -> Self {
         let mut esn = Self::new(units);
         esn.config.physical_model = Some(Code(Arc::new(physical_model)));
         esn
@@ -235,7 +256,13 @@ preset! {
 impl Ngrc {
     /// Two taps, one step apart, and degree 2.
     pub fn new() -> Self {
-        Self { config: Config { cell: Some(CellKind::Ngrc), ..Config::default() }, engine: None }
+        Self {
+            config: Config {
+                cell: Some(CellKind::Ngrc),
+                ..Config::default()
+            },
+            engine: None,
+        }
     }
 
     setters!(delays: usize, stride: usize, degree: usize, cumulative: bool, no_constant: bool, no_linear: bool);
@@ -270,6 +297,12 @@ preset! {
 impl Network {
     /// The graph of these nodes.
     pub fn new(nodes: impl IntoIterator<Item = Node>) -> Self {
-        Self { config: Config { nodes: Some(nodes.into_iter().collect()), ..Config::default() }, engine: None }
+        Self {
+            config: Config {
+                nodes: Some(nodes.into_iter().collect()),
+                ..Config::default()
+            },
+            engine: None,
+        }
     }
 }

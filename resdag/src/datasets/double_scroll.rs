@@ -28,7 +28,16 @@ pub struct DoubleScroll {
 
 impl Default for DoubleScroll {
     fn default() -> Self {
-        Self { r1: 1.2, r2: 3.44, r4: 0.193, ir: 4.5e-05, beta: 11.6, dt: 0.25, discard: 1_000, seed: 0 }
+        Self {
+            r1: 1.2,
+            r2: 3.44,
+            r4: 0.193,
+            ir: 4.5e-05,
+            beta: 11.6,
+            dt: 0.25,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -38,12 +47,23 @@ impl DoubleScroll {
     /// # Errors
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { r1, r2, r4, ir, beta, dt, discard, seed } = *self;
+        let Self {
+            r1,
+            r2,
+            r4,
+            ir,
+            beta,
+            dt,
+            discard,
+            seed,
+        } = *self;
         if dt > 1e4 {
             return Err(crate::Error::invalid("dt", dt, "use at most 10,000"));
         }
-        let (mut point, parts) =
-            (super::perturbed([0.379_265_45, 0.058_339, -0.081_676_91], seed), (dt / LONGEST_STEP).ceil());
+        let (mut point, parts) = (
+            super::perturbed([0.379_265_45, 0.058_339, -0.081_676_91], seed),
+            (dt / LONGEST_STEP).ceil(),
+        );
         let slope = |_, [v1, v2, i]: [f64; 3]| {
             let current = (v1 - v2) / r2 + ir * (beta * (v1 - v2)).sinh();
             [v1 / r1 - current, current - i, v2 - r4 * i]

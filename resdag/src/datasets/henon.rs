@@ -16,7 +16,12 @@ pub struct Henon {
 
 impl Default for Henon {
     fn default() -> Self {
-        Self { a: 1.4, b: 0.3, discard: 1_000, seed: 0 }
+        Self {
+            a: 1.4,
+            b: 0.3,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -26,7 +31,12 @@ impl Henon {
     /// # Errors
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { a, b, discard, seed } = *self;
+        let Self {
+            a,
+            b,
+            discard,
+            seed,
+        } = *self;
         let mut point = super::perturbed([0.0; 2], seed);
         let next = |row: &mut [f64]| {
             point = [1.0 - a * point[0] * point[0] + point[1], b * point[0]];

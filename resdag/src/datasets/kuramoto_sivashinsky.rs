@@ -28,7 +28,13 @@ pub struct KuramotoSivashinsky {
 
 impl Default for KuramotoSivashinsky {
     fn default() -> Self {
-        Self { length: 22.0, points: 64, dt: 0.25, discard: 1_000, seed: 0 }
+        Self {
+            length: 22.0,
+            points: 64,
+            dt: 0.25,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -38,11 +44,18 @@ impl KuramotoSivashinsky {
     /// # Errors
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { length, points, dt, discard, seed } = *self;
+        let Self {
+            length,
+            points,
+            dt,
+            discard,
+            seed,
+        } = *self;
         super::check_positive("dt", dt)?;
         super::check_positive("length", length)?;
         let wave = |point: usize| (TAU * point as f64 / points as f64).sin_cos();
-        let mut field = super::perturbed_field(points, seed, |point| wave(point).1 * (1.0 + wave(point).0))?;
+        let mut field =
+            super::perturbed_field(points, seed, |point| wave(point).1 * (1.0 + wave(point).0))?;
         // The mean never changes, and any but 0 would make the pattern drift.
         let mean = field.iter().sum::<f64>() / points as f64;
         field.iter_mut().for_each(|value| *value -= mean);
@@ -73,7 +86,12 @@ struct Solver {
 impl Solver {
     fn new(points: usize, length: f64, dt: f64) -> Self {
         let mode = |index: usize| {
-            let k = TAU / length * if 2 * index > points { index as f64 - points as f64 } else { index as f64 };
+            let k = TAU / length
+                * if 2 * index > points {
+                    index as f64 - points as f64
+                } else {
+                    index as f64
+                };
             let (linear, mut weights) = (dt * (k * k - k.powi(4)), [0.0; 4]);
             for point in 0..CONTOUR_POINTS {
                 let z = linear + Complex64::cis(PI * (point as f64 + 0.5) / CONTOUR_POINTS as f64);
@@ -91,7 +109,11 @@ impl Solver {
             }
             // The highest mode of an even grid has no slope at the points.
             let slope = Complex64::new(0.0, if 2 * index == points { 0.0 } else { -0.5 * k });
-            Mode { half: (linear / 2.0).exp(), slope, weights }
+            Mode {
+                half: (linear / 2.0).exp(),
+                slope,
+                weights,
+            }
         };
         let mut planner = FftPlanner::new();
         Self {
@@ -104,9 +126,15 @@ impl Solver {
     fn nonlinear(&self, spectrum: &[Complex64]) -> Vec<Complex64> {
         let mut values = spectrum.to_vec();
         self.inverse.process(&mut values);
-        values.iter_mut().for_each(|value| *value = (value.re / spectrum.len() as f64).powi(2).into());
+        values
+            .iter_mut()
+            .for_each(|value| *value = (value.re / spectrum.len() as f64).powi(2).into());
         self.forward.process(&mut values);
-        values.iter().zip(&self.modes).map(|(value, mode)| value * mode.slope).collect()
+        values
+            .iter()
+            .zip(&self.modes)
+            .map(|(value, mode)| value * mode.slope)
+            .collect()
     }
 
     /// Starting from real values each time keeps an imaginary part from growing out of rounding.
@@ -114,17 +142,32 @@ impl Solver {
         let mut v = Vec::from_iter(field.iter().map(Complex64::from));
         self.forward.process(&mut v);
         let each = |value: &dyn Fn(usize, &Mode) -> Complex64| {
-            Vec::from_iter(self.modes.iter().enumerate().map(|(at, mode)| value(at, mode)))
+            Vec::from_iter(
+                self.modes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, mode)| value(at, mode)),
+            )
         };
         let nv = self.nonlinear(&v);
         let a = each(&|at, mode| mode.half * v[at] + mode.weights[0] * nv[at]);
         let na = self.nonlinear(&a);
-        let nb = self.nonlinear(&each(&|at, mode| mode.half * v[at] + mode.weights[0] * na[at]));
-        let nc = self.nonlinear(&each(&|at, mode| mode.half * a[at] + mode.weights[0] * (2.0 * nb[at] - nv[at])));
+        let nb = self.nonlinear(&each(&|at, mode| {
+            mode.half * v[at] + mode.weights[0] * na[at]
+        }));
+        let nc = self.nonlinear(&each(&|at, mode| {
+            mode.half * a[at] + mode.weights[0] * (2.0 * nb[at] - nv[at])
+        }));
         let mut next = each(&|at, Mode { half, weights, .. }| {
-            half * half * v[at] + weights[1] * nv[at] + 2.0 * weights[2] * (na[at] + nb[at]) + weights[3] * nc[at]
+            half * half * v[at]
+                + weights[1] * nv[at]
+                + 2.0 * weights[2] * (na[at] + nb[at])
+                + weights[3] * nc[at]
         });
         self.inverse.process(&mut next);
-        field.iter_mut().zip(&next).for_each(|(value, next)| *value = next.re / v.len() as f64);
+        field
+            .iter_mut()
+            .zip(&next)
+            .for_each(|(value, next)| *value = next.re / v.len() as f64);
     }
 }

@@ -14,7 +14,11 @@ pub struct Logistic {
 
 impl Default for Logistic {
     fn default() -> Self {
-        Self { r: 3.9, discard: 1_000, seed: 0 }
+        Self {
+            r: 3.9,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 

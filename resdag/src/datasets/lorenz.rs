@@ -20,7 +20,14 @@ pub struct Lorenz {
 
 impl Default for Lorenz {
     fn default() -> Self {
-        Self { sigma: 10.0, rho: 28.0, beta: 8.0 / 3.0, dt: 0.02, discard: 1_000, seed: 0 }
+        Self {
+            sigma: 10.0,
+            rho: 28.0,
+            beta: 8.0 / 3.0,
+            dt: 0.02,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -33,7 +40,16 @@ impl Lorenz {
     /// # Errors
     /// If `dt` is not above 0, the integration overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { sigma, rho, beta, dt, discard, seed } = *self;
-        super::flow(dt, seed, (discard, steps), |[x, y, z]| [sigma * (y - x), x * (rho - z) - y, x * y - beta * z])
+        let Self {
+            sigma,
+            rho,
+            beta,
+            dt,
+            discard,
+            seed,
+        } = *self;
+        super::flow(dt, seed, (discard, steps), |[x, y, z]| {
+            [sigma * (y - x), x * (rho - z) - y, x * y - beta * z]
+        })
     }
 }

@@ -18,7 +18,13 @@ pub struct Lorenz96 {
 
 impl Default for Lorenz96 {
     fn default() -> Self {
-        Self { points: 36, forcing: 8.0, dt: 0.01, discard: 1_000, seed: 0 }
+        Self {
+            points: 36,
+            forcing: 8.0,
+            dt: 0.01,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -28,15 +34,29 @@ impl Lorenz96 {
     /// # Errors
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { points, forcing, dt, discard, seed } = *self;
+        let Self {
+            points,
+            forcing,
+            dt,
+            discard,
+            seed,
+        } = *self;
         super::check_positive("dt", dt)?;
         let mut point = super::perturbed_field(points, seed, |_| forcing)?;
         let mut scratch = vec![0.0; 3 * points];
         super::record(points, ("dt", dt), (discard, steps), |row| {
             runge_kutta::step(&mut point, dt, &mut scratch, |_, x, slope| {
-                let at = |index: usize| x[if index < points { index } else { index - points }];
-                (0..points)
-                    .for_each(|i| slope[i] = (at(i + 1) - at(i + points - 2)) * at(i + points - 1) - x[i] + forcing);
+                let at = |index: usize| {
+                    x[if index < points {
+                        index
+                    } else {
+                        index - points
+                    }]
+                };
+                (0..points).for_each(|i| {
+                    slope[i] =
+                        (at(i + 1) - at(i + points - 2)) * at(i + points - 1) - x[i] + forcing
+                });
             });
             row.copy_from_slice(&point);
         })

@@ -30,7 +30,15 @@ pub struct MackeyGlass {
 
 impl Default for MackeyGlass {
     fn default() -> Self {
-        Self { tau: 17.0, beta: 0.2, gamma: 0.1, n: 10.0, dt: 1.0, discard: 1_000, seed: 0 }
+        Self {
+            tau: 17.0,
+            beta: 0.2,
+            gamma: 0.1,
+            n: 10.0,
+            dt: 1.0,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -40,19 +48,35 @@ impl MackeyGlass {
     /// # Errors
     /// If `dt` or `tau` is not above 0, the integration overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { tau, beta, gamma, n, dt, discard, seed } = *self;
+        let Self {
+            tau,
+            beta,
+            gamma,
+            n,
+            dt,
+            discard,
+            seed,
+        } = *self;
         check_positive("dt", dt)?;
         check_positive("tau", tau)?;
         let steps_in_a_row = (dt / LONGEST_STEP.min(tau / 2.0)).ceil();
         if steps_in_a_row > MOST_STEPS_IN_A_ROW {
-            return Err(Error::invalid("dt", dt, "use a step that is less far above tau"));
+            return Err(Error::invalid(
+                "dt",
+                dt,
+                "use a step that is less far above tau",
+            ));
         }
         let step = dt / steps_in_a_row;
         let lag = tau / step;
 
         // A ring of the value and the slope at each of the last steps.
         let mut past = Vec::new();
-        reserve(&mut past, 2.0 * (lag + 3.0), format!("a delay of {lag:.0} integration steps"))?;
+        reserve(
+            &mut past,
+            2.0 * (lag + 3.0),
+            format!("a delay of {lag:.0} integration steps"),
+        )?;
         let slots = lag as usize + 3;
         past.resize(2 * slots, 0.0);
         let [start] = perturbed([1.2], seed);
@@ -60,9 +84,17 @@ impl MackeyGlass {
         let mut advance = || {
             let slope = |past: &[f64], part: f64, x: f64| {
                 let time = now as f64 + part - lag;
-                let at = |index: usize| (past[2 * (index % slots)], step * past[2 * (index % slots) + 1]);
-                let delayed =
-                    if time <= 0.0 { start } else { hermite(at(time as usize), at(time as usize + 1), time.fract()) };
+                let at = |index: usize| {
+                    (
+                        past[2 * (index % slots)],
+                        step * past[2 * (index % slots) + 1],
+                    )
+                };
+                let delayed = if time <= 0.0 {
+                    start
+                } else {
+                    hermite(at(time as usize), at(time as usize + 1), time.fract())
+                };
                 beta * delayed / (1.0 + delayed.powf(n)) - gamma * x
             };
             (past[2 * (now % slots)], past[2 * (now % slots) + 1]) = (x, slope(&past, 0.0, x));
@@ -70,7 +102,9 @@ impl MackeyGlass {
             now += 1;
             x
         };
-        sample(["x"], dt, (discard, steps), || [(0..steps_in_a_row as usize).fold(start, |_, _| advance())])
+        sample(["x"], dt, (discard, steps), || {
+            [(0..steps_in_a_row as usize).fold(start, |_, _| advance())]
+        })
     }
 }
 

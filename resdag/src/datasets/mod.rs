@@ -40,24 +40,44 @@ fn perturbed_field(points: usize, seed: u64, start: impl Fn(usize) -> f64) -> Re
         return Err(Error::invalid("points", points, "use 4 to 10 million"));
     }
     let mut stream = Stream::new(seed, "start", 0);
-    Ok((0..points).map(|point| start(point) + PERTURBATION * stream.normal()).collect())
+    Ok((0..points)
+        .map(|point| start(point) + PERTURBATION * stream.normal())
+        .collect())
 }
 
 /// One step of the classical Runge–Kutta method. `slope` takes the part of the step that has passed, and the point.
-fn runge_kutta<const N: usize>(point: [f64; N], dt: f64, slope: impl Fn(f64, [f64; N]) -> [f64; N]) -> [f64; N] {
+fn runge_kutta<const N: usize>(
+    point: [f64; N],
+    dt: f64,
+    slope: impl Fn(f64, [f64; N]) -> [f64; N],
+) -> [f64; N] {
     let (mut point, mut scratch) = (point, [[0.0; N]; 3]);
-    crate::runge_kutta::step(&mut point, dt, scratch.as_flattened_mut(), |part, at, along| {
-        along.copy_from_slice(&slope(part, std::array::from_fn(|i| at[i])));
-    });
+    crate::runge_kutta::step(
+        &mut point,
+        dt,
+        scratch.as_flattened_mut(),
+        |part, at, along| {
+            along.copy_from_slice(&slope(part, std::array::from_fn(|i| at[i])));
+        },
+    );
     point
 }
 
 fn check_positive(field: &'static str, value: f64) -> Result<()> {
-    if value.is_finite() && value > 0.0 { Ok(()) } else { Err(Error::invalid(field, value, "use a value above 0")) }
+    if value.is_finite() && value > 0.0 {
+        Ok(())
+    } else {
+        Err(Error::invalid(field, value, "use a value above 0"))
+    }
 }
 
 fn reserve(values: &mut Vec<f64>, count: f64, what: String) -> Result<()> {
-    Ok(values.try_reserve_exact(count as usize).map_err(|_| resdag_core::Error::Memory { what, bytes: 8.0 * count })?)
+    Ok(values
+        .try_reserve_exact(count as usize)
+        .map_err(|_| resdag_core::Error::Memory {
+            what,
+            bytes: 8.0 * count,
+        })?)
 }
 
 /// `steps` rows that `next` writes, after `discard` that are dropped. `suspect` is the option to blame for an overflow.
@@ -68,7 +88,11 @@ fn record(
     mut next: impl FnMut(&mut [f64]),
 ) -> Result<Series> {
     let mut values = Vec::new();
-    reserve(&mut values, (steps as f64 + 1.0) * width as f64, format!("{steps} steps"))?;
+    reserve(
+        &mut values,
+        (steps as f64 + 1.0) * width as f64,
+        format!("{steps} steps"),
+    )?;
     for step in 0..discard.saturating_add(steps) {
         let start = values.len();
         values.resize(start + width, 0.0);
@@ -97,7 +121,12 @@ fn sample<const N: usize>(
 }
 
 /// A three-dimensional flow from near (1, 1, 1), with one Runge–Kutta step for each row.
-fn flow(dt: f64, seed: u64, rows: (usize, usize), slope: impl Fn([f64; 3]) -> [f64; 3]) -> Result<Series> {
+fn flow(
+    dt: f64,
+    seed: u64,
+    rows: (usize, usize),
+    slope: impl Fn([f64; 3]) -> [f64; 3],
+) -> Result<Series> {
     let mut point = perturbed([1.0; 3], seed);
     sample(["x", "y", "z"], dt, rows, || {
         point = runge_kutta(point, dt, |_, point| slope(point));

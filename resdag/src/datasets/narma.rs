@@ -29,7 +29,15 @@ pub struct Narma {
 
 impl Default for Narma {
     fn default() -> Self {
-        Self { order: 10, a: 0.3, b: 0.05, c: 1.5, d: 0.1, discard: 200, seed: 0 }
+        Self {
+            order: 10,
+            a: 0.3,
+            b: 0.05,
+            c: 1.5,
+            d: 0.1,
+            discard: 200,
+            seed: 0,
+        }
     }
 }
 
@@ -40,18 +48,34 @@ impl Narma {
     /// # Errors
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { order, a, b, c, d, discard, seed } = *self;
+        let Self {
+            order,
+            a,
+            b,
+            c,
+            d,
+            discard,
+            seed,
+        } = *self;
         if !(1..=1_000).contains(&order) {
             return Err(Error::invalid("order", order, "use 1 to 1000"));
         }
         let (mut stream, total) = (Stream::new(seed, "input", 0), discard.saturating_add(steps));
         let mut values = Vec::new();
-        super::reserve(&mut values, 2.0 * (total as f64 + order as f64), format!("{steps} steps"))?;
+        super::reserve(
+            &mut values,
+            2.0 * (total as f64 + order as f64),
+            format!("{steps} steps"),
+        )?;
         values.resize(2 * order, 0.0);
         let mut retries = 0;
         while values.len() < 2 * (order + total) {
             let past = &values[values.len() - 2 * order..];
-            let (u, y, sum) = (past[past.len() - 2], past[past.len() - 1], past[1..].iter().step_by(2).sum::<f64>());
+            let (u, y, sum) = (
+                past[past.len() - 2],
+                past[past.len() - 1],
+                past[1..].iter().step_by(2).sum::<f64>(),
+            );
             let next = a * y + b * y * sum + c * u * past[0] + d;
             if next.abs() < RUNAWAY {
                 values.extend([0.5 * stream.unit(), next]);
@@ -59,7 +83,11 @@ impl Narma {
                 retries += 1;
                 values.truncate(values.len().saturating_sub(2 * RETRIED_ROWS).max(2 * order));
             } else {
-                return Err(Error::invalid("order", order, "the series keeps running away; lower a or b"));
+                return Err(Error::invalid(
+                    "order",
+                    order,
+                    "the series keeps running away; lower a or b",
+                ));
             }
         }
         Series::new(values.split_off(2 * (order + discard)), 2)?.with_names(["u", "y"])

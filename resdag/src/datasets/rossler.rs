@@ -20,7 +20,14 @@ pub struct Rossler {
 
 impl Default for Rossler {
     fn default() -> Self {
-        Self { a: 0.2, b: 0.2, c: 5.7, dt: 0.05, discard: 1_000, seed: 0 }
+        Self {
+            a: 0.2,
+            b: 0.2,
+            c: 5.7,
+            dt: 0.05,
+            discard: 1_000,
+            seed: 0,
+        }
     }
 }
 
@@ -33,7 +40,16 @@ impl Rossler {
     /// # Errors
     /// If `dt` is not above 0, the integration overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
-        let Self { a, b, c, dt, discard, seed } = *self;
-        super::flow(dt, seed, (discard, steps), |[x, y, z]| [-y - z, x + a * y, b + z * (x - c)])
+        let Self {
+            a,
+            b,
+            c,
+            dt,
+            discard,
+            seed,
+        } = *self;
+        super::flow(dt, seed, (discard, steps), |[x, y, z]| {
+            [-y - z, x + a * y, b + z * (x - c)]
+        })
     }
 }

@@ -17,7 +17,11 @@ pub struct Sines {
 
 impl Default for Sines {
     fn default() -> Self {
-        Self { waves: 8, dt: 1.0, discard: 0 }
+        Self {
+            waves: 8,
+            dt: 1.0,
+            discard: 0,
+        }
     }
 }
 
@@ -28,12 +32,18 @@ impl Sines {
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
         let Self { waves, dt, discard } = *self;
-        let rates =
-            RATES.get(..waves).filter(|_| waves > 0).ok_or_else(|| Error::invalid("waves", waves, "use 1 to 8"))?;
+        let rates = RATES
+            .get(..waves)
+            .filter(|_| waves > 0)
+            .ok_or_else(|| Error::invalid("waves", waves, "use 1 to 8"))?;
         let mut row = -1.0;
         super::sample(["x"], dt, (discard, steps), || {
             row += 1.0;
-            [rates.iter().map(|rate| (rate * row * dt).sin()).sum::<f64>() / waves as f64]
+            [rates
+                .iter()
+                .map(|rate| (rate * row * dt).sin())
+                .sum::<f64>()
+                / waves as f64]
         })
     }
 }

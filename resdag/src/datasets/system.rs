@@ -58,12 +58,20 @@ impl System {
         let mut fields = self.defaults();
         let names = Vec::from_iter(fields.keys().cloned()).join(", ");
         for (name, setting) in &settings.0 {
-            let refusal = |cure| Error::invalid("a setting", format_args!("{name} = {setting}"), cure);
-            let field = fields.get_mut(name).ok_or_else(|| refusal(format!("{self} has only {names}")))?;
+            let refusal =
+                |cure| Error::invalid("a setting", format_args!("{name} = {setting}"), cure);
+            let field = fields
+                .get_mut(name)
+                .ok_or_else(|| refusal(format!("{self} has only {names}")))?;
             // A seed may be beyond what a setting holds as a number.
-            *field = setting.to_string().parse().map_err(|_| refusal("use a finite number".into()))?;
-            serde_json::from_value::<G>(fields.clone().into()).map_err(|error| refusal(error.to_string()))?;
+            *field = setting
+                .to_string()
+                .parse()
+                .map_err(|_| refusal("use a finite number".into()))?;
+            serde_json::from_value::<G>(fields.clone().into())
+                .map_err(|error| refusal(error.to_string()))?;
         }
-        serde_json::from_value(fields.into()).map_err(|error| Error::invalid("a setting", error, "use its default"))
+        serde_json::from_value(fields.into())
+            .map_err(|error| Error::invalid("a setting", error, "use its default"))
     }
 }

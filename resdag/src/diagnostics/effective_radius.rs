@@ -26,12 +26,16 @@ impl Reservoir {
     /// # Errors
     /// If the series lacks a column, is empty or not finite, or a radius cannot be found.
     pub fn effective_spectral_radius(&self, series: &Series) -> Result<Option<f64>> {
-        let esn = self
-            .graph
-            .nodes()
-            .iter()
-            .find_map(|node| if let NodeKind::Esn(spec) = &node.spec.kind { Some((node, spec)) } else { None });
-        let Some((node, spec)) = esn else { return Ok(None) };
+        let esn = self.graph.nodes().iter().find_map(|node| {
+            if let NodeKind::Esn(spec) = &node.spec.kind {
+                Some((node, spec))
+            } else {
+                None
+            }
+        });
+        let Some((node, spec)) = esn else {
+            return Ok(None);
+        };
         let (recurrent, engine) = (node.arrays.matrix("weight_hh")?, self.graph.engine());
         let (cell, rows) = (
             self.graph.cell_for(std::slice::from_ref(&node.spec.name))?,
@@ -40,27 +44,47 @@ impl Reservoir {
         let (length, units) = (rows.lengths()[0], spec.units);
         resdag_core::Error::check_positive("the number of rows", length)?;
         let count = SAMPLES.min(length);
-        let places: Vec<Place> =
-            (1..=count).map(|index| Place { series: 0, row: index * length / count - 1 }).collect();
+        let places: Vec<Place> = (1..=count)
+            .map(|index| Place {
+                series: 0,
+                row: index * length / count - 1,
+            })
+            .collect();
 
-        let radii = engine.map(starts_at(&cell, &rows, &places, engine)?, |start, engine| {
-            let mut runner = Runner::new(cell.clone(), 1);
-            start.state.iter().try_for_each(|state| runner.set_state(0, state))?;
-            let before = runner.state(0).split_off(self.graph.state_before(&node.spec.name));
-            rows.write(start.place, runner.input_and_output().0, 1);
-            runner.advance(Team::alone());
-            let row = |(unit, &leak): (usize, &f64)| {
-                let activated = before[unit] + (runner.output()[unit] - before[unit]) / leak.max(f64::MIN_POSITIVE);
-                let gain = leak * slope(spec.activation, activated) * recurrent.scale();
-                recurrent.row(unit).map(move |(column, value)| (unit, column, gain * value)).chain([(
-                    unit,
-                    unit,
-                    1.0 - leak,
-                )])
-            };
-            let entries = (0..units).zip(spec.leak_rate.rates().iter().cycle()).flat_map(row);
-            spectral::radius(&Weights::from_triplets(units, units, entries)?, engine)
-        });
-        Ok(Some(radii.into_iter().sum::<resdag_core::Result<f64>>().map_err(Error::from_run)? / count as f64))
+        let radii = engine.map(
+            starts_at(&cell, &rows, &places, engine)?,
+            |start, engine| {
+                let mut runner = Runner::new(cell.clone(), 1);
+                start
+                    .state
+                    .iter()
+                    .try_for_each(|state| runner.set_state(0, state))?;
+                let before = runner
+                    .state(0)
+                    .split_off(self.graph.state_before(&node.spec.name));
+                rows.write(start.place, runner.input_and_output().0, 1);
+                runner.advance(Team::alone());
+                let row = |(unit, &leak): (usize, &f64)| {
+                    let activated = before[unit]
+                        + (runner.output()[unit] - before[unit]) / leak.max(f64::MIN_POSITIVE);
+                    let gain = leak * slope(spec.activation, activated) * recurrent.scale();
+                    recurrent
+                        .row(unit)
+                        .map(move |(column, value)| (unit, column, gain * value))
+                        .chain([(unit, unit, 1.0 - leak)])
+                };
+                let entries = (0..units)
+                    .zip(spec.leak_rate.rates().iter().cycle())
+                    .flat_map(row);
+                spectral::radius(&Weights::from_triplets(units, units, entries)?, engine)
+            },
+        );
+        Ok(Some(
+            radii
+                .into_iter()
+                .sum::<resdag_core::Result<f64>>()
+                .map_err(Error::from_run)?
+                / count as f64,
+        ))
     }
 }

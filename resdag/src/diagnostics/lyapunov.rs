@@ -19,7 +19,11 @@ pub struct LyapunovOptions {
 
 impl Default for LyapunovOptions {
     fn default() -> Self {
-        Self { exponents: None, steps: 20_000, dt: 1.0 }
+        Self {
+            exponents: None,
+            steps: 20_000,
+            dt: 1.0,
+        }
     }
 }
 
@@ -52,8 +56,16 @@ impl Model {
     ///
     /// # Errors
     /// If an option is out of range, the model has drivers or targets, or the run overflows.
-    pub fn lyapunov_spectrum(&self, history: &Series, options: &LyapunovOptions) -> Result<Vec<f64>> {
-        let (cell, encoding, engine) = (&self.cell, &self.reservoir().encoding, self.reservoir().graph.engine());
+    pub fn lyapunov_spectrum(
+        &self,
+        history: &Series,
+        options: &LyapunovOptions,
+    ) -> Result<Vec<f64>> {
+        let (cell, encoding, engine) = (
+            &self.cell,
+            &self.reservoir().encoding,
+            self.reservoir().graph.engine(),
+        );
         let history = &*self.prepared(history, history.len())?;
         if !encoding.columns.drivers.is_empty() {
             return Err(Error::Inapplicable {
@@ -69,26 +81,55 @@ impl Model {
         let count = options.exponents.unwrap_or(width.clamp(3, 16)).min(size);
         resdag_core::Error::check_positive("exponents", count)?;
         resdag_core::Error::check_positive("steps", options.steps)?;
-        engine.check_memory(format_args!("{count} Lyapunov exponents"), 64.0 * count as f64 * size as f64)?;
+        engine.check_memory(
+            format_args!("{count} Lyapunov exponents"),
+            64.0 * count as f64 * size as f64,
+        )?;
 
         let rows = encoding.rows(std::slice::from_ref(history), false)?;
-        let place = Place { series: 0, row: history.len() - 1 };
-        let state = starts_at(cell, &rows, &[place], engine)?.swap_remove(0).state;
-        let mut point = [vec![0.0; width], state.unwrap_or_else(|| vec![0.0; size - width])].concat();
+        let place = Place {
+            series: 0,
+            row: history.len() - 1,
+        };
+        let state = starts_at(cell, &rows, &[place], engine)?
+            .swap_remove(0)
+            .state;
+        let mut point = [
+            vec![0.0; width],
+            state.unwrap_or_else(|| vec![0.0; size - width]),
+        ]
+        .concat();
         rows.write(place, &mut point, 1);
 
         // Small enough to be linear, and large enough to stand out from rounding.
         let (lanes, distance) = (count + 1, cell.precision().powf(0.4));
         let mut runner = Runner::new(cell.clone(), lanes);
-        let mut directions =
-            DMatrix::from_vec(size, count, Stream::new(0, "lyapunov", 0).normals(size * count)).qr().q();
+        let mut directions = DMatrix::from_vec(
+            size,
+            count,
+            Stream::new(0, "lyapunov", 0).normals(size * count),
+        )
+        .qr()
+        .q();
         let (mut sums, steps) = (vec![0.0; count], options.steps.saturating_add(TRANSIENT));
         Team::scope(engine.threads(), cell.cost(lanes), steps, |team| {
             for step in 0..steps {
                 for lane in 0..lanes {
-                    let offset = |at: usize| if lane < count { distance * directions[(at, lane)] } else { 0.0 };
-                    let moved: Vec<f64> = point.iter().enumerate().map(|(at, value)| value + offset(at)).collect();
-                    runner.set_state(lane, &moved[width..]).map_err(Error::from_run)?;
+                    let offset = |at: usize| {
+                        if lane < count {
+                            distance * directions[(at, lane)]
+                        } else {
+                            0.0
+                        }
+                    };
+                    let moved: Vec<f64> = point
+                        .iter()
+                        .enumerate()
+                        .map(|(at, value)| value + offset(at))
+                        .collect();
+                    runner
+                        .set_state(lane, &moved[width..])
+                        .map_err(Error::from_run)?;
                     runner
                         .input_and_output()
                         .0
@@ -97,11 +138,19 @@ impl Model {
                         .for_each(|(slots, value)| slots[lane] = value);
                 }
                 runner.advance(team);
-                let point_of =
-                    |lane| runner.output().chunks_exact(lanes).map(move |slots| slots[lane]).chain(runner.state(lane));
+                let point_of = |lane| {
+                    runner
+                        .output()
+                        .chunks_exact(lanes)
+                        .map(move |slots| slots[lane])
+                        .chain(runner.state(lane))
+                };
                 point = point_of(count).collect();
-                let gaps = (0..count)
-                    .flat_map(|lane| point_of(lane).zip(&point).map(|(moved, main)| (moved - main) / distance));
+                let gaps = (0..count).flat_map(|lane| {
+                    point_of(lane)
+                        .zip(&point)
+                        .map(|(moved, main)| (moved - main) / distance)
+                });
                 let gaps = DMatrix::from_vec(size, count, gaps.collect());
                 resdag_core::Error::check_finite("", &gaps).map_err(Error::from_run)?;
                 let (turned, growth) = gaps.qr().unpack();
@@ -115,6 +164,9 @@ impl Model {
             Ok::<(), Error>(())
         })?;
         sums.sort_by(|a, b| b.total_cmp(a));
-        Ok(sums.into_iter().map(|sum| sum / (options.steps as f64 * options.dt)).collect())
+        Ok(sums
+            .into_iter()
+            .map(|sum| sum / (options.steps as f64 * options.dt))
+            .collect())
     }
 }

@@ -45,7 +45,11 @@ pub(crate) enum Task {
 
 /// What messages call one of several series.
 pub(crate) fn label(series: &[Series], index: usize) -> String {
-    series[index].label_or(if series.len() == 1 { "the series".into() } else { format!("series {}", index + 1) })
+    series[index].label_or(if series.len() == 1 {
+        "the series".into()
+    } else {
+        format!("series {}", index + 1)
+    })
 }
 
 impl Encoding {
@@ -59,7 +63,12 @@ impl Encoding {
         Self::fit_columns(config, series, true, ranks)
     }
 
-    fn fit_columns(config: &Config, series: &[Series], is_pooled: bool, ranks: &Ranks) -> Result<Self> {
+    fn fit_columns(
+        config: &Config,
+        series: &[Series],
+        is_pooled: bool,
+        ranks: &Ranks,
+    ) -> Result<Self> {
         resdag_core::Error::check_positive("the number of series", series.len())?;
         let columns = Columns::select(config, &series[0], &label(series, 0))?;
         let sources = Source::all(series, &columns, true)?;
@@ -89,7 +98,10 @@ impl Encoding {
 
     /// That of a patch of this field, with its halo as drivers.
     pub(crate) fn of_patch(&self, [core, halo]: [usize; 2]) -> Result<Self> {
-        let config = Config { drivers: Some((core + 1..=core + halo).map(Into::into).collect()), ..Config::default() };
+        let config = Config {
+            drivers: Some((core + 1..=core + halo).map(Into::into).collect()),
+            ..Config::default()
+        };
         let columns = Columns::select(&config, &Series::new(Vec::new(), core + halo)?, "a patch")?;
         Ok(Self {
             columns,
@@ -102,20 +114,41 @@ impl Encoding {
     }
 
     /// With one row of `targets` for each series. Classes are not scaled.
-    pub(crate) fn with_sequence_targets(mut self, targets: &Series, task: Task, scaler: ScalerKind) -> Self {
-        let scaler = if task == Task::Classes { ScalerKind::None } else { scaler };
-        self.scaler.extend((0..targets.width()).map(|column| Scaling::fit(scaler, targets.column(column))));
+    pub(crate) fn with_sequence_targets(
+        mut self,
+        targets: &Series,
+        task: Task,
+        scaler: ScalerKind,
+    ) -> Self {
+        let scaler = if task == Task::Classes {
+            ScalerKind::None
+        } else {
+            scaler
+        };
+        self.scaler.extend(
+            (0..targets.width()).map(|column| Scaling::fit(scaler, targets.column(column))),
+        );
         self.columns.append_targets(targets.names());
-        Self { task: Some(task), ..self }
+        Self {
+            task: Some(task),
+            ..self
+        }
     }
 
     /// Fails unless each series has a step to fit after the washout.
     pub(crate) fn check_lengths(&self, series: &[Series], washout: usize) -> Result<()> {
         resdag_core::Error::check_positive("the number of series", series.len())?;
         let needed = washout.saturating_add(self.rows_without_truth() + 1);
-        let Some(index) = series.iter().position(|series| series.len() < needed) else { return Ok(()) };
+        let Some(index) = series.iter().position(|series| series.len() < needed) else {
+            return Ok(());
+        };
         let purpose = format!("fitting with a washout of {washout}");
-        Err(Error::TooShort { series: label(series, index), rows: series[index].len(), needed, purpose })
+        Err(Error::TooShort {
+            series: label(series, index),
+            rows: series[index].len(),
+            needed,
+            purpose,
+        })
     }
 
     pub(crate) fn validate(&self) -> Result<()> {
@@ -123,12 +156,22 @@ impl Encoding {
         let columns = self.input_width() + self.columns.targets.len();
         resdag_core::Error::check_size("columns of the scaler", columns, self.scaler.len())?;
         if !self.bounds.is_empty() {
-            resdag_core::Error::check_size("columns of the bounds", self.columns.feedback.len(), self.bounds.len())?;
+            resdag_core::Error::check_size(
+                "columns of the bounds",
+                self.columns.feedback.len(),
+                self.bounds.len(),
+            )?;
         }
         if self.driver_lead > 1 {
-            return Err(Error::invalid("driver_lead", self.driver_lead, "use 0 or 1"));
+            return Err(Error::invalid(
+                "driver_lead",
+                self.driver_lead,
+                "use 0 or 1",
+            ));
         }
-        self.scaler.iter().try_for_each(|scaling| scaling.validate())
+        self.scaler
+            .iter()
+            .try_for_each(|scaling| scaling.validate())
     }
 
     /// The widths of the feedback and of the drivers.
@@ -168,7 +211,11 @@ impl Encoding {
 
     /// Every row of the inputs, and of the targets too if they are training data.
     pub(crate) fn rows<'a>(&'a self, series: &'a [Series], with_targets: bool) -> Result<Rows<'a>> {
-        Ok(Rows::new(self, Source::all(series, &self.columns, with_targets)?, with_targets))
+        Ok(Rows::new(
+            self,
+            Source::all(series, &self.columns, with_targets)?,
+            with_targets,
+        ))
     }
 
     /// Scaled outputs, row after row, as a series in the data's units.
@@ -176,15 +223,24 @@ impl Encoding {
         Ok(self.decode_each([values])?.swap_remove(0))
     }
 
-    pub(crate) fn decode_each(&self, outputs: impl IntoIterator<Item = Vec<f64>>) -> Result<Vec<Series>> {
+    pub(crate) fn decode_each(
+        &self,
+        outputs: impl IntoIterator<Item = Vec<f64>>,
+    ) -> Result<Vec<Series>> {
         let scaler = self.output_scaler();
         let empty = Series::new(Vec::new(), scaler.len())?;
         // Made-up names must not pass for real ones, unless they say which of the data's columns these are.
         let says_more = self.columns.has_names() || self.columns.training_width() != scaler.len();
-        let empty = if says_more { empty.with_names(self.columns.outputs())? } else { empty };
+        let empty = if says_more {
+            empty.with_names(self.columns.outputs())?
+        } else {
+            empty
+        };
         let decode = |mut values: Vec<f64>| {
             for row in values.chunks_exact_mut(scaler.len()) {
-                row.iter_mut().zip(scaler).for_each(|(value, scaling)| *value = scaling.undo(*value));
+                row.iter_mut()
+                    .zip(scaler)
+                    .for_each(|(value, scaling)| *value = scaling.undo(*value));
             }
             empty.with_values(values)
         };

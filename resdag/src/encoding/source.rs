@@ -24,31 +24,61 @@ impl<'a> Source<'a> {
 
     /// Some of the wanted columns, which must be complete.
     pub(super) fn part(&self, columns: &[usize]) -> Self {
-        Self::at(self.series, columns.iter().map(|&column| self.positions[column]).collect())
+        Self::at(
+            self.series,
+            columns
+                .iter()
+                .map(|&column| self.positions[column])
+                .collect(),
+        )
     }
 
     fn at(series: &'a Series, positions: Vec<usize>) -> Self {
-        Self { series, values: series.values(), positions, has_gaps: false, filled: OnceLock::new() }
+        Self {
+            series,
+            values: series.values(),
+            positions,
+            has_gaps: false,
+            filled: OnceLock::new(),
+        }
     }
 
     /// Columns whose first `rows` rows are all finite.
-    pub(super) fn complete(series: &'a Series, label: &str, columns: &Columns, rows: usize) -> Result<Self> {
+    pub(super) fn complete(
+        series: &'a Series,
+        label: &str,
+        columns: &Columns,
+        rows: usize,
+    ) -> Result<Self> {
         let source = Self::new(series, label, columns, &Vec::from_iter(&columns.drivers))?;
         source.refuse(label, rows, |value| !value.is_finite())?;
         Ok(source)
     }
 
-    pub(super) fn all(series: &'a [Series], columns: &Columns, with_targets: bool) -> Result<Vec<Self>> {
-        let wanted: Vec<&Slot> = columns.inputs().chain(columns.targets.iter().filter(|_| with_targets)).collect();
+    pub(super) fn all(
+        series: &'a [Series],
+        columns: &Columns,
+        with_targets: bool,
+    ) -> Result<Vec<Self>> {
+        let wanted: Vec<&Slot> = columns
+            .inputs()
+            .chain(columns.targets.iter().filter(|_| with_targets))
+            .collect();
         let checked = |index: usize| {
             let label = label(series, index);
             let mut source = Self::new(&series[index], &label, columns, &wanted)?;
             if !source.series.is_finite() {
                 source.refuse(&label, usize::MAX, f64::is_infinite)?;
-                if let Some(empty) = (0..wanted.len()).find(|&column| source.known(column).next().is_none()) {
-                    return Err(Error::NoValues { series: label, column: source.name(source.positions[empty]) });
+                if let Some(empty) =
+                    (0..wanted.len()).find(|&column| source.known(column).next().is_none())
+                {
+                    return Err(Error::NoValues {
+                        series: label,
+                        column: source.name(source.positions[empty]),
+                    });
                 }
-                source.has_gaps = (0..source.series.len()).any(|row| source.misses(row, 0..wanted.len()));
+                source.has_gaps =
+                    (0..source.series.len()).any(|row| source.misses(row, 0..wanted.len()));
             }
             Ok(source)
         };
@@ -61,9 +91,18 @@ impl<'a> Source<'a> {
 
     fn refuse(&self, label: &str, rows: usize, is_bad: impl Fn(f64) -> bool) -> Result<()> {
         for (index, row) in self.series.rows().take(rows).enumerate() {
-            if let Some(&position) = self.positions.iter().find(|&&position| is_bad(row[position])) {
+            if let Some(&position) = self
+                .positions
+                .iter()
+                .find(|&&position| is_bad(row[position]))
+            {
                 let (series, column) = (label.into(), self.name(position));
-                return Err(Error::NotFinite { series, row: index + 1, column, value: row[position] });
+                return Err(Error::NotFinite {
+                    series,
+                    row: index + 1,
+                    column,
+                    value: row[position],
+                });
             }
         }
         Ok(())
@@ -71,16 +110,26 @@ impl<'a> Source<'a> {
 
     /// The values of a wanted column that are not missing.
     fn known(&self, column: usize) -> impl Iterator<Item = f64> + Clone + '_ {
-        self.series.column(self.positions[column]).filter(|value| !value.is_nan())
+        self.series
+            .column(self.positions[column])
+            .filter(|value| !value.is_nan())
     }
 
     pub(super) fn known_count(&self, column: usize) -> usize {
-        if self.has_gaps { self.known(column).count() } else { self.series.len() }
+        if self.has_gaps {
+            self.known(column).count()
+        } else {
+            self.series.len()
+        }
     }
 
     /// Whether one of these wanted columns is missing in a row that exists.
     pub(super) fn misses(&self, row: usize, columns: std::ops::Range<usize>) -> bool {
-        self.row(row).is_some_and(|values| self.positions[columns].iter().any(|&position| values[position].is_nan()))
+        self.row(row).is_some_and(|values| {
+            self.positions[columns]
+                .iter()
+                .any(|&position| values[position].is_nan())
+        })
     }
 
     /// A row as it was given.
@@ -97,14 +146,20 @@ impl<'a> Source<'a> {
             return self.row(row);
         }
         let width = self.series.width();
-        self.filled.get_or_init(|| self.interpolated()).get(row * width..(row + 1) * width)
+        self.filled
+            .get_or_init(|| self.interpolated())
+            .get(row * width..(row + 1) * width)
     }
 
     /// Straight lines across the gaps, and the nearest value at the ends.
     fn interpolated(&self) -> Vec<f64> {
         let (mut values, width) = (self.series.values().to_vec(), self.series.width());
         for &position in &self.positions {
-            let known = self.series.column(position).enumerate().filter(|(_, value)| !value.is_nan());
+            let known = self
+                .series
+                .column(position)
+                .enumerate()
+                .filter(|(_, value)| !value.is_nan());
             let mut before: Option<(usize, f64)> = None;
             for (row, value) in known {
                 let (first, start) = before.map_or((0, value), |(row, value)| (row + 1, value));

@@ -16,9 +16,17 @@ fn fold<const N: usize>(
     merge: impl Fn([f64; N], [f64; N]) -> [f64; N],
 ) -> Result<Vec<[f64; N]>> {
     let mut own = vec![start; width];
-    for (index, rows) in ranks.own_rows(&Vec::from_iter(sources.iter().map(|source| source.series.len()))) {
-        let Source { series, positions, .. } = &sources[index];
-        for row in series.rows().take(rows.end.min(part(series.len()))).skip(rows.start) {
+    for (index, rows) in ranks.own_rows(&Vec::from_iter(
+        sources.iter().map(|source| source.series.len()),
+    )) {
+        let Source {
+            series, positions, ..
+        } = &sources[index];
+        for row in series
+            .rows()
+            .take(rows.end.min(part(series.len())))
+            .skip(rows.start)
+        {
             own.iter_mut()
                 .zip(positions)
                 .enumerate()
@@ -26,7 +34,13 @@ fn fold<const N: usize>(
         }
     }
     let all = ranks.gather_values("statistics", own.into_flattened())?;
-    Ok((0..width).map(|column| all.iter().map(|part| part.as_chunks().0[column]).fold(start, &merge)).collect())
+    Ok((0..width)
+        .map(|column| {
+            all.iter()
+                .map(|part| part.as_chunks().0[column])
+                .fold(start, &merge)
+        })
+        .collect())
 }
 
 fn ranges(columns: (&[Source<'_>], usize, &Ranks), part: fn(usize) -> usize) -> Result<Vec<Range>> {
@@ -67,11 +81,21 @@ pub(super) fn scalings(
     if is_pooled {
         moments = vec![moments.iter().copied().fold([0.0; 3], merge); width];
     }
-    Ok(ranges.into_iter().zip(moments).map(|(range, sums)| Moments(sums).scaling(range)).collect())
+    Ok(ranges
+        .into_iter()
+        .zip(moments)
+        .map(|(range, sums)| Moments(sums).scaling(range))
+        .collect())
 }
 
 pub(super) fn bounds(sources: &[Source<'_>], width: usize, ranks: &Ranks) -> Result<Vec<Bounds>> {
-    let (whole, early) =
-        (ranges((sources, width, ranks), |rows| rows)?, ranges((sources, width, ranks), |rows| rows.div_ceil(2))?);
-    Ok(whole.into_iter().zip(early).map(|(whole, early)| Bounds::new(whole, early)).collect())
+    let (whole, early) = (
+        ranges((sources, width, ranks), |rows| rows)?,
+        ranges((sources, width, ranks), |rows| rows.div_ceil(2))?,
+    );
+    Ok(whole
+        .into_iter()
+        .zip(early)
+        .map(|(whole, early)| Bounds::new(whole, early))
+        .collect())
 }

@@ -39,7 +39,10 @@ pub(crate) struct Layout {
 impl Layout {
     /// For a field of this many points. It fills in the defaults.
     pub(crate) fn of(config: &mut Config, points: usize) -> Result<Self> {
-        let (grid, patch) = (config.grid.get_or_insert(vec![points]), config.patch.as_deref().unwrap_or_default());
+        let (grid, patch) = (
+            config.grid.get_or_insert(vec![points]),
+            config.patch.as_deref().unwrap_or_default(),
+        );
         let (grid, patch) = match (&grid[..], patch) {
             (&[length], &[patch]) => ([1, length], [1, patch]),
             (&[rows, columns], &[side]) => ([rows, columns], [side; 2]),
@@ -67,9 +70,9 @@ impl Layout {
             points,
             self.grid[0].saturating_mul(self.grid[1]),
         )?;
-        if let Some(axis) =
-            (0..2).find(|&axis| self.patch[axis] == 0 || !self.grid[axis].is_multiple_of(self.patch[axis]))
-        {
+        if let Some(axis) = (0..2).find(|&axis| {
+            self.patch[axis] == 0 || !self.grid[axis].is_multiple_of(self.patch[axis])
+        }) {
             return Err(Error::invalid(
                 "patch",
                 self.patch[axis],
@@ -77,7 +80,11 @@ impl Layout {
             ));
         }
         match self.grid[0].max(self.grid[1]) {
-            longest if self.halo > longest => Err(Error::invalid("halo", self.halo, format!("use at most {longest}"))),
+            longest if self.halo > longest => Err(Error::invalid(
+                "halo",
+                self.halo,
+                format!("use at most {longest}"),
+            )),
             _ => Ok(()),
         }
     }
@@ -91,32 +98,45 @@ impl Layout {
     }
 
     fn reach(&self) -> [usize; 2] {
-        self.grid.map(|length| if length > 1 { self.halo } else { 0 })
+        self.grid
+            .map(|length| if length > 1 { self.halo } else { 0 })
     }
 
     /// The points in a patch, and in its halo.
     pub(crate) fn widths(&self) -> [usize; 2] {
         let (core, [above, beside]) = (self.patch[0] * self.patch[1], self.reach());
-        [core, (self.patch[0] + 2 * above) * (self.patch[1] + 2 * beside) - core]
+        [
+            core,
+            (self.patch[0] + 2 * above) * (self.patch[1] + 2 * beside) - core,
+        ]
     }
 
     /// The field's columns that a patch reads: its own, and then its halo's, each row after row.
     pub(crate) fn columns(&self, patch: usize) -> Vec<usize> {
         let (across, reach) = (self.grid[1] / self.patch[1], self.reach());
         let along = |axis: usize, start: usize| {
-            let (length, first) = (self.grid[axis] as isize, (start * self.patch[axis]) as isize);
-            (-(reach[axis] as isize)..(self.patch[axis] + reach[axis]) as isize).map(move |offset| {
-                let point = first + offset;
-                let point = if self.boundary == Boundary::Periodic {
-                    point.rem_euclid(length)
-                } else {
-                    point.clamp(0, length - 1)
-                };
-                (point as usize, (0..self.patch[axis] as isize).contains(&offset))
-            })
+            let (length, first) = (
+                self.grid[axis] as isize,
+                (start * self.patch[axis]) as isize,
+            );
+            (-(reach[axis] as isize)..(self.patch[axis] + reach[axis]) as isize).map(
+                move |offset| {
+                    let point = first + offset;
+                    let point = if self.boundary == Boundary::Periodic {
+                        point.rem_euclid(length)
+                    } else {
+                        point.clamp(0, length - 1)
+                    };
+                    (
+                        point as usize,
+                        (0..self.patch[axis] as isize).contains(&offset),
+                    )
+                },
+            )
         };
         let points = along(0, patch / across).flat_map(|row| {
-            along(1, patch % across).map(move |column| (row.0 * self.grid[1] + column.0, row.1 && column.1))
+            along(1, patch % across)
+                .map(move |column| (row.0 * self.grid[1] + column.0, row.1 && column.1))
         });
         let (core, halo): (Vec<_>, Vec<_>) = points.partition(|point| point.1);
         core.into_iter().chain(halo).map(|point| point.0).collect()
@@ -124,7 +144,8 @@ impl Layout {
 
     /// Where a column is when the patches' own points follow one another.
     pub(crate) fn place(&self, column: usize) -> usize {
-        let ([height, width], row, column) = (self.patch, column / self.grid[1], column % self.grid[1]);
+        let ([height, width], row, column) =
+            (self.patch, column / self.grid[1], column % self.grid[1]);
         (row / height * (self.grid[1] / width) + column / width) * height * width
             + row % height * width
             + column % width

@@ -26,15 +26,25 @@ impl Field {
     pub(crate) fn arrays(graph: &Graph, readout: &Readout) -> Result<Arrays> {
         let (readout, mut arrays) = (readout_arrays(readout)?, Arrays::default());
         for node in graph.nodes() {
-            let own = if node.spec.kind == NodeKind::Readout { &readout } else { &node.arrays };
-            arrays.0.extend(own.0.iter().map(|(name, array)| (format!("{}.{name}", node.spec.name), array.clone())));
+            let own = if node.spec.kind == NodeKind::Readout {
+                &readout
+            } else {
+                &node.arrays
+            };
+            arrays.0.extend(
+                own.0
+                    .iter()
+                    .map(|(name, array)| (format!("{}.{name}", node.spec.name), array.clone())),
+            );
         }
         Ok(arrays)
     }
 
     /// For each point of the field, where the node's output has it.
     pub(crate) fn places(&self) -> Vec<usize> {
-        (0..self.layout.points()).map(|column| self.layout.place(column)).collect()
+        (0..self.layout.points())
+            .map(|column| self.layout.place(column))
+            .collect()
     }
 
     /// One cell for all the given patches, or one for each.
@@ -45,7 +55,10 @@ impl Field {
         precision: Precision,
         engine: &Engine,
     ) -> Result<Vec<Arc<dyn Cell<f64>>>> {
-        let (mut graph, core) = (Graph::new(self.layout.widths(), precision, engine), self.layout.widths()[0]);
+        let (mut graph, core) = (
+            Graph::new(self.layout.widths(), precision, engine),
+            self.layout.widths()[0],
+        );
         let mut stacked = None;
         let of_patch = |all: &Readout, patch: usize| {
             readout_arrays(&Readout {
@@ -55,16 +68,29 @@ impl Field {
         };
         for spec in &self.nodes {
             let own = arrays.0.iter().filter_map(|(name, array)| {
-                Some((name.strip_prefix(&spec.name)?.strip_prefix('.')?.into(), array.clone()))
+                Some((
+                    name.strip_prefix(&spec.name)?.strip_prefix('.')?.into(),
+                    array.clone(),
+                ))
             });
             let mut own = Arrays(own.collect());
             if matches!(spec.kind, NodeKind::Field(_)) {
-                return Err(Error::invalid("a patch's node", "a field", "fields do not nest"));
-            } else if spec.kind == NodeKind::Readout && own.vector("readout_intercept")?.len() != core {
+                return Err(Error::invalid(
+                    "a patch's node",
+                    "a field",
+                    "fields do not nest",
+                ));
+            } else if spec.kind == NodeKind::Readout
+                && own.vector("readout_intercept")?.len() != core
+            {
                 let features = graph.widths(&spec.inputs)?.iter().sum();
                 own.matrix_of_shape("readout_weight", [self.layout.points(), features])?;
                 let all = readout_of(&own)?;
-                resdag_core::Error::check_size("length of the intercept", self.layout.points(), all.intercept.len())?;
+                resdag_core::Error::check_size(
+                    "length of the intercept",
+                    self.layout.points(),
+                    all.intercept.len(),
+                )?;
                 own = of_patch(&all, 0)?;
                 stacked = Some((graph.nodes().len(), all));
             }
@@ -72,7 +98,9 @@ impl Field {
         }
         resdag_core::Error::check_size("outputs of a patch", core, graph.cell()?.output_width())?;
         match stacked.filter(|_| !patches.is_empty()) {
-            Some((node, all)) => patches.map(|patch| graph.with_arrays(node, of_patch(&all, patch)?)?.cell()).collect(),
+            Some((node, all)) => patches
+                .map(|patch| graph.with_arrays(node, of_patch(&all, patch)?)?.cell())
+                .collect(),
             None => Ok(vec![graph.cell()?]),
         }
     }
@@ -87,8 +115,15 @@ impl Field {
     ) -> Result<Patches> {
         self.layout.validate(points)?;
         let (patches, [core, halo]) = (0..self.layout.patches(), self.layout.widths());
-        engine.check_memory("the patches' halos", 32.0 * patches.len() as f64 * (core + halo) as f64)?;
+        engine.check_memory(
+            "the patches' halos",
+            32.0 * patches.len() as f64 * (core + halo) as f64,
+        )?;
         let cells = self.cells(arrays, patches.clone(), precision, engine)?;
-        Ok(Patches::new(&cells, patches.map(|patch| self.layout.columns(patch)).collect(), points))
+        Ok(Patches::new(
+            &cells,
+            patches.map(|patch| self.layout.columns(patch)).collect(),
+            points,
+        ))
     }
 }

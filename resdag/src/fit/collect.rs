@@ -40,15 +40,30 @@ pub(super) struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     /// That of the readout at `node`, on `rows` with their targets. `config` has its intercept, noise and seed.
-    pub(super) fn new(graph: &'a Graph, node: usize, rows: Rows<'a>, washout: usize, config: &Config) -> Result<Self> {
+    pub(super) fn new(
+        graph: &'a Graph,
+        node: usize,
+        rows: Rows<'a>,
+        washout: usize,
+        config: &Config,
+    ) -> Result<Self> {
         let (spec, encoding) = (&graph.nodes()[node].spec, rows.encoding());
         let taught = graph.taught(encoding.output_scaler().len());
-        let (features, left_off) =
-            (taught.as_ref().unwrap_or(graph).cell_for(&spec.inputs)?, encoding.rows_without_truth());
+        let (features, left_off) = (
+            taught.as_ref().unwrap_or(graph).cell_for(&spec.inputs)?,
+            encoding.rows_without_truth(),
+        );
         let rows = rows.leaving_off(left_off);
-        let usable = rows.has_gaps().then(|| rows.usable_steps(washout, features.memory().unwrap_or(washout)));
-        if usable.as_ref().is_some_and(|usable| !usable.iter().flatten().any(|&is_usable| is_usable)) {
-            return Err(Error::NoCompleteRows { column: rows.sparsest_column() });
+        let usable = rows
+            .has_gaps()
+            .then(|| rows.usable_steps(washout, features.memory().unwrap_or(washout)));
+        if usable
+            .as_ref()
+            .is_some_and(|usable| !usable.iter().flatten().any(|&is_usable| is_usable))
+        {
+            return Err(Error::NoCompleteRows {
+                column: rows.sparsest_column(),
+            });
         }
         Ok(Self {
             noisy_inputs: rows.encoding().widths()[0],
@@ -69,7 +84,10 @@ impl<'a> Problem<'a> {
 
     /// For a patch, whose halo is fed back too.
     pub(super) fn with_noisy_drivers(self) -> Self {
-        Self { noisy_inputs: self.rows.encoding().input_width(), ..self }
+        Self {
+            noisy_inputs: self.rows.encoding().input_width(),
+            ..self
+        }
     }
 
     /// The readout, its rows and its solver. If the normal equations cannot be trusted, it collects `again`.
@@ -90,7 +108,9 @@ impl<'a> Problem<'a> {
     }
 
     fn is_fitted(&self, Place { series, row }: Place) -> bool {
-        self.usable.as_ref().map_or(row >= self.washout, |usable| usable[series][row])
+        self.usable
+            .as_ref()
+            .map_or(row >= self.washout, |usable| usable[series][row])
     }
 
     /// One accumulator of all the rows.
@@ -106,17 +126,25 @@ impl<'a> Problem<'a> {
         part_of: &(impl Fn(Place) -> usize + Sync),
     ) -> Result<Vec<Accumulator>> {
         let (engine, features) = (self.engine, self.features.output_width());
-        let outputs =
-            if self.columns.is_empty() { self.rows.encoding().output_scaler().len() } else { self.columns.len() };
-        let bytes = parts as f64 * (Accumulator::bytes(features, outputs) + Intake::bytes(features, outputs));
+        let outputs = if self.columns.is_empty() {
+            self.rows.encoding().output_scaler().len()
+        } else {
+            self.columns.len()
+        };
+        let bytes = parts as f64
+            * (Accumulator::bytes(features, outputs) + Intake::bytes(features, outputs));
         // A QR update cannot be shared out, so there it takes the real limit to stop each thread from having its own.
         let can_have = |count: &usize| match solver {
             Solver::Cholesky => *count as f64 * bytes <= PRIVATE_ACCUMULATOR_BYTES,
             Solver::Qr => engine.check_memory("", 4.0 * *count as f64 * bytes).is_ok(),
         };
         let collector = || {
-            let intake =
-                |_| Ok(Intake::new(Accumulator::new(solver, features, outputs, self.has_intercept, engine)?, engine));
+            let intake = |_| {
+                Ok(Intake::new(
+                    Accumulator::new(solver, features, outputs, self.has_intercept, engine)?,
+                    engine,
+                ))
+            };
             let intakes = (0..parts).map(intake).collect::<resdag_core::Result<_>>()?;
             Ok(Collector {
                 problem: self,
@@ -130,7 +158,8 @@ impl<'a> Problem<'a> {
         let merged = || {
             let observers = (1..=engine.threads()).rev().find(can_have).unwrap_or(1);
             let mut totals = Vec::<Accumulator>::new();
-            let (collectors, is_forgetful) = observe_share(&self.features, self, observers, engine, collector)?;
+            let (collectors, is_forgetful) =
+                observe_share(&self.features, self, observers, engine, collector)?;
             for collector in collectors {
                 for (part, intake) in collector.intakes.into_iter().enumerate() {
                     match totals.get_mut(part) {
@@ -140,7 +169,9 @@ impl<'a> Problem<'a> {
                 }
             }
             self.is_forgetful.store(is_forgetful, Ordering::Relaxed);
-            totals.iter_mut().try_for_each(|total| total.merge_ranks(engine))?;
+            totals
+                .iter_mut()
+                .try_for_each(|total| total.merge_ranks(engine))?;
             Ok(totals)
         };
         merged().map_err(Error::from_run)
@@ -157,8 +188,15 @@ impl Feed for Problem<'_> {
         self.rows.write(place, slots, stride);
         if self.is_taught {
             let teacher = &mut slots[self.rows.encoding().input_width() * stride..];
-            let is_known =
-                place.row > 0 && self.rows.write_truth(Place { row: place.row - 1, ..place }, teacher, stride);
+            let is_known = place.row > 0
+                && self.rows.write_truth(
+                    Place {
+                        row: place.row - 1,
+                        ..place
+                    },
+                    teacher,
+                    stride,
+                );
             // The mean stands in for what is not known.
             teacher
                 .iter_mut()
@@ -167,7 +205,11 @@ impl Feed for Problem<'_> {
                 .for_each(|value| *value = 0.0);
         }
         if let Some(deviation) = self.noise {
-            let mut stream = Stream::new(self.seed, "noise", ((place.series as u64) << 40) + place.row as u64);
+            let mut stream = Stream::new(
+                self.seed,
+                "noise",
+                ((place.series as u64) << 40) + place.row as u64,
+            );
             let feedback = slots.iter_mut().step_by(stride).take(self.noisy_inputs);
             feedback.for_each(|value| *value += deviation * stream.normal());
         }
@@ -185,34 +227,54 @@ struct Collector<'a, F> {
 }
 
 impl<F: Fn(Place) -> usize + Sync> Observer for Collector<'_, F> {
-    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], engine: &Engine) -> resdag_core::Result<()> {
-        let (Problem { rows, is_increment, .. }, lanes) = (self.problem, places.len());
-        self.truths.resize(rows.encoding().output_scaler().len() * lanes, 0.0);
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        engine: &Engine,
+    ) -> resdag_core::Result<()> {
+        let (
+            Problem {
+                rows, is_increment, ..
+            },
+            lanes,
+        ) = (self.problem, places.len());
+        self.truths
+            .resize(rows.encoding().output_scaler().len() * lanes, 0.0);
         for (part, intake) in self.intakes.iter_mut().enumerate() {
             self.chosen.clear();
             for (lane, place) in places.iter().enumerate() {
-                if let Some(place) =
-                    place.filter(|&place| self.problem.is_fitted(place) && (self.part_of)(place) == part)
+                if let Some(place) = place
+                    .filter(|&place| self.problem.is_fitted(place) && (self.part_of)(place) == part)
                 {
                     rows.write_truth(place, &mut self.truths[lane..], lanes);
                     self.chosen.push(lane);
                 }
             }
             if *is_increment {
-                self.truths.iter_mut().zip(runner.input()).for_each(|(truth, input)| *truth -= input);
+                self.truths
+                    .iter_mut()
+                    .zip(runner.input())
+                    .for_each(|(truth, input)| *truth -= input);
             }
             self.own_truths.clear();
-            self.problem
-                .columns
-                .iter()
-                .for_each(|column| self.own_truths.extend(&self.truths[column * lanes..][..lanes]));
-            let truths = if self.own_truths.is_empty() { &self.truths } else { &self.own_truths };
+            self.problem.columns.iter().for_each(|column| {
+                self.own_truths
+                    .extend(&self.truths[column * lanes..][..lanes])
+            });
+            let truths = if self.own_truths.is_empty() {
+                &self.truths
+            } else {
+                &self.own_truths
+            };
             intake.push([runner.output(), truths], lanes, &self.chosen, engine)?;
         }
         Ok(())
     }
 
     fn finish(&mut self, engine: &Engine) -> resdag_core::Result<()> {
-        self.intakes.iter_mut().try_for_each(|intake| intake.flush(engine))
+        self.intakes
+            .iter_mut()
+            .try_for_each(|intake| intake.flush(engine))
     }
 }

@@ -63,18 +63,45 @@ impl HoldOut {
         wants_folds: bool,
         ranks: &resdag_core::Ranks,
     ) -> Result<Option<Self>> {
-        let listed = |usable: &Vec<bool>| Vec::from_iter((0..usable.len()).filter(|&row| usable[row]));
-        let steps: Vec<Vec<usize>> = rows.usable_steps(warm_up[0], warm_up[1]).iter().map(listed).collect();
-        let Some(longest) = steps.iter().map(Vec::len).max().filter(|&longest| longest > 1) else { return Ok(None) };
-        let folds = if wants_folds && longest >= LEAST_STEPS_FOR_FOLDS { FOLDS } else { 1 };
+        let listed =
+            |usable: &Vec<bool>| Vec::from_iter((0..usable.len()).filter(|&row| usable[row]));
+        let steps: Vec<Vec<usize>> = rows
+            .usable_steps(warm_up[0], warm_up[1])
+            .iter()
+            .map(listed)
+            .collect();
+        let Some(longest) = steps
+            .iter()
+            .map(Vec::len)
+            .max()
+            .filter(|&longest| longest > 1)
+        else {
+            return Ok(None);
+        };
+        let folds = if wants_folds && longest >= LEAST_STEPS_FOR_FOLDS {
+            FOLDS
+        } else {
+            1
+        };
         let held_of = |steps: &Vec<usize>| {
             let one_fold = (steps.len() / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
-            steps[steps.len() - folds * one_fold.min(steps.len().saturating_sub(1) / folds)..].to_vec()
+            steps[steps.len() - folds * one_fold.min(steps.len().saturating_sub(1) / folds)..]
+                .to_vec()
         };
         let held: Vec<Vec<usize>> = steps.iter().map(held_of).collect();
-        let split = |held: &[usize], fold: usize| held.get(fold * held.len() / folds).copied().unwrap_or(usize::MAX);
-        let splits = held.iter().map(|held| (0..folds).map(|fold| split(held, fold)).collect()).collect();
-        let (spreads, held_rows) = (rows.feedback_spreads(ranks)?, held.iter().map(Vec::len).sum());
+        let split = |held: &[usize], fold: usize| {
+            held.get(fold * held.len() / folds)
+                .copied()
+                .unwrap_or(usize::MAX)
+        };
+        let splits = held
+            .iter()
+            .map(|held| (0..folds).map(|fold| split(held, fold)).collect())
+            .collect();
+        let (spreads, held_rows) = (
+            rows.feedback_spreads(ranks)?,
+            held.iter().map(Vec::len).sum(),
+        );
         if rows.encoding().is_open_loop() {
             return Ok(Some(Self {
                 splits,
@@ -93,23 +120,42 @@ impl HoldOut {
             Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
             None => DEFAULT_HORIZON.min(most_held.div_ceil(3 * folds.min(2))),
         };
-        let parts: &[usize] = if is_driven || wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON) {
-            &[1]
-        } else {
-            &[64, 16, 4, 2, 1]
-        };
+        let parts: &[usize] =
+            if is_driven || wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON) {
+                &[1]
+            } else {
+                &[64, 16, 4, 2, 1]
+            };
         let checkpoints = parts.iter().map(|part| horizon.div_ceil(*part)).collect();
 
         // Origins leave room for a whole forecast where they can, and each series has its share of them.
-        let room = |held: &Vec<usize>| (held.len() + 1).saturating_sub(horizon).max(held.len().min(1));
+        let room = |held: &Vec<usize>| {
+            (held.len() + 1)
+                .saturating_sub(horizon)
+                .max(held.len().min(1))
+        };
         let wanted = (512 / spreads.len()).clamp(LEAST_ORIGINS, MOST_ORIGINS * (folds + 3) / 4);
         let (total, mut origins) = (held.iter().map(room).sum(), Vec::new());
         for (series, held) in held.iter().enumerate() {
             let count = (wanted * room(held)).div_ceil(total).min(room(held));
-            origins.extend((0..count).map(|index| Place { series, row: held[index * room(held) / count] }));
+            origins.extend((0..count).map(|index| Place {
+                series,
+                row: held[index * room(held) / count],
+            }));
         }
-        let origins = origins.iter().step_by(origins.len().div_ceil(2 * wanted)).copied().collect();
-        Ok(Some(Self { splits, rows: held_rows, origins, horizon, checkpoints, spreads }))
+        let origins = origins
+            .iter()
+            .step_by(origins.len().div_ceil(2 * wanted))
+            .copied()
+            .collect();
+        Ok(Some(Self {
+            splits,
+            rows: held_rows,
+            origins,
+            horizon,
+            checkpoints,
+            spreads,
+        }))
     }
 
     pub(super) fn folds(&self) -> usize {
@@ -122,43 +168,85 @@ impl HoldOut {
     }
 
     /// Forecasts from the origins of one fold. `starts` are theirs.
-    pub(super) fn misses(&self, graph: &Graph, rows: &Rows<'_>, starts: &[Start], engine: &Engine) -> Result<Misses> {
+    pub(super) fn misses(
+        &self,
+        graph: &Graph,
+        rows: &Rows<'_>,
+        starts: &[Start],
+        engine: &Engine,
+    ) -> Result<Misses> {
         let (lanes, width) = (starts.len(), self.spreads.len());
         if lanes == 0 {
             return Ok(Misses::new());
         }
         let mut misses = vec![f64::NAN; lanes * self.horizon * width];
-        closed_loop(&graph.free_running_cell()?, rows, starts, self.horizon, engine, |step, outputs| {
-            for (lane, Start { place, .. }) in starts.iter().enumerate() {
-                let row = &mut misses[(lane * self.horizon + step) * width..][..width];
-                self.write_misses(
-                    outputs[lane..].iter().step_by(lanes),
-                    rows,
-                    Place { row: place.row + step, ..*place },
-                    row,
-                );
-            }
-            true
-        })?;
+        closed_loop(
+            &graph.free_running_cell()?,
+            rows,
+            starts,
+            self.horizon,
+            engine,
+            |step, outputs| {
+                for (lane, Start { place, .. }) in starts.iter().enumerate() {
+                    let row = &mut misses[(lane * self.horizon + step) * width..][..width];
+                    self.write_misses(
+                        outputs[lane..].iter().step_by(lanes),
+                        rows,
+                        Place {
+                            row: place.row + step,
+                            ..*place
+                        },
+                        row,
+                    );
+                }
+                true
+            },
+        )?;
         Ok(misses)
     }
 
     /// Those of one scaled forecast.
     pub(super) fn misses_of(&self, forecast: &[f64], rows: &Rows<'_>, origin: Place) -> Misses {
         let (mut misses, width) = (vec![f64::NAN; forecast.len()], self.spreads.len());
-        for (step, (outputs, row)) in forecast.chunks_exact(width).zip(misses.chunks_exact_mut(width)).enumerate() {
-            self.write_misses(outputs.iter(), rows, Place { row: origin.row + step, ..origin }, row);
+        for (step, (outputs, row)) in forecast
+            .chunks_exact(width)
+            .zip(misses.chunks_exact_mut(width))
+            .enumerate()
+        {
+            self.write_misses(
+                outputs.iter(),
+                rows,
+                Place {
+                    row: origin.row + step,
+                    ..origin
+                },
+                row,
+            );
         }
         misses
     }
 
-    fn write_misses<'a>(&self, outputs: impl Iterator<Item = &'a f64>, rows: &Rows<'_>, place: Place, row: &mut [f64]) {
+    fn write_misses<'a>(
+        &self,
+        outputs: impl Iterator<Item = &'a f64>,
+        rows: &Rows<'_>,
+        place: Place,
+        row: &mut [f64],
+    ) {
         rows.write_truth(place, row, 1);
         let units = rows.encoding().output_scaler().iter().zip(&self.spreads);
-        for ((slot, output), (scaling, spread)) in row.iter_mut().zip(outputs).zip(units).filter(|at| !at.0.0.is_nan())
+        for ((slot, output), (scaling, spread)) in row
+            .iter_mut()
+            .zip(outputs)
+            .zip(units)
+            .filter(|at| !at.0.0.is_nan())
         {
             let miss = (output - *slot) * (scaling.scale / spread);
-            *slot = if miss.is_nan() { WORST_MISS } else { miss.clamp(-WORST_MISS, WORST_MISS) };
+            *slot = if miss.is_nan() {
+                WORST_MISS
+            } else {
+                miss.clamp(-WORST_MISS, WORST_MISS)
+            };
         }
     }
 
@@ -178,22 +266,41 @@ impl HoldOut {
         let (width, parts) = (self.spreads.len(), self.checkpoints.len());
         let errors_of = |misses: &[f64]| {
             Vec::from_iter(
-                self.checkpoints.iter().map(|&length| root_mean_square(misses[..length * width].iter().copied())),
+                self.checkpoints
+                    .iter()
+                    .map(|&length| root_mean_square(misses[..length * width].iter().copied())),
             )
         };
-        let errors: Vec<Vec<f64>> = misses.chunks_exact(self.horizon * width).map(errors_of).collect();
-        let good_starts = errors.iter().filter(|errors| errors[0] < GOOD_START).count();
-        let ceiling = if parts > 1 && 2 * good_starts > errors.len() { LOST } else { WORST_MISS };
+        let errors: Vec<Vec<f64>> = misses
+            .chunks_exact(self.horizon * width)
+            .map(errors_of)
+            .collect();
+        let good_starts = errors
+            .iter()
+            .filter(|errors| errors[0] < GOOD_START)
+            .count();
+        let ceiling = if parts > 1 && 2 * good_starts > errors.len() {
+            LOST
+        } else {
+            WORST_MISS
+        };
         let cost_of = |errors: &Vec<f64>| {
             let floor = errors[parts - 1].min(ACCURATE);
-            errors.iter().map(|error| cost(error.max(floor).min(ceiling + (error - RUNAWAY).max(0.0)))).sum::<f64>()
+            errors
+                .iter()
+                .map(|error| cost(error.max(floor).min(ceiling + (error - RUNAWAY).max(0.0))))
+                .sum::<f64>()
         };
         let total: f64 = errors.iter().map(cost_of).sum();
         // The error whose cost is the mean cost, by bisection.
         let mean = total / (errors.len() * parts) as f64;
         let narrow = |(low, high): (f64, f64), _| {
             let middle = (low * high).sqrt();
-            if cost(middle) < mean { (middle, high) } else { (low, middle) }
+            if cost(middle) < mean {
+                (middle, high)
+            } else {
+                (low, middle)
+            }
         };
         (0..36).fold((f64::EPSILON, WORST_MISS), narrow).1
     }

@@ -9,7 +9,9 @@ use super::{Candidate, FitReport, Selection, Trial, Validation};
 use crate::config::{Blueprint, Purpose};
 use crate::encoding::{Encoding, Task};
 use crate::graph::readout_arrays;
-use crate::{CellKind, Config, Engine, Error, Model, Reservoir, Result, Ridge, Series, TopologyKind};
+use crate::{
+    CellKind, Config, Engine, Error, Model, Reservoir, Result, Ridge, Series, TopologyKind,
+};
 
 /// Penalties and reservoirs are compared on at most this many of the sequences.
 const MOST_COMPARED: usize = 1_000;
@@ -38,17 +40,31 @@ impl Config {
     ///
     /// # Errors
     /// As [`fit_on`](Self::fit_on), or if there is not one label for each series, or only one class.
-    pub fn fit_classes_on(&self, series: &[Series], labels: &[impl AsRef<str>], engine: &Engine) -> Result<Model> {
-        let classes = Vec::from_iter(std::collections::BTreeSet::from_iter(labels.iter().map(AsRef::as_ref)));
+    pub fn fit_classes_on(
+        &self,
+        series: &[Series],
+        labels: &[impl AsRef<str>],
+        engine: &Engine,
+    ) -> Result<Model> {
+        let classes = Vec::from_iter(std::collections::BTreeSet::from_iter(
+            labels.iter().map(AsRef::as_ref),
+        ));
         if classes.len() < 2 {
-            return Err(Error::invalid("the number of classes", classes.len(), "give series of two or more"));
+            return Err(Error::invalid(
+                "the number of classes",
+                classes.len(),
+                "give series of two or more",
+            ));
         }
         engine.check_memory(
             format_args!("{} classes", classes.len()),
             24.0 * labels.len() as f64 * classes.len() as f64,
         )?;
-        let marks =
-            labels.iter().flat_map(|label| classes.iter().map(move |&class| f64::from(class == label.as_ref())));
+        let marks = labels.iter().flat_map(|label| {
+            classes
+                .iter()
+                .map(move |&class| f64::from(class == label.as_ref()))
+        });
         fit(
             self,
             series,
@@ -63,7 +79,12 @@ impl Config {
     ///
     /// # Errors
     /// As [`fit_on`](Self::fit_on), or if there is not one finite row of targets for each series.
-    pub fn fit_sequences_on(&self, series: &[Series], targets: &Series, engine: &Engine) -> Result<Model> {
+    pub fn fit_sequences_on(
+        &self,
+        series: &[Series],
+        targets: &Series,
+        engine: &Engine,
+    ) -> Result<Model> {
         resdag_core::Error::check_finite("the targets", targets.values())?;
         fit(self, series, targets, Task::Values, engine)
     }
@@ -78,19 +99,42 @@ fn features(
 ) -> Result<(Blueprint, Reservoir, DMatrix<f64>)> {
     let blueprint = Blueprint::new(config, Purpose::Sequences)?;
     let width = blueprint.features(encoding)?;
-    let bytes = 24.0 * series.len() as f64 * width as f64 + Accumulator::bytes(width, encoding.output_scaler().len());
+    let bytes = 24.0 * series.len() as f64 * width as f64
+        + Accumulator::bytes(width, encoding.output_scaler().len());
     engine.check_memory(format_args!("fitting a readout on {width} features"), bytes)?;
-    let reservoir = Reservoir::build(&blueprint.config, &blueprint.wire(encoding)?, encoding.clone(), series, engine)?;
+    let reservoir = Reservoir::build(
+        &blueprint.config,
+        &blueprint.wire(encoding)?,
+        encoding.clone(),
+        series,
+        engine,
+    )?;
     let (nodes, readouts) = (reservoir.graph.nodes(), reservoir.graph.readouts());
     if readouts != [nodes.len() - 1] || nodes[readouts[0]].spec.columns_among(0).next().is_some() {
-        return Err(Error::invalid("the graph", "not one for sequences", "end it in its only readout, of all columns"));
+        return Err(Error::invalid(
+            "the graph",
+            "not one for sequences",
+            "end it in its only readout, of all columns",
+        ));
     }
-    let outputs = reservoir.last_outputs(reservoir.graph.cell_for(&nodes[readouts[0]].spec.inputs)?, series)?;
-    Ok((blueprint, reservoir, DMatrix::from_row_slice(series.len(), width, &outputs)))
+    let outputs = reservoir.last_outputs(
+        reservoir.graph.cell_for(&nodes[readouts[0]].spec.inputs)?,
+        series,
+    )?;
+    Ok((
+        blueprint,
+        reservoir,
+        DMatrix::from_row_slice(series.len(), width, &outputs),
+    ))
 }
 
 /// The root-mean-square error of each penalty on each row when fitted to all the others, from one SVD.
-fn leave_one_out(x: &DMatrix<f64>, y: &DMatrix<f64>, config: &Config, engine: &Engine) -> Result<Vec<Candidate>> {
+fn leave_one_out(
+    x: &DMatrix<f64>,
+    y: &DMatrix<f64>,
+    config: &Config,
+    engine: &Engine,
+) -> Result<Vec<Candidate>> {
     let has_intercept = config.no_intercept != Some(true);
     let centred = |matrix: &DMatrix<f64>| {
         let means = matrix.row_mean() * f64::from(has_intercept);
@@ -102,13 +146,21 @@ fn leave_one_out(x: &DMatrix<f64>, y: &DMatrix<f64>, config: &Config, engine: &E
         let shares = DMatrix::from_iterator(
             svd.values.len(),
             1,
-            svd.values.iter().map(|value| value * value / (value * value + ridge)),
+            svd.values
+                .iter()
+                .map(|value| value * value / (value * value + ridge)),
         );
-        let residuals = &y - &svd.u * projected.map_with_location(|row, _, entry| entry * shares[row]);
+        let residuals =
+            &y - &svd.u * projected.map_with_location(|row, _, entry| entry * shares[row]);
         let leverages = (&squares * shares).add_scalar(f64::from(has_intercept) / y.nrows() as f64);
-        let error = residuals.map_with_location(|row, _, residual| residual / (1.0 - leverages[row])).norm()
+        let error = residuals
+            .map_with_location(|row, _, residual| residual / (1.0 - leverages[row]))
+            .norm()
             / (y.len() as f64).sqrt();
-        Candidate { ridge, error: if error.is_finite() { error } else { f64::MAX } }
+        Candidate {
+            ridge,
+            error: if error.is_finite() { error } else { f64::MAX },
+        }
     };
     Ok(match config.ridge {
         Some(Ridge::Fixed(alpha)) => vec![candidate(alpha)],
@@ -117,9 +169,13 @@ fn leave_one_out(x: &DMatrix<f64>, y: &DMatrix<f64>, config: &Config, engine: &E
 }
 
 fn least(candidates: &[Candidate]) -> Candidate {
-    candidates
-        .iter()
-        .fold(candidates[0], |least, &candidate| if candidate.error < least.error { candidate } else { least })
+    candidates.iter().fold(candidates[0], |least, &candidate| {
+        if candidate.error < least.error {
+            candidate
+        } else {
+            least
+        }
+    })
 }
 
 /// Reservoirs across time scales and input sizes, best first.
@@ -131,21 +187,37 @@ fn trials(
     engine: &Engine,
 ) -> Result<Vec<Trial>> {
     let mut configs = Vec::new();
-    for (leak, size) in LEAK_RATES.into_iter().flat_map(|leak| INPUT_SIZES.map(|size| (leak, size))) {
+    for (leak, size) in LEAK_RATES
+        .into_iter()
+        .flat_map(|leak| INPUT_SIZES.map(|size| (leak, size)))
+    {
         let config = given.clone().or(Config {
             cell: Some(CellKind::Esn),
             units: Some(UNITS),
             topology: given.density.is_none().then_some(TopologyKind::Diagonals),
             leak_rate: Some(leak.into()),
-            input_scaling: Some(super::auto::rounded(size / (encoding.input_width() as f64).sqrt())),
+            input_scaling: Some(super::auto::rounded(
+                size / (encoding.input_width() as f64).sqrt(),
+            )),
             ..Config::default()
         });
         configs.extend((!configs.contains(&config)).then_some(config));
     }
     let trials = engine.map(configs, |config, engine| {
-        let Candidate { ridge, error } =
-            least(&leave_one_out(&features(&config, series, encoding, engine)?.2, y, &config, engine)?);
-        Ok(Trial { config: Config { ridge: Some(ridge.into()), ..config }, error, is_chosen: false })
+        let Candidate { ridge, error } = least(&leave_one_out(
+            &features(&config, series, encoding, engine)?.2,
+            y,
+            &config,
+            engine,
+        )?);
+        Ok(Trial {
+            config: Config {
+                ridge: Some(ridge.into()),
+                ..config
+            },
+            error,
+            is_chosen: false,
+        })
     });
     let mut trials = trials.into_iter().collect::<Result<Vec<Trial>>>()?;
     trials.sort_by(|a, b| a.error.total_cmp(&b.error));
@@ -153,7 +225,13 @@ fn trials(
     Ok(trials)
 }
 
-fn fit(given: &Config, series: &[Series], targets: &Series, task: Task, engine: &Engine) -> Result<Model> {
+fn fit(
+    given: &Config,
+    series: &[Series],
+    targets: &Series,
+    task: Task,
+    engine: &Engine,
+) -> Result<Model> {
     resdag_core::Error::check_size("labels, one for each series", series.len(), targets.len())?;
     Blueprint::new(given, Purpose::Sequences)?;
     let encoding = Encoding::fit(given, series, engine.ranks())?.with_sequence_targets(
@@ -167,35 +245,61 @@ fn fit(given: &Config, series: &[Series], targets: &Series, task: Task, engine: 
     });
     // At random, since classes may take turns.
     let mut compared = Vec::from_iter(0..series.len());
-    let compared =
-        &*resdag_core::random::Stream::new(0, "compared", 0).choose(&mut compared, series.len().min(MOST_COMPARED));
+    let compared = &*resdag_core::random::Stream::new(0, "compared", 0)
+        .choose(&mut compared, series.len().min(MOST_COMPARED));
 
     let selection = given.is_automatic().then(|| {
         let sample = Vec::from_iter(compared.iter().map(|&index| series[index].clone()));
-        trials(given, &sample, &y.select_rows(compared), &encoding, engine).map(|trials| Selection {
-            origins: 0,
-            horizon: 0,
-            trials,
+        trials(given, &sample, &y.select_rows(compared), &encoding, engine).map(|trials| {
+            Selection {
+                origins: 0,
+                horizon: 0,
+                trials,
+            }
         })
     });
     let selection = selection.transpose()?;
-    let config = selection.as_ref().map_or(given, |selection| &selection.trials[0].config);
+    let config = selection
+        .as_ref()
+        .map_or(given, |selection| &selection.trials[0].config);
     let (blueprint, mut reservoir, x) = features(config, series, &encoding, engine)?;
     let readout = reservoir.graph.nodes().len() - 1;
     let options = blueprint.wire(&encoding)?.swap_remove(readout).options;
     let (ridge, validation) = match options.ridge {
         Some(Ridge::Fixed(alpha)) => (alpha, None),
         _ => {
-            let candidates = leave_one_out(&x.select_rows(compared), &y.select_rows(compared), &options, engine)?;
-            (least(&candidates).ridge, Some(Validation { rows: compared.len(), origins: 0, horizon: 0, candidates }))
+            let candidates = leave_one_out(
+                &x.select_rows(compared),
+                &y.select_rows(compared),
+                &options,
+                engine,
+            )?;
+            (
+                least(&candidates).ridge,
+                Some(Validation {
+                    rows: compared.len(),
+                    origins: 0,
+                    horizon: 0,
+                    candidates,
+                }),
+            )
         }
     };
 
-    let mut accumulator =
-        Accumulator::new(Solver::Qr, x.ncols(), y.ncols(), options.no_intercept != Some(true), engine)?;
-    accumulator.add_pairs(x.as_view(), y.as_view(), engine).map_err(Error::from_run)?;
+    let mut accumulator = Accumulator::new(
+        Solver::Qr,
+        x.ncols(),
+        y.ncols(),
+        options.no_intercept != Some(true),
+        engine,
+    )?;
+    accumulator
+        .add_pairs(x.as_view(), y.as_view(), engine)
+        .map_err(Error::from_run)?;
     let fitted = accumulator.solve(ridge, engine).map_err(Error::from_run)?;
-    reservoir.graph = reservoir.graph.with_arrays(readout, readout_arrays(&fitted)?)?;
+    reservoir.graph = reservoir
+        .graph
+        .with_arrays(readout, readout_arrays(&fitted)?)?;
     let mut config = blueprint.config;
     let report = FitReport {
         series: series.len(),

@@ -19,7 +19,10 @@ impl Model {
         let (encoding, mut graph) = (&self.reservoir().encoding, self.reservoir().graph.clone());
         if graph.readouts().is_empty()
             || self.config().learns_online()
-            || graph.nodes().iter().any(|node| node.arrays.vector(crate::graph::COVARIANCE).is_ok())
+            || graph
+                .nodes()
+                .iter()
+                .any(|node| node.arrays.vector(crate::graph::COVARIANCE).is_ok())
         {
             return self.learnt_from(series);
         }
@@ -33,15 +36,28 @@ impl Model {
             };
             let (config, own) = self.member(member);
             encoding.check_lengths(series, own.washout)?;
-            let problem = Problem::new(&graph, node, encoding.rows(series, true)?, own.washout, config)?;
+            let problem = Problem::new(
+                &graph,
+                node,
+                encoding.rows(series, true)?,
+                own.washout,
+                config,
+            )?;
             let mut accumulator: Accumulator = problem.accumulate(Solver::Qr)?;
             accumulator.merge_values(kept, problem.engine)?;
             let (values, rows) = (accumulator.to_values(), accumulator.rows());
-            let readout = accumulator.solve(own.ridge, problem.engine).map_err(Error::from_run)?;
-            let updated = graph.with_arrays(node, readout_arrays(&readout)?.with(ACCUMULATOR, values))?;
+            let readout = accumulator
+                .solve(own.ridge, problem.engine)
+                .map_err(Error::from_run)?;
+            let updated =
+                graph.with_arrays(node, readout_arrays(&readout)?.with(ACCUMULATOR, values))?;
             drop(problem);
             graph = updated;
-            report.members.get_mut(member).into_iter().for_each(|report| report.rows = rows);
+            report
+                .members
+                .get_mut(member)
+                .into_iter()
+                .for_each(|report| report.rows = rows);
             report.rows = if member == 0 { rows } else { report.rows };
         }
         report.series += series.len();

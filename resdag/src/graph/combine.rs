@@ -30,10 +30,21 @@ impl Cell<f64> for Combiner {
         self.step_batch(step);
     }
 
-    fn step_batch(&self, Step { input, output, scratch, .. }: Step<'_, f64>) {
+    fn step_batch(
+        &self,
+        Step {
+            input,
+            output,
+            scratch,
+            ..
+        }: Step<'_, f64>,
+    ) {
         let (len, values) = (output.len(), &mut scratch[..self.members]);
         for (index, joined) in output.iter_mut().enumerate() {
-            values.iter_mut().enumerate().for_each(|(member, value)| *value = input[member * len + index]);
+            values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(member, value)| *value = input[member * len + index]);
             *joined = match self.combine {
                 Combine::Mean => values.iter().sum::<f64>() / self.members as f64,
                 Combine::Median => {

@@ -18,7 +18,15 @@ impl Diagram {
     fn escaped(self, text: &str) -> String {
         let start = if self == Self::Mermaid { "#" } else { "&#" };
         let is_plain = |c: char| c.is_alphanumeric() || " ._-,:".contains(c);
-        text.chars().map(|c| if is_plain(c) { c.into() } else { format!("{start}{};", u32::from(c)) }).collect()
+        text.chars()
+            .map(|c| {
+                if is_plain(c) {
+                    c.into()
+                } else {
+                    format!("{start}{};", u32::from(c))
+                }
+            })
+            .collect()
     }
 
     fn node(self, id: usize, name: &str, detail: &str) -> String {
@@ -42,24 +50,50 @@ impl Diagram {
 
 impl Graph {
     /// `inputs` describe the feedback and the driver.
-    pub(crate) fn diagram(&self, diagram: Diagram, inputs: [String; 2], is_closed_loop: bool) -> String {
-        let names =
-            Vec::from_iter([FEEDBACK, DRIVER].into_iter().chain(self.nodes.iter().map(|node| &*node.spec.name)));
-        let id =
-            |name: &str| names.iter().position(|own| *own == name).filter(|&id| id > 1 || self.input_widths[id] > 0);
+    pub(crate) fn diagram(
+        &self,
+        diagram: Diagram,
+        inputs: [String; 2],
+        is_closed_loop: bool,
+    ) -> String {
+        let names = Vec::from_iter(
+            [FEEDBACK, DRIVER]
+                .into_iter()
+                .chain(self.nodes.iter().map(|node| &*node.spec.name)),
+        );
+        let id = |name: &str| {
+            names
+                .iter()
+                .position(|own| *own == name)
+                .filter(|&id| id > 1 || self.input_widths[id] > 0)
+        };
         let mut text = String::from(if diagram == Diagram::Dot {
             "digraph {\n  rankdir=LR\n  node [shape=box]\n"
         } else {
             "flowchart LR\n"
         });
-        text.extend((0..2).filter(|&id| self.input_widths[id] > 0).map(|id| diagram.node(id, names[id], &inputs[id])));
+        text.extend(
+            (0..2)
+                .filter(|&id| self.input_widths[id] > 0)
+                .map(|id| diagram.node(id, names[id], &inputs[id])),
+        );
         for (to, node) in (2..).zip(&self.nodes) {
             text += &diagram.node(
                 to,
                 &node.spec.name,
-                &format!("{}, width {}", node.spec.kind.name(), node.cell.output_width()),
+                &format!(
+                    "{}, width {}",
+                    node.spec.kind.name(),
+                    node.cell.output_width()
+                ),
             );
-            text.extend(node.spec.inputs.iter().filter_map(|name| id(name)).map(|from| diagram.edge(from, to, false)));
+            text.extend(
+                node.spec
+                    .inputs
+                    .iter()
+                    .filter_map(|name| id(name))
+                    .map(|from| diagram.edge(from, to, false)),
+            );
             if let NodeKind::Delay { of, .. } = &node.spec.kind {
                 text.extend(id(of).map(|from| diagram.edge(from, to, true)));
             }

@@ -90,7 +90,9 @@ fn parts(sources: &[Source], outputs: &[Range<usize>]) -> Vec<Part> {
     for source in sources {
         match (source, parts.last_mut()) {
             (Source::Input(columns), _) if columns.is_empty() => {}
-            (Source::Input(columns), Some(Part::Input(last))) if last.end == columns.start => last.end = columns.end,
+            (Source::Input(columns), Some(Part::Input(last))) if last.end == columns.start => {
+                last.end = columns.end
+            }
             (Source::Input(columns), _) => parts.push(Part::Input(columns.clone())),
             (Source::Node(index), _) => parts.push(Part::Scratch(outputs[*index].clone())),
         }
@@ -101,19 +103,35 @@ fn parts(sources: &[Source], outputs: &[Range<usize>]) -> Vec<Part> {
 impl Executor {
     /// Runs the nodes up to the last one that `outputs` or a delay among them names.
     pub(super) fn new(input_width: usize, nodes: &[Node], outputs: &[Source]) -> Result<Self> {
-        let node_count = |source: &Source| if let Source::Node(index) = source { index + 1 } else { 0 };
-        let (mut count, mut delayed, mut index) = (outputs.iter().map(node_count).max().unwrap_or(0), Vec::new(), 0);
+        let node_count = |source: &Source| {
+            if let Source::Node(index) = source {
+                index + 1
+            } else {
+                0
+            }
+        };
+        let (mut count, mut delayed, mut index) = (
+            outputs.iter().map(node_count).max().unwrap_or(0),
+            Vec::new(),
+            0,
+        );
         while index < count {
             if let NodeKind::Delay { of, width } = &nodes[index].spec.kind {
-                let source = nodes.iter().position(|node| node.spec.name == *of && node.cell.output_width() == *width);
-                let source =
-                    source.ok_or_else(|| Error::invalid("a delay's node", of, format!("name one of width {width}")))?;
+                let source = nodes
+                    .iter()
+                    .position(|node| node.spec.name == *of && node.cell.output_width() == *width);
+                let source = source.ok_or_else(|| {
+                    Error::invalid("a delay's node", of, format!("name one of width {width}"))
+                })?;
                 delayed.push((source, index));
                 count = count.max(source + 1);
             }
             index += 1;
         }
-        let (needed, is_direct) = (&nodes[..count], matches!(outputs, [Source::Node(_)]) && delayed.is_empty());
+        let (needed, is_direct) = (
+            &nodes[..count],
+            matches!(outputs, [Source::Node(_)]) && delayed.is_empty(),
+        );
         let (mut stages, mut frames) = (Vec::<Stage>::new(), Vec::new());
         let (mut used, mut state_width, mut scratch_width) = (0, 0, 0);
         for (index, Node { sources, cell, .. }) in needed.iter().enumerate() {
@@ -123,20 +141,47 @@ impl Executor {
                 start..start + width
             };
             let mut to_join = parts(sources, &frames);
-            let only_part = if to_join.len() == 1 { to_join.pop() } else { None };
+            let only_part = if to_join.len() == 1 {
+                to_join.pop()
+            } else {
+                None
+            };
             let input = only_part.unwrap_or_else(|| Part::Scratch(reserve(cell.input_width())));
             let free = reserve(0).start;
-            let output = (!is_direct || index + 1 < needed.len()).then(|| reserve(cell.output_width()));
+            let output =
+                (!is_direct || index + 1 < needed.len()).then(|| reserve(cell.output_width()));
             frames.extend(output.clone());
             let state = state_width..state_width + cell.state_width();
-            (state_width, scratch_width) = (state.end, scratch_width.max(used + cell.scratch_width()));
-            stages.push(Stage { cell: cell.clone(), to_join, input, state, output, free });
+            (state_width, scratch_width) =
+                (state.end, scratch_width.max(used + cell.scratch_width()));
+            stages.push(Stage {
+                cell: cell.clone(),
+                to_join,
+                input,
+                state,
+                output,
+                free,
+            });
         }
-        let output_parts = if is_direct { Vec::new() } else { parts(outputs, &frames) };
+        let output_parts = if is_direct {
+            Vec::new()
+        } else {
+            parts(outputs, &frames)
+        };
         let output_width = outputs.iter().map(|source| source.width(nodes)).sum();
-        let delays =
-            delayed.iter().map(|&(source, delay)| (frames[source].clone(), stages[delay].state.start)).collect();
-        Ok(Self { stages, output_parts, delays, input_width, state_width, output_width, scratch_width })
+        let delays = delayed
+            .iter()
+            .map(|&(source, delay)| (frames[source].clone(), stages[delay].state.start))
+            .collect();
+        Ok(Self {
+            stages,
+            output_parts,
+            delays,
+            input_width,
+            state_width,
+            output_width,
+            scratch_width,
+        })
     }
 }
 
@@ -161,7 +206,17 @@ impl Cell<f64> for Executor {
         self.step_batch(step);
     }
 
-    fn step_batch(&self, Step { lanes, input, state, output, scratch, team }: Step<'_, f64>) {
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            state,
+            output,
+            scratch,
+            team,
+        }: Step<'_, f64>,
+    ) {
         for stage in &self.stages {
             let (known, free) = scratch.split_at_mut(stage.free * lanes);
             if let (Part::Scratch(at), [_, ..]) = (&stage.input, &stage.to_join[..]) {
@@ -177,11 +232,19 @@ impl Cell<f64> for Executor {
             };
             let state = &mut state[stage.state.start * lanes..stage.state.end * lanes];
             let input = stage.input.get(lanes, input, known);
-            stage.cell.step_batch(Step { lanes, input, state, output, scratch, team });
+            stage.cell.step_batch(Step {
+                lanes,
+                input,
+                state,
+                output,
+                scratch,
+                team,
+            });
         }
         join(&self.output_parts, lanes, input, scratch, output);
         for (from, to) in &self.delays {
-            state[to * lanes..][..from.len() * lanes].copy_from_slice(&scratch[from.start * lanes..from.end * lanes]);
+            state[to * lanes..][..from.len() * lanes]
+                .copy_from_slice(&scratch[from.start * lanes..from.end * lanes]);
         }
     }
 
@@ -190,10 +253,16 @@ impl Cell<f64> for Executor {
     }
 
     fn precision(&self) -> f64 {
-        self.stages.iter().map(|stage| stage.cell.precision()).fold(f64::EPSILON, f64::max)
+        self.stages
+            .iter()
+            .map(|stage| stage.cell.precision())
+            .fold(f64::EPSILON, f64::max)
     }
 
     fn cost(&self, lanes: usize) -> usize {
-        self.stages.iter().map(|stage| stage.cell.cost(lanes) + NODE_OVERHEAD).sum()
+        self.stages
+            .iter()
+            .map(|stage| stage.cell.cost(lanes) + NODE_OVERHEAD)
+            .sum()
     }
 }

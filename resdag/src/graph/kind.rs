@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use resdag_core::cell::{CellSpec, EsnCell, EsnSpec, EsnWeights, LinearCell, NgrcCell, NgrcSpec, SinglePrecision};
+use resdag_core::cell::{
+    CellSpec, EsnCell, EsnSpec, EsnWeights, LinearCell, NgrcCell, NgrcSpec, SinglePrecision,
+};
 use resdag_core::nalgebra::DVector;
 use resdag_core::readout::Readout;
 use resdag_core::{Arrays, Cell, Engine, Error, Parameters, Warning, Weights};
@@ -53,18 +55,25 @@ pub(crate) enum NodeKind {
 }
 
 fn feedback_and_driver(widths: &[usize]) -> [usize; 2] {
-    widths.split_first().map_or([0, 0], |(&first, rest)| [first, rest.iter().sum()])
+    widths
+        .split_first()
+        .map_or([0, 0], |(&first, rest)| [first, rest.iter().sum()])
 }
 
 pub(crate) fn readout_arrays(readout: &Readout) -> Result<Arrays> {
     let (features, outputs) = readout.coefficients.shape();
     let weight = Weights::dense(outputs, features, readout.coefficients.as_slice().to_vec())?;
-    Ok(Arrays::default().with(WEIGHT, weight).with(INTERCEPT, readout.intercept.as_slice().to_vec()))
+    Ok(Arrays::default()
+        .with(WEIGHT, weight)
+        .with(INTERCEPT, readout.intercept.as_slice().to_vec()))
 }
 
 pub(crate) fn readout_of(arrays: &Arrays) -> Result<Readout> {
     let intercept = DVector::from_column_slice(arrays.vector(INTERCEPT)?);
-    Ok(Readout { coefficients: arrays.matrix(WEIGHT)?.to_matrix().transpose(), intercept })
+    Ok(Readout {
+        coefficients: arrays.matrix(WEIGHT)?.to_matrix().transpose(),
+        intercept,
+    })
 }
 
 impl NodeKind {
@@ -96,7 +105,14 @@ impl NodeKind {
 
     /// Whether it holds the user's code, which no file can.
     pub(crate) fn has_code(&self) -> bool {
-        matches!(self, Self::Custom(_) | Self::Physics(Physics { function: Some(_), .. }))
+        matches!(
+            self,
+            Self::Custom(_)
+                | Self::Physics(Physics {
+                    function: Some(_),
+                    ..
+                })
+        )
     }
 
     /// The width of its output where that does not depend on its inputs. A readout's is not known here.
@@ -114,11 +130,16 @@ impl NodeKind {
 
     /// The width of its output, found without drawing any weights.
     pub(crate) fn output_width(&self, widths: &[usize]) -> Result<usize> {
-        let width = widths.iter().fold(0, |sum, width| width.saturating_add(sum));
+        let width = widths
+            .iter()
+            .fold(0, |sum, width| width.saturating_add(sum));
         Ok(match self {
             Self::Ngrc(spec) => spec.width(width)?,
             Self::Cell(spec) => spec.output_width(width)?,
-            Self::Transform { transform, parameters } => transform.cell(width, parameters)?.output_width(),
+            Self::Transform {
+                transform,
+                parameters,
+            } => transform.cell(width, parameters)?.output_width(),
             Self::Add | Self::Combine { .. } => widths.first().copied().unwrap_or(0),
             _ => self.fixed_width().unwrap_or(width),
         })
@@ -134,14 +155,19 @@ impl NodeKind {
     ) -> Result<(Arrays, Option<Warning>)> {
         let [feedback, driver] = feedback_and_driver(widths);
         Ok(match self {
-            Self::Esn(spec) => {
-                spec.draw(feedback, driver, seed, index, engine).map(|(weights, warning)| (weights.into(), warning))?
-            }
+            Self::Esn(spec) => spec
+                .draw(feedback, driver, seed, index, engine)
+                .map(|(weights, warning)| (weights.into(), warning))?,
             Self::Cell(spec) => spec.draw([feedback, driver], seed, index, engine)?,
             Self::Ngrc(spec) => (Arrays::default(), spec.warning(feedback + driver)),
             Self::Readout => {
                 let weight = Weights::from_triplets(outputs, feedback + driver, [])?;
-                (Arrays::default().with(WEIGHT, weight).with(INTERCEPT, vec![0.0; outputs]), None)
+                (
+                    Arrays::default()
+                        .with(WEIGHT, weight)
+                        .with(INTERCEPT, vec![0.0; outputs]),
+                    None,
+                )
             }
             _ => (Arrays::default(), None),
         })
@@ -158,25 +184,41 @@ impl NodeKind {
         let (width, is_single) = (widths.iter().sum(), precision == Precision::F32);
         let of_one_width = || {
             Error::check_positive("the number of inputs", widths.len())?;
-            widths
-                .iter()
-                .try_for_each(|&width| Error::check_size("width of an input, like the first", widths[0], width))
+            widths.iter().try_for_each(|&width| {
+                Error::check_size("width of an input, like the first", widths[0], width)
+            })
         };
         let cell: Arc<dyn Cell<f64>> = match self {
             Self::Esn(spec) => {
-                let weights = EsnWeights::from_arrays(arrays, spec.units, feedback_and_driver(widths))?;
+                let weights =
+                    EsnWeights::from_arrays(arrays, spec.units, feedback_and_driver(widths))?;
                 match is_single {
-                    false => Arc::new(EsnCell::new(&weights, spec.activation, &spec.leak_rate, engine)?),
-                    true => {
-                        Arc::new(SinglePrecision(EsnCell::new(&weights, spec.activation, &spec.leak_rate, engine)?))
-                    }
+                    false => Arc::new(EsnCell::new(
+                        &weights,
+                        spec.activation,
+                        &spec.leak_rate,
+                        engine,
+                    )?),
+                    true => Arc::new(SinglePrecision(EsnCell::new(
+                        &weights,
+                        spec.activation,
+                        &spec.leak_rate,
+                        engine,
+                    )?)),
                 }
             }
-            Self::Ngrc(spec) if is_single => Arc::new(SinglePrecision(NgrcCell::new(*spec, width, engine)?)),
+            Self::Ngrc(spec) if is_single => {
+                Arc::new(SinglePrecision(NgrcCell::new(*spec, width, engine)?))
+            }
             Self::Ngrc(spec) => Arc::new(NgrcCell::new(*spec, width, engine)?),
-            Self::Cell(spec) => spec.build(arrays, feedback_and_driver(widths), is_single, engine)?,
+            Self::Cell(spec) => {
+                spec.build(arrays, feedback_and_driver(widths), is_single, engine)?
+            }
             Self::SquareEven => Transform::Nlat1.cell(width, &Parameters::default())?,
-            Self::Transform { transform, parameters } => transform.cell(width, parameters)?,
+            Self::Transform {
+                transform,
+                parameters,
+            } => transform.cell(width, parameters)?,
             Self::Select(entries) => match entries.iter().find(|&&entry| entry >= width) {
                 Some(entry) => {
                     return Err(Error::invalid(
@@ -189,8 +231,13 @@ impl NodeKind {
                 None => Arc::new(stateless::select(width, entries.clone())),
             },
             Self::Add => of_one_width().map(|()| Arc::new(stateless::add(widths[0])))?,
-            Self::Combine { combine, .. } => of_one_width()
-                .map(|()| Arc::new(Combiner { width: widths[0], members: widths.len(), combine: *combine }))?,
+            Self::Combine { combine, .. } => of_one_width().map(|()| {
+                Arc::new(Combiner {
+                    width: widths[0],
+                    members: widths.len(),
+                    combine: *combine,
+                })
+            })?,
             Self::Delay { width, .. } => Arc::new(Delay(*width)),
             Self::RunningMean => Arc::new(RunningMean(width)),
             Self::Physics(physics) => Arc::new(physics.cell()?),
@@ -199,7 +246,10 @@ impl NodeKind {
             Self::Readout => {
                 let weight = arrays.matrix(WEIGHT)?;
                 Error::check_size("columns of readout_weight", width, weight.columns())?;
-                engine.check_memory("a readout", 8.0 * width as f64 * weight.rows().max(8) as f64)?;
+                engine.check_memory(
+                    "a readout",
+                    8.0 * width as f64 * weight.rows().max(8) as f64,
+                )?;
                 Arc::new(LinearCell::new(weight, arrays.vector(INTERCEPT)?, engine)?)
             }
         };
@@ -207,7 +257,10 @@ impl NodeKind {
         Error::check_positive("the width of its output", cell.output_width())?;
         // A batch needs each value in several buffers and lanes.
         let values = cell.output_width() as f64 + cell.state_width() as f64;
-        engine.check_memory(format_args!("{values} values of output and state"), 256.0 * values)?;
+        engine.check_memory(
+            format_args!("{values} values of output and state"),
+            256.0 * values,
+        )?;
         Ok(cell)
     }
 }

@@ -49,7 +49,16 @@ impl Cell<f64> for Delay {
 impl Cell<f64> for RunningMean {
     widths!(mean: mean.0, mean.0 + 1);
 
-    fn step_batch(&self, Step { lanes, input, state, output, .. }: Step<'_, f64>) {
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            state,
+            output,
+            ..
+        }: Step<'_, f64>,
+    ) {
         let (means, counts) = state.split_at_mut(input.len());
         counts.iter_mut().for_each(|count| *count += 1.0);
         for (means, values) in means.chunks_exact_mut(lanes).zip(input.chunks_exact(lanes)) {

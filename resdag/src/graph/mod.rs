@@ -48,12 +48,20 @@ pub(crate) struct NodeSpec {
 
 impl NodeSpec {
     pub(crate) fn new(name: &str, inputs: Vec<String>, kind: NodeKind) -> Self {
-        Self { name: name.into(), inputs, kind, columns: Vec::new() }
+        Self {
+            name: name.into(),
+            inputs,
+            kind,
+            columns: Vec::new(),
+        }
     }
 
     /// A readout's columns, where the model has this many outputs.
     pub(crate) fn columns_among(&self, outputs: usize) -> impl Iterator<Item = usize> + use<> {
-        self.columns.clone().into_iter().chain(0..if self.columns.is_empty() { outputs } else { 0 })
+        self.columns
+            .clone()
+            .into_iter()
+            .chain(0..if self.columns.is_empty() { outputs } else { 0 })
     }
 }
 
@@ -79,7 +87,13 @@ pub(crate) struct Graph {
 
 impl Graph {
     pub(crate) fn new(input_widths: [usize; 2], precision: Precision, engine: &Engine) -> Self {
-        Self { input_widths, teacher_width: 0, precision, nodes: Vec::new(), engine: engine.clone() }
+        Self {
+            input_widths,
+            teacher_width: 0,
+            precision,
+            nodes: Vec::new(),
+            engine: engine.clone(),
+        }
     }
 
     pub(crate) fn nodes(&self) -> &[Node] {
@@ -96,44 +110,79 @@ impl Graph {
 
     /// The widths of the named inputs or nodes.
     pub(crate) fn widths(&self, names: &[String]) -> Result<Vec<usize>> {
-        Ok(self.sources(names)?.iter().map(|source| source.width(&self.nodes)).collect())
+        Ok(self
+            .sources(names)?
+            .iter()
+            .map(|source| source.width(&self.nodes))
+            .collect())
     }
 
     /// Appends a node with the given weights.
     pub(crate) fn push(&mut self, spec: NodeSpec, arrays: Arrays) -> Result<()> {
         if self.source(&spec.name).is_ok() {
-            return Err(Error::invalid("a node's name", format_args!("{:?} again", spec.name), "use each name once"));
+            return Err(Error::invalid(
+                "a node's name",
+                format_args!("{:?} again", spec.name),
+                "use each name once",
+            ));
         }
-        let cell = spec.kind.assemble(&arrays, &self.widths(&spec.inputs)?, self.precision, &self.engine)?;
-        self.nodes.push(Node { sources: self.sources(&spec.inputs)?, spec, arrays, cell });
+        let cell = spec.kind.assemble(
+            &arrays,
+            &self.widths(&spec.inputs)?,
+            self.precision,
+            &self.engine,
+        )?;
+        self.nodes.push(Node {
+            sources: self.sources(&spec.inputs)?,
+            spec,
+            arrays,
+            cell,
+        });
         Ok(())
     }
 
     /// Where a node's state starts in that of the graph's cells.
     pub(crate) fn state_before(&self, name: &str) -> usize {
-        self.nodes.iter().take_while(|node| node.spec.name != name).map(|node| node.cell.state_width()).sum()
+        self.nodes
+            .iter()
+            .take_while(|node| node.spec.name != name)
+            .map(|node| node.cell.state_width())
+            .sum()
     }
 
     /// The same cells, with their work shared out by another engine of the same backend.
     pub(crate) fn running_on(self, engine: &Engine) -> Self {
-        Self { engine: engine.clone(), ..self }
+        Self {
+            engine: engine.clone(),
+            ..self
+        }
     }
 
     /// The field and its arrays, if the graph starts with one on its feedback.
     pub(crate) fn field(&self) -> Option<(&Field, &Arrays)> {
-        let first = self.nodes.first().filter(|first| first.spec.inputs == [FEEDBACK])?;
-        if let NodeKind::Field(field) = &first.spec.kind { Some((field, &first.arrays)) } else { None }
+        let first = self
+            .nodes
+            .first()
+            .filter(|first| first.spec.inputs == [FEEDBACK])?;
+        if let NodeKind::Field(field) = &first.spec.kind {
+            Some((field, &first.arrays))
+        } else {
+            None
+        }
     }
 
     /// The positions of the readouts.
     pub(crate) fn readouts(&self) -> Vec<usize> {
-        (0..self.nodes.len()).filter(|&index| self.nodes[index].spec.kind == NodeKind::Readout).collect()
+        (0..self.nodes.len())
+            .filter(|&index| self.nodes[index].spec.kind == NodeKind::Readout)
+            .collect()
     }
 
     /// Whether the readout at `index` gives the change to the next row.
     pub(crate) fn learns_increments(&self, index: usize) -> bool {
         self.nodes.iter().any(|node| {
-            node.spec.kind == NodeKind::Add && node.spec.inputs.first() == Some(&self.nodes[index].spec.name)
+            node.spec.kind == NodeKind::Add
+                && node.spec.inputs.first() == Some(&self.nodes[index].spec.name)
         })
     }
 
@@ -150,8 +199,12 @@ impl Graph {
     /// The graph with other weights for one node.
     pub(crate) fn with_arrays(&self, index: usize, arrays: Arrays) -> Result<Self> {
         let (mut graph, spec) = (self.clone(), &self.nodes[index].spec);
-        graph.nodes[index].cell =
-            spec.kind.assemble(&arrays, &self.widths(&spec.inputs)?, self.precision, &self.engine)?;
+        graph.nodes[index].cell = spec.kind.assemble(
+            &arrays,
+            &self.widths(&spec.inputs)?,
+            self.precision,
+            &self.engine,
+        )?;
         graph.nodes[index].arrays = arrays;
         Ok(graph)
     }
@@ -168,14 +221,21 @@ impl Graph {
         graph.teacher_width = outputs;
         let mut is_taught = false;
         for node in &mut graph.nodes {
-            let NodeKind::Delay { of, .. } = &node.spec.kind else { continue };
-            let is_delayed = |readout: &&Node| {
-                of.strip_suffix(".next").unwrap_or(of) == readout.spec.name && readout.spec.kind == NodeKind::Readout
+            let NodeKind::Delay { of, .. } = &node.spec.kind else {
+                continue;
             };
-            let Some(readout) = self.nodes.iter().find(is_delayed) else { continue };
+            let is_delayed = |readout: &&Node| {
+                of.strip_suffix(".next").unwrap_or(of) == readout.spec.name
+                    && readout.spec.kind == NodeKind::Readout
+            };
+            let Some(readout) = self.nodes.iter().find(is_delayed) else {
+                continue;
+            };
             let columns = Vec::from_iter(readout.spec.columns_among(outputs));
-            (node.cell, node.spec.kind) =
-                (Arc::new(stateless::select(outputs, columns.clone())), NodeKind::Select(columns));
+            (node.cell, node.spec.kind) = (
+                Arc::new(stateless::select(outputs, columns.clone())),
+                NodeKind::Select(columns),
+            );
             (node.sources, is_taught) = (vec![Source::Input(first..first + outputs)], true);
         }
         is_taught.then_some(graph)
@@ -184,7 +244,9 @@ impl Graph {
     /// The same graph on another engine.
     pub(crate) fn on(&self, engine: &Engine) -> Result<Self> {
         let mut graph = Self::new(self.input_widths, self.precision, engine);
-        self.nodes.iter().try_for_each(|node| graph.push(node.spec.clone(), node.arrays.clone()))?;
+        self.nodes
+            .iter()
+            .try_for_each(|node| graph.push(node.spec.clone(), node.arrays.clone()))?;
         Ok(graph)
     }
 
@@ -199,7 +261,9 @@ impl Graph {
 
     /// The graph as one cell whose output is the last node's.
     pub(crate) fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
-        self.cell_for(&Vec::from_iter(self.nodes.last().map(|node| node.spec.name.clone())))
+        self.cell_for(&Vec::from_iter(
+            self.nodes.last().map(|node| node.spec.name.clone()),
+        ))
     }
 
     fn sources(&self, names: &[String]) -> Result<Vec<Source>> {
@@ -211,9 +275,18 @@ impl Graph {
         match name {
             FEEDBACK => Ok(Source::Input(0..feedback)),
             DRIVER => Ok(Source::Input(feedback..feedback + driver)),
-            _ => self.nodes.iter().position(|node| node.spec.name == name).map(Source::Node).ok_or_else(|| {
-                Error::invalid("a node's input", format_args!("{name:?}"), "name feedback, driver or an earlier node")
-            }),
+            _ => self
+                .nodes
+                .iter()
+                .position(|node| node.spec.name == name)
+                .map(Source::Node)
+                .ok_or_else(|| {
+                    Error::invalid(
+                        "a node's input",
+                        format_args!("{name:?}"),
+                        "name feedback, driver or an earlier node",
+                    )
+                }),
         }
     }
 }

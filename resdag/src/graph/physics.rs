@@ -56,40 +56,66 @@ impl Physics {
             self.equations.len(),
         )?;
         let parse = |equation: &String| {
-            let refusal = |cure: String| Error::invalid("an equation", format_args!("{equation:?}"), cure);
+            let refusal =
+                |cure: String| Error::invalid("an equation", format_args!("{equation:?}"), cure);
             if equation.len() > LONGEST_EQUATION || !equation.is_ascii() {
-                return Err(refusal(format!("use at most {LONGEST_EQUATION} ASCII characters")));
+                return Err(refusal(format!(
+                    "use at most {LONGEST_EQUATION} ASCII characters"
+                )));
             }
-            let text =
-                with_binary_minus(equation).ok_or_else(|| refusal("put brackets around a negated term".into()))?;
-            let expression = exmex::parse::<f64>(&text).map_err(|error| refusal(error.msg().into()))?;
+            let text = with_binary_minus(equation)
+                .ok_or_else(|| refusal("put brackets around a negated term".into()))?;
+            let expression =
+                exmex::parse::<f64>(&text).map_err(|error| refusal(error.msg().into()))?;
             let position = |name: &String| {
                 let position = self.columns.iter().position(|column| column.0 == *name);
-                position.ok_or_else(|| refusal(format!("{name} is not a column that the model reads")))
+                position
+                    .ok_or_else(|| refusal(format!("{name} is not a column that the model reads")))
             };
-            let positions = expression.var_names().iter().map(position).collect::<Result<Vec<usize>>>()?;
+            let positions = expression
+                .var_names()
+                .iter()
+                .map(position)
+                .collect::<Result<Vec<usize>>>()?;
             if positions.len() > MOST_VARIABLES {
-                return Err(refusal(format!("use at most {MOST_VARIABLES} columns in it")));
+                return Err(refusal(format!(
+                    "use at most {MOST_VARIABLES} columns in it"
+                )));
             }
             Ok((expression, positions))
         };
-        let parsed = self.equations.iter().map(parse).collect::<Result<Vec<_>>>()?;
+        let parsed = self
+            .equations
+            .iter()
+            .map(parse)
+            .collect::<Result<Vec<_>>>()?;
         Ok(Code(Arc::new(move |row: &[f64], output: &mut [f64]| {
             for (slot, (expression, positions)) in output.iter_mut().zip(&parsed) {
                 let values: [f64; MOST_VARIABLES] =
                     std::array::from_fn(|at| positions.get(at).map_or(0.0, |&at| row[at]));
-                *slot = expression.eval(&values[..positions.len()]).unwrap_or(f64::NAN);
+                *slot = expression
+                    .eval(&values[..positions.len()])
+                    .unwrap_or(f64::NAN);
             }
         })))
     }
 
     pub(super) fn cell(&self) -> Result<impl Cell<f64> + use<>> {
         if self.outputs > self.columns.len() {
-            return Err(Error::invalid("outputs", self.outputs, "a physical model gives only columns that it reads"));
+            return Err(Error::invalid(
+                "outputs",
+                self.outputs,
+                "a physical model gives only columns that it reads",
+            ));
         }
         let law = self.function.clone().map_or_else(|| self.parsed(), Ok)?;
         let scaler = self.columns.iter().map(|column| column.1).collect();
-        Ok(PhysicsCell { law, scaler, outputs: self.outputs, time_step: self.time_step })
+        Ok(PhysicsCell {
+            law,
+            scaler,
+            outputs: self.outputs,
+            time_step: self.time_step,
+        })
     }
 }
 
@@ -117,7 +143,15 @@ impl Cell<f64> for PhysicsCell {
         2 * self.scaler.len() + 4 * self.outputs
     }
 
-    fn step(&self, Step { input, output, scratch, .. }: Step<'_, f64>) {
+    fn step(
+        &self,
+        Step {
+            input,
+            output,
+            scratch,
+            ..
+        }: Step<'_, f64>,
+    ) {
         let (row, scratch) = scratch.split_at_mut(input.len());
         row.iter_mut()
             .zip(input.iter().zip(&self.scaler))
@@ -131,6 +165,9 @@ impl Cell<f64> for PhysicsCell {
         } else {
             (self.law)(row, output);
         }
-        output.iter_mut().zip(&self.scaler).for_each(|(value, scaling)| *value = scaling.apply(*value));
+        output
+            .iter_mut()
+            .zip(&self.scaler)
+            .for_each(|(value, scaling)| *value = scaling.apply(*value));
     }
 }

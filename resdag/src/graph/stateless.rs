@@ -46,9 +46,15 @@ impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Cell<f64> for Stateless<F> 
 pub(super) fn add(width: usize) -> impl Cell<f64> {
     let apply = |_, input: &[f64], output: &mut [f64]| {
         let (first, second) = input.split_at(output.len());
-        output.iter_mut().zip(first.iter().zip(second)).for_each(|(sum, (a, b))| *sum = a + b);
+        output
+            .iter_mut()
+            .zip(first.iter().zip(second))
+            .for_each(|(sum, (a, b))| *sum = a + b);
     };
-    Stateless { widths: [2 * width, width], apply }
+    Stateless {
+        widths: [2 * width, width],
+        apply,
+    }
 }
 
 /// The given entries, which must be below `width`.

@@ -28,13 +28,24 @@ pub(crate) fn closed_loop(
         if let Some(state) = &start.state {
             runner.set_state(lane, state).map_err(Error::from_run)?;
         }
-        rows.write(start.place, &mut runner.input_and_output().0[last_copy + lane..], lanes);
+        rows.write(
+            start.place,
+            &mut runner.input_and_output().0[last_copy + lane..],
+            lanes,
+        );
     }
     for copy in (0..last_copy).step_by(one_copy) {
-        runner.input_and_output().0.copy_within(last_copy..last_copy + one_copy, copy);
+        runner
+            .input_and_output()
+            .0
+            .copy_within(last_copy..last_copy + one_copy, copy);
     }
     let limits: Vec<[f64; 2]> = (0..width)
-        .flat_map(|column| starts.iter().filter_map(move |start| start.limits.get(column).copied()))
+        .flat_map(|column| {
+            starts
+                .iter()
+                .filter_map(move |start| start.limits.get(column).copied())
+        })
         .collect();
     let driven = if drivers == 0 { &[] } else { starts };
 
@@ -56,7 +67,10 @@ pub(crate) fn closed_loop(
             }
             for (lane, Start { place, .. }) in driven.iter().enumerate() {
                 rows.write_drivers(
-                    Place { row: place.row + step + 1, ..*place },
+                    Place {
+                        row: place.row + step + 1,
+                        ..*place
+                    },
                     &mut input[last_copy + lane..],
                     lanes,
                 );

@@ -18,7 +18,11 @@ pub struct DenseArray {
 
 impl DenseArray {
     fn vector(name: &str, values: Vec<f64>) -> Self {
-        Self { name: name.into(), shape: vec![values.len()], values }
+        Self {
+            name: name.into(),
+            shape: vec![values.len()],
+            values,
+        }
     }
 }
 
@@ -39,27 +43,50 @@ impl Model {
     pub fn export(&self) -> Result<Vec<DenseArray>> {
         let (graph, encoding) = (&self.reservoir.graph, &self.reservoir.encoding);
         let mut arrays = Vec::new();
-        let reservoirs = graph.nodes().iter().filter(|node| node.spec.kind.is_reservoir()).count();
-        let has_several = reservoirs.max(graph.readouts().len()) > 1 || !self.report.members.is_empty();
-        for (node, (name, array)) in
-            graph.nodes().iter().flat_map(|node| node.arrays.0.iter().map(move |array| (node, array)))
+        let reservoirs = graph
+            .nodes()
+            .iter()
+            .filter(|node| node.spec.kind.is_reservoir())
+            .count();
+        let has_several =
+            reservoirs.max(graph.readouts().len()) > 1 || !self.report.members.is_empty();
+        for (node, (name, array)) in graph
+            .nodes()
+            .iter()
+            .flat_map(|node| node.arrays.0.iter().map(move |array| (node, array)))
         {
             if [ACCUMULATOR, COVARIANCE].contains(&name.as_str()) {
                 continue;
             }
-            let name = &if has_several { format!("{}.{name}", node.spec.name) } else { name.clone() };
+            let name = &if has_several {
+                format!("{}.{name}", node.spec.name)
+            } else {
+                name.clone()
+            };
             arrays.push(match array {
                 Array::Vector(values) => DenseArray::vector(name, values.clone()),
                 Array::Matrix(matrix) => {
                     let bytes = 16.0 * matrix.rows() as f64 * matrix.columns() as f64;
-                    graph.engine().check_memory(format_args!("{name} as a dense array"), bytes)?;
+                    graph
+                        .engine()
+                        .check_memory(format_args!("{name} as a dense array"), bytes)?;
                     let values = matrix.to_matrix::<f64>().transpose().data.into();
-                    DenseArray { name: name.clone(), shape: vec![matrix.rows(), matrix.columns()], values }
+                    DenseArray {
+                        name: name.clone(),
+                        shape: vec![matrix.rows(), matrix.columns()],
+                        values,
+                    }
                 }
             });
         }
-        for (side, scaler) in [("input", encoding.input_scaler()), ("output", encoding.output_scaler())] {
-            let (offsets, scales) = scaler.iter().map(|&Scaling { offset, scale }| (offset, scale)).unzip();
+        for (side, scaler) in [
+            ("input", encoding.input_scaler()),
+            ("output", encoding.output_scaler()),
+        ] {
+            let (offsets, scales) = scaler
+                .iter()
+                .map(|&Scaling { offset, scale }| (offset, scale))
+                .unzip();
             arrays.push(DenseArray::vector(&format!("{side}_offset"), offsets));
             arrays.push(DenseArray::vector(&format!("{side}_scale"), scales));
         }

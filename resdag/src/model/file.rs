@@ -13,7 +13,10 @@ use super::Model;
 use super::tensors::{self, Stored};
 use crate::encoding::Encoding;
 use crate::graph::{Graph, NodeSpec};
-use crate::{BackendKind, Config, Engine, Error, FitReport, OutputFile, Precision, Reservoir, Result, Warning};
+use crate::{
+    BackendKind, Config, Engine, Error, FitReport, OutputFile, Precision, Reservoir, Result,
+    Warning,
+};
 
 /// The version of the model files that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u64 = 2;
@@ -50,7 +53,9 @@ struct Description {
 }
 
 pub(super) fn corrupt(reason: impl std::fmt::Display) -> Error {
-    Error::ModelFile { reason: reason.to_string() }
+    Error::ModelFile {
+        reason: reason.to_string(),
+    }
 }
 
 fn checksum<'a>(model: &RawValue, tensors: impl Iterator<Item = &'a [u8]>) -> u32 {
@@ -84,9 +89,16 @@ impl Model {
     /// If it cannot be read, is cut off, corrupt or inconsistent, or comes from a later release.
     pub fn load_on(path: impl AsRef<Path>, engine: &Engine) -> Result<Self> {
         let path = path.as_ref();
-        let unreadable = |cause| Error::Io { action: "read", path: path.into(), cause };
+        let unreadable = |cause| Error::Io {
+            action: "read",
+            path: path.into(),
+            cause,
+        };
         // The bytes, the weights, and the kernels' copy of them.
-        engine.check_memory("the model", 3.0 * path.metadata().map_err(unreadable)?.len() as f64)?;
+        engine.check_memory(
+            "the model",
+            3.0 * path.metadata().map_err(unreadable)?.len() as f64,
+        )?;
         Self::from_bytes(&std::fs::read(path).map_err(unreadable)?, engine)
     }
 
@@ -95,24 +107,51 @@ impl Model {
     /// # Errors
     /// If a node is the user's code, or the description is larger than safetensors allows.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let Reservoir { encoding, graph, warnings } = self.reservoir.clone();
-        let (mut tensors, mut arrays) = (BTreeMap::new(), BTreeMap::<String, BTreeMap<_, _>>::new());
+        let Reservoir {
+            encoding,
+            graph,
+            warnings,
+        } = self.reservoir.clone();
+        let (mut tensors, mut arrays) =
+            (BTreeMap::new(), BTreeMap::<String, BTreeMap<_, _>>::new());
         for node in graph.nodes() {
             if node.spec.kind.has_code() {
-                return Err(Error::Unsavable { node: node.spec.name.clone() });
+                return Err(Error::Unsavable {
+                    node: node.spec.name.clone(),
+                });
             }
             for (name, array) in &node.arrays.0 {
-                let stored = tensors::store(&format!("{}.{name}", node.spec.name), array, &mut tensors);
-                arrays.entry(node.spec.name.clone()).or_default().insert(name.clone(), stored);
+                let stored =
+                    tensors::store(&format!("{}.{name}", node.spec.name), array, &mut tensors);
+                arrays
+                    .entry(node.spec.name.clone())
+                    .or_default()
+                    .insert(name.clone(), stored);
             }
         }
         let nodes = graph.nodes().iter().map(|node| node.spec.clone()).collect();
-        let (config, precision, report) = (self.config.clone(), graph.precision(), self.report.clone());
-        let description = Description { config, encoding, precision, nodes, arrays, report, warnings };
+        let (config, precision, report) =
+            (self.config.clone(), graph.precision(), self.report.clone());
+        let description = Description {
+            config,
+            encoding,
+            precision,
+            nodes,
+            arrays,
+            report,
+            warnings,
+        };
         let model = serde_json::value::to_raw_value(&description).map_err(corrupt)?;
-        let crc32 = Some(checksum(&model, tensors.values().map(|tensor| &tensor.bytes[..])));
-        let json =
-            serde_json::to_string(&Envelope { format_version: FORMAT_VERSION, crc32, model }).map_err(corrupt)?;
+        let crc32 = Some(checksum(
+            &model,
+            tensors.values().map(|tensor| &tensor.bytes[..]),
+        ));
+        let json = serde_json::to_string(&Envelope {
+            format_version: FORMAT_VERSION,
+            crc32,
+            model,
+        })
+        .map_err(corrupt)?;
         safetensors::serialize(tensors, Some([(KEY.to_owned(), json)].into())).map_err(corrupt)
     }
 
@@ -121,11 +160,21 @@ impl Model {
     /// # Errors
     /// As [`load_on`](Self::load_on).
     pub fn from_bytes(bytes: &[u8], engine: &Engine) -> Result<Self> {
-        let unreadable = |cause| corrupt(format_args!("it is cut off, or not in safetensors format ({cause})"));
+        let unreadable = |cause| {
+            corrupt(format_args!(
+                "it is cut off, or not in safetensors format ({cause})"
+            ))
+        };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
-        let json = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
+        let json = header
+            .metadata()
+            .as_ref()
+            .and_then(|metadata| metadata.get(KEY));
         let json = json.ok_or_else(|| corrupt("it is a safetensors file from another program"))?;
-        match serde_json::from_str::<Version>(json).map_err(corrupt)?.format_version {
+        match serde_json::from_str::<Version>(json)
+            .map_err(corrupt)?
+            .format_version
+        {
             // Each version only adds to the one before.
             1..=FORMAT_VERSION => {}
             0 => return Err(corrupt("there is no format version 0")),
@@ -134,8 +183,14 @@ impl Model {
 
         let envelope: Envelope = serde_json::from_str(json).map_err(corrupt)?;
         let tensors = SafeTensors::deserialize(bytes).map_err(unreadable)?;
-        let by_name: BTreeMap<_, _> = tensors.iter().map(|(name, tensor)| (name, tensor.data())).collect();
-        if envelope.crc32.is_some_and(|crc32| crc32 != checksum(&envelope.model, by_name.into_values())) {
+        let by_name: BTreeMap<_, _> = tensors
+            .iter()
+            .map(|(name, tensor)| (name, tensor.data()))
+            .collect();
+        if envelope
+            .crc32
+            .is_some_and(|crc32| crc32 != checksum(&envelope.model, by_name.into_values()))
+        {
             return Err(corrupt("its content does not match its checksum"));
         }
         let description = serde_json::from_str(envelope.model.get()).map_err(corrupt)?;
@@ -145,17 +200,40 @@ impl Model {
         })
     }
 
-    fn assemble(description: Description, tensors: &SafeTensors<'_>, engine: &Engine) -> Result<Self> {
-        let Description { config, encoding, precision, nodes, arrays, report, warnings } = description;
+    fn assemble(
+        description: Description,
+        tensors: &SafeTensors<'_>,
+        engine: &Engine,
+    ) -> Result<Self> {
+        let Description {
+            config,
+            encoding,
+            precision,
+            nodes,
+            arrays,
+            report,
+            warnings,
+        } = description;
         encoding.validate()?;
         let mut graph = Graph::new(encoding.widths(), precision, engine);
         for spec in nodes {
             let mut loaded = Arrays::default();
             for (name, stored) in arrays.get(&spec.name).into_iter().flatten() {
-                loaded = loaded.with(name, tensors::load(&format!("{}.{name}", spec.name), stored, tensors)?);
+                loaded = loaded.with(
+                    name,
+                    tensors::load(&format!("{}.{name}", spec.name), stored, tensors)?,
+                );
             }
             graph.push(spec, loaded)?;
         }
-        Self::new(Reservoir { encoding, graph, warnings }, config, report)
+        Self::new(
+            Reservoir {
+                encoding,
+                graph,
+                warnings,
+            },
+            config,
+            report,
+        )
     }
 }

@@ -57,29 +57,57 @@ pub(super) struct LiveReadout {
 
 impl LiveReadout {
     /// The model's readout at `node`, which is its `member`th. `given` overrides the options that it was fitted with.
-    pub(super) fn new(model: &Model, member: usize, node: usize, given: &Parameters) -> Result<Self> {
+    pub(super) fn new(
+        model: &Model,
+        member: usize,
+        node: usize,
+        given: &Parameters,
+    ) -> Result<Self> {
         let (graph, (config, report)) = (&model.reservoir.graph, model.member(member));
-        let (spec, arrays, engine) = (&graph.nodes()[node].spec, &graph.nodes()[node].arrays, graph.engine());
-        let own = config.nodes.iter().flatten().find(|own| spec.name.rsplit('.').next() == Some(&own.name));
-        let has_intercept = own.and_then(|own| own.options.no_intercept).or(config.no_intercept) != Some(true);
+        let (spec, arrays, engine) = (
+            &graph.nodes()[node].spec,
+            &graph.nodes()[node].arrays,
+            graph.engine(),
+        );
+        let own = config
+            .nodes
+            .iter()
+            .flatten()
+            .find(|own| spec.name.rsplit('.').next() == Some(&own.name));
+        let has_intercept = own
+            .and_then(|own| own.options.no_intercept)
+            .or(config.no_intercept)
+            != Some(true);
         let (start, mut parameters) = (readout_of(arrays)?, config.parameters.clone());
         let (features, outputs) = start.coefficients.shape();
         parameters.0.extend(given.0.clone());
         if !config.learns_online() {
-            parameters.0.entry(DELTA.name.into()).or_insert(report.ridge.max(LEAST_PRIOR).into());
+            parameters
+                .0
+                .entry(DELTA.name.into())
+                .or_insert(report.ridge.max(LEAST_PRIOR).into());
         }
 
         let readout = if config.learning == Some(Learning::Lms) {
             // Scaled features have squares of about 1 or less, so this rate is stable.
             let rate = Some(parameters.get(&LEARNING_RATE)?).filter(|&rate| rate > 0.0);
-            OnlineReadout::lms(&start, has_intercept, rate.unwrap_or(0.5 / (features + 1) as f64))
+            OnlineReadout::lms(
+                &start,
+                has_intercept,
+                rate.unwrap_or(0.5 / (features + 1) as f64),
+            )
         } else {
             let of_accumulator = |values| {
-                let mut accumulator = Accumulator::new(Solver::Qr, features, outputs, has_intercept, engine)?;
+                let mut accumulator =
+                    Accumulator::new(Solver::Qr, features, outputs, has_intercept, engine)?;
                 accumulator.merge_values(values, engine)?;
                 accumulator.covariance(report.ridge.max(Solver::LEAST_CHOLESKY_ALPHA), engine)
             };
-            let kept = arrays.vector(ACCUMULATOR).ok().map(of_accumulator).transpose()?;
+            let kept = arrays
+                .vector(ACCUMULATOR)
+                .ok()
+                .map(of_accumulator)
+                .transpose()?;
             let covariance = kept.as_deref().or(arrays.vector(COVARIANCE).ok());
             OnlineReadout::rls(
                 &start,
@@ -89,7 +117,10 @@ impl LiveReadout {
                 engine,
             )?
         };
-        let cell = Arc::new(LiveCell { widths: [features, outputs], readout: Mutex::new(readout) });
+        let cell = Arc::new(LiveCell {
+            widths: [features, outputs],
+            readout: Mutex::new(readout),
+        });
         let columns = spec.columns_among(outputs).collect();
         Ok(Self {
             node,
@@ -106,7 +137,11 @@ impl LiveReadout {
     }
 
     fn base(&self, input: &[f64], column: usize) -> f64 {
-        if self.is_increment { input[column] } else { 0.0 }
+        if self.is_increment {
+            input[column]
+        } else {
+            0.0
+        }
     }
 
     /// Learns that the last step, which took the scaled `input`, should have led to `truth`. Returns whether that was
@@ -134,6 +169,11 @@ impl LiveReadout {
     pub(super) fn arrays(&self) -> Result<Arrays> {
         let readout = self.cell.readout();
         let arrays = readout_arrays(&readout.readout()).map_err(|_| crate::Error::Overflow)?;
-        Ok(readout.covariance().into_iter().fold(arrays, |arrays, covariance| arrays.with(COVARIANCE, covariance)))
+        Ok(readout
+            .covariance()
+            .into_iter()
+            .fold(arrays, |arrays, covariance| {
+                arrays.with(COVARIANCE, covariance)
+            }))
     }
 }

@@ -21,7 +21,9 @@ impl Model {
     /// If a series is empty, lacks a column or holds an infinity, or the output overflows.
     pub fn predict_sequences(&self, series: &[Series]) -> Result<Series> {
         let encoding = &self.reservoir.encoding;
-        encoding.decode(self.reservoir.last_outputs(self.cell.clone(), series)?)?.with_names(self.columns().outputs())
+        encoding
+            .decode(self.reservoir.last_outputs(self.cell.clone(), series)?)?
+            .with_names(self.columns().outputs())
     }
 
     /// The class of each series.
@@ -29,12 +31,24 @@ impl Model {
     /// # Errors
     /// As [`predict_sequences`](Self::predict_sequences), or if the model is no classifier.
     pub fn classify(&self, series: &[Series]) -> Result<Vec<String>> {
-        let refusal =
-            || Error::Inapplicable { option: "classify", reason: "to a model that was not fitted to classes".into() };
+        let refusal = || Error::Inapplicable {
+            option: "classify",
+            reason: "to a model that was not fitted to classes".into(),
+        };
         let classes = self.classes().ok_or_else(refusal)?;
         let best = |scores: &[f64]| {
-            (0..scores.len()).fold(0, |best, class| if scores[class] > scores[best] { class } else { best })
+            (0..scores.len()).fold(0, |best, class| {
+                if scores[class] > scores[best] {
+                    class
+                } else {
+                    best
+                }
+            })
         };
-        Ok(self.predict_sequences(series)?.rows().map(|scores| classes[best(scores)].clone()).collect())
+        Ok(self
+            .predict_sequences(series)?
+            .rows()
+            .map(|scores| classes[best(scores)].clone())
+            .collect())
     }
 }

@@ -25,13 +25,22 @@ pub(crate) fn starts_at(
     origins: &[Place],
     engine: &Engine,
 ) -> Result<Vec<Start>> {
-    let start = |(&place, limits)| Start { place, state: None, limits };
+    let start = |(&place, limits)| Start {
+        place,
+        state: None,
+        limits,
+    };
     let mut starts = Vec::from_iter(origins.iter().zip(rows.limits_after(origins)).map(start));
     let replay = Replay::new(rows, origins, cell.memory());
     if replay.lengths().iter().all(|&length| length == 0) {
         return Ok(starts);
     }
-    let snapshots = || Ok(Snapshots { ends: &replay.ends, taken: Vec::new() });
+    let snapshots = || {
+        Ok(Snapshots {
+            ends: &replay.ends,
+            taken: Vec::new(),
+        })
+    };
     let (observers, _) = observe_share(cell, &replay, engine.threads(), engine, snapshots)?;
     let taken = Vec::from_iter(observers.into_iter().map(|observer| observer.taken)).concat();
     for of_rank in engine.ranks().gather_values("states", taken)? {
@@ -56,12 +65,18 @@ impl<'a> Replay<'a> {
         let (mut runs, mut ends) = (Vec::<(Place, usize)>::new(), Vec::new());
         for &Place { series, row } in origins {
             let first = row.saturating_sub(memory.unwrap_or(usize::MAX));
-            if runs.last().is_none_or(|(start, length)| start.series != series || start.row + length < first) {
+            if runs
+                .last()
+                .is_none_or(|(start, length)| start.series != series || start.row + length < first)
+            {
                 runs.push((Place { series, row: first }, 0));
             }
             let run = runs.len() - 1;
             runs[run].1 = row - runs[run].0.row;
-            ends.push(Place { series: run, row: runs[run].1 });
+            ends.push(Place {
+                series: run,
+                row: runs[run].1,
+            });
         }
         Self { rows, runs, ends }
     }
@@ -75,7 +90,14 @@ impl Feed for Replay<'_> {
     #[inline]
     fn write(&self, place: Place, slots: &mut [f64], stride: usize) {
         let start = self.runs[place.series].0;
-        self.rows.write(Place { row: start.row + place.row, ..start }, slots, stride);
+        self.rows.write(
+            Place {
+                row: start.row + place.row,
+                ..start
+            },
+            slots,
+            stride,
+        );
     }
 }
 
@@ -86,10 +108,18 @@ struct Snapshots<'a> {
 }
 
 impl Observer for Snapshots<'_> {
-    fn observe(&mut self, runner: &Runner<f64>, places: &[Option<Place>], _: &Engine) -> resdag_core::Result<()> {
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        _: &Engine,
+    ) -> resdag_core::Result<()> {
         for (lane, place) in places.iter().enumerate() {
             if let Some(place) = *place
-                && let Ok(index) = self.ends.binary_search(&Place { row: place.row + 1, ..place })
+                && let Ok(index) = self.ends.binary_search(&Place {
+                    row: place.row + 1,
+                    ..place
+                })
             {
                 self.taken.push(index as f64);
                 self.taken.extend(runner.state(lane));

@@ -32,8 +32,16 @@ pub struct Stepper {
 
 impl Stepper {
     pub(super) fn new(cell: Arc<dyn Cell<f64>>, encoding: &Encoding) -> Self {
-        let (input_scaler, output_scaler) = (encoding.input_scaler().to_vec(), encoding.output_scaler().to_vec());
-        Self { output: vec![0.0; output_scaler.len()], runner: Runner::new(cell, 1), input_scaler, output_scaler }
+        let (input_scaler, output_scaler) = (
+            encoding.input_scaler().to_vec(),
+            encoding.output_scaler().to_vec(),
+        );
+        Self {
+            output: vec![0.0; output_scaler.len()],
+            runner: Runner::new(cell, 1),
+            input_scaler,
+            output_scaler,
+        }
     }
 
     /// Takes the model's feedback columns followed by its drivers, and returns its output, all in the data's units.
@@ -50,8 +58,15 @@ impl Stepper {
             .for_each(|(slot, (&value, scaling))| *slot = scaling.apply(value));
         self.runner.advance(Team::alone());
         let scaled = self.runner.output().iter().zip(&self.output_scaler);
-        self.output.iter_mut().zip(scaled).for_each(|(slot, (&value, scaling))| *slot = scaling.undo(value));
-        if self.output.iter().all(|value| value.is_finite()) { Ok(&self.output) } else { Err(Error::Overflow) }
+        self.output
+            .iter_mut()
+            .zip(scaled)
+            .for_each(|(slot, (&value, scaling))| *slot = scaling.undo(value));
+        if self.output.iter().all(|value| value.is_finite()) {
+            Ok(&self.output)
+        } else {
+            Err(Error::Overflow)
+        }
     }
 
     /// A copy of the state: an ESN's units, or an NG-RC's past scaled inputs, oldest first.

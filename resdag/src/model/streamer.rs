@@ -62,22 +62,40 @@ impl Model {
                 reason: "to fields and whole sequences".into(),
             });
         }
-        let own: &[_] =
-            if self.member(0).0.learning == Some(Learning::Lms) { &[LEARNING_RATE] } else { &[FORGETTING, DELTA] };
-        crate::Config { parameters: parameters.clone(), ..Default::default() }.settle_parameters(own)?;
+        let own: &[_] = if self.member(0).0.learning == Some(Learning::Lms) {
+            &[LEARNING_RATE]
+        } else {
+            &[FORGETTING, DELTA]
+        };
+        crate::Config {
+            parameters: parameters.clone(),
+            ..Default::default()
+        }
+        .settle_parameters(own)?;
         let mut graph = self.reservoir.graph.clone();
         let live = |(member, node)| LiveReadout::new(self, member, node, parameters);
-        let readouts = graph.readouts().into_iter().enumerate().map(live).collect::<Result<Vec<_>>>()?;
-        readouts.iter().for_each(|readout| graph.replace_cell(readout.node, readout.cell()));
+        let readouts = graph
+            .readouts()
+            .into_iter()
+            .enumerate()
+            .map(live)
+            .collect::<Result<Vec<_>>>()?;
+        readouts
+            .iter()
+            .for_each(|readout| graph.replace_cell(readout.node, readout.cell()));
         Ok(Streamer::new(self, Runner::new(graph.cell()?, 1), readouts))
     }
 
     /// The model after learning online from each series in turn.
     pub(crate) fn learnt_from(&self, series: &[Series]) -> Result<Self> {
-        let (encoding, mut learner) = (&self.reservoir.encoding, self.learner(&Parameters::default())?);
+        let (encoding, mut learner) = (
+            &self.reservoir.encoding,
+            self.learner(&Parameters::default())?,
+        );
         encoding.check_lengths(series, self.report.washout)?;
         encoding.rows(series, true)?;
-        learner.is_free_running = self.member(0).0.learning == Some(Learning::Force) && !encoding.is_open_loop();
+        learner.is_free_running =
+            self.member(0).0.learning == Some(Learning::Force) && !encoding.is_open_loop();
         let mut pass = self.engine().pass(series.iter().map(Series::len).sum());
         for series in series {
             learner.restart();
@@ -94,7 +112,10 @@ impl Model {
 
 impl Streamer {
     fn new(model: &Model, runner: Runner<f64>, readouts: Vec<LiveReadout>) -> Self {
-        let (input, output) = (vec![0.0; model.cell.input_width()], vec![f64::NAN; model.cell.output_width()]);
+        let (input, output) = (
+            vec![0.0; model.cell.input_width()],
+            vec![f64::NAN; model.cell.output_width()],
+        );
         let (filler, truth) = (Filler::new(model), output.clone());
         Self {
             model: model.clone(),
@@ -114,13 +135,19 @@ impl Streamer {
 
     /// The values in a row: the feedback, the drivers, and if it learns, any targets.
     pub fn width(&self) -> usize {
-        self.input.len() + if self.readouts.is_empty() { 0 } else { self.model.columns().targets.len() }
+        self.input.len()
+            + if self.readouts.is_empty() {
+                0
+            } else {
+                self.model.columns().targets.len()
+            }
     }
 
     /// Starts a new series from the zero state, and keeps what was learnt.
     pub fn restart(&mut self) {
         self.runner.reset(0);
-        (self.filler, self.steps, self.is_complete, self.is_waiting) = (Filler::new(&self.model), 0, false, false);
+        (self.filler, self.steps, self.is_complete, self.is_waiting) =
+            (Filler::new(&self.model), 0, false, false);
         self.output.fill(f64::NAN);
     }
 
@@ -136,8 +163,11 @@ impl Streamer {
         resdag_core::Error::check_size("values in the row", self.width(), row.len())?;
         resdag_core::Error::check_finite("the row", row.iter().filter(|value| !value.is_nan()))?;
         let encoding = &self.model.reservoir.encoding;
-        let ([feedback, _], is_open_loop, is_led) =
-            (encoding.widths(), encoding.is_open_loop(), encoding.driver_lead == 1);
+        let ([feedback, _], is_open_loop, is_led) = (
+            encoding.widths(),
+            encoding.is_open_loop(),
+            encoding.driver_lead == 1,
+        );
         let (inputs, targets) = row.split_at(self.input.len());
         let is_known = |values: &[f64]| values.iter().all(|value| !value.is_nan());
         if is_open_loop {
@@ -170,19 +200,40 @@ impl Streamer {
             .iter()
             .zip(self.model.reservoir.encoding.input_scaler())
             .map(|(&value, scaling)| scaling.apply(value));
-        self.input.iter_mut().zip(scaled).for_each(|(slot, value)| *slot = value);
-        for readout in self.readouts.iter_mut().filter(|readout| self.is_free_running && self.steps > readout.washout) {
+        self.input
+            .iter_mut()
+            .zip(scaled)
+            .for_each(|(slot, value)| *slot = value);
+        for readout in self
+            .readouts
+            .iter_mut()
+            .filter(|readout| self.is_free_running && self.steps > readout.washout)
+        {
             readout.repeat(self.runner.input(), &mut self.input);
         }
     }
 
     fn advance(&mut self, is_complete: bool) -> Result<()> {
-        self.runner.input_and_output().0.copy_from_slice(&self.input);
+        self.runner
+            .input_and_output()
+            .0
+            .copy_from_slice(&self.input);
         self.runner.advance(Team::alone());
         (self.steps, self.is_complete) = (self.steps + 1, is_complete);
-        let scaled = self.runner.output().iter().zip(self.model.reservoir.encoding.output_scaler());
-        self.output.iter_mut().zip(scaled).for_each(|(slot, (&value, scaling))| *slot = scaling.undo(value));
-        if self.output.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(Error::Overflow) }
+        let scaled = self
+            .runner
+            .output()
+            .iter()
+            .zip(self.model.reservoir.encoding.output_scaler());
+        self.output
+            .iter_mut()
+            .zip(scaled)
+            .for_each(|(slot, (&value, scaling))| *slot = scaling.undo(value));
+        if self.output.iter().all(|value| value.is_finite()) {
+            Ok(())
+        } else {
+            Err(Error::Overflow)
+        }
     }
 
     /// Learns that the last step should have given `truth`.
@@ -191,10 +242,18 @@ impl Streamer {
             .iter()
             .zip(self.model.reservoir.encoding.output_scaler())
             .map(|(&value, scaling)| scaling.apply(value));
-        self.truth.iter_mut().zip(scaled).for_each(|(slot, value)| *slot = value);
-        let ready = self.readouts.iter_mut().filter(|readout| self.is_complete && self.steps > readout.washout);
-        self.learnt +=
-            ready.map(|readout| usize::from(readout.learn(&self.truth, self.runner.input()))).max().unwrap_or(0);
+        self.truth
+            .iter_mut()
+            .zip(scaled)
+            .for_each(|(slot, value)| *slot = value);
+        let ready = self
+            .readouts
+            .iter_mut()
+            .filter(|readout| self.is_complete && self.steps > readout.washout);
+        self.learnt += ready
+            .map(|readout| usize::from(readout.learn(&self.truth, self.runner.input())))
+            .max()
+            .unwrap_or(0);
     }
 
     /// The model with all that it has learnt so far.
@@ -207,6 +266,12 @@ impl Streamer {
             graph = graph.with_arrays(readout.node, readout.arrays()?)?;
         }
         let rows = self.model.report.rows.saturating_add(self.learnt);
-        self.model.with_graph(graph, crate::FitReport { rows, ..self.model.report.clone() })
+        self.model.with_graph(
+            graph,
+            crate::FitReport {
+                rows,
+                ..self.model.report.clone()
+            },
+        )
     }
 }

@@ -34,7 +34,11 @@ pub(super) struct Tensor {
 
 impl Tensor {
     fn new<T: Pod>(dtype: Dtype, shape: Vec<usize>, values: &[T]) -> Self {
-        Self { dtype, shape, bytes: bytemuck::cast_slice(values).to_vec() }
+        Self {
+            dtype,
+            shape,
+            bytes: bytemuck::cast_slice(values).to_vec(),
+        }
     }
 
     fn of_values(shape: Vec<usize>, values: &Values) -> Self {
@@ -72,27 +76,57 @@ pub(super) fn store(name: &str, array: &Array, tensors: &mut BTreeMap<String, Te
         }
         Array::Matrix(matrix) => matrix,
     };
-    let Some(Pattern { row_starts, columns }) = matrix.pattern() else {
-        put("", Tensor::of_values(vec![matrix.rows(), matrix.columns()], matrix.values()));
-        return Stored::Dense { scale: matrix.scale() };
+    let Some(Pattern {
+        row_starts,
+        columns,
+    }) = matrix.pattern()
+    else {
+        put(
+            "",
+            Tensor::of_values(vec![matrix.rows(), matrix.columns()], matrix.values()),
+        );
+        return Stored::Dense {
+            scale: matrix.scale(),
+        };
     };
     let row_starts: Vec<u64> = row_starts.iter().map(|&start| start as u64).collect();
-    put(".data", Tensor::of_values(vec![columns.len()], matrix.values()));
-    put(".indices", Tensor::new(Dtype::U32, vec![columns.len()], columns));
-    put(".indptr", Tensor::new(Dtype::U64, vec![row_starts.len()], &row_starts));
-    Stored::Csr { scale: matrix.scale(), columns: matrix.columns() }
+    put(
+        ".data",
+        Tensor::of_values(vec![columns.len()], matrix.values()),
+    );
+    put(
+        ".indices",
+        Tensor::new(Dtype::U32, vec![columns.len()], columns),
+    );
+    put(
+        ".indptr",
+        Tensor::new(Dtype::U64, vec![row_starts.len()], &row_starts),
+    );
+    Stored::Csr {
+        scale: matrix.scale(),
+        columns: matrix.columns(),
+    }
 }
 
 fn read<T: Pod>(tensors: &SafeTensors<'_>, name: &str, dtype: Dtype) -> Result<Vec<T>> {
     let tensor = tensors.tensor(name).map_err(corrupt)?;
     if tensor.dtype() != dtype {
-        return Err(corrupt(format_args!("{name} has type {}, not {dtype}", tensor.dtype())));
+        return Err(corrupt(format_args!(
+            "{name} has type {}, not {dtype}",
+            tensor.dtype()
+        )));
     }
-    Ok(tensor.data().chunks_exact(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect())
+    Ok(tensor
+        .data()
+        .chunks_exact(size_of::<T>())
+        .map(bytemuck::pod_read_unaligned)
+        .collect())
 }
 
 fn read_values(tensors: &SafeTensors<'_>, name: &str) -> Result<Values> {
-    read(tensors, name, Dtype::F32).map(Values::Narrow).or_else(|_| read(tensors, name, Dtype::F64).map(Values::Wide))
+    read(tensors, name, Dtype::F32)
+        .map(Values::Narrow)
+        .or_else(|_| read(tensors, name, Dtype::F64).map(Values::Wide))
 }
 
 pub(super) fn load(name: &str, stored: &Stored, tensors: &SafeTensors<'_>) -> Result<Array> {
@@ -106,10 +140,20 @@ pub(super) fn load(name: &str, stored: &Stored, tensors: &SafeTensors<'_>) -> Re
         }
         Stored::Csr { scale, columns } => {
             let row_starts: Vec<u64> = read(tensors, &format!("{name}.indptr"), Dtype::U64)?;
-            let row_starts: Vec<usize> = row_starts.into_iter().map(|start| start as usize).collect();
+            let row_starts: Vec<usize> =
+                row_starts.into_iter().map(|start| start as usize).collect();
             let rows = row_starts.len().saturating_sub(1);
-            let pattern = Pattern { row_starts, columns: read(tensors, &format!("{name}.indices"), Dtype::U32)? };
-            Weights::sparse(rows, columns, pattern, read_values(tensors, &format!("{name}.data"))?)?.scaled(scale)?
+            let pattern = Pattern {
+                row_starts,
+                columns: read(tensors, &format!("{name}.indices"), Dtype::U32)?,
+            };
+            Weights::sparse(
+                rows,
+                columns,
+                pattern,
+                read_values(tensors, &format!("{name}.data"))?,
+            )?
+            .scaled(scale)?
         }
     };
     Ok(Array::Matrix(Arc::new(matrix)))

@@ -39,12 +39,17 @@ impl Reservoir {
         let reservoir = Self::build(&blueprint.config, &nodes, encoding, series, engine)?;
         let delays = || {
             nodes.iter().filter_map(|node| {
-                if let NodeKind::Delay { of, .. } = &node.spec.kind { Some(of.clone()) } else { None }
+                if let NodeKind::Delay { of, .. } = &node.spec.kind {
+                    Some(of.clone())
+                } else {
+                    None
+                }
             })
         };
-        if reservoir.graph.follows(&Vec::from_iter(reservoir.reservoirs().into_iter().chain(delays())), |kind| {
-            *kind == NodeKind::Readout
-        }) {
+        if reservoir.graph.follows(
+            &Vec::from_iter(reservoir.reservoirs().into_iter().chain(delays())),
+            |kind| *kind == NodeKind::Readout,
+        ) {
             return Err(Error::invalid(
                 "the graph",
                 "one whose reservoirs follow a readout",
@@ -55,7 +60,11 @@ impl Reservoir {
     }
 
     fn reservoirs(&self) -> Vec<String> {
-        let reservoirs = self.graph.nodes().iter().filter(|node| node.spec.kind.is_reservoir());
+        let reservoirs = self
+            .graph
+            .nodes()
+            .iter()
+            .filter(|node| node.spec.kind.is_reservoir());
         reservoirs.map(|node| node.spec.name.clone()).collect()
     }
 
@@ -76,11 +85,16 @@ impl Reservoir {
     /// If its graph is inconsistent.
     pub fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
         match self.reservoirs() {
-            _ if self.graph.field().is_some() => {
-                Err(Error::Inapplicable { option: "a reservoir's states", reason: "to a field".into() })
-            }
+            _ if self.graph.field().is_some() => Err(Error::Inapplicable {
+                option: "a reservoir's states",
+                reason: "to a field".into(),
+            }),
             _ if self.graph.readouts().is_empty() => self.graph.cell(),
-            none if none.is_empty() => Err(Error::invalid("the graph", "without a reservoir", "it has no states")),
+            none if none.is_empty() => Err(Error::invalid(
+                "the graph",
+                "without a reservoir",
+                "it has no states",
+            )),
             reservoirs => self.graph.cell_for(&reservoirs),
         }
     }
@@ -90,8 +104,14 @@ impl Reservoir {
     /// # Errors
     /// If it cannot be found to eight digits.
     pub fn spectral_radius(&self) -> Result<Option<f64>> {
-        let matrix = self.graph.nodes().iter().find_map(|node| node.arrays.matrix("weight_hh").ok());
-        Ok(matrix.map(|matrix| spectral::radius(matrix, self.graph.engine())).transpose()?)
+        let matrix = self
+            .graph
+            .nodes()
+            .iter()
+            .find_map(|node| node.arrays.matrix("weight_hh").ok());
+        Ok(matrix
+            .map(|matrix| spectral::radius(matrix, self.graph.engine()))
+            .transpose()?)
     }
 
     /// The cell's output for every row of the scaled series, from the zero state and with the warm-up included.
@@ -101,7 +121,9 @@ impl Reservoir {
     /// # Errors
     /// If the series lacks a column or holds an infinity, or the output overflows or would not fit in memory.
     pub fn states(&self, series: &Series) -> Result<Series> {
-        Ok(self.states_many(std::slice::from_ref(series))?.swap_remove(0))
+        Ok(self
+            .states_many(std::slice::from_ref(series))?
+            .swap_remove(0))
     }
 
     /// [`states`](Self::states) for separate series, run as one batch.
@@ -113,7 +135,10 @@ impl Reservoir {
         let names = (1..=cell.output_width()).map(|number| format!("h{number}"));
         let empty = Series::new(Vec::new(), cell.output_width())?.with_names(names)?;
         let outputs = self.run(cell, &self.steppable_rows(series)?)?;
-        Ok(outputs.into_iter().map(|values| empty.with_values(values)).collect())
+        Ok(outputs
+            .into_iter()
+            .map(|values| empty.with_values(values))
+            .collect())
     }
 
     /// The ESP index on this series: the mean distance between a run from the zero state and runs from random ones.
@@ -137,19 +162,25 @@ impl Reservoir {
             }
             inputs
         };
-        let inputs: Vec<DMatrix<f64>> = rows.lengths().into_iter().enumerate().map(scaled).collect();
+        let inputs: Vec<DMatrix<f64>> =
+            rows.lengths().into_iter().enumerate().map(scaled).collect();
         let views: Vec<_> = inputs.iter().map(DMatrix::as_view).collect();
         esp_index(&self.cell()?, &views, options, self.graph.engine()).map_err(Error::from_run)
     }
 
     /// The rows whose steps need nothing from beyond the series.
     pub(crate) fn steppable_rows<'a>(&'a self, series: &'a [Series]) -> Result<Rows<'a>> {
-        Ok(self.encoding.rows(series, false)?.leaving_off(self.encoding.driver_lead))
+        Ok(self
+            .encoding
+            .rows(series, false)?
+            .leaving_off(self.encoding.driver_lead))
     }
 
     /// The outputs of `cell` for each series, row after row.
     pub(crate) fn run(&self, cell: Arc<dyn Cell<f64>>, rows: &Rows<'_>) -> Result<Vec<Vec<f64>>> {
         let engine = self.graph.engine();
-        Sweep::new(cell, rows, engine.threads(), engine).outputs().map_err(Error::from_run)
+        Sweep::new(cell, rows, engine.threads(), engine)
+            .outputs()
+            .map_err(Error::from_run)
     }
 }

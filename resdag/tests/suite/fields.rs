@@ -7,11 +7,19 @@ use crate::support::*;
 /// A linear rule on a grid: each point takes from its left and upper neighbours, at a rate that depends on `place`.
 fn linear_field([rows, columns]: [usize; 2], boundary: Boundary, place: f64, seed: u64) -> Series {
     let before = |at: usize, length: usize| {
-        if boundary == Boundary::Periodic { (at + length - 1) % length } else { at.saturating_sub(1) }
+        if boundary == Boundary::Periodic {
+            (at + length - 1) % length
+        } else {
+            at.saturating_sub(1)
+        }
     };
     let mut values = noise(1, rows * columns, seed).into_values();
     for at in 0..5 * rows * columns {
-        let (start, row, column) = (at - at % (rows * columns), at / columns % rows, at % columns);
+        let (start, row, column) = (
+            at - at % (rows * columns),
+            at / columns % rows,
+            at % columns,
+        );
         let (left, upper) = (
             values[start + row * columns + before(column, columns)],
             values[start + before(row, rows) * columns + column],
@@ -28,8 +36,18 @@ fn patches_learn_a_local_rule_exactly() {
             .into_iter()
             .flat_map(|b| [(b, Readouts::Shared), (b, Readouts::PerPatch)])
         {
-            let field =
-                |seed| linear_field(grid, boundary, if readouts == Readouts::PerPatch { 0.01 } else { 0.0 }, seed);
+            let field = |seed| {
+                linear_field(
+                    grid,
+                    boundary,
+                    if readouts == Readouts::PerPatch {
+                        0.01
+                    } else {
+                        0.0
+                    },
+                    seed,
+                )
+            };
             let linear = Ngrc::new()
                 .delays(1)
                 .degree(1)
@@ -38,21 +56,49 @@ fn patches_learn_a_local_rule_exactly() {
                 .halo(1)
                 .boundary(boundary)
                 .readouts(readouts);
-            let linear = linear.grid(&grid[usize::from(grid[0] == 1)..]).patch(patch.clone());
-            let model = linear.fit_many(&Vec::from_iter((1..30).map(field))).unwrap();
-            let (model, (start, rest)) =
-                (Model::from_bytes(&model.to_bytes().unwrap(), &engine()).unwrap(), field(0).split_at(1));
-            assert_close(model.forecast(&start, 5).unwrap().values(), rest.values(), 1e-7, (grid, boundary, readouts));
-            assert_close(model.predict(&field(0)).unwrap().slice(..5).values(), rest.values(), 1e-7, "open loop");
+            let linear = linear
+                .grid(&grid[usize::from(grid[0] == 1)..])
+                .patch(patch.clone());
+            let model = linear
+                .fit_many(&Vec::from_iter((1..30).map(field)))
+                .unwrap();
+            let (model, (start, rest)) = (
+                Model::from_bytes(&model.to_bytes().unwrap(), &engine()).unwrap(),
+                field(0).split_at(1),
+            );
+            assert_close(
+                model.forecast(&start, 5).unwrap().values(),
+                rest.values(),
+                1e-7,
+                (grid, boundary, readouts),
+            );
+            assert_close(
+                model.predict(&field(0)).unwrap().slice(..5).values(),
+                rest.values(),
+                1e-7,
+                "open loop",
+            );
         }
     }
 }
 
 #[test]
 fn a_turbulent_field_is_forecast_alike_alone_and_in_a_batch() {
-    let data = KuramotoSivashinsky { length: 50.0, points: 128, ..Default::default() }.generate(1_100).unwrap();
+    let data = KuramotoSivashinsky {
+        length: 50.0,
+        points: 128,
+        ..Default::default()
+    }
+    .generate(1_100)
+    .unwrap();
     let (train, test) = data.split_at(1_000);
-    let model = Config { patch: Some(vec![8]), halo: Some(10), ..Config::default() }.fit(&train).unwrap();
+    let model = Config {
+        patch: Some(vec![8]),
+        halo: Some(10),
+        ..Config::default()
+    }
+    .fit(&train)
+    .unwrap();
     let forecast = model.forecast(&train, 100).unwrap();
     assert!(valid_steps(&forecast, &test, 0.3).unwrap() > 60);
     assert_close(

@@ -26,7 +26,10 @@ fn a_saved_model_comes_back_whole() {
         model.save(&path).unwrap();
         for engine in engines() {
             let loaded = Model::load_on(&path, &engine).unwrap();
-            assert_eq!(loaded.forecast_with_drivers(&history, &future, 20).unwrap(), expected);
+            assert_eq!(
+                loaded.forecast_with_drivers(&history, &future, 20).unwrap(),
+                expected
+            );
             assert_eq!(
                 (loaded.config(), loaded.report(), loaded.warnings()),
                 (model.config(), model.report(), model.warnings())
@@ -34,15 +37,30 @@ fn a_saved_model_comes_back_whole() {
             assert_eq!(loaded.to_bytes().unwrap(), std::fs::read(&path).unwrap());
         }
     }
-    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1, "no temporary file is left");
+    assert_eq!(
+        std::fs::read_dir(folder.path()).unwrap().count(),
+        1,
+        "no temporary file is left"
+    );
 }
 
 fn small_file(toml: &str) -> Vec<u8> {
-    fit(toml, &lorenz(60), &engine()).unwrap().to_bytes().unwrap()
+    fit(toml, &lorenz(60), &engine())
+        .unwrap()
+        .to_bytes()
+        .unwrap()
 }
 
 fn description(bytes: &[u8]) -> Value {
-    serde_json::from_str(&SafeTensors::read_metadata(bytes).unwrap().1.metadata().as_ref().unwrap()["resdag"]).unwrap()
+    serde_json::from_str(
+        &SafeTensors::read_metadata(bytes)
+            .unwrap()
+            .1
+            .metadata()
+            .as_ref()
+            .unwrap()["resdag"],
+    )
+    .unwrap()
 }
 
 /// The file with one value of its description replaced, and no checksum to give that away.
@@ -51,7 +69,11 @@ fn edited(bytes: &[u8], pointer: &str, value: Value) -> Vec<u8> {
     json["crc32"] = Value::Null;
     *json.pointer_mut(pointer).unwrap() = value;
     let metadata = [("resdag".to_owned(), json.to_string())].into();
-    safetensors::serialize(SafeTensors::deserialize(bytes).unwrap().tensors(), Some(metadata)).unwrap()
+    safetensors::serialize(
+        SafeTensors::deserialize(bytes).unwrap().tensors(),
+        Some(metadata),
+    )
+    .unwrap()
 }
 
 #[test]
@@ -65,21 +87,30 @@ fn cut_corrupt_and_newer_files_are_refused() {
         let mut flipped = bytes.clone();
         flipped[stream.below(bytes.len())] ^= 1 << stream.below(8);
         // A flip may only turn padding into other white space.
-        assert!(Model::from_bytes(&flipped, &engine()).map_or(true, |model| model.to_bytes().unwrap() == bytes));
+        assert!(
+            Model::from_bytes(&flipped, &engine())
+                .map_or(true, |model| model.to_bytes().unwrap() == bytes)
+        );
     }
     let newer = edited(&bytes, "/format_version", json!(FORMAT_VERSION + 1));
     assert!(
         matches!(Model::from_bytes(&newer, &engine()), Err(Error::NewerFormat { found }) if found == FORMAT_VERSION + 1)
     );
-    assert_refused(Model::load("no/such/model"), &["cannot read", "no/such/model"]);
+    assert_refused(
+        Model::load("no/such/model"),
+        &["cannot read", "no/such/model"],
+    );
 }
 
 fn pointers(value: &Value, path: String, found: &mut Vec<String>) {
     match value {
-        Value::Object(fields) => fields.iter().for_each(|(key, value)| pointers(value, format!("{path}/{key}"), found)),
-        Value::Array(items) => {
-            items.iter().enumerate().for_each(|(at, value)| pointers(value, format!("{path}/{at}"), found))
-        }
+        Value::Object(fields) => fields
+            .iter()
+            .for_each(|(key, value)| pointers(value, format!("{path}/{key}"), found)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .for_each(|(at, value)| pointers(value, format!("{path}/{at}"), found)),
         _ => {}
     }
     found.push(path);
@@ -92,9 +123,16 @@ fn an_inconsistent_description_gives_an_error_or_a_model_that_runs() {
         let (bytes, mut paths, mut refusals) = (small_file(toml), Vec::new(), 0);
         pointers(&description(&bytes)["model"], "/model".into(), &mut paths);
         for path in &paths {
-            for value in
-                [json!(0), json!(1), json!(5), json!(u64::MAX), json!(-1e300), json!([]), json!("driver"), json!("add")]
-            {
+            for value in [
+                json!(0),
+                json!(1),
+                json!(5),
+                json!(u64::MAX),
+                json!(-1e300),
+                json!([]),
+                json!("driver"),
+                json!("add"),
+            ] {
                 match Model::from_bytes(&edited(&bytes, path, value), &engine()) {
                     Ok(model) => {
                         _ = (
@@ -111,11 +149,17 @@ fn an_inconsistent_description_gives_an_error_or_a_model_that_runs() {
     }
     let bytes = small_file(EVERYTHING_CHANGED[0]);
     assert_refused(
-        Model::from_bytes(&edited(&bytes, "/model/nodes/0/kind/esn/units", json!(5)), &engine()),
+        Model::from_bytes(
+            &edited(&bytes, "/model/nodes/0/kind/esn/units", json!(5)),
+            &engine(),
+        ),
         &["model file", "weight_hh"],
     );
     assert_refused(
-        Model::from_bytes(&edited(&bytes, "/model/encoding/scaler/0/scale", json!(0)), &engine()),
+        Model::from_bytes(
+            &edited(&bytes, "/model/encoding/scaler/0/scale", json!(0)),
+            &engine(),
+        ),
         &["model file", "scaler"],
     );
 }
@@ -126,11 +170,24 @@ fn files_of_every_version_give_their_recorded_outputs() {
     let path = |name: &str| format!("{}/tests/data/version-{name}", env!("CARGO_MANIFEST_DIR"));
     let numbers = |name: &str| -> Vec<f64> {
         let text = std::fs::read_to_string(path(name)).unwrap();
-        text.lines().skip(1).flat_map(|line| line.split(',')).map(|cell| cell.parse().unwrap()).collect()
+        text.lines()
+            .skip(1)
+            .flat_map(|line| line.split(','))
+            .map(|cell| cell.parse().unwrap())
+            .collect()
     };
-    for name in ["1/esn", "1/ngrc", "2/field", "2/gated", "2/graph", "2/hybrid"] {
+    for name in [
+        "1/esn", "1/ngrc", "2/field", "2/gated", "2/graph", "2/hybrid",
+    ] {
         let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();
-        let predictions = model.predict(&Series::new(numbers("1/input.csv"), 3).unwrap()).unwrap();
-        assert_close(predictions.values(), &numbers(&format!("{name}.csv")), 1e-10, name);
+        let predictions = model
+            .predict(&Series::new(numbers("1/input.csv"), 3).unwrap())
+            .unwrap();
+        assert_close(
+            predictions.values(),
+            &numbers(&format!("{name}.csv")),
+            1e-10,
+            name,
+        );
     }
 }

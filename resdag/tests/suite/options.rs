@@ -43,10 +43,20 @@ const CHANGES: [(&str, &[&str]); 5] = [
     ),
     (
         "cell = 'ngrc'; ridge = 1e-3; degree = 3",
-        &["delays = 3", "stride = 2", "degree = 2", "cumulative = true", "no_linear = true", "precision = 'f32'"],
+        &[
+            "delays = 3",
+            "stride = 2",
+            "degree = 2",
+            "cumulative = true",
+            "no_linear = true",
+            "precision = 'f32'",
+        ],
     ),
     ("units = 30; topology = 'diagonals'", &["density = 0.1"]),
-    ("units = 30; topology = 'delay-line'", &["link_weight = 0.9"]),
+    (
+        "units = 30; topology = 'delay-line'",
+        &["link_weight = 0.9"],
+    ),
     ("units = 30; drivers = ['z']", &["driver_lead = 1"]),
 ];
 
@@ -54,11 +64,25 @@ const CHANGES: [(&str, &[&str]); 5] = [
 fn every_option_changes_the_output() {
     let data = lorenz(300);
     let config = |toml: &str| Config::from_toml(&toml.replace(';', "\n")).unwrap();
-    let output = |config: Config| config.fit(&data).unwrap().predict(&data).unwrap().slice(..299).into_values();
+    let output = |config: Config| {
+        config
+            .fit(&data)
+            .unwrap()
+            .predict(&data)
+            .unwrap()
+            .slice(..299)
+            .into_values()
+    };
     for (base, changes) in CHANGES {
         let mut seen = vec![output(config(base))];
         for change in changes {
-            let changed = output(Config { cell: None, ..config(change) }.or(config(base)));
+            let changed = output(
+                Config {
+                    cell: None,
+                    ..config(change)
+                }
+                .or(config(base)),
+            );
             assert!(!seen.contains(&changed), "{change}");
             seen.push(changed);
         }
@@ -101,25 +125,54 @@ fn values_out_of_range_and_options_that_cannot_apply_are_named() {
     ] {
         assert_refused(fit(toml, &lorenz(50), &engine()), &[field]);
     }
-    assert_refused(Esn::new(5).ridge(1.0).reservoir(&lorenz(50)), &["ridge does not apply"]);
+    assert_refused(
+        Esn::new(5).ridge(1.0).reservoir(&lorenz(50)),
+        &["ridge does not apply"],
+    );
 }
 
 #[test]
 fn supplied_weights_are_used_as_given_unless_a_radius_is_set() {
-    let (data, (weights, _)) = (lorenz(100), EsnSpec::new(12).draw(3, 0, 0, 0, &engine()).unwrap());
-    let radius = |esn: Esn| esn.reservoir(&data).unwrap().spectral_radius().unwrap().unwrap();
+    let (data, (weights, _)) = (
+        lorenz(100),
+        EsnSpec::new(12).draw(3, 0, 0, 0, &engine()).unwrap(),
+    );
+    let radius = |esn: Esn| {
+        esn.reservoir(&data)
+            .unwrap()
+            .spectral_radius()
+            .unwrap()
+            .unwrap()
+    };
     let esn = Esn::from_weights(weights.clone());
-    assert_eq!(radius(esn.clone()), resdag::core::spectral::radius(&weights.recurrent, &engine()).unwrap());
-    assert_close(&[radius(esn.clone().spectral_radius(0.5))], &[0.5], 1e-10, "rescaled");
-    assert_refused(esn.clone().input_scaling(2.0).fit(&data), &["input_scaling does not apply"]);
-    assert_refused(esn.clone().columns([1, 2]).fit(&data), &["weight_feedback", "2", "3"]);
+    assert_eq!(
+        radius(esn.clone()),
+        resdag::core::spectral::radius(&weights.recurrent, &engine()).unwrap()
+    );
+    assert_close(
+        &[radius(esn.clone().spectral_radius(0.5))],
+        &[0.5],
+        1e-10,
+        "rescaled",
+    );
+    assert_refused(
+        esn.clone().input_scaling(2.0).fit(&data),
+        &["input_scaling does not apply"],
+    );
+    assert_refused(
+        esn.clone().columns([1, 2]).fit(&data),
+        &["weight_feedback", "2", "3"],
+    );
     assert_refused(esn.drivers([4]).fit(&noise(50, 4, 0)), &["weight_input"]);
 }
 
 #[test]
 fn a_models_config_fits_the_same_model_again() {
     let data = lorenz(200);
-    for toml in ["units = 25; topology = 'diagonals'; drivers = [3]", "cell = 'ngrc'; no_constant = true; ridge = 0"] {
+    for toml in [
+        "units = 25; topology = 'diagonals'; drivers = [3]",
+        "cell = 'ngrc'; no_constant = true; ridge = 0",
+    ] {
         let model = fit(toml, &data, &engine()).unwrap();
         let again = fit(&model.config().to_toml().unwrap(), &data, &engine()).unwrap();
         assert_eq!(again.to_bytes().unwrap(), model.to_bytes().unwrap());

@@ -8,7 +8,13 @@ use crate::support::*;
 
 const SOLVERS: [Solver; 2] = [Solver::Cholesky, Solver::Qr];
 
-fn accumulate(solver: Solver, x: &DMatrix<f64>, y: &DMatrix<f64>, has_intercept: bool, engine: &Engine) -> Accumulator {
+fn accumulate(
+    solver: Solver,
+    x: &DMatrix<f64>,
+    y: &DMatrix<f64>,
+    has_intercept: bool,
+    engine: &Engine,
+) -> Accumulator {
     let mut sums = Accumulator::new(solver, x.ncols(), y.ncols(), has_intercept, engine).unwrap();
     sums.add_pairs(x.as_view(), y.as_view(), engine).unwrap();
     sums
@@ -24,7 +30,9 @@ fn equal_columns_share_their_weight() {
     let y = DMatrix::from_column_slice(3, 1, &[2.0, 4.0, 6.0]);
     for engine in engines() {
         for (alpha, expected) in [(1.0, 28.0 / 29.0), (1e-12, 1.0), (1e-300, 1.0), (0.0, 1.0)] {
-            let readout = accumulate(Solver::for_alpha(alpha), &x, &y, false, &engine).solve(alpha, &engine).unwrap();
+            let readout = accumulate(Solver::for_alpha(alpha), &x, &y, false, &engine)
+                .solve(alpha, &engine)
+                .unwrap();
             assert_close(readout.coefficients.as_slice(), &[expected; 2], 1e-9, alpha);
         }
         let singular = accumulate(Solver::Cholesky, &x, &y, false, &engine).solve(0.0, &engine);
@@ -35,19 +43,39 @@ fn equal_columns_share_their_weight() {
 #[test]
 fn any_chunks_and_any_merges_give_the_same_readout() {
     let (x, y) = (random(1_500, 21, 0).add_scalar(50.0), random(1_500, 2, 1));
-    for (engine, solver) in engines().iter().flat_map(|engine| SOLVERS.map(|solver| (engine, solver))) {
-        let whole = accumulate(solver, &x, &y, true, engine).solve(1e-3, engine).unwrap();
+    for (engine, solver) in engines()
+        .iter()
+        .flat_map(|engine| SOLVERS.map(|solver| (engine, solver)))
+    {
+        let whole = accumulate(solver, &x, &y, true, engine)
+            .solve(1e-3, engine)
+            .unwrap();
         for chunk in [1, 7, 1_000] {
-            let mut parts = [(); 4].map(|()| Accumulator::new(solver, 21, 2, true, engine).unwrap());
+            let mut parts =
+                [(); 4].map(|()| Accumulator::new(solver, 21, 2, true, engine).unwrap());
             let mut stream = Stream::new(0, "parts", 0);
             for first in (0..1_500).step_by(chunk) {
                 let count = chunk.min(1_500 - first);
-                parts[1 + stream.below(3)].add_pairs(x.rows(first, count), y.rows(first, count), engine).unwrap();
+                parts[1 + stream.below(3)]
+                    .add_pairs(x.rows(first, count), y.rows(first, count), engine)
+                    .unwrap();
             }
-            let merged = parts.into_iter().reduce(|mut all, part| all.merge(part, engine).map(|()| all).unwrap());
+            let merged = parts
+                .into_iter()
+                .reduce(|mut all, part| all.merge(part, engine).map(|()| all).unwrap());
             let readout = merged.unwrap().solve(1e-3, engine).unwrap();
-            assert_close(readout.coefficients.as_slice(), whole.coefficients.as_slice(), 1e-11, (solver, chunk));
-            assert_close(readout.intercept.as_slice(), whole.intercept.as_slice(), 1e-9, (solver, chunk));
+            assert_close(
+                readout.coefficients.as_slice(),
+                whole.coefficients.as_slice(),
+                1e-11,
+                (solver, chunk),
+            );
+            assert_close(
+                readout.intercept.as_slice(),
+                whole.intercept.as_slice(),
+                1e-9,
+                (solver, chunk),
+            );
         }
     }
 }
@@ -55,15 +83,24 @@ fn any_chunks_and_any_merges_give_the_same_readout() {
 #[test]
 fn wide_problems_meet_the_optimality_condition_on_any_number_of_threads() {
     let x = random(700, 613, 0);
-    for (engine, solver) in engines().iter().flat_map(|engine| SOLVERS.map(|solver| (engine, solver))) {
+    for (engine, solver) in engines()
+        .iter()
+        .flat_map(|engine| SOLVERS.map(|solver| (engine, solver)))
+    {
         for (threads, outputs) in [(1, 3), (2, 3), (5, 3), (2, 70)] {
-            let (engine, y) = (engine.clone().with_threads(threads), random(700, outputs, 1));
+            let (engine, y) = (
+                engine.clone().with_threads(threads),
+                random(700, outputs, 1),
+            );
             let sums = accumulate(solver, &x, &y, true, &engine);
             let readout = sums.clone().solve(0.5, &engine).unwrap();
             let mut misses = &x * &readout.coefficients - &y;
-            misses.row_iter_mut().for_each(|mut row| row += readout.intercept.transpose());
+            misses
+                .row_iter_mut()
+                .for_each(|mut row| row += readout.intercept.transpose());
             assert!(
-                (x.tr_mul(&misses) + &readout.coefficients * 0.5).amax() < 1e-10 && misses.row_sum().amax() < 1e-10
+                (x.tr_mul(&misses) + &readout.coefficients * 0.5).amax() < 1e-10
+                    && misses.row_sum().amax() < 1e-10
             );
             assert_close(
                 &[sums.mean_squared_error(&readout).unwrap()],
@@ -78,13 +115,24 @@ fn wide_problems_meet_the_optimality_condition_on_any_number_of_threads() {
 #[test]
 fn qr_keeps_directions_that_the_normal_equations_lose() {
     // Singular values from 1 down to 1e-11, and a target that needs them all.
-    let values = DMatrix::from_diagonal(&Vec::from_iter((0..12).map(|power| 0.1f64.powi(power))).into());
+    let values =
+        DMatrix::from_diagonal(&Vec::from_iter((0..12).map(|power| 0.1f64.powi(power))).into());
     let x = random(3_000, 12, 0).qr().q() * values * random(12, 12, 1).qr().q();
     let expected = random(12, 1, 2);
     for engine in engines() {
-        let solve = |solver| accumulate(solver, &x, &(&x * &expected), false, &engine).solve(1e-28, &engine);
-        assert_close(solve(Solver::Qr).unwrap().coefficients.as_slice(), expected.as_slice(), 1e-3, &engine);
-        assert_eq!(solve(Solver::Cholesky), Err(Error::IllConditioned { alpha: 1e-28 }));
+        let solve = |solver| {
+            accumulate(solver, &x, &(&x * &expected), false, &engine).solve(1e-28, &engine)
+        };
+        assert_close(
+            solve(Solver::Qr).unwrap().coefficients.as_slice(),
+            expected.as_slice(),
+            1e-3,
+            &engine,
+        );
+        assert_eq!(
+            solve(Solver::Cholesky),
+            Err(Error::IllConditioned { alpha: 1e-28 })
+        );
     }
 }
 
@@ -92,8 +140,16 @@ fn qr_keeps_directions_that_the_normal_equations_lose() {
 fn a_fit_turns_to_qr_when_cholesky_cannot_be_trusted_and_keeps_its_penalty() {
     let data = mapped(&lorenz(500), |x| 1e3 * x);
     for engine in engines() {
-        let model = fit("cell = 'ngrc'; scaler = 'none'; ridge = 1e-6", &data, &engine).unwrap();
-        assert_eq!((model.report().solver, model.report().ridge), (Solver::Qr, 1e-6));
+        let model = fit(
+            "cell = 'ngrc'; scaler = 'none'; ridge = 1e-6",
+            &data,
+            &engine,
+        )
+        .unwrap();
+        assert_eq!(
+            (model.report().solver, model.report().ridge),
+            (Solver::Qr, 1e-6)
+        );
         let model = fit("cell = 'ngrc'; ridge = 1e-6", &data, &engine).unwrap();
         assert_eq!(model.report().solver, Solver::Cholesky);
     }

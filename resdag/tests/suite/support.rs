@@ -3,7 +3,9 @@ use resdag::prelude::*;
 use resdag::{Engine, SimdLevel, Stepping};
 
 pub fn engines() -> Vec<Engine> {
-    BackendKind::built().map(|backend| backend.engine().unwrap().with_threads(2)).collect()
+    BackendKind::built()
+        .map(|backend| backend.engine().unwrap().with_threads(2))
+        .collect()
 }
 
 pub fn engine() -> Engine {
@@ -14,7 +16,9 @@ pub fn engine() -> Engine {
 pub fn all_steppers() -> Vec<Engine> {
     let variants = |engine: Engine| {
         let own = engine.clone().with_stepping(Stepping::Backend);
-        SimdLevel::available().map(move |level| engine.clone().with_simd(level).unwrap()).chain([own])
+        SimdLevel::available()
+            .map(move |level| engine.clone().with_simd(level).unwrap())
+            .chain([own])
     };
     engines().into_iter().flat_map(variants).collect()
 }
@@ -24,11 +28,19 @@ pub fn lorenz(rows: usize) -> Series {
 }
 
 pub fn noise(rows: usize, width: usize, seed: u64) -> Series {
-    Series::new(Stream::new(seed, "test noise", 0).normals(rows * width), width).unwrap()
+    Series::new(
+        Stream::new(seed, "test noise", 0).normals(rows * width),
+        width,
+    )
+    .unwrap()
 }
 
 pub fn mapped(series: &Series, map: impl Fn(f64) -> f64) -> Series {
-    Series::new(series.values().iter().copied().map(map).collect(), series.width()).unwrap()
+    Series::new(
+        series.values().iter().copied().map(map).collect(),
+        series.width(),
+    )
+    .unwrap()
 }
 
 pub fn fit(toml: &str, series: &Series, engine: &Engine) -> resdag::Result<Model> {
@@ -50,6 +62,11 @@ pub fn assert_close(got: &[f64], want: &[f64], tolerance: f64, context: impl std
 /// The outcome is an error whose message holds all of `words`.
 #[track_caller]
 pub fn assert_refused<T, E: std::fmt::Display>(outcome: Result<T, E>, words: &[&str]) {
-    let Err(error) = outcome else { panic!("expected an error about {words:?}") };
-    assert!(words.iter().all(|word| error.to_string().contains(word)), "{error} lacks one of {words:?}");
+    let Err(error) = outcome else {
+        panic!("expected an error about {words:?}")
+    };
+    assert!(
+        words.iter().all(|word| error.to_string().contains(word)),
+        "{error} lacks one of {words:?}"
+    );
 }

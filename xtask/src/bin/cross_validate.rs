@@ -4,7 +4,8 @@ use anyhow::Result;
 use resdag::BackendKind;
 
 fn main() -> Result<()> {
-    let report = xtask::cross_validate::run(&[BackendKind::Faer.engine()?, BackendKind::Blas.engine()?])?;
+    let report =
+        xtask::cross_validate::run(&[BackendKind::Faer.engine()?, BackendKind::Blas.engine()?])?;
     println!("{report}\nblas: {}", BackendKind::Blas.description());
     report.verdict()
 }

@@ -24,20 +24,40 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    fn new(name: &str, precision: &'static str, tolerance: f64, results: Vec<(String, Vec<f64>)>) -> Self {
+    fn new(
+        name: &str,
+        precision: &'static str,
+        tolerance: f64,
+        results: Vec<(String, Vec<f64>)>,
+    ) -> Self {
         let values = || results.iter().map(|result| &result.1);
-        let size = values().flatten().fold(f64::MIN_POSITIVE, |size, value| value.abs().max(size));
+        let size = values()
+            .flatten()
+            .fold(f64::MIN_POSITIVE, |size, value| value.abs().max(size));
         let between = |a: &Vec<f64>, b: &Vec<f64>| {
-            let is_comparable = a.len() == b.len() && !a.is_empty() && a.iter().chain(b).all(|value| value.is_finite());
+            let is_comparable = a.len() == b.len()
+                && !a.is_empty()
+                && a.iter().chain(b).all(|value| value.is_finite());
             if is_comparable {
-                a.iter().zip(b).map(|(a, b)| (a - b).abs() / size).fold(0.0, f64::max)
+                a.iter()
+                    .zip(b)
+                    .map(|(a, b)| (a - b).abs() / size)
+                    .fold(0.0, f64::max)
             } else {
                 f64::INFINITY
             }
         };
-        let difference = values().flat_map(|a| values().map(move |b| between(a, b))).fold(0.0, f64::max);
+        let difference = values()
+            .flat_map(|a| values().map(move |b| between(a, b)))
+            .fold(0.0, f64::max);
         let opinions = results.into_iter().map(|result| result.0).collect();
-        Self { name: name.into(), precision, opinions, difference, tolerance }
+        Self {
+            name: name.into(),
+            precision,
+            opinions,
+            difference,
+            tolerance,
+        }
     }
 
     /// Whether the difference is within the tolerance.
@@ -56,18 +76,43 @@ impl Report {
     /// # Errors
     /// Counts those that do not.
     pub fn verdict(&self) -> Result<()> {
-        let failures = self.0.iter().filter(|comparison| !comparison.passes()).count();
-        ensure!(failures == 0, "{failures} of {} comparisons exceed their tolerance", self.0.len());
+        let failures = self
+            .0
+            .iter()
+            .filter(|comparison| !comparison.passes())
+            .count();
+        ensure!(
+            failures == 0,
+            "{failures} of {} comparisons exceed their tolerance",
+            self.0.len()
+        );
         Ok(())
     }
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:<34}{:<6}{:<12}{:<11}{:<8}Compared", "What", "Type", "Difference", "Tolerance", "Result")?;
-        for comparison @ Comparison { name, precision, opinions, difference, tolerance } in &self.0 {
-            let (result, opinions) = (if comparison.passes() { "ok" } else { "FAILED" }, opinions.join(", "));
-            writeln!(f, "{name:<34}{precision:<6}{difference:<12.1e}{tolerance:<11.1e}{result:<8}{opinions}")?;
+        writeln!(
+            f,
+            "{:<34}{:<6}{:<12}{:<11}{:<8}Compared",
+            "What", "Type", "Difference", "Tolerance", "Result"
+        )?;
+        for comparison @ Comparison {
+            name,
+            precision,
+            opinions,
+            difference,
+            tolerance,
+        } in &self.0
+        {
+            let (result, opinions) = (
+                if comparison.passes() { "ok" } else { "FAILED" },
+                opinions.join(", "),
+            );
+            writeln!(
+                f,
+                "{name:<34}{precision:<6}{difference:<12.1e}{tolerance:<11.1e}{result:<8}{opinions}"
+            )?;
         }
         Ok(())
     }

@@ -59,8 +59,18 @@ const DATES: [(&str, Detail, Option<DateOrder>); 28] = [
     ("Q%m-%Y", Detail::Quarter, None),
 ];
 /// The last few are only ever read after a date.
-const CLOCKS: [&str; 10] =
-    ["%H:%M:%S%.f", "%H:%M", "%H.%M.%S", "%I:%M:%S%.f %p", "%I:%M %p", "%I %p", "%H.%M", "%H%M%S", "%H%M", "%H"];
+const CLOCKS: [&str; 10] = [
+    "%H:%M:%S%.f",
+    "%H:%M",
+    "%H.%M.%S",
+    "%I:%M:%S%.f %p",
+    "%I:%M %p",
+    "%I %p",
+    "%H.%M",
+    "%H%M%S",
+    "%H%M",
+    "%H",
+];
 const CLOCKS_ALONE: usize = 6;
 const YEARS: std::ops::RangeInclusive<i16> = 1000..=9000;
 
@@ -69,7 +79,11 @@ static FORMATS: LazyLock<Vec<(String, Detail, Option<DateOrder>)>> = LazyLock::n
     for (format, detail, order) in DATES {
         for month in ["%b", "%B"] {
             for separator in ["-", "/", ".", " "] {
-                let entry = (format.replace("%b", month).replace('-', separator), detail, order);
+                let entry = (
+                    format.replace("%b", month).replace('-', separator),
+                    detail,
+                    order,
+                );
                 if !formats.contains(&entry) {
                     formats.push(entry);
                 }
@@ -92,7 +106,9 @@ pub struct StampReader {
 
 /// `first`, and then the others below `count`.
 fn starting_with(first: usize, count: usize) -> impl Iterator<Item = usize> {
-    std::iter::once(first).chain(0..count).filter(move |&index| index < count)
+    std::iter::once(first)
+        .chain(0..count)
+        .filter(move |&index| index < count)
 }
 
 /// The offset that ends a time. The name of a zone gives none, except UTC.
@@ -101,26 +117,34 @@ fn zone(text: &str) -> Option<Option<Offset>> {
         "" => Some(None),
         "Z" | "UTC" | "GMT" => Some(Some(Offset::UTC)),
         name if name.len() > 2 && name.bytes().all(|byte| byte.is_ascii_uppercase()) => Some(None),
-        text => {
-            ["%:z", "%z", "%:::z"].iter().find_map(|format| Some(BrokenDownTime::parse(format, text).ok()?.offset()))
-        }
+        text => ["%:z", "%z", "%:::z"]
+            .iter()
+            .find_map(|format| Some(BrokenDownTime::parse(format, text).ok()?.offset())),
     }
 }
 
 impl StampReader {
     pub fn new(order: DateOrder) -> Self {
-        Self { order, date: 0, clock: 0, day: Default::default(), used_order: false }
+        Self {
+            order,
+            date: 0,
+            clock: 0,
+            day: Default::default(),
+            used_order: false,
+        }
     }
 
     /// A date, perhaps with a time.
     pub fn stamp(&mut self, cell: &str) -> Option<Stamp> {
-        if let Some((clock, day)) =
-            cell.strip_prefix(&self.day.0).and_then(|rest| rest.strip_prefix(['T', ' '])).zip(self.day.1)
+        if let Some((clock, day)) = cell
+            .strip_prefix(&self.day.0)
+            .and_then(|rest| rest.strip_prefix(['T', ' ']))
+            .zip(self.day.1)
         {
             return self.at_time(day, clock.trim_start(), true);
         }
-        let (index, stamp) =
-            starting_with(self.date, FORMATS.len()).find_map(|index| Some((index, self.stamp_as(index, cell)?)))?;
+        let (index, stamp) = starting_with(self.date, FORMATS.len())
+            .find_map(|index| Some((index, self.stamp_as(index, cell)?)))?;
         (self.date, self.used_order) = (index, self.used_order || FORMATS[index].2.is_some());
         Some(stamp)
     }
@@ -140,7 +164,10 @@ impl StampReader {
             }
         };
         let stamp = Stamp {
-            local: date.ok().filter(|date| YEARS.contains(&date.year()))?.into(),
+            local: date
+                .ok()
+                .filter(|date| YEARS.contains(&date.year()))?
+                .into(),
             offset: None,
             detail: *detail,
         };
@@ -149,7 +176,9 @@ impl StampReader {
             _ if *detail != Detail::Day => None,
             rest => {
                 let is_compact = cell.bytes().all(|byte| byte.is_ascii_digit());
-                let clock = rest.strip_prefix(['T', ' ', '_', ',']).or(is_compact.then_some(rest))?;
+                let clock = rest
+                    .strip_prefix(['T', ' ', '_', ','])
+                    .or(is_compact.then_some(rest))?;
                 let timed = self.at_time(stamp, clock.trim_start(), true)?;
                 self.day = (cell[..length].into(), Some(stamp));
                 Some(timed)
@@ -161,7 +190,10 @@ impl StampReader {
     pub fn at_time(&mut self, stamp: Stamp, cell: &str, has_date: bool) -> Option<Stamp> {
         if let Some(rest) = cell.strip_prefix("24:") {
             return self.at_time(
-                Stamp { local: stamp.local.tomorrow().ok()?, ..stamp },
+                Stamp {
+                    local: stamp.local.tomorrow().ok()?,
+                    ..stamp
+                },
                 &format!("00:{rest}"),
                 has_date,
             );
@@ -171,28 +203,54 @@ impl StampReader {
             Some((index, fields.to_time().ok()?, zone(cell.get(length..)?)?))
         };
         // A run of digits can be read in several ways, so only their order may decide.
-        let first = if self.clock < CLOCKS_ALONE { self.clock } else { 0 };
+        let first = if self.clock < CLOCKS_ALONE {
+            self.clock
+        } else {
+            0
+        };
         let (index, time, offset) =
-            starting_with(first, if has_date { CLOCKS.len() } else { CLOCKS_ALONE }).find_map(read)?;
+            starting_with(first, if has_date { CLOCKS.len() } else { CLOCKS_ALONE })
+                .find_map(read)?;
         self.clock = index;
-        let detail = if has_date { Detail::Time } else { Detail::Clock };
-        Some(Stamp { local: stamp.local.date().to_datetime(time), offset, detail })
+        let detail = if has_date {
+            Detail::Time
+        } else {
+            Detail::Clock
+        };
+        Some(Stamp {
+            local: stamp.local.date().to_datetime(time),
+            offset,
+            detail,
+        })
     }
 
     /// A time of day on its own. The day changes where the clock goes round from the time `before`.
     pub fn clock(&mut self, cell: &str, before: Option<Stamp>) -> Option<Stamp> {
-        let start =
-            Stamp { local: Date::constant(2000, 1, 1).to_datetime(Time::MIN), offset: None, detail: Detail::Clock };
+        let start = Stamp {
+            local: Date::constant(2000, 1, 1).to_datetime(Time::MIN),
+            offset: None,
+            detail: Detail::Clock,
+        };
         let stamp = self.at_time(before.unwrap_or(start), cell, false)?;
-        let hours = before.map_or(0, |before| stamp.local.duration_since(before.local).as_hours());
+        let hours = before.map_or(0, |before| {
+            stamp.local.duration_since(before.local).as_hours()
+        });
         let days = i64::from(hours < -12) - i64::from(hours > 12);
-        Some(Stamp { local: stamp.local.checked_add(SignedDuration::from_hours(24 * days)).ok()?, ..stamp })
+        Some(Stamp {
+            local: stamp
+                .local
+                .checked_add(SignedDuration::from_hours(24 * days))
+                .ok()?,
+            ..stamp
+        })
     }
 }
 
 /// The number of a month's English name.
 pub fn month_named(cell: &str) -> Option<i8> {
-    ["%b", "%B"].iter().find_map(|format| BrokenDownTime::parse(format, cell).ok()?.month())
+    ["%b", "%B"]
+        .iter()
+        .find_map(|format| BrokenDownTime::parse(format, cell).ok()?.month())
 }
 
 pub fn is_date(cell: &str) -> bool {

@@ -17,19 +17,47 @@ impl<T: Real> DenseWeights<T> {
     pub(super) fn new(weights: &EsnWeights, engine: &Engine) -> Result<Self> {
         let units = weights.units();
         let bytes = 2.0 * (units as f64).powi(2) * size_of::<T>() as f64;
-        engine.check_memory(format_args!("stepping {units} units through the backend"), bytes)?;
+        engine.check_memory(
+            format_args!("stepping {units} units through the backend"),
+            bytes,
+        )?;
         let mut input = weights.feedback.to_matrix::<T>().transpose();
         if let Some(driver) = &weights.driver {
             let feedback_width = input.nrows();
             input = input.insert_rows(feedback_width, driver.columns(), T::zero());
-            input.rows_range_mut(feedback_width..).tr_copy_from(&driver.to_matrix());
+            input
+                .rows_range_mut(feedback_width..)
+                .tr_copy_from(&driver.to_matrix());
         }
-        Ok(Self { recurrent: weights.recurrent.to_matrix::<T>().transpose(), input, engine: engine.clone() })
+        Ok(Self {
+            recurrent: weights.recurrent.to_matrix::<T>().transpose(),
+            input,
+            engine: engine.clone(),
+        })
     }
 
-    pub(super) fn advance(&self, units: &Units<T>, lanes: usize, input: &[T], state: &[T], sums: &mut [T]) {
-        sums.chunks_exact_mut(lanes).zip(&units.bias).for_each(|(sums, &bias)| sums.fill(bias));
-        if T::backend(&self.engine).advance(DenseStep { weights: self, units, lanes, input, state, sums }).is_err() {
+    pub(super) fn advance(
+        &self,
+        units: &Units<T>,
+        lanes: usize,
+        input: &[T],
+        state: &[T],
+        sums: &mut [T],
+    ) {
+        sums.chunks_exact_mut(lanes)
+            .zip(&units.bias)
+            .for_each(|(sums, &bias)| sums.fill(bias));
+        if T::backend(&self.engine)
+            .advance(DenseStep {
+                weights: self,
+                units,
+                lanes,
+                input,
+                state,
+                sums,
+            })
+            .is_err()
+        {
             // A step cannot fail, but every caller reports values that are not finite.
             sums.fill(T::narrow(f64::NAN));
         }
@@ -50,8 +78,16 @@ pub struct DenseStep<'a, T> {
 impl<'a, T: Real> DenseStep<'a, T> {
     /// The pairs whose products are to be added to the sums: states and recurrent weights, inputs and input weights.
     pub fn terms(&self) -> [(DMatrixView<'a, T>, DMatrixView<'a, T>); 2] {
-        [(self.state, &self.weights.recurrent), (self.input, &self.weights.input)]
-            .map(|(values, weights)| (DMatrixView::from_slice(values, self.lanes, weights.nrows()), weights.as_view()))
+        [
+            (self.state, &self.weights.recurrent),
+            (self.input, &self.weights.input),
+        ]
+        .map(|(values, weights)| {
+            (
+                DMatrixView::from_slice(values, self.lanes, weights.nrows()),
+                weights.as_view(),
+            )
+        })
     }
 
     /// Each unit's summed input. It starts as the bias.

@@ -29,8 +29,12 @@ crate::choice! {
 impl InputWeights {
     /// The option of [`Sparse`](Self::Sparse).
     #[doc(hidden)]
-    pub const DENSITY: Parameter =
-        Parameter::new("input_density", 0.1, Allowed::PositiveShare, "the share of units that each input reaches");
+    pub const DENSITY: Parameter = Parameter::new(
+        "input_density",
+        0.1,
+        Allowed::PositiveShare,
+        "the share of units that each input reaches",
+    );
 
     /// The weights of `width` inputs, which come after the `first` of `all`.
     pub(super) fn draw(
@@ -43,21 +47,38 @@ impl InputWeights {
         let count = units * width;
         match self {
             Self::Uniform => Weights::dense(units, width, stream.weights(count)),
-            Self::Normal => Weights::dense(units, width, Vec::from_iter((0..count).map(|_| stream.normal() as f32))),
-            Self::Sign => Weights::dense(units, width, Vec::from_iter((0..count).map(|_| stream.weight().signum()))),
+            Self::Normal => Weights::dense(
+                units,
+                width,
+                Vec::from_iter((0..count).map(|_| stream.normal() as f32)),
+            ),
+            Self::Sign => Weights::dense(
+                units,
+                width,
+                Vec::from_iter((0..count).map(|_| stream.weight().signum())),
+            ),
             Self::Sparse => {
                 let (mut rows, mut entries) = (Vec::from_iter(0..units), Vec::new());
                 for column in 0..width {
-                    let chosen = stream.choose(&mut rows, ((density * units as f64).round() as usize).clamp(1, units));
-                    entries.extend(chosen.iter().map(|&row| (row, column, f64::from(stream.weight()))));
+                    let chosen = stream.choose(
+                        &mut rows,
+                        ((density * units as f64).round() as usize).clamp(1, units),
+                    );
+                    entries.extend(
+                        chosen
+                            .iter()
+                            .map(|&row| (row, column, f64::from(stream.weight()))),
+                    );
                 }
                 Weights::from_triplets(units, width, entries)
             }
             Self::Block => {
                 // With more inputs than units, neighbouring inputs share a unit.
-                let block =
-                    |input: usize| input * units / all..((input + 1) * units / all).max(input * units / all + 1);
-                let places = (0..width).flat_map(|column| block(first + column).map(move |row| (row, column)));
+                let block = |input: usize| {
+                    input * units / all..((input + 1) * units / all).max(input * units / all + 1)
+                };
+                let places = (0..width)
+                    .flat_map(|column| block(first + column).map(move |row| (row, column)));
                 Weights::from_triplets(
                     units,
                     width,
@@ -67,7 +88,10 @@ impl InputWeights {
             Self::Minimal => {
                 let digits = decimals_of_pi((units * (first + width)).min(MOST_DIGITS));
                 let sign = |at: usize| {
-                    1.0 - 2.0 * f32::from(digits[((first + at % width) * units + at / width) % MOST_DIGITS] % 2)
+                    1.0 - 2.0
+                        * f32::from(
+                            digits[((first + at % width) * units + at / width) % MOST_DIGITS] % 2,
+                        )
                 };
                 Weights::dense(units, width, Vec::from_iter((0..count).map(sign)))
             }
@@ -89,11 +113,19 @@ fn decimals_of_pi(count: usize) -> Vec<u8> {
         }
         words[0] = words[0] * term + carry;
         for word in &mut words[..needed] {
-            (*word, rest) = ((rest * BASE + *word) / (2 * term + 1), (rest * BASE + *word) % (2 * term + 1));
+            (*word, rest) = (
+                (rest * BASE + *word) / (2 * term + 1),
+                (rest * BASE + *word) % (2 * term + 1),
+            );
         }
         words[0] += 2;
     }
-    words[1..].iter().flat_map(|word| format!("{word:09}").into_bytes()).map(|digit| digit - b'0').take(count).collect()
+    words[1..]
+        .iter()
+        .flat_map(|word| format!("{word:09}").into_bytes())
+        .map(|digit| digit - b'0')
+        .take(count)
+        .collect()
 }
 
 #[cfg(test)]
@@ -102,6 +134,9 @@ mod tests {
     fn the_digits_are_those_of_pi() {
         let digits = super::decimals_of_pi(1_000);
         assert_eq!(digits[..10], [1, 4, 1, 5, 9, 2, 6, 5, 3, 5]);
-        assert_eq!((&digits[761..767], &digits[994..]), (&[9; 6][..], &[2, 0, 1, 9, 8, 9][..]));
+        assert_eq!(
+            (&digits[761..767], &digits[994..]),
+            (&[9; 6][..], &[2, 0, 1, 9, 8, 9][..])
+        );
     }
 }

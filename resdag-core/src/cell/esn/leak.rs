@@ -5,7 +5,10 @@ use crate::{Error, Real, Result};
 
 /// How much of the activated value replaces the old state in a step, from 0 (none) to 1 (all, the default).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "a number from 0 to 1, or a list with one for each unit")]
+#[serde(
+    untagged,
+    expecting = "a number from 0 to 1, or a list with one for each unit"
+)]
 pub enum LeakRate {
     /// One rate for all units.
     Shared(f64),
@@ -28,7 +31,11 @@ impl From<f64> for LeakRate {
 impl From<Vec<f64>> for LeakRate {
     /// A list of one rate is shared by all units.
     fn from(rates: Vec<f64>) -> Self {
-        if let [rate] = rates[..] { Self::Shared(rate) } else { Self::PerUnit(rates) }
+        if let [rate] = rates[..] {
+            Self::Shared(rate)
+        } else {
+            Self::PerUnit(rates)
+        }
     }
 }
 
@@ -42,14 +49,22 @@ impl LeakRate {
     }
 
     pub(super) fn validate(&self, units: usize) -> Result<()> {
-        if let Some(rate) = self.rates().iter().find(|rate| !(0.0..=1.0).contains(*rate)) {
+        if let Some(rate) = self
+            .rates()
+            .iter()
+            .find(|rate| !(0.0..=1.0).contains(*rate))
+        {
             return Err(Error::invalid("leak_rate", rate, "use a value from 0 to 1"));
         }
         match self.rates().len() {
             count if count == 1 || count == units => Ok(()),
             count => {
                 let cure = format!("give one value, or one for each of the {units} units");
-                Err(Error::invalid("leak_rate", format_args!("a list of {count}"), cure))
+                Err(Error::invalid(
+                    "leak_rate",
+                    format_args!("a list of {count}"),
+                    cure,
+                ))
             }
         }
     }
@@ -72,7 +87,11 @@ pub(super) struct Leak<T>(Vec<T>);
 impl<T: Real> Leak<T> {
     pub(super) fn new(leak_rate: &LeakRate, units: usize) -> Result<Self> {
         leak_rate.validate(units)?;
-        let rates = if leak_rate.rates().iter().all(|&rate| rate == 1.0) { &[] } else { leak_rate.rates() };
+        let rates = if leak_rate.rates().iter().all(|&rate| rate == 1.0) {
+            &[]
+        } else {
+            leak_rate.rates()
+        };
         Ok(Self(rates.iter().map(|&rate| T::narrow(rate)).collect()))
     }
 

@@ -52,7 +52,11 @@ pub struct EsnCell<T: Real> {
 }
 
 enum Products<T: Real> {
-    Fused { recurrent: Box<dyn Operator<T>>, feedback: Box<dyn Operator<T>>, driver: Option<Box<dyn Operator<T>>> },
+    Fused {
+        recurrent: Box<dyn Operator<T>>,
+        feedback: Box<dyn Operator<T>>,
+        driver: Option<Box<dyn Operator<T>>>,
+    },
     Backend(DenseWeights<T>),
 }
 
@@ -67,8 +71,17 @@ struct Units<T> {
 impl<T: Real> Units<T> {
     /// Turns the sums of the units from `first` on into their next states.
     fn activate(&self, first: usize, lanes: usize, state: &[T], sums: &mut [T]) {
-        let (leak, previous) = (self.leak.starting_at(first), &state[first * lanes..][..sums.len()]);
-        self.dispatcher.run(&mut Activate { activation: self.activation, leak, lanes, previous, values: sums });
+        let (leak, previous) = (
+            self.leak.starting_at(first),
+            &state[first * lanes..][..sums.len()],
+        );
+        self.dispatcher.run(&mut Activate {
+            activation: self.activation,
+            leak,
+            lanes,
+            previous,
+            values: sums,
+        });
     }
 }
 
@@ -77,7 +90,12 @@ impl<T: Real> EsnCell<T> {
     ///
     /// # Errors
     /// If the shapes disagree, or the leak rate is out of range or of the wrong length.
-    pub fn new(weights: &EsnWeights, activation: Activation, leak_rate: &LeakRate, engine: &Engine) -> Result<Self> {
+    pub fn new(
+        weights: &EsnWeights,
+        activation: Activation,
+        leak_rate: &LeakRate,
+        engine: &Engine,
+    ) -> Result<Self> {
         weights.validate()?;
         let units = Units {
             bias: weights.bias.iter().map(|&bias| T::narrow(bias)).collect(),
@@ -90,11 +108,19 @@ impl<T: Real> EsnCell<T> {
             Stepping::Fused => Products::Fused {
                 recurrent: pack(&weights.recurrent, engine.simd()),
                 feedback: pack(&weights.feedback, engine.simd()),
-                driver: weights.driver.as_ref().map(|driver| pack(driver, engine.simd())),
+                driver: weights
+                    .driver
+                    .as_ref()
+                    .map(|driver| pack(driver, engine.simd())),
             },
         };
         let driver_width = weights.driver.as_ref().map_or(0, |driver| driver.columns());
-        Ok(Self { products, feedback_width: weights.feedback.columns(), driver_width, units })
+        Ok(Self {
+            products,
+            feedback_width: weights.feedback.columns(),
+            driver_width,
+            units,
+        })
     }
 }
 
@@ -119,9 +145,23 @@ impl<T: Real> Cell<T> for EsnCell<T> {
         self.step_batch(step);
     }
 
-    fn step_batch(&self, Step { lanes, input, state, output, team, .. }: Step<'_, T>) {
+    fn step_batch(
+        &self,
+        Step {
+            lanes,
+            input,
+            state,
+            output,
+            team,
+            ..
+        }: Step<'_, T>,
+    ) {
         match &self.products {
-            Products::Fused { recurrent, feedback, driver } => {
+            Products::Fused {
+                recurrent,
+                feedback,
+                driver,
+            } => {
                 let (units, previous, is_shared) = (&self.units, &*state, team.has_helpers());
                 let (fed_back, driving) = input.split_at(self.feedback_width * lanes);
                 team.split_rows(
@@ -134,7 +174,13 @@ impl<T: Real> Cell<T> for EsnCell<T> {
                             fetch(previous);
                         }
                         let bias = Some(&units.bias[rows.clone()]);
-                        let mut product = Product { rows, lanes, x: previous, bias, out };
+                        let mut product = Product {
+                            rows,
+                            lanes,
+                            x: previous,
+                            bias,
+                            out,
+                        };
                         recurrent.multiply(&mut product);
                         (product.x, product.bias) = (fed_back, None);
                         feedback.multiply(&mut product);
@@ -154,8 +200,14 @@ impl<T: Real> Cell<T> for EsnCell<T> {
     fn cost(&self, lanes: usize) -> usize {
         let units = self.state_width();
         let products = match &self.products {
-            Products::Fused { recurrent, feedback, driver } => {
-                recurrent.cost(lanes) + feedback.cost(lanes) + driver.as_ref().map_or(0, |driver| driver.cost(lanes))
+            Products::Fused {
+                recurrent,
+                feedback,
+                driver,
+            } => {
+                recurrent.cost(lanes)
+                    + feedback.cost(lanes)
+                    + driver.as_ref().map_or(0, |driver| driver.cost(lanes))
             }
             Products::Backend(_) => units * (units + self.input_width()) * (3 + lanes) / 2,
         };

@@ -8,10 +8,24 @@ use crate::cell::drive::Drive;
 use crate::kernels::LeakRates;
 use crate::{Allowed, Engine, Error, Parameter, Parameters, Result, Team};
 
-const MEAN: Parameter = Parameter::new("plasticity_mean", 0.0, Allowed::Finite, "the mean that the units aim for");
-const DEVIATION: Parameter =
-    Parameter::new("plasticity_deviation", 0.1, Allowed::Positive, "the deviation that they aim for");
-const RATE: Parameter = Parameter::new("plasticity_rate", 1e-3, Allowed::Positive, "the size of their steps");
+const MEAN: Parameter = Parameter::new(
+    "plasticity_mean",
+    0.0,
+    Allowed::Finite,
+    "the mean that the units aim for",
+);
+const DEVIATION: Parameter = Parameter::new(
+    "plasticity_deviation",
+    0.1,
+    Allowed::Positive,
+    "the deviation that they aim for",
+);
+const RATE: Parameter = Parameter::new(
+    "plasticity_rate",
+    1e-3,
+    Allowed::Positive,
+    "the size of their steps",
+);
 const GAINS: [f64; 2] = [1e-3, 100.0];
 
 /// A tanh ESN that adapts as it runs: `y = tanh(a·(W·h + p) + c)`, followed by the leak.
@@ -37,14 +51,31 @@ impl Plasticity {
     ///
     /// # Errors
     /// If tanh units cannot have the wanted mean and deviation, or the weights are inconsistent.
-    pub fn new(weights: EsnWeights, leak_rate: &LeakRate, parameters: &Parameters, engine: &Engine) -> Result<Self> {
+    pub fn new(
+        weights: EsnWeights,
+        leak_rate: &LeakRate,
+        parameters: &Parameters,
+        engine: &Engine,
+    ) -> Result<Self> {
         weights.validate()?;
-        let (mean, deviation, units) = (parameters.get(&MEAN)?, parameters.get(&DEVIATION)?, weights.units());
+        let (mean, deviation, units) = (
+            parameters.get(&MEAN)?,
+            parameters.get(&DEVIATION)?,
+            weights.units(),
+        );
         if deviation.hypot(mean) >= 1.0 {
-            return Err(Error::invalid(DEVIATION.name, deviation, "keep its square and the mean's under 1 together"));
+            return Err(Error::invalid(
+                DEVIATION.name,
+                deviation,
+                "keep its square and the mean's under 1 together",
+            ));
         }
         let [shifts, state, sums, outputs] = [(); 4].map(|()| vec![0.0; units]);
-        let (drive, leak, rate) = (Drive::new(&weights, engine), Leak::new(leak_rate, units)?, parameters.get(&RATE)?);
+        let (drive, leak, rate) = (
+            Drive::new(&weights, engine),
+            Leak::new(leak_rate, units)?,
+            parameters.get(&RATE)?,
+        );
         Ok(Self {
             weights,
             drive,
@@ -71,12 +102,24 @@ impl Plasticity {
     /// If the input has the wrong width.
     pub fn step(&mut self, input: &[f64]) -> Result<()> {
         Error::check_size("values in the input", self.drive.input_width(), input.len())?;
-        let Self { drive, mean, variance, rate, gains, shifts, state, sums, outputs, .. } = self;
+        let Self {
+            drive,
+            mean,
+            variance,
+            rate,
+            gains,
+            shifts,
+            state,
+            sums,
+            outputs,
+            ..
+        } = self;
         drive.sums((1, Team::alone()), state, input, sums);
         (0..sums.len()).for_each(|unit| outputs[unit] = gains[unit] * sums[unit] + shifts[unit]);
         drive.activate(Activation::Tanh, state, outputs);
         for (unit, (&x, &y)) in sums.iter().zip(&*outputs).enumerate() {
-            let shift = *rate * (*mean - y * (2.0 * *variance + 1.0 - y * y + *mean * y)) / *variance;
+            let shift =
+                *rate * (*mean - y * (2.0 * *variance + 1.0 - y * y + *mean * y)) / *variance;
             gains[unit] = (gains[unit] + *rate / gains[unit] + shift * x).clamp(GAINS[0], GAINS[1]);
             shifts[unit] += shift;
             state[unit] += (y - state[unit])
@@ -94,10 +137,20 @@ impl Plasticity {
     /// # Errors
     /// If they are not finite.
     pub fn finish(self) -> Result<EsnWeights> {
-        let EsnWeights { recurrent, feedback, driver, bias } = &self.weights;
-        let gained = |matrix: &Arc<crate::Weights>| matrix.with_row_gains(&self.gains).map(Arc::new);
-        let bias =
-            bias.iter().zip(&self.gains).zip(&self.shifts).map(|((bias, gain), shift)| gain * bias + shift).collect();
+        let EsnWeights {
+            recurrent,
+            feedback,
+            driver,
+            bias,
+        } = &self.weights;
+        let gained =
+            |matrix: &Arc<crate::Weights>| matrix.with_row_gains(&self.gains).map(Arc::new);
+        let bias = bias
+            .iter()
+            .zip(&self.gains)
+            .zip(&self.shifts)
+            .map(|((bias, gain), shift)| gain * bias + shift)
+            .collect();
         Ok(EsnWeights {
             recurrent: gained(recurrent)?,
             feedback: gained(feedback)?,

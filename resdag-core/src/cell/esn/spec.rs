@@ -57,7 +57,9 @@ impl EsnSpec {
     pub fn validate(&self) -> Result<()> {
         Error::check_positive("units", self.units)?;
         self.topology.validate()?;
-        self.input_density.map(|density| InputWeights::DENSITY.read(&density.into())).transpose()?;
+        self.input_density
+            .map(|density| InputWeights::DENSITY.read(&density.into()))
+            .transpose()?;
         self.leak_rate.validate(self.units)?;
         Error::check_non_negative("spectral_radius", self.spectral_radius.unwrap_or(0.0))?;
         Error::check_non_negative("input_scaling", self.input_scaling)?;
@@ -83,7 +85,9 @@ impl EsnSpec {
             8.0 * units as f64 * (feedback_width as f64 + driver_width as f64 + 8.0),
         )?;
         let stream = |name| Stream::new(seed, name, index);
-        let recurrent = self.topology.draw(units, &mut stream("weight_hh"), engine)?;
+        let recurrent = self
+            .topology
+            .draw(units, &mut stream("weight_hh"), engine)?;
         let density = self.input_density.unwrap_or(InputWeights::DENSITY.default);
         let input = |name, first, width| {
             let columns = [first, width, feedback_width + driver_width];
@@ -92,11 +96,16 @@ impl EsnSpec {
                 .scaled(self.input_scaling)
                 .map(Arc::new)
         };
-        let bias = stream("bias_h").weights(units).into_iter().map(|bias| f64::from(bias) * self.bias_scaling);
+        let bias = stream("bias_h")
+            .weights(units)
+            .into_iter()
+            .map(|bias| f64::from(bias) * self.bias_scaling);
         let mut weights = EsnWeights {
             recurrent: Arc::new(recurrent.weights),
             feedback: input("weight_feedback", 0, feedback_width)?,
-            driver: (driver_width > 0).then(|| input("weight_input", feedback_width, driver_width)).transpose()?,
+            driver: (driver_width > 0)
+                .then(|| input("weight_input", feedback_width, driver_width))
+                .transpose()?,
             bias: bias.collect(),
         };
         let rescale = |target| match recurrent.radius {
@@ -122,10 +131,21 @@ pub struct EsnWeights {
 }
 
 impl From<EsnWeights> for Arrays {
-    fn from(EsnWeights { recurrent, feedback, driver, bias }: EsnWeights) -> Self {
-        let arrays =
-            Self::default().with("weight_hh", recurrent).with("weight_feedback", feedback).with("bias_h", bias);
-        driver.into_iter().fold(arrays, |arrays, driver| arrays.with("weight_input", driver))
+    fn from(
+        EsnWeights {
+            recurrent,
+            feedback,
+            driver,
+            bias,
+        }: EsnWeights,
+    ) -> Self {
+        let arrays = Self::default()
+            .with("weight_hh", recurrent)
+            .with("weight_feedback", feedback)
+            .with("bias_h", bias);
+        driver
+            .into_iter()
+            .fold(arrays, |arrays, driver| arrays.with("weight_input", driver))
     }
 }
 
@@ -135,7 +155,11 @@ impl EsnWeights {
     /// # Errors
     /// Names an array that is missing or does not fit.
     #[doc(hidden)]
-    pub fn from_arrays(arrays: &Arrays, units: usize, [feedback, driver]: [usize; 2]) -> Result<Self> {
+    pub fn from_arrays(
+        arrays: &Arrays,
+        units: usize,
+        [feedback, driver]: [usize; 2],
+    ) -> Result<Self> {
         let weights = Self {
             recurrent: arrays.matrix_of_shape("weight_hh", [units; 2])?.clone(),
             feedback: arrays.matrix("weight_feedback")?.clone(),
@@ -145,7 +169,11 @@ impl EsnWeights {
         let what = "columns of weight_feedback, one for each input that is not a driver";
         Error::check_size(what, feedback, weights.feedback.columns())?;
         let driver_columns = weights.driver.as_ref().map_or(0, |driver| driver.columns());
-        Error::check_size("columns of weight_input, one for each driver", driver, driver_columns)?;
+        Error::check_size(
+            "columns of weight_input, one for each driver",
+            driver,
+            driver_columns,
+        )?;
         weights.validate().map(|()| weights)
     }
 
@@ -163,7 +191,11 @@ impl EsnWeights {
         Error::check_positive("the number of rows in weight_hh", units)?;
         Error::check_size("columns of weight_hh", units, self.recurrent.columns())?;
         Error::check_size("rows of weight_feedback", units, self.feedback.rows())?;
-        Error::check_size("rows of weight_input", units, self.driver.as_ref().map_or(units, |driver| driver.rows()))?;
+        Error::check_size(
+            "rows of weight_input",
+            units,
+            self.driver.as_ref().map_or(units, |driver| driver.rows()),
+        )?;
         Error::check_size("length of bias_h", units, self.bias.len())?;
         Error::check_finite("bias_h", &self.bias)
     }

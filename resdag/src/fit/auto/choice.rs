@@ -60,16 +60,21 @@ impl Contest<'_> {
     /// Whether the best model of all is nonlinear, and far better than this one or valid for far longer.
     pub(super) fn is_outclassed(&self, linear: usize) -> bool {
         let (best, linear) = (&self.outcomes[0], &self.outcomes[linear]);
-        let [steps, linear_steps] = [best, linear].map(|outcome| self.hold_out.valid_steps(&outcome.misses));
-        let lasts_longer = steps >= LEAST_VALID_STEPS.max(FAR_LONGER * linear_steps) && !self.encoding.has_trend();
-        Family::of(&best.config) == Family::Nonlinear && (best.error <= FAR_BETTER * linear.error || lasts_longer)
+        let [steps, linear_steps] =
+            [best, linear].map(|outcome| self.hold_out.valid_steps(&outcome.misses));
+        let lasts_longer =
+            steps >= LEAST_VALID_STEPS.max(FAR_LONGER * linear_steps) && !self.encoding.has_trend();
+        Family::of(&best.config) == Family::Nonlinear
+            && (best.error <= FAR_BETTER * linear.error || lasts_longer)
     }
 
     /// The models of a family, best first. A penalty pulls one that learns values back to the mean, which a trend has
     /// left for good.
     pub(super) fn ranked(&self, family: Family) -> impl Iterator<Item = usize> {
-        let learns_increments = |index: usize| self.outcomes[index].config.learn == Some(Learn::Increment);
-        let needs_increments = self.encoding.has_trend() && (0..self.outcomes.len()).any(learns_increments);
+        let learns_increments =
+            |index: usize| self.outcomes[index].config.learn == Some(Learn::Increment);
+        let needs_increments =
+            self.encoding.has_trend() && (0..self.outcomes.len()).any(learns_increments);
         let is_of_family = move |&index: &usize| Family::of(&self.outcomes[index].config) == family;
         (0..self.outcomes.len())
             .filter(is_of_family)
@@ -80,18 +85,29 @@ impl Contest<'_> {
     fn joins(&self, index: usize, leader: usize, factor: f64) -> bool {
         let shared = |index: usize| {
             let config = &self.outcomes[index].config;
-            Config { scaler: Some(config.scaler.unwrap_or_default()), ..config.clone() }.split_shared().0
+            Config {
+                scaler: Some(config.scaler.unwrap_or_default()),
+                ..config.clone()
+            }
+            .split_shared()
+            .0
         };
-        self.outcomes[index].error <= factor * self.outcomes[leader].error && shared(index) == shared(leader)
+        self.outcomes[index].error <= factor * self.outcomes[leader].error
+            && shared(index) == shared(leader)
     }
 
     /// The best model and its runners-up, whose median survives one that strays.
     fn best_few(&self) -> Vec<usize> {
         let of_size = |(size, factor): (usize, f64)| {
-            let members = (0..self.outcomes.len()).filter(|&index| self.joins(index, 0, factor)).take(size);
+            let members = (0..self.outcomes.len())
+                .filter(|&index| self.joins(index, 0, factor))
+                .take(size);
             Some(Vec::from_iter(members)).filter(|members| members.len() == size)
         };
-        MEDIANS.into_iter().find_map(of_size).unwrap_or_else(|| vec![0])
+        MEDIANS
+            .into_iter()
+            .find_map(of_size)
+            .unwrap_or_else(|| vec![0])
     }
 
     /// The best linear models of different orders, and nonlinear ones that help. Those are too few to take the
@@ -99,23 +115,50 @@ impl Contest<'_> {
     fn around(&self, leader: usize) -> Vec<usize> {
         let (has_trend, least) = (self.encoding.has_trend(), self.outcomes[leader].error);
         let last_value = self.ranked(Family::LastValue).next();
-        let factor = if has_trend { NO_BETTER_THAN_LAST } else { 1.0 / AS_GOOD };
-        if let Some(last_value) = last_value.filter(|&index| self.outcomes[index].error <= factor * least) {
+        let factor = if has_trend {
+            NO_BETTER_THAN_LAST
+        } else {
+            1.0 / AS_GOOD
+        };
+        if let Some(last_value) =
+            last_value.filter(|&index| self.outcomes[index].error <= factor * least)
+        {
             return vec![last_value];
         }
 
         let mut members: Vec<usize> = Vec::new();
-        for index in self.ranked(Family::Linear).filter(|&index| self.joins(index, leader, AS_GOOD)) {
+        for index in self
+            .ranked(Family::Linear)
+            .filter(|&index| self.joins(index, leader, AS_GOOD))
+        {
             let delays = |index: usize| self.outcomes[index].config.delays;
-            if members.len() < LINEAR_MEMBERS && members.iter().all(|&member| delays(member) != delays(index)) {
+            if members.len() < LINEAR_MEMBERS
+                && members
+                    .iter()
+                    .all(|&member| delays(member) != delays(index))
+            {
                 members.push(index);
             }
         }
         let helps = |&index: &usize| {
-            let is_random_walk = last_value.is_some_and(|last_value| self.joins(last_value, index, AS_GOOD));
-            !is_random_walk && self.joins(index, leader, if has_trend { HELPFUL_ON_A_TREND } else { HELPFUL })
+            let is_random_walk =
+                last_value.is_some_and(|last_value| self.joins(last_value, index, AS_GOOD));
+            !is_random_walk
+                && self.joins(
+                    index,
+                    leader,
+                    if has_trend {
+                        HELPFUL_ON_A_TREND
+                    } else {
+                        HELPFUL
+                    },
+                )
         };
-        members.extend(self.ranked(Family::Nonlinear).filter(helps).take(members.len() - 1));
+        members.extend(
+            self.ranked(Family::Nonlinear)
+                .filter(helps)
+                .take(members.len() - 1),
+        );
         members.sort_unstable();
         members
     }

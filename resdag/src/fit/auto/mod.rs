@@ -19,7 +19,15 @@ pub(super) fn fit(given: &Config, series: &[Series], engine: &Engine) -> Result<
     let Some(mut contest) = Contest::new(given, series, engine)? else {
         // Fitting an ESN says what is wrong, if anything is.
         let bounded = given.bounded.or(given.targets.is_none().then_some(true));
-        return ensemble::fit(&Config { cell: Some(CellKind::Esn), bounded, ..given.clone() }, series, engine);
+        return ensemble::fit(
+            &Config {
+                cell: Some(CellKind::Esn),
+                bounded,
+                ..given.clone()
+            },
+            series,
+            engine,
+        );
     };
     contest.run_portfolio()?;
     contest.finish(given, series, Vec::new(), engine)

@@ -33,7 +33,8 @@ const ECHO_STATE_NETWORKS: [(f64, f64, f64, Learn); 14] = [
 impl Config {
     /// Whether this is the model that repeats the last value, which automatic fitting may choose.
     pub fn is_last_value(&self) -> bool {
-        let has_no_change = self.ridge == Some(Ridge::Fixed(LAST_VALUE_RIDGE)) && self.no_intercept == Some(true);
+        let has_no_change =
+            self.ridge == Some(Ridge::Fixed(LAST_VALUE_RIDGE)) && self.no_intercept == Some(true);
         has_no_change && self.learn == Some(Learn::Increment)
     }
 }
@@ -73,21 +74,34 @@ impl Shape {
             no_intercept: Some(true),
             ..polynomial(1, 1, 1, Learn::Increment)
         };
-        [vec![last_value], self.autoregressions(), self.echo_state_networks(), self.polynomials()].concat()
+        [
+            vec![last_value],
+            self.autoregressions(),
+            self.echo_state_networks(),
+            self.polynomials(),
+        ]
+        .concat()
     }
 
     fn affords(self, delays: usize, stride: usize, degree: usize, most_features: usize) -> bool {
         let taps = self.inputs * delays;
         let features = (1..=degree).fold(1.0, |count, i| count * (taps + i) as f64 / i as f64);
-        (delays - 1) * stride <= self.most_warm_up && features <= most_features.min(self.rows / 4) as f64
+        (delays - 1) * stride <= self.most_warm_up
+            && features <= most_features.min(self.rows / 4) as f64
     }
 
     fn autoregressions(self) -> Vec<Config> {
         let orders = [1, 2, 3, 4, 6, 9, 13, 18, 26, 37, 54, 99, 170, 290].into_iter();
-        let orders = orders.filter(|&delays| delays == 1 || self.affords(delays, 1, 1, MOST_LINEAR_FEATURES));
+        let orders = orders
+            .filter(|&delays| delays == 1 || self.affords(delays, 1, 1, MOST_LINEAR_FEATURES));
         // With many taps, the two targets give almost the same model.
-        let targets = |delays| BOTH.into_iter().take(if delays * self.inputs > 50 { 1 } else { 2 });
-        orders.flat_map(|delays| targets(delays).map(move |learn| polynomial(delays, 1, 1, learn))).collect()
+        let targets = |delays| {
+            BOTH.into_iter()
+                .take(if delays * self.inputs > 50 { 1 } else { 2 })
+        };
+        orders
+            .flat_map(|delays| targets(delays).map(move |learn| polynomial(delays, 1, 1, learn)))
+            .collect()
     }
 
     fn polynomials(self) -> Vec<Config> {
@@ -99,10 +113,15 @@ impl Shape {
         };
         let mut configs = Vec::new();
         for &(delays, stride) in embeddings {
-            let highest = (2..=12).rev().find(|&degree| self.affords(delays, stride, degree, MOST_POLYNOMIAL_FEATURES));
+            let highest = (2..=12)
+                .rev()
+                .find(|&degree| self.affords(delays, stride, degree, MOST_POLYNOMIAL_FEATURES));
             let Some(highest) = highest else { continue };
-            let mut degrees =
-                if delays == 1 { vec![2, 3, highest / 2, highest * 3 / 4, highest] } else { vec![2, highest] };
+            let mut degrees = if delays == 1 {
+                vec![2, 3, highest / 2, highest * 3 / 4, highest]
+            } else {
+                vec![2, highest]
+            };
             degrees.retain(|degree| (2..=highest).contains(degree));
             degrees.sort_unstable();
             degrees.dedup();
@@ -136,12 +155,19 @@ impl Shape {
     /// `best` with as many units as the data supports, if that is many more.
     pub(super) fn enlarged(self, best: &Config) -> Option<Config> {
         let units = MOST_UNITS.min(self.rows / 3);
-        (units >= 2 * UNITS).then(|| Config { units: Some(units), ..best.clone() })
+        (units >= 2 * UNITS).then(|| Config {
+            units: Some(units),
+            ..best.clone()
+        })
     }
 }
 
 fn leak_of(config: &Config) -> f64 {
-    config.leak_rate.as_ref().and_then(|rate| rate.rates().first().copied()).unwrap_or(1.0)
+    config
+        .leak_rate
+        .as_ref()
+        .and_then(|rate| rate.rates().first().copied())
+        .unwrap_or(1.0)
 }
 
 /// Single changes to an echo state network.
@@ -149,26 +175,52 @@ pub(super) fn changes(network: &Config) -> [Config; 8] {
     let times = |value: Option<f64>, factor: f64| Some(rounded(value.unwrap_or(1.0) * factor));
     let leak = |factor: f64| Some(rounded(factor * leak_of(network)).min(1.0).into());
     [
-        Config { input_scaling: times(network.input_scaling, 0.4), ..Config::default() },
-        Config { input_scaling: times(network.input_scaling, 2.2), ..Config::default() },
-        Config { leak_rate: leak(0.55), ..Config::default() },
-        Config { leak_rate: leak(1.7), ..Config::default() },
-        Config { bias_scaling: times(network.bias_scaling, 0.4), ..Config::default() },
-        Config { bias_scaling: times(network.bias_scaling, 2.0), ..Config::default() },
-        Config { spectral_radius: times(network.spectral_radius, 0.6), ..Config::default() },
-        Config { spectral_radius: times(network.spectral_radius, 1.3), ..Config::default() },
+        Config {
+            input_scaling: times(network.input_scaling, 0.4),
+            ..Config::default()
+        },
+        Config {
+            input_scaling: times(network.input_scaling, 2.2),
+            ..Config::default()
+        },
+        Config {
+            leak_rate: leak(0.55),
+            ..Config::default()
+        },
+        Config {
+            leak_rate: leak(1.7),
+            ..Config::default()
+        },
+        Config {
+            bias_scaling: times(network.bias_scaling, 0.4),
+            ..Config::default()
+        },
+        Config {
+            bias_scaling: times(network.bias_scaling, 2.0),
+            ..Config::default()
+        },
+        Config {
+            spectral_radius: times(network.spectral_radius, 0.6),
+            ..Config::default()
+        },
+        Config {
+            spectral_radius: times(network.spectral_radius, 1.3),
+            ..Config::default()
+        },
     ]
 }
 
 /// The network that changing `start` into `moved` twice over would give.
 pub(super) fn twice_as_far(start: &Config, moved: &Config) -> Config {
-    let again =
-        |start: Option<f64>, moved: Option<f64>| moved.map(|moved| rounded(moved * moved / start.unwrap_or(1.0)));
+    let again = |start: Option<f64>, moved: Option<f64>| {
+        moved.map(|moved| rounded(moved * moved / start.unwrap_or(1.0)))
+    };
     Config {
         input_scaling: again(start.input_scaling, moved.input_scaling),
         bias_scaling: again(start.bias_scaling, moved.bias_scaling),
         spectral_radius: again(start.spectral_radius, moved.spectral_radius),
-        leak_rate: again(Some(leak_of(start)), Some(leak_of(moved))).map(|leak| leak.min(1.0).into()),
+        leak_rate: again(Some(leak_of(start)), Some(leak_of(moved)))
+            .map(|leak| leak.min(1.0).into()),
         ..moved.clone()
     }
 }

@@ -12,7 +12,11 @@ use crate::{CellKind, Config, Error, Result, Trial};
 
 /// The values that one option may take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, deny_unknown_fields, expecting = "a list of values, or { low = …, high = …, log = true|false }")]
+#[serde(
+    untagged,
+    deny_unknown_fields,
+    expecting = "a list of values, or { low = …, high = …, log = true|false }"
+)]
 enum Dimension {
     Choices(Vec<Value>),
     Range {
@@ -24,8 +28,17 @@ enum Dimension {
 }
 
 /// The options that are whole numbers.
-const COUNTS: [&str; 9] =
-    ["layers", "plasticity", "units", "washout", "seed", "delays", "stride", "degree", "driver_lead"];
+const COUNTS: [&str; 9] = [
+    "layers",
+    "plasticity",
+    "units",
+    "washout",
+    "seed",
+    "delays",
+    "stride",
+    "degree",
+    "driver_lead",
+];
 
 /// What a search varies: for each option, a list of values or a range.
 ///
@@ -37,7 +50,9 @@ const COUNTS: [&str; 9] =
 pub struct Space(BTreeMap<String, Dimension>);
 
 fn is_count(name: &str) -> bool {
-    let is_whole = |(_, known): &(String, Parameter)| known.name == name && matches!(known.allowed, Allowed::Count(..));
+    let is_whole = |(_, known): &(String, Parameter)| {
+        known.name == name && matches!(known.allowed, Allowed::Count(..))
+    };
     COUNTS.contains(&name) || Config::known_parameters().iter().any(is_whole)
 }
 
@@ -49,25 +64,48 @@ impl Dimension {
                 values[((position * values.len() as f64) as usize).min(values.len() - 1)].clone()
             }
             Self::Range { low, high, log } => {
-                let value = if log { low * (high / low).powf(position) } else { low + (high - low) * position };
+                let value = if log {
+                    low * (high / low).powf(position)
+                } else {
+                    low + (high - low) * position
+                };
                 let rounded = super::portfolio::rounded(value).clamp(low, high);
-                if is_count(name) { Value::Integer(value.round() as i64) } else { Value::Float(rounded) }
+                if is_count(name) {
+                    Value::Integer(value.round() as i64)
+                } else {
+                    Value::Float(rounded)
+                }
             }
         }
     }
 
     fn position(&self, value: &Value) -> Option<f64> {
-        let number = |value: &Value| value.as_float().or(value.as_integer().map(|count| count as f64));
+        let number = |value: &Value| {
+            value
+                .as_float()
+                .or(value.as_integer().map(|count| count as f64))
+        };
         let position = match *self {
             Self::Choices(ref values) => {
-                let is_same =
-                    |choice: &Value| choice == value || number(choice).is_some() && number(choice) == number(value);
+                let is_same = |choice: &Value| {
+                    choice == value || number(choice).is_some() && number(choice) == number(value)
+                };
                 (values.iter().position(is_same)? as f64 + 0.5) / values.len() as f64
             }
-            Self::Range { low, high, log: true } => (number(value)? / low).ln() / (high / low).ln(),
-            Self::Range { low, high, log: false } => (number(value)? - low) / (high - low),
+            Self::Range {
+                low,
+                high,
+                log: true,
+            } => (number(value)? / low).ln() / (high / low).ln(),
+            Self::Range {
+                low,
+                high,
+                log: false,
+            } => (number(value)? - low) / (high - low),
         };
-        (0.0..=1.0).contains(&position).then_some(position.min(1.0 - 1e-9))
+        (0.0..=1.0)
+            .contains(&position)
+            .then_some(position.min(1.0 - 1e-9))
     }
 }
 
@@ -104,7 +142,10 @@ impl Space {
 
     /// The default space of one kind of cell.
     pub(super) fn of(cell: CellKind, inputs: usize, rows: usize) -> Result<Self> {
-        let (units, delays) = ((rows / 3).clamp(40, 1_080), (rows / 8).clamp(2, (400 / inputs).max(2)));
+        let (units, delays) = (
+            (rows / 3).clamp(40, 1_080),
+            (rows / 8).clamp(2, (400 / inputs).max(2)),
+        );
         Self::from_toml(&match cell {
             CellKind::Ngrc => format!(
                 "cell = ['ngrc']
@@ -131,15 +172,24 @@ impl Space {
     }
 
     /// A new point, by a tree-structured Parzen estimator for each option, from the `earlier` trials.
-    pub(super) fn propose(&self, earlier: &[&Trial], random: &mut Xoshiro256PlusPlus) -> Result<Config> {
-        let earlier: Vec<(Table, f64)> =
-            earlier.iter().filter_map(|trial| Some((Table::try_from(&trial.config).ok()?, trial.error))).collect();
+    pub(super) fn propose(
+        &self,
+        earlier: &[&Trial],
+        random: &mut Xoshiro256PlusPlus,
+    ) -> Result<Config> {
+        let earlier: Vec<(Table, f64)> = earlier
+            .iter()
+            .filter_map(|trial| Some((Table::try_from(&trial.config).ok()?, trial.error)))
+            .collect();
         let mut point = Table::new();
         for (name, dimension) in &self.0 {
             let mut ask = || {
-                let mut optimizer = TpeOptimizer::new(tpe::parzen_estimator(), tpe::range(0.0, 1.0).ok()?);
+                let mut optimizer =
+                    TpeOptimizer::new(tpe::parzen_estimator(), tpe::range(0.0, 1.0).ok()?);
                 for (options, error) in &earlier {
-                    let position = options.get(name).and_then(|value| dimension.position(value));
+                    let position = options
+                        .get(name)
+                        .and_then(|value| dimension.position(value));
                     optimizer.tell(position.unwrap_or(f64::NAN), *error).ok()?;
                 }
                 optimizer.ask(random).ok()

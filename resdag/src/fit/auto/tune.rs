@@ -80,15 +80,22 @@ impl Config {
         mut report: impl FnMut(&[Trial]) -> ControlFlow<()>,
     ) -> Result<Model> {
         let ranks = engine.ranks();
-        let mut report = |batch: &[Trial]| ranks.all("go on", ranks.rank() > 0 || report(batch).is_continue());
-        let (mut batches, unreported) = from_rank_0((tuning.resume.clone(), unreported.to_vec()), engine)?;
+        let mut report =
+            |batch: &[Trial]| ranks.all("go on", ranks.rank() > 0 || report(batch).is_continue());
+        let (mut batches, unreported) =
+            from_rank_0((tuning.resume.clone(), unreported.to_vec()), engine)?;
         crate::config::refuse(
             self,
             &["weights", "members", "nodes", "learning", "patch"],
             "to a search, which chooses the model",
         )?;
-        let too_short =
-            || Error::invalid("the data", "too short to hold rows out", "give more rows, or a shorter washout");
+        let too_short = || {
+            Error::invalid(
+                "the data",
+                "too short to hold rows out",
+                "give more rows, or a shorter washout",
+            )
+        };
         let mut contest = Contest::new(self, series, engine)?.ok_or_else(too_short)?;
         contest.is_serial = true;
         let mut goes_on = true;
@@ -102,7 +109,11 @@ impl Config {
 
         contest.budget = f64::INFINITY;
         let made = |batches: &[Vec<Trial>]| batches[1..].iter().map(Vec::len).sum::<usize>();
-        let size = if ranks.size() > 4 { 2 * ranks.size() * engine.threads() } else { BATCH };
+        let size = if ranks.size() > 4 {
+            2 * ranks.size() * engine.threads()
+        } else {
+            BATCH
+        };
         let size = from_rank_0(size, engine)?;
         while goes_on && made(&batches) < tuning.trials.unwrap_or(usize::MAX) {
             engine.check_stop()?;
@@ -111,13 +122,28 @@ impl Config {
             if candidates.is_empty() {
                 break;
             }
-            let is_new = |candidate: &&Self| !unreported.iter().any(|trial| is_same(&trial.config, candidate));
-            contest.try_each(candidates.iter().filter(is_new).cloned().collect(), None, &mut finished)?;
+            let is_new = |candidate: &&Self| {
+                !unreported
+                    .iter()
+                    .any(|trial| is_same(&trial.config, candidate))
+            };
+            contest.try_each(
+                candidates.iter().filter(is_new).cloned().collect(),
+                None,
+                &mut finished,
+            )?;
             let tried = contest.take_trials();
             // Failures count too, and rank last.
             let trial_of = |config: Self| {
-                let trial = tried.iter().chain(&unreported).find(|trial| is_same(&trial.config, &config));
-                trial.cloned().unwrap_or(Trial { config, error: f64::MAX, is_chosen: false })
+                let trial = tried
+                    .iter()
+                    .chain(&unreported)
+                    .find(|trial| is_same(&trial.config, &config));
+                trial.cloned().unwrap_or(Trial {
+                    config,
+                    error: f64::MAX,
+                    is_chosen: false,
+                })
             };
             let mut batch = Vec::from_iter(candidates.into_iter().map(trial_of));
             batch.sort_by(|a, b| a.error.total_cmp(&b.error));
@@ -125,11 +151,17 @@ impl Config {
             batches.push(batch);
         }
 
-        let mut trials: Vec<Trial> = batches.into_iter().flatten().filter(|trial| trial.error < f64::MAX).collect();
+        let mut trials: Vec<Trial> = batches
+            .into_iter()
+            .flatten()
+            .filter(|trial| trial.error < f64::MAX)
+            .collect();
         trials.sort_by(|a, b| a.error.total_cmp(&b.error));
         let mut finalists: Vec<Self> = Vec::new();
         trials.retain(|trial| {
-            let alike = finalists.iter().filter(|finalist| Family::of(finalist) == Family::of(&trial.config));
+            let alike = finalists
+                .iter()
+                .filter(|finalist| Family::of(finalist) == Family::of(&trial.config));
             let is_finalist = alike.count() < FINALISTS;
             finalists.extend(is_finalist.then(|| trial.config.clone()));
             !is_finalist
@@ -146,15 +178,23 @@ impl Config {
         batches: &[Vec<Trial>],
         count: usize,
     ) -> Result<Vec<Self>> {
-        let mut random =
-            Xoshiro256PlusPlus::seed_from_u64(self.seed.unwrap_or_default() ^ (batches.len() as u64) << 32);
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(
+            self.seed.unwrap_or_default() ^ (batches.len() as u64) << 32,
+        );
         let earlier = || batches.iter().flatten();
-        let best = earlier().min_by(|a, b| a.error.total_cmp(&b.error)).map(|trial| &trial.config);
+        let best = earlier()
+            .min_by(|a, b| a.error.total_cmp(&b.error))
+            .map(|trial| &trial.config);
         let leader = best.and_then(|best| best.cell).unwrap_or_default();
-        let other = if leader == CellKind::Esn { CellKind::Ngrc } else { CellKind::Esn };
+        let other = if leader == CellKind::Esn {
+            CellKind::Ngrc
+        } else {
+            CellKind::Esn
+        };
         // Among many nonlinear models one will suit a trend's held-out rows by chance, and fail beyond them.
-        let stays_linear =
-            space.is_none() && contest.encoding.has_trend() && best.is_some_and(|best| best.degree == Some(1));
+        let stays_linear = space.is_none()
+            && contest.encoding.has_trend()
+            && best.is_some_and(|best| best.degree == Some(1));
         let other = if stays_linear { leader } else { other };
         let default_of = |cell| Space::of(cell, contest.shape.inputs, contest.shape.rows);
         let defaults = [default_of(CellKind::Esn)?, default_of(CellKind::Ngrc)?];
@@ -162,13 +202,22 @@ impl Config {
         for index in 0..count {
             for redraw in 0..REDRAWS {
                 // One in four goes to the kind that is behind, as does any that its own kind cannot fill.
-                let cell = self.cell.unwrap_or(if (index % 4 == 3) == (redraw < REDRAWS / 2) { other } else { leader });
+                let cell = self
+                    .cell
+                    .unwrap_or(if (index % 4 == 3) == (redraw < REDRAWS / 2) {
+                        other
+                    } else {
+                        leader
+                    });
                 let default = &defaults[usize::from(cell == CellKind::Ngrc)];
-                let alike: Vec<&Trial> =
-                    earlier().filter(|trial| space.is_some() || trial.config.cell == Some(cell)).collect();
+                let alike: Vec<&Trial> = earlier()
+                    .filter(|trial| space.is_some() || trial.config.cell == Some(cell))
+                    .collect();
                 let mut proposal = space.unwrap_or(default).propose(&alike, &mut random)?;
                 proposal.cell.get_or_insert(self.cell.unwrap_or_default());
-                proposal.driver_lead = proposal.driver_lead.or(best.and_then(|best| best.driver_lead));
+                proposal.driver_lead = proposal
+                    .driver_lead
+                    .or(best.and_then(|best| best.driver_lead));
                 if stays_linear {
                     (proposal.degree, proposal.stride) = (Some(1), Some(1));
                 }
@@ -176,8 +225,10 @@ impl Config {
                     proposal.stride = proposal.stride.and(Some(1));
                 }
                 let candidate = contest.with_given(proposal);
-                let is_new =
-                    !earlier().map(|trial| &trial.config).chain(&candidates).any(|tried| is_same(tried, &candidate));
+                let is_new = !earlier()
+                    .map(|trial| &trial.config)
+                    .chain(&candidates)
+                    .any(|tried| is_same(tried, &candidate));
                 if is_new && (space.is_some() || contest.suits(&candidate)) {
                     candidates.push(candidate);
                     break;
@@ -188,15 +239,30 @@ impl Config {
     }
 }
 
-fn from_rank_0<T: serde::Serialize + serde::de::DeserializeOwned>(own: T, engine: &Engine) -> Result<T> {
+fn from_rank_0<T: serde::Serialize + serde::de::DeserializeOwned>(
+    own: T,
+    engine: &Engine,
+) -> Result<T> {
     let unsendable = |error| Error::invalid("a trial", error, "it cannot be sent to other ranks");
-    let all = engine
-        .ranks()
-        .gather("trials", &serde_json::to_vec(&own).ok().filter(|_| engine.ranks().rank() == 0).unwrap_or_default())?;
-    if engine.ranks().rank() == 0 { Ok(own) } else { serde_json::from_slice(&all[0]).map_err(unsendable) }
+    let all = engine.ranks().gather(
+        "trials",
+        &serde_json::to_vec(&own)
+            .ok()
+            .filter(|_| engine.ranks().rank() == 0)
+            .unwrap_or_default(),
+    )?;
+    if engine.ranks().rank() == 0 {
+        Ok(own)
+    } else {
+        serde_json::from_slice(&all[0]).map_err(unsendable)
+    }
 }
 
 /// Whether `tried` is `candidate`, perhaps with the penalty that was found for it.
 fn is_same(tried: &Config, candidate: &Config) -> bool {
-    *tried == Config { ridge: candidate.ridge.or(tried.ridge), ..candidate.clone() }
+    *tried
+        == Config {
+            ridge: candidate.ridge.or(tried.ridge),
+            ..candidate.clone()
+        }
 }
