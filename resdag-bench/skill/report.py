@@ -12,8 +12,8 @@ SHOWN_FAILURES = 3
 
 
 def number(score: float) -> str:
-    """About four significant digits, without an exponent."""
-    if score >= 100:
+    """Small scores get more decimals, so that none needs an exponent."""
+    if score >= 10:
         return f"{score:.1f}"
     return f"{score:.3f}" if score >= 0.1 else f"{score:.5f}"
 
