@@ -89,9 +89,9 @@ pub(crate) fn svd<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
     // LAPACK adds up its workspace in 32 bits too.
     count(rank.saturating_mul(4 * rank + 7))?;
     if rank > 0 {
-        // SAFETY: the arrays have the sizes that the thin decomposition needs.
         with_workspace(
             "singular value decomposition",
+            // SAFETY: the arrays have the sizes that the thin decomposition needs.
             |work, length, info| unsafe {
                 let (copy, s, iwork) = (
                     copy.as_mut_ptr(),

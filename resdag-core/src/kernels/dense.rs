@@ -217,12 +217,10 @@ impl<T: Real, W: Real> Layout<T> for Dense<W> {
                 let strip = |offset: usize| Strip {
                     rows: std::array::from_fn(|r| first_row + offset + r),
                     depth: panel.columns,
-                    // SAFETY: `k` stays below the columns, and the height is a whole number of strips.
                     entry: move |k, r| {
-                        (
-                            unsafe { panel.values.get_unchecked(k * panel.height + offset + r) },
-                            k,
-                        )
+                        let index = k * panel.height + offset + r;
+                        // SAFETY: `k` stays below the columns, and the height is a whole number of strips.
+                        (unsafe { panel.values.get_unchecked(index) }, k)
                     },
                 };
                 // SAFETY: every column is one of the matrix's.

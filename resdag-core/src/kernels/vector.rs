@@ -185,8 +185,8 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
                 values.cast::<T::Raw<S>>().add(index).read_unaligned()
             })
         } else {
-            // SAFETY: the caller vouches for the range.
             Self::from_fn(simd, |index| {
+                // SAFETY: the caller vouches for the range.
                 T::narrow(unsafe { *values.add(index) }.widen())
             })
         }
