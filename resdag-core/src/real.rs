@@ -1,8 +1,9 @@
-use crate::kernels::Element;
+use crate::kernels::{Element, Precompiled};
 use crate::{Backend, Engine};
 
 /// A floating-point type that cells and backends compute in: `f32` or `f64`.
-pub trait Real: nalgebra::RealField + Element + Default {
+#[expect(private_bounds, reason = "only this crate implements the trait")]
+pub trait Real: nalgebra::RealField + Element + Precompiled + Default {
     /// The distance from 1 to the next value.
     const PRECISION: f64;
 

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::{Kernel, Vector};
+use super::{Dispatcher, Kernel, Vector};
 use crate::Real;
 use crate::cell::Activation;
 
@@ -33,6 +33,11 @@ impl<T: Real> Kernel for Activate<'_, T> {
             Activation::Relu => self.apply::<S, { Activation::Relu as u8 }>(simd),
             Activation::Identity => self.apply::<S, { Activation::Identity as u8 }>(simd),
         }
+    }
+
+    #[inline]
+    fn dispatch(&mut self, dispatcher: Dispatcher) {
+        T::activate(self, dispatcher);
     }
 }
 
@@ -184,7 +189,6 @@ fn sigmoid<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vec
 mod tests {
     use super::*;
     use crate::SimdLevel;
-    use crate::kernels::Dispatcher;
 
     fn activate<T: Real>(level: SimdLevel, activation: Activation, inputs: &[f64]) -> Vec<f64> {
         let mut values: Vec<T> = inputs.iter().map(|&x| T::narrow(x)).collect();

@@ -59,8 +59,15 @@ impl SimdLevel {
 }
 
 /// Work that is compiled once for each instruction set. Everything that `run` calls must be inlined into it.
-pub(crate) trait Kernel {
+pub(crate) trait Kernel: Sized {
     fn run<S: Simd>(&mut self, simd: S);
+
+    /// Calls `run` with the dispatcher's instruction set. A large kernel overrides this to call its
+    /// [`Precompiled`](super::Precompiled) copy.
+    #[inline]
+    fn dispatch(&mut self, dispatcher: Dispatcher) {
+        dispatcher.instantiate(self);
+    }
 }
 
 /// Runs kernels on one instruction set.
@@ -80,6 +87,12 @@ impl Dispatcher {
 
     #[inline]
     pub(crate) fn run(self, kernel: &mut impl Kernel) {
+        kernel.dispatch(self);
+    }
+
+    /// Compiles the kernel for every instruction set in the calling crate, and runs it on this one.
+    #[inline]
+    pub(super) fn instantiate(self, kernel: &mut impl Kernel) {
         // By reference: copying the arguments costs as much as a small kernel.
         struct Call<'a, K>(&'a mut K);
 

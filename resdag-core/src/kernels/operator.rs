@@ -8,7 +8,7 @@ use super::product::{Checked, line};
 use super::sparse::Sparse;
 use super::thin::Thin;
 use super::{Dispatcher, Kernel, Product};
-use crate::{Real, SimdLevel, Values, Weights};
+use crate::{Real, SimdLevel, Weights};
 
 /// A packed matrix.
 pub(crate) trait Operator<T>: Send + Sync {
@@ -94,10 +94,7 @@ fn boxed<T: Real>(
 
 /// Packs a matrix in the layout that multiplies it fastest.
 pub(crate) fn pack<T: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
-    match weights.values() {
-        Values::Narrow(_) => pack_as::<T, f32>(weights, level),
-        Values::Wide(_) => pack_as::<T, T>(weights, level),
-    }
+    T::pack(weights, level)
 }
 
 /// As [`pack`], but a matrix of very few rows gets a layout whose sums depend on the number of lanes.
@@ -110,7 +107,10 @@ pub(crate) fn pack_readout(weights: &Weights, level: SimdLevel) -> Box<dyn Opera
 }
 
 /// The layout depends on the pattern alone, so that AVX2 and AVX-512 sum each row in the same order.
-fn pack_as<T: Real, W: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<T>> {
+pub(super) fn pack_as<T: Real, W: Real>(
+    weights: &Weights,
+    level: SimdLevel,
+) -> Box<dyn Operator<T>> {
     // Measured break-even points: a link costs three dense entries, and sorting a row back into place twenty-four.
     let dense_cost = weights.rows() * weights.columns();
     let sparse_cost = 3 * weights.non_zeros() + 24 * weights.rows();

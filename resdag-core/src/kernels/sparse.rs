@@ -52,6 +52,10 @@ pub(super) struct Sparse<W, C> {
     values: Buffer<W>,
 }
 
+fn sort_longest_first(rows: &mut [usize], lengths: &[usize]) {
+    rows.sort_by_key(|&row| Reverse(lengths[row]));
+}
+
 impl<W: Real, C: Column> Sparse<W, C> {
     pub(super) fn new<T>(weights: &Weights) -> Self {
         let height = line::<T>();
@@ -62,7 +66,7 @@ impl<W: Real, C: Column> Sparse<W, C> {
         lengths.resize(slots, 0);
         let mut order: Vec<usize> = (0..slots).collect();
         for rows in order.chunks_mut(panel::<T>()) {
-            rows.sort_by_key(|&row| Reverse(lengths[row]));
+            sort_longest_first(rows, &lengths);
         }
         let mut starts = vec![0];
         for (slice, rows) in order.chunks(height).enumerate() {
