@@ -1,4 +1,5 @@
 use std::fmt::{self, Display};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -98,9 +99,9 @@ impl Engine {
         self
     }
 
-    /// Shares work out among these processes.
+    /// Shares the work out among the processes of `ranks`. Every one of them must then make the same calls with this
+    /// engine, in the same order. By default an engine is one process alone.
     #[must_use]
-    #[doc(hidden)]
     pub fn with_ranks(mut self, ranks: Ranks) -> Self {
         self.ranks = ranks;
         self
@@ -113,14 +114,17 @@ impl Engine {
         self
     }
 
-    /// Fails once the work is no longer wanted.
-    #[doc(hidden)]
+    /// Checks that the work is still wanted. A long computation calls this between its parts.
+    ///
+    /// # Errors
+    /// [`Error::Interrupted`], once [`Monitor::stop`] has been called on this engine's monitor.
     pub fn check_stop(&self) -> Result<()> {
         self.monitor.as_deref().map_or(Ok(()), Monitor::check)
     }
 
-    /// Shows the monitor a run of this many steps.
-    #[doc(hidden)]
+    /// Announces a loop of `steps` steps to this engine's monitor, if it has one. Call `step` on the result once in
+    /// each round: that advances [`Monitor::progress`], and fails with [`Error::Interrupted`] after [`Monitor::stop`].
+    /// The loop counts as running until the result is dropped.
     pub fn pass(&self, steps: usize) -> Pass<'_> {
         Pass::new(self.monitor.as_deref(), steps)
     }
@@ -131,7 +135,7 @@ impl Engine {
         self.clone().with_ranks(Ranks::default())
     }
 
-    /// The processes that share its work.
+    /// The processes that share this engine's work.
     pub fn ranks(&self) -> &Ranks {
         &self.ranks
     }
@@ -186,24 +190,55 @@ impl Engine {
         items: Vec<I>,
         job: impl Fn(I, &Engine) -> O + Sync,
     ) -> Vec<O> {
-        let workers = self.threads().min(items.len());
+        let count = items.len();
+        let inputs: Vec<Slot<I>> = items
+            .into_iter()
+            .map(|item| Slot::new(Some(item)))
+            .collect();
+        let outputs: Vec<Slot<O>> = (0..count).map(|_| Slot::new(None)).collect();
+        self.for_each_index(count, &|index, engine| {
+            let output = inputs[index].replace(None).map(|item| job(item, engine));
+            outputs[index].replace(output);
+        });
+        outputs
+            .iter()
+            .filter_map(|output| output.replace(None))
+            .collect()
+    }
+
+    /// Calls `job` once for each index below `count`. It is not generic, so that rayon's machinery is compiled once
+    /// and not for every caller of [`map`](Self::map).
+    fn for_each_index(&self, count: usize, job: &(dyn Fn(usize, &Engine) + Sync)) {
+        let workers = self.threads().min(count);
         if workers < 2 {
             let alone = self.alone();
-            return items.into_iter().map(|item| job(item, &alone)).collect();
+            return (0..count).for_each(|index| job(index, &alone));
         }
-        let (share, queue) = (
-            self.alone().with_threads(self.threads() / workers),
-            Mutex::new(items.into_iter().enumerate()),
-        );
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        let work = |_| std::iter::from_fn(next).map(|(index, item)| (index, job(item, &share)));
-        let mut results: Vec<_> = (0..workers)
-            .into_par_iter()
-            .with_max_len(1)
-            .flat_map_iter(work)
-            .collect();
-        results.sort_by_key(|result| result.0);
-        results.into_iter().map(|result| result.1).collect()
+        let share = self.alone().with_threads(self.threads() / workers);
+        let next = AtomicUsize::new(0);
+        (0..workers).into_par_iter().with_max_len(1).for_each(|_| {
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                if index >= count {
+                    break;
+                }
+                job(index, &share);
+            }
+        });
+    }
+}
+
+/// A place through which a value passes from one thread to another.
+struct Slot<T>(Mutex<Option<T>>);
+
+impl<T> Slot<T> {
+    fn new(value: Option<T>) -> Self {
+        Self(Mutex::new(value))
+    }
+
+    fn replace(&self, value: Option<T>) -> Option<T> {
+        let mut held = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut held, value)
     }
 }
 
