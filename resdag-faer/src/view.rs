@@ -3,14 +3,41 @@
 
 use faer::{MatMut, MatRef};
 use resdag_core::Real;
-use resdag_core::backend::Operand;
+use resdag_core::backend::{Operand, Svd};
 use resdag_core::nalgebra::{DMatrixView, DMatrixViewMut};
 
 /// `f32` or `f64`.
-pub trait Float: Real + faer::traits::RealField {}
+pub trait Float: Real + faer::traits::RealField {
+    /// Calls `compute` on the matrix in double precision, which for `f64` takes no copy.
+    fn in_f64<R>(matrix: DMatrixView<'_, Self>, compute: fn(DMatrixView<'_, f64>) -> R) -> R;
 
-impl Float for f32 {}
-impl Float for f64 {}
+    /// A decomposition in this precision, which for `f64` takes no copy.
+    fn narrow_svd(svd: Svd<f64>) -> Svd<Self>;
+}
+
+impl Float for f32 {
+    fn in_f64<R>(matrix: DMatrixView<'_, f32>, compute: fn(DMatrixView<'_, f64>) -> R) -> R {
+        compute(matrix.map(f64::from).as_view())
+    }
+
+    fn narrow_svd(svd: Svd<f64>) -> Svd<f32> {
+        Svd {
+            u: svd.u.map(f32::narrow),
+            values: svd.values.into_iter().map(f32::narrow).collect(),
+            v: svd.v.map(f32::narrow),
+        }
+    }
+}
+
+impl Float for f64 {
+    fn in_f64<R>(matrix: DMatrixView<'_, f64>, compute: fn(DMatrixView<'_, f64>) -> R) -> R {
+        compute(matrix)
+    }
+
+    fn narrow_svd(svd: Svd<f64>) -> Svd<f64> {
+        svd
+    }
+}
 
 pub(crate) fn shared<T: Float>(view: DMatrixView<'_, T>) -> MatRef<'_, T> {
     // SAFETY: the pointer, shape and stride are those of a view that is borrowed for as long.
