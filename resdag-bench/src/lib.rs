@@ -1,6 +1,7 @@
-//! The benchmarks, which `cargo xtask bench` builds and starts.
+//! The benchmarks and the cross-validation of the backends, which `cargo xtask` builds and starts.
 
 mod chart;
+pub mod cross_validate;
 pub mod job;
 pub mod measure;
 pub mod medians;

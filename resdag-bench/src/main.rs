@@ -1,4 +1,4 @@
-//! Measures resdag in a process of its own. `cargo xtask bench` runs it.
+//! Measures resdag in a process of its own. `cargo xtask bench` and `cargo xtask cross-validate` run it.
 
 use std::path::PathBuf;
 
@@ -45,6 +45,8 @@ enum Command {
     Sweep,
     /// Print the backend's library, the vector instructions and the threads
     Describe,
+    /// Compare faer, OpenBLAS, nalgebra and the fused kernels with each other, in both precisions
+    CrossValidate,
 }
 
 fn main() -> Result<()> {
@@ -82,6 +84,14 @@ fn main() -> Result<()> {
             engine.simd(),
             engine.threads()
         ),
+        Command::CrossValidate => cross_validate()?,
     }
     Ok(())
+}
+
+fn cross_validate() -> Result<()> {
+    let engines = [BackendKind::Faer.engine()?, BackendKind::Blas.engine()?];
+    let report = resdag_bench::cross_validate::run(&engines)?;
+    println!("{report}\nblas: {}", BackendKind::Blas.description());
+    report.verdict()
 }

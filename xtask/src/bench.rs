@@ -6,9 +6,8 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use crate::process::{
-    cargo, for_timing, output, python_with, run, target, without_cargo_variables,
-};
+use crate::process::{cargo, for_timing, output, run, target};
+use crate::python;
 
 const BACKENDS: [&str; 2] = ["faer", "blas"];
 const PACKAGE: &str = "--locked --package resdag-bench --features blas";
@@ -78,19 +77,10 @@ impl Bench {
     /// An environment with the Python package as it is now, and the peers if they are wanted.
     fn python(&self) -> Result<PathBuf> {
         let python = match self.peers {
-            true => python_with("peers", "resdag-bench/peers/requirements.txt")?,
-            false => python_with("lint", "xtask/lint-requirements.txt")?,
+            true => python::environment("peers", "resdag-bench/peers/requirements.txt")?,
+            false => python::environment("lint", "xtask/lint-requirements.txt")?,
         };
-        let mut pip = without_cargo_variables(Command::new(&python));
-        run(pip.args([
-            "-m",
-            "pip",
-            "install",
-            "--quiet",
-            "--force-reinstall",
-            "--no-deps",
-            "./resdag-py",
-        ]))?;
+        python::install_resdag(&python)?;
         Ok(python)
     }
 }

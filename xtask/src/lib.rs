@@ -1,8 +1,9 @@
-//! The workspace's own tooling, as a library so that it can be tested.
+//! The manual's Rust examples, as documentation tests. The tasks themselves are in `main.rs`.
 
-pub mod cross_validate;
-
-/// Runs the manual's Rust examples with the documentation tests.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../../README.md"), include_str!("../../docs/library.md"), include_str!("../../docs/graphs.md"))]
+#[doc = concat!(
+    include_str!("../../README.md"),
+    include_str!("../../docs/library.md"),
+    include_str!("../../docs/graphs.md"),
+)]
 struct Manual;

@@ -25,7 +25,8 @@ pub fn cargo(arguments: &str) -> Command {
     without_cargo_variables(command)
 }
 
-/// `cargo run` sets some for this program. Build scripts that watch them would run again on every call.
+/// Removes the variables that `cargo run` sets for this program. Build scripts that watch them would otherwise run
+/// again on every call.
 pub fn without_cargo_variables(mut command: Command) -> Command {
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"]
@@ -73,28 +74,15 @@ pub fn for_timing(command: &mut Command) -> &mut Command {
         .env_remove("OPENBLAS_L2_SIZE")
 }
 
-pub fn python_in(environment: &Path) -> PathBuf {
-    environment.join(if cfg!(windows) {
-        "Scripts/python.exe"
-    } else {
-        "bin/python"
-    })
-}
-
-/// The Python of a virtual environment in the build folder, with the packages in `requirements` installed.
-pub fn python_with(name: &str, requirements: &str) -> Result<PathBuf> {
-    let folder = target().join(name);
-    let python = python_in(&folder);
-    if !python.exists() {
-        run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
+/// The files in a folder that have this extension, in order of name.
+pub fn files_in(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|own| own == extension) {
+            files.push(path);
+        }
     }
-    run(Command::new(&python).args([
-        "-m",
-        "pip",
-        "install",
-        "--quiet",
-        "--requirement",
-        requirements,
-    ]))?;
-    Ok(python)
+    files.sort();
+    Ok(files)
 }

@@ -1,4 +1,5 @@
-//! `cargo xtask install-check`: each way to install resdag gives a forecast, outside the checkout.
+//! `cargo xtask release-check`: the checks that each need a build of their own. Every way to install resdag must give
+//! a forecast outside the checkout, and the whole manual must run there.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,18 +7,21 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use crate::manual;
-use crate::process::{cargo, output, python_in, run, target, workspace};
+use crate::ci::BLAS_ALONE;
+use crate::manual::{self, Lines, Manual};
+use crate::process::{cargo, output, run, target};
+use crate::{python, sources};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 4] = ["resdag-core", "resdag-faer", "resdag-blas", "resdag"];
-/// A model that works is valid for hundreds, and one that does not for about ten.
+/// A model that works is valid for hundreds of steps, and one that does not for about ten.
 const LEAST_VALID_STEPS: u64 = 100;
 
 /// A folder outside the checkout, with a copy of the sources as a repository of its own.
 struct Site(tempfile::TempDir);
 
 pub fn check() -> Result<()> {
+    run(&mut cargo(&format!("test {BLAS_ALONE}")))?;
     let site = Site::new()?;
     site.command_from_git("faer", "")?;
     site.command_from_git("blas", "--features blas")?;
@@ -26,12 +30,21 @@ pub fn check() -> Result<()> {
     site.program_on("faer")?;
     site.program_on("blas")?;
     let python = site.wheel()?;
-    manual::run_pages(&site.path("source"), &python, &builds())
+    let manual = Manual {
+        sources: &site.path("source"),
+        binaries: &site.path("installed/bin"),
+        python: &python,
+        lines: Lines::All {
+            builds: &builds(),
+            install_root: &site.path("installed"),
+        },
+    };
+    manual.run()
 }
 
-/// Kept between runs, so that the dependencies are built once.
+/// The build folder. It is kept between runs, so that the dependencies are built once.
 fn builds() -> PathBuf {
-    target().join("install-check")
+    target().join("release-check")
 }
 
 fn check_skill(valid_steps: Option<u64>, printed: &str) -> Result<()> {
@@ -54,32 +67,9 @@ fn check_program(program: &mut Command) -> Result<()> {
 }
 
 impl Site {
-    /// The copy has the files as they are now, committed or not.
     fn new() -> Result<Self> {
         let site = Self(tempfile::tempdir()?);
-        let git = |words: &str| {
-            let mut command = Command::new("git");
-            command.args([
-                "-c",
-                "user.name=resdag",
-                "-c",
-                "user.email=",
-                "-c",
-                "commit.gpgsign=false",
-            ]);
-            command
-                .arg("--git-dir")
-                .arg(site.path("source/.git"))
-                .args(words.split(' '))
-                .current_dir(workspace());
-            command
-        };
-        run(Command::new("git")
-            .args(["init", "--quiet"])
-            .arg(site.path("source")))?;
-        run(&mut git("--work-tree . add --all"))?;
-        run(&mut git("commit --quiet --message=Copy"))?;
-        run(git("reset --quiet --hard").current_dir(site.path("source")))?;
+        sources::copy_to(&site.path("source"))?;
         Ok(site)
     }
 
@@ -171,10 +161,7 @@ impl Site {
 
     /// Builds the wheel, installs it in a new environment, and runs the package's tests there.
     fn wheel(&self) -> Result<PathBuf> {
-        run(Command::new("python3")
-            .args(["-m", "venv"])
-            .arg(self.path("python")))?;
-        let interpreter = python_in(&self.path("python"));
+        let interpreter = python::create(&self.path("python"))?;
         let python = |words: &str| {
             let mut command = Command::new(&interpreter);
             command

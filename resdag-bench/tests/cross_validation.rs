@@ -4,7 +4,7 @@ use resdag::core::backend::{CellStepper, DenseStep, EigenSolver, MatrixOps, Oper
 use resdag::core::{Real, Result};
 use resdag::nalgebra::{Complex, DMatrixView, DMatrixViewMut};
 use resdag::{BackendKind, Engine};
-use xtask::cross_validate;
+use resdag_bench::cross_validate;
 
 /// faer, with one method off by a few thousand roundings, or by enough to show in a whole model.
 struct Wrong {

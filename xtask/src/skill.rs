@@ -1,0 +1,28 @@
+//! `cargo xtask skill`.
+
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::process::{run, target};
+use crate::python;
+
+#[derive(clap::Args)]
+pub struct Skill {
+    /// Passed on to resdag-bench/skill/score.py, which runs in the root of the workspace
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
+impl Skill {
+    pub fn run(self) -> Result<()> {
+        let python = python::environment("skill", "resdag-bench/skill/requirements.txt")?;
+        python::install_resdag(&python)?;
+        run(Command::new(python)
+            .arg("resdag-bench/skill/score.py")
+            .arg("--cache")
+            .arg(target().join("skill-data"))
+            .args(self.arguments))
+    }
+}
