@@ -1,5 +1,8 @@
 //! Line plots, as SVG or PNG. They need no system font or library.
 
+mod font;
+mod page;
+mod raster;
 mod space_time;
 
 use std::ops::Range;
@@ -8,8 +11,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use plotters::prelude::*;
 use resdag::{Interval, Series};
-use resvg::{tiny_skia, usvg};
 
+use page::{Area, Format, Page};
 pub use space_time::SpaceTime;
 
 use crate::Usage;
@@ -23,14 +26,11 @@ const STRETCHES: usize = 2_000;
 /// Axes overflow on larger values.
 const LARGEST: f64 = 1e150;
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
-const PNG_SCALE: f32 = 1.5;
 
 /// The colours of what was observed, what the model gave, and what it should have given.
 pub const OBSERVED: RGBColor = RGBColor(0x1f, 0x5f, 0xa8);
 pub const MODELLED: RGBColor = RGBColor(0xe0, 0x60, 0x10);
 pub const TRUTH: RGBColor = RGBColor(0x80, 0x88, 0x90);
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
 
 /// plotters rounds to whole units, which would make lines jagged, so a pixel is several of them.
 const fn px(pixels: i32) -> i32 {
@@ -60,40 +60,41 @@ pub struct Figure<'a> {
 /// A checked place to put a plot.
 pub struct PlotFile {
     output: Output,
-    is_png: bool,
+    format: Format,
 }
 
 impl PlotFile {
     pub fn new(path: Option<&Path>, files: &mut Files) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
-        if !has_extension(path, "png") && !has_extension(path, "svg") {
+        let format = if has_extension(path, "png") {
+            Format::Png
+        } else if has_extension(path, "svg") {
+            Format::Svg
+        } else {
             bail!(Usage(format!(
                 "--plot is {}; use a name that ends in .png or .svg",
                 path.display()
             )));
-        }
-        Ok(Some(Self {
-            output: files.output(path)?,
-            is_png: has_extension(path, "png"),
-        })
-        .filter(|_| !is_silent()))
+        };
+        let output = files.output(path)?;
+        Ok((!is_silent()).then_some(Self { output, format }))
     }
 
     pub fn draw(self, figure: &Figure<'_>) -> Result<()> {
-        self.write(figure.to_svg())
+        let page = figure.to_page(self.format);
+        self.write(page)
     }
 
     pub fn draw_field(self, figure: &SpaceTime<'_>) -> Result<()> {
-        self.write(figure.to_svg())
+        let page = figure.to_page(self.format);
+        self.write(page)
     }
 
-    fn write(self, svg: Result<String>) -> Result<()> {
-        let svg = svg.context("cannot draw the plot")?;
-        self.output.write_bytes(&if self.is_png {
-            to_png(&svg)?
-        } else {
-            svg.into_bytes()
-        })
+    fn write(self, page: Result<Page>) -> Result<()> {
+        let bytes = page
+            .and_then(Page::into_bytes)
+            .context("cannot draw the plot")?;
+        self.output.write_bytes(&bytes)
     }
 }
 
@@ -149,7 +150,8 @@ fn axis(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
 
 /// A tick's value with the digits that its axis needs.
 fn tick(value: f64, axis: &Range<f64>) -> String {
-    let (span, size) = (axis.end - axis.start, axis.start.abs().max(axis.end.abs()));
+    let span = axis.end - axis.start;
+    let size = axis.start.abs().max(axis.end.abs());
     if value.abs() < 1e-6 * span {
         "0".into()
     } else if (1e-3..1e8).contains(&size) {
@@ -174,28 +176,15 @@ fn printable(text: &str, most: usize) -> String {
     shown.chain(text.chars().nth(most).map(|_| '…')).collect()
 }
 
-/// What `draw` puts on a white page of this height.
-fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String> {
-    let mut svg = String::new();
-    let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32))
-        .into_drawing_area();
-    root.fill(&WHITE)?;
-    draw(&root)?;
-    root.present()?;
-    drop(root);
-    let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
-    Ok(svg.replacen(&size(px(1)), &size(1), 1))
-}
-
 impl Figure<'_> {
-    fn to_svg(&self) -> Result<String> {
+    fn to_page(&self, format: Format) -> Result<Page> {
         let shown = self.panels.len().min(MOST_PANELS);
         let height = if shown == 1 {
             420
         } else {
             110 + 170 * shown as i32
         };
-        svg(height, |root| {
+        Page::new(format, height, |root| {
             self.draw_captions(root, shown, height)?;
             let ends = |trace: &Trace<'_>| {
                 [
@@ -318,10 +307,8 @@ impl Figure<'_> {
             .draw_series((!outline.is_empty()).then(|| Polygon::new(outline, MODELLED.mix(0.2))))?;
         let is_short = rows.end - rows.start <= 300.0;
         for (points, colour) in lines {
-            let (dot, stroke) = (
-                if points.len() <= 60 { px(2) } else { 0 },
-                px(if is_short { 7 } else { 5 }) / 4,
-            );
+            let dot = if points.len() <= 60 { px(2) } else { 0 };
+            let stroke = px(if is_short { 7 } else { 5 }) / 4;
             chart.draw_series(
                 LineSeries::new(points, colour.filled().stroke_width(stroke as u32))
                     .point_size(dot as u32),
@@ -329,30 +316,4 @@ impl Figure<'_> {
         }
         Ok(())
     }
-}
-
-fn to_png(svg: &str) -> Result<Vec<u8>> {
-    let mut fonts = usvg::fontdb::Database::new();
-    fonts.load_font_data(dejavu::sans::regular().to_vec());
-    let font = usvg::FontdbResolver::new(|| fonts);
-    let tree = usvg::Tree::from_str(
-        svg,
-        &Default::default(),
-        &usvg::Resolvers {
-            font: &font,
-            ..Default::default()
-        },
-    )?;
-    let (width, height) = (
-        tree.size().width() * PNG_SCALE,
-        tree.size().height() * PNG_SCALE,
-    );
-    let mut image =
-        tiny_skia::Pixmap::new(width as u32, height as u32).context("the plot is empty")?;
-    resvg::render(
-        &tree,
-        tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE),
-        &mut image.as_mut(),
-    );
-    Ok(image.encode_png()?)
 }
