@@ -14,6 +14,7 @@ mod missing;
 mod model_file;
 mod online;
 mod options;
+mod recorded;
 mod reference;
 mod ridge;
 mod sequences;
