@@ -4,8 +4,9 @@ mod commands;
 mod model_options;
 mod npy;
 mod npz;
+mod option_flags;
 mod output;
-mod parameter_flags;
+
 mod plot;
 mod progress;
 #[doc(hidden)]

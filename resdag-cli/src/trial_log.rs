@@ -11,7 +11,7 @@ use serde_json::json;
 
 const START: &str = r#"{"resdag_trials":1,"search":"#;
 
-/// The default writes nothing.
+/// A log that trials are appended to. The default one writes nothing.
 #[derive(Default)]
 pub struct TrialLog(Option<File>);
 
@@ -22,73 +22,84 @@ enum Line {
     Trial(Box<Trial>),
 }
 
+/// What a log already holds.
+#[derive(Default)]
+pub struct Logged {
+    pub batches: Vec<Vec<Trial>>,
+    /// The trials of a batch that never ended.
+    pub unbatched: Vec<Trial>,
+}
+
+impl Logged {
+    fn parse(lines: &[u8]) -> Result<Self> {
+        let mut logged = Self::default();
+        for line in serde_json::Deserializer::from_slice(lines).into_iter() {
+            match line? {
+                Line::Trial(trial) => logged.unbatched.push(*trial),
+                Line::Batch(batch) => {
+                    logged.unbatched.retain(|trial| !batch.contains(trial));
+                    logged.batches.push(batch);
+                }
+            }
+        }
+        Ok(logged)
+    }
+}
+
+/// The first line of a log, which tells its search from any other.
+fn header(series: &[Series], config: &Config, space: Option<&Space>) -> String {
+    let mut checksum = crc32fast::Hasher::new();
+    for series in series {
+        checksum.update(format!("{} × {}", series.len(), series.width()).as_bytes());
+        for value in series.values() {
+            checksum.update(&value.to_le_bytes());
+        }
+    }
+    let search = json!({ "data": checksum.finalize(), "config": config, "space": space });
+    format!("{START}{search}}}\n")
+}
+
 impl TrialLog {
-    /// Opens or starts the log of a search, and returns the batches that it already holds and the trials after
-    /// them. `may_replace` lets it start over a log of another search.
+    /// Opens or starts the log of a search. `may_replace` lets it start over a log of another search.
     pub fn open(
         path: &Path,
         series: &[Series],
         config: &Config,
         space: Option<&Space>,
         may_replace: bool,
-    ) -> Result<(Self, Vec<Vec<Trial>>, Vec<Trial>)> {
-        let mut checksum = crc32fast::Hasher::new();
-        for series in series {
-            checksum.update(format!("{} × {}", series.len(), series.width()).as_bytes());
-            series
-                .values()
-                .iter()
-                .for_each(|value| checksum.update(&value.to_le_bytes()));
+    ) -> Result<(Self, Logged)> {
+        Self::open_with_header(path, &header(series, config, space), may_replace)
+            .with_context(|| format!("cannot use the trial log {}", path.display()))
+    }
+
+    fn open_with_header(path: &Path, header: &str, may_replace: bool) -> Result<(Self, Logged)> {
+        let mut file = File::options()
+            .read(true)
+            .append(true)
+            .create(true)
+            .open(path)?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        let is_this_search = bytes.starts_with(header.as_bytes());
+        // A log of another search is of no use to this one, but any other file is the user's.
+        let is_other_search = bytes.starts_with(START.as_bytes()) && !is_this_search;
+        if bytes.is_empty() || is_other_search && may_replace {
+            file.set_len(0)?;
+            file.write_all(header.as_bytes())?;
+            return Ok((Self(Some(file)), Logged::default()));
         }
-        let header = format!(
-            "{START}{}}}\n",
-            json!({ "data": checksum.finalize(), "config": config, "space": space })
+        ensure!(
+            is_this_search,
+            "it is for other data or options; delete it, or give another --log"
         );
-        let open = || {
-            let (mut file, mut bytes) = (
-                File::options()
-                    .read(true)
-                    .append(true)
-                    .create(true)
-                    .open(path)?,
-                Vec::new(),
-            );
-            file.read_to_end(&mut bytes)?;
-            // A log of another search is of no use to this one, but any other file is the user's.
-            if bytes.is_empty()
-                || bytes.starts_with(START.as_bytes())
-                    && !bytes.starts_with(header.as_bytes())
-                    && may_replace
-            {
-                file.set_len(0)?;
-                file.write_all(header.as_bytes())?;
-                return Ok((Self(Some(file)), Vec::new(), Vec::new()));
-            }
-            ensure!(
-                bytes.starts_with(header.as_bytes()),
-                "it is for other data or options; delete it, or give another --log"
-            );
-            // A run that was killed may have left half a line.
-            let whole = bytes
-                .iter()
-                .rposition(|&byte| byte == b'\n')
-                .map_or(0, |at| at + 1);
-            let (mut batches, mut unreported) = (Vec::new(), Vec::new());
-            for line in
-                serde_json::Deserializer::from_slice(&bytes[header.len()..whole]).into_iter()
-            {
-                match line? {
-                    Line::Trial(trial) => unreported.push(*trial),
-                    Line::Batch(batch) => {
-                        unreported.retain(|trial| !batch.contains(trial));
-                        batches.push(batch);
-                    }
-                }
-            }
-            file.set_len(whole as u64)?;
-            Ok((Self(Some(file)), batches, unreported))
-        };
-        open().with_context(|| format!("cannot use the trial log {}", path.display()))
+        // A run that was killed may have left half a line.
+        let whole = bytes
+            .iter()
+            .rposition(|&byte| byte == b'\n')
+            .map_or(0, |at| at + 1);
+        let logged = Logged::parse(&bytes[header.len()..whole])?;
+        file.set_len(whole as u64)?;
+        Ok((Self(Some(file)), logged))
     }
 
     pub fn append(&self, trials: &impl serde::Serialize) -> Result<()> {

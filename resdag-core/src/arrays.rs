@@ -63,7 +63,8 @@ impl Arrays {
     pub fn matrix_of_shape(
         &self,
         name: &'static str,
-        [rows, columns]: [usize; 2],
+        rows: usize,
+        columns: usize,
     ) -> Result<&Arc<Weights>> {
         let matrix = self.matrix(name)?;
         Error::check_size(format_args!("rows of {name}"), rows, matrix.rows())?;

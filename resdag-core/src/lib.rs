@@ -1,8 +1,7 @@
 //! The numerical core of resdag: cells, weights, SIMD kernels, the spectral radius, the ESP index and ridge
 //! regression, over the [`Backend`] traits. It does no I/O and contains no backend.
 //!
-//! Most programs want the `resdag` crate, which picks a backend and builds models from these parts. Items that
-//! these pages leave out serve that crate, and may change in any release.
+//! Most programs want the `resdag` crate, which picks a backend and builds models from these parts.
 
 mod arrays;
 pub mod backend;
@@ -20,12 +19,10 @@ pub mod readout;
 mod real;
 mod runner;
 pub mod spectral;
-#[doc(hidden)]
 pub mod sweep;
 mod topology;
 mod weights;
 
-#[doc(hidden)]
 pub use arrays::{Array, Arrays};
 pub use backend::Backend;
 pub use cell::{Cell, Step};
@@ -34,12 +31,10 @@ pub use error::{Error, Result, Warning};
 pub use kernels::{SimdLevel, Team};
 pub use monitor::Monitor;
 pub use nalgebra;
-#[doc(hidden)]
 pub use parameters::{Allowed, Parameter};
 pub use parameters::{Parameters, Setting};
-#[doc(hidden)]
-pub use ranks::Communicator;
 pub use ranks::Ranks;
+pub use ranks::{Communicator, Portable};
 pub use real::Real;
 pub use runner::Runner;
 pub use topology::{Topology, TopologyKind};

@@ -187,7 +187,6 @@ impl Parameters {
     ///
     /// # Errors
     /// If its setting is not allowed.
-    #[doc(hidden)]
     pub fn get(&self, parameter: &Parameter) -> Result<f64> {
         self.0
             .get(parameter.name)
@@ -198,7 +197,6 @@ impl Parameters {
     ///
     /// # Errors
     /// Names the first that is not allowed.
-    #[doc(hidden)]
     pub fn settled(&self, wanted: &[Parameter]) -> Result<Self> {
         let settle = |parameter: &Parameter| {
             let setting = self

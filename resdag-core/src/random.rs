@@ -59,6 +59,22 @@ impl Stream {
     }
 }
 
+/// Selects the random weights of one of a model's reservoirs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WeightSeed {
+    /// The user's seed.
+    pub seed: u64,
+    /// The reservoir's number among the model's reservoirs, from 0.
+    pub reservoir: u64,
+}
+
+impl WeightSeed {
+    /// The stream of the reservoir's array of this name.
+    pub fn stream(self, array: &str) -> Stream {
+        Stream::new(self.seed, array, self.reservoir)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,13 +1,13 @@
 //! The functions of the module.
 
 use std::ops::ControlFlow;
-use std::time::Instant;
+use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use resdag::datasets::System;
-use resdag::{Backtest, Config, Space, Tuning, metrics};
+use resdag::{Backtest, Config, SearchClock, Space, Tuning, metrics};
 
 use crate::arrays::{Output, Table, all};
 use crate::calls::{detached, interruptible, raised};
@@ -64,21 +64,16 @@ pub fn tune(
         .map(|table| Space::from_toml(&table.to_string()))
         .transpose()
         .map_err(raised)?;
-    let (tuning, started) = (
-        Tuning {
-            trials,
-            space,
-            ..Tuning::default()
-        },
-        Instant::now(),
-    );
-    let seconds = seconds
-        .or(trials
-            .is_none()
-            .then_some(Tuning::DEFAULT_TIME.as_secs_f64()))
-        .unwrap_or(f64::INFINITY);
+    let tuning = Tuning {
+        trials,
+        space,
+        ..Tuning::default()
+    };
+    let time = seconds
+        .map(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX));
+    let mut clock = SearchClock::start(time, trials);
     let go_on = move |_: &[_]| {
-        if started.elapsed().as_secs_f64() < seconds {
+        if clock.batch_ended() < 1.0 {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())

@@ -11,52 +11,60 @@
 //! # Ok::<(), resdag::Error>(())
 //! ```
 //!
-//! [`fit`] chooses a model. [`Esn`] and [`Ngrc`] describe one, as does a [`Config`] read from TOML. Fitting one to a [`Series`] gives a
-//! [`Model`], which forecasts, predicts, steps in real time, and saves itself. A [`Reservoir`] gives the states and
-//! the ESP index without a fit. The cells, solvers and backend traits underneath are in [`core`].
+//! [`fit`] chooses a model. [`Esn`] and [`Ngrc`] describe one, as does a [`Config`] read from TOML. Fitting one to a
+//! [`Series`] gives a [`Model`], which forecasts, predicts, steps in real time, and saves itself. A [`Reservoir`] gives
+//! the states and the ESP index without a fit. The cells, solvers and backend traits underneath are in [`core`].
 //!
 //! The `faer` feature (default) and the `blas` feature each add a backend; see [`BackendKind`].
 
-mod assessment;
-mod backend;
-mod bounds;
-mod cluster;
-mod columns;
-mod config;
-pub mod datasets;
-mod diagnostics;
-mod encoding;
-mod error;
-mod extension;
-mod field;
-mod fit;
-mod graph;
-#[cfg(feature = "mpi")]
-mod message_passing;
-pub mod metrics;
-mod model;
-mod output_file;
-mod reservoir;
-mod runge_kutta;
-mod scaler;
-mod series;
+// The modules are layers. Each imports only those above it in this list, and a test holds them to that.
 
-pub use assessment::{Backtest, Errors, Evaluation, Interval};
-pub use backend::{BackendKind, stop_idle_blas_threads};
-pub use cluster::Cluster;
-pub use columns::{Column, Columns};
-pub use config::{
-    Combine, Config, EnsembleFeedback, Esn, Learn, Learning, Network, Ngrc, Node, Pooling,
-    Precision, ReadoutInput, Ridge,
+// Series, errors and backends.
+mod base;
+// The ranks of an MPI job.
+mod cluster;
+// Standard series.
+pub mod datasets;
+// Columns, scaling and rows.
+mod data;
+// A model before it is fitted, as plain data.
+mod plan;
+// Nodes as cells, and the executor.
+mod graph;
+// The open and the closed loop.
+mod run;
+// Metrics and hold-outs.
+mod score;
+// The one training pipeline.
+mod train;
+// The user's options, and the resolver that makes a plan of them.
+mod options;
+// A fitted model.
+mod model;
+// The contest and the search.
+mod select;
+// Backtests, intervals and diagnostics.
+mod assess;
+// The model file.
+mod file;
+// The functions that fit what options describe.
+mod api;
+
+pub use api::fit;
+pub use assess::{Backtest, Errors, Evaluation, Interval, LyapunovOptions, kaplan_yorke_dimension};
+pub use base::{
+    BackendKind, Code, Error, OutputFile, Result, RowFn, Series, TopologyFn, stop_idle_blas_threads,
 };
-pub use diagnostics::{LyapunovOptions, kaplan_yorke_dimension};
-pub use error::{Error, Result};
-pub use extension::{Code, RowFn, TopologyFn};
-pub use field::{Boundary, Readouts};
-pub use fit::{Candidate, FitReport, Selection, Space, Trial, Tuning, Validation};
-pub use graph::{Diagram, Transform};
-pub use model::{DenseArray, FORMAT_VERSION, Model, Stepper, Streamer};
-pub use output_file::OutputFile;
+pub use cluster::Cluster;
+pub use data::{Column, Columns, ScalerKind};
+pub use file::FORMAT_VERSION;
+pub use graph::Diagram;
+pub use model::{DenseArray, FitReport, Model, Reservoir, Selection, Stepper, Streamer};
+pub use options::{
+    BaselineKind, Config, Esn, Learning, Network, Ngrc, Node, OptionGroup, OptionInfo, Pooling,
+    ReadoutInput, Space, Trial, ValueKind,
+};
+pub use plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge, Transform};
 pub use resdag_core as core;
 pub use resdag_core::cell::{
     Activation, CellKind, EsnWeights, InputWeights, LeakRate, relaxation_time,
@@ -66,25 +74,9 @@ pub use resdag_core::{
     Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights,
     nalgebra,
 };
-pub use reservoir::Reservoir;
-pub use scaler::ScalerKind;
-pub use series::Series;
-
-/// Chooses a model for `series` by its forecasts of held-out rows, and fits it. A [`Config`] without a `cell` does the
-/// same with some options held fixed.
-///
-/// ```
-/// let wave = resdag::Series::from((0..200).map(|t| (0.3 * f64::from(t)).sin()).collect::<Vec<_>>());
-/// let forecast = resdag::fit(&wave)?.forecast(&wave, 1)?;
-/// assert!((forecast.values()[0] - 60f64.sin()).abs() < 1e-6);
-/// # Ok::<(), resdag::Error>(())
-/// ```
-///
-/// # Errors
-/// As [`Config::fit_on`].
-pub fn fit(series: &Series) -> Result<Model> {
-    Config::default().fit(series)
-}
+pub use score::metrics;
+pub use select::{SearchClock, SearchObserver, Tuning};
+pub use train::{Candidate, Validation};
 
 /// What most programs need.
 pub mod prelude {

@@ -74,10 +74,17 @@ impl Forecast {
                 return Err(error);
             }
         };
-        let interval = self
+        let interval = match self
             .interval
             .map(|level| model.interval(history, &forecast, level))
-            .transpose()?;
+            .transpose()
+        {
+            Ok(interval) => interval,
+            Err(error) => {
+                keep_partial(following(one, &forecast), output, &mut files)?;
+                return Err(anyhow::Error::from(error).context("the forecast has no band"));
+            }
+        };
         output.write_blocks(&[following(one, &*with_band(&forecast, interval.as_ref())?)])?;
 
         let truth = self
@@ -341,7 +348,7 @@ fn with_band<'a>(forecast: &'a Series, interval: Option<&Interval>) -> Result<Co
     ))
 }
 
-/// Writes the rows before a divergence, but never over an earlier, whole forecast.
+/// Writes what there is of a forecast that diverged or lacks its band, but never over an earlier, whole forecast.
 fn keep_partial(rows: Block<'_>, output: Output, files: &mut Files) -> Result<()> {
     let Some(path) = output
         .path()

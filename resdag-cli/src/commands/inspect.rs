@@ -112,7 +112,7 @@ pub(super) fn describe_fit(model: &Model) -> String {
     } else {
         String::new()
     };
-    let penalty = if members.is_empty() && !model.config().is_last_value() {
+    let penalty = if members.is_empty() && model.config().baseline.is_none() {
         format!(" with ridge {ridge:e}")
     } else {
         String::new()
@@ -149,7 +149,7 @@ fn describe_trial(config: &Config) -> String {
             .filter_map(|(name, value)| Some(format!("{name} {}", value?))),
     );
     parts.extend(config.learn.map(|learn| learn.to_string()));
-    if let Some(Ridge::Fixed(ridge)) = config.ridge.filter(|_| !config.is_last_value()) {
+    if let Some(Ridge::Fixed(ridge)) = config.ridge {
         parts.push(format!("ridge {ridge:e}"));
     }
     parts.join(", ")
@@ -196,7 +196,8 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
         ));
     }
     facts.push(("Fitted to", describe_fit(model)));
-    let is_ridge = config.learning.unwrap_or_default() == Learning::Ridge;
+    let is_ridge =
+        config.learning.unwrap_or_default() == Learning::Ridge && config.baseline.is_none();
     let solver = if is_ridge {
         format!(", solved by {}", fit.solver)
     } else {

@@ -8,7 +8,7 @@ use resdag::{Engine, Parameters, Streamer};
 
 use super::load;
 use crate::output::{Files, say, unless_closed};
-use crate::table::{self, ColumnOptions, Feed};
+use crate::table::{self, ArrivingTable, ColumnOptions};
 
 #[derive(clap::Args)]
 pub struct Stream {
@@ -40,7 +40,12 @@ impl Read for Pipe {
 }
 
 impl Pipe {
-    fn pump(&self, mut feed: Feed, streamer: &mut Streamer, names: Vec<String>) -> Result<()> {
+    fn pump(
+        &self,
+        mut feed: ArrivingTable,
+        streamer: &mut Streamer,
+        names: Vec<String>,
+    ) -> Result<()> {
         let mut line = table::header(names);
         let mut write_each = || {
             while let Some(row) = feed.next_row()? {
@@ -86,7 +91,7 @@ impl Stream {
             );
         }
         let pipe = Pipe(Rc::new(RefCell::new(BufWriter::new(io::stdout()))));
-        let feed = Feed::open(
+        let feed = ArrivingTable::open(
             pipe.clone(),
             model.columns(),
             self.update,

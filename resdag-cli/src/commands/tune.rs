@@ -2,17 +2,17 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use resdag::{Engine, Space, Trial, Tuning};
+use resdag::{Engine, SearchClock, SearchObserver, Space, Trial, Tuning};
 
 use super::fit::{FitTarget, announce};
 use crate::Usage;
 use crate::output::{is_silent, say};
 use crate::text_file;
-use crate::trial_log::TrialLog;
+use crate::trial_log::{Logged, TrialLog};
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -34,9 +34,85 @@ pub struct Tune {
     target: FitTarget,
 }
 
+/// The positions of the progress bar.
+const BAR_LENGTH: u64 = 1_000;
+
+/// Logs the trials, shows how far the search has come, and stops it.
+struct Supervisor {
+    log: TrialLog,
+    /// How the last write to the log went.
+    log_outcome: Result<()>,
+    unbatched: Vec<Trial>,
+    clock: SearchClock,
+    bar: ProgressBar,
+    wanted_trials: Option<usize>,
+    /// The trials after the first batch, which is that of automatic fitting. `None` until that batch has ended.
+    made_trials: Option<usize>,
+    least_error: f64,
+}
+
+impl Supervisor {
+    fn count(&mut self, batch: &[Trial]) -> usize {
+        self.least_error = batch
+            .iter()
+            .map(|trial| trial.error)
+            .fold(self.least_error, f64::min);
+        let made = self.made_trials.map_or(0, |made| made + batch.len());
+        *self.made_trials.insert(made)
+    }
+}
+
+impl SearchObserver for Supervisor {
+    fn batch_ended(&mut self, batch: &[Trial]) -> ControlFlow<()> {
+        self.log_outcome = self.log.append(&batch);
+        let made = self.count(batch);
+        let share_of_time = self.clock.batch_ended();
+        let share_of_trials = self
+            .wanted_trials
+            .map_or(0.0, |wanted| made as f64 / wanted as f64);
+        self.bar
+            .set_position((BAR_LENGTH as f64 * share_of_time.max(share_of_trials)) as u64);
+        self.bar.set_message(format!(
+            "{made} trials, best error {:.3e}",
+            self.least_error
+        ));
+        if share_of_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) || self.log_outcome.is_err() {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+
+    fn trial_ended(&mut self, trial: &Trial) {
+        // A write that fails here fails again for the whole batch, and is reported then.
+        _ = self.log.append(trial);
+    }
+
+    fn unbatched_trials(&self) -> Vec<Trial> {
+        self.unbatched.clone()
+    }
+}
+
+fn progress_bar() -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{bar:40} {elapsed} {msg}")?;
+    let bar = ProgressBar::new(BAR_LENGTH).with_style(style);
+    if is_silent() {
+        bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+    }
+    bar.enable_steady_tick(Duration::from_millis(500));
+    Ok(bar)
+}
+
+/// The first Ctrl-C ends the search and keeps its best; the second ends the program.
+fn on_interrupt() {
+    if IS_INTERRUPTED.swap(true, Relaxed) {
+        std::process::exit(130)
+    }
+}
+
 impl Tune {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let started = Instant::now();
+        let clock = SearchClock::start(self.time, self.trials);
         let (output, mut files) = self.target.check(&self.space)?;
         let space = self
             .space
@@ -48,92 +124,54 @@ impl Tune {
             labels.is_empty(),
             Usage("--label-column applies only to fit and predict".into())
         );
-        let log_path = self
-            .log
-            .clone()
-            .unwrap_or_else(|| format!("{}.trials.jsonl", self.target.output.display()).into());
+        let default_log = || format!("{}.trials.jsonl", self.target.output.display()).into();
+        let log_path = self.log.clone().unwrap_or_else(default_log);
         files.output(&log_path)?;
-        let opened = (!is_silent()).then(|| {
+        let (log, Logged { batches, unbatched }) = if is_silent() {
+            Default::default()
+        } else {
             TrialLog::open(
                 &log_path,
                 &series,
                 &config,
                 space.as_ref(),
                 self.log.is_none(),
-            )
-        });
-        let (log, resume, unreported) = opened.transpose()?.unwrap_or_default();
-        let mut made: usize = resume.iter().skip(1).map(Vec::len).sum();
-        if !resume.is_empty() {
-            say(format_args!(
-                "Going on after the {} trials in {}",
-                made + unreported.len(),
-                log_path.display()
-            ));
-        }
+            )?
+        };
 
-        // The first Ctrl-C ends the search and keeps its best; the second ends the program.
-        ctrlc::set_handler(|| {
-            if IS_INTERRUPTED.swap(true, Relaxed) {
-                std::process::exit(130)
-            }
-        })?;
-        let time = self
-            .time
-            .or(self.trials.is_none().then_some(Tuning::DEFAULT_TIME));
-        let bar = ProgressBar::new(1_000)
-            .with_style(ProgressStyle::with_template("{bar:40} {elapsed} {msg}")?);
-        if is_silent() {
-            bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
+        ctrlc::set_handler(on_interrupt)?;
+        let mut supervisor = Supervisor {
+            log,
+            log_outcome: Ok(()),
+            unbatched,
+            clock,
+            bar: progress_bar()?,
+            wanted_trials: self.trials,
+            made_trials: None,
+            least_error: f64::INFINITY,
+        };
+        for batch in &batches {
+            supervisor.count(batch);
         }
-        bar.enable_steady_tick(Duration::from_millis(500));
-        let (mut is_portfolio, mut logged, mut batch_started) =
-            (resume.is_empty(), Ok(()), Instant::now());
-        let mut best = resume
-            .iter()
-            .flatten()
-            .map(|trial| trial.error)
-            .fold(f64::INFINITY, f64::min);
-        // A write that fails here fails again for the whole batch, and is reported then.
-        let (tuning, finished) = (
-            Tuning {
-                trials: self.trials,
-                space,
-                resume,
-            },
-            |trial: &Trial| _ = log.append(trial),
-        );
-        let model =
-            config.tune_trial_by_trial(&series, &tuning, &unreported, engine, finished, |batch| {
-                logged = log.append(&batch);
-                made += if std::mem::take(&mut is_portfolio) {
-                    0
-                } else {
-                    batch.len()
-                };
-                best = batch.iter().map(|trial| trial.error).fold(best, f64::min);
-                // The final fits take about as long as a batch.
-                let foreseen = started.elapsed()
-                    + 2 * std::mem::replace(&mut batch_started, Instant::now()).elapsed();
-                let by_time = time.map_or(0.0, |time| foreseen.div_duration_f64(time));
-                bar.set_position(
-                    (1e3 * by_time.max(
-                        self.trials
-                            .map_or(0.0, |trials| made as f64 / trials as f64),
-                    )) as u64,
-                );
-                bar.set_message(format!("{made} trials, best error {best:.3e}"));
-                let is_over = by_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) || logged.is_err();
-                if is_over {
-                    ControlFlow::Break(())
-                } else {
-                    ControlFlow::Continue(())
-                }
+        if let Some(made) = supervisor.made_trials {
+            let logged = made + supervisor.unbatched.len();
+            supervisor.bar.suspend(|| {
+                say(format_args!(
+                    "Going on after the {logged} trials in {}",
+                    log_path.display()
+                ))
             });
-        bar.finish_and_clear();
+        }
+        let tuning = Tuning {
+            trials: self.trials,
+            space,
+            resume: batches,
+        };
+        let model = config.tune_observed(&series, &tuning, engine, &mut supervisor);
+        supervisor.bar.finish_and_clear();
         let model = model?;
         announce(&model);
         self.target.save(&model, output)?;
-        logged
+        supervisor.log_outcome
     }
 }

@@ -13,7 +13,7 @@ use super::{ColumnOptions, Table, cell, codes};
 /// The most lines before the first row of numbers.
 const MOST_PREAMBLE: usize = 200;
 
-pub struct Feed {
+pub struct ArrivingTable {
     /// As far as its first row, which says how it is written.
     head: Table,
     rows: Rows<'static, Box<dyn Read>>,
@@ -25,7 +25,7 @@ pub struct Feed {
     lines_before: u64,
 }
 
-impl Feed {
+impl ArrivingTable {
     /// Waits for the first row of standard input. `None` if the input ends before one.
     pub fn open(
         stdin: impl Read + 'static,
@@ -48,40 +48,24 @@ impl Feed {
             let head = Table::parse("standard input".into(), &bytes, &options.reading, engine)
                 .ok()
                 .filter(has_numbers);
-            let Some((head, text)) = head
-                .and_then(|head| Some((head.text.as_ref()?.outline(), head)))
-                .map(|(text, head)| (head, text))
-            else {
+            let Some(head) = head else { continue };
+            let Some(text) = head.text.as_ref().map(|text| text.outline()) else {
                 continue;
             };
 
-            // The library matches columns to the model, so it is given their positions as if they were values.
             let (columns, names) = columns_for_model(&head, model, options, with_targets)?;
-            let positions = Series::new(
-                columns.iter().map(|&column| column as f64).collect(),
-                columns.len(),
-            )?
-            .with_label(&head.label);
-            let positions = if let Some(names) = names {
-                positions.with_names(names)?
-            } else {
-                positions
-            };
-            let positions = if with_targets {
-                model.all_of(&positions)?
-            } else {
-                model.inputs_of(&positions)?
-            };
-            let place = |column: usize| {
-                positions
-                    .values()
-                    .iter()
-                    .position(|&position| position == column as f64)
-            };
-            let places = (0..head.cells.width()).map(place).collect();
+            let mut header = Series::new(Vec::new(), columns.len())?.with_label(&head.label);
+            if let Some(names) = names {
+                header = header.with_names(names)?;
+            }
+            let positions = model.positions_in(&header, with_targets)?;
+            let mut places = vec![None; head.cells.width()];
+            for (place, &position) in positions.iter().enumerate() {
+                places[columns[position]] = Some(place);
+            }
             head.check(&columns)?;
             let rows = Rows::of_stream(Box::new(stdin) as Box<dyn Read>, text.delimiter);
-            let row = vec![f64::NAN; positions.width()];
+            let row = vec![f64::NAN; positions.len()];
             return Ok(Some(Self {
                 head,
                 rows,

@@ -21,7 +21,7 @@ use anyhow::{Context, Result, ensure};
 use resdag::{Engine, Series};
 
 pub use cell::number;
-pub use feed::Feed;
+pub use feed::ArrivingTable;
 pub use mapped::map;
 pub use options::{ColumnOptions, ReadOptions};
 pub use select::{Data, for_fitting, for_model, future_for_model, targets_for_model};

@@ -321,3 +321,75 @@ fn bash_completes_commands_options_and_values() {
         );
     }
 }
+
+#[test]
+fn every_option_of_the_table_is_a_flag_that_the_model_keeps_or_refuses() {
+    use resdag::{Config, OptionGroup, ValueKind};
+
+    let folder = Folder::with_lorenz();
+    let mut kept = 0;
+    for option in Config::options()
+        .iter()
+        .filter(|option| option.group != OptionGroup::NodeParameters)
+    {
+        let value = match option.kind {
+            ValueKind::Switch => "",
+            ValueKind::Boolean => "true",
+            ValueKind::Word(words) => words[1],
+            ValueKind::Count | ValueKind::Counts => "1",
+            ValueKind::Number | ValueKind::Numbers | ValueKind::NumberOrAuto => "0.25",
+            ValueKind::Formulas => "y;z;x",
+            ValueKind::Columns => "z",
+            _ => continue,
+        };
+        let base = match option.group {
+            OptionGroup::Taps => "--cell ngrc",
+            _ if option.name == "cell" || option.name == "baseline" => "--period 2",
+            _ => "--config base.toml",
+        };
+        folder.write("base.toml", "units = 3");
+        let command = format!(
+            "fit lorenz.csv {base} --{} {value} -o model",
+            option.name.replace('_', "-")
+        );
+        let outcome = folder.run(&command);
+        if !outcome.status.success() {
+            let message = String::from_utf8_lossy(&outcome.stderr);
+            assert!(message.contains("does not apply"), "{command}: {message}");
+            continue;
+        }
+        let mut expected = Config::default();
+        expected
+            .set(option.name, if value.is_empty() { "true" } else { value })
+            .unwrap();
+        let saved = &folder.json("inspect model")["config"];
+        if option.name == "ensemble" {
+            assert_eq!(saved["members"].as_array().unwrap().len(), 1);
+        } else {
+            assert_eq!(
+                saved[option.name],
+                serde_json::to_value(expected).unwrap()[option.name],
+                "{command}"
+            );
+        }
+        kept += 1;
+    }
+    assert!(kept > 35, "only {kept} flags were kept");
+}
+
+#[test]
+fn a_forecast_is_kept_when_its_band_fails() {
+    let folder = Folder::with_lorenz();
+    let outcome = folder
+        .run("forecast lorenz.csv --cell ngrc --degree 1 --horizon 300 --interval 0.9 -o out.csv");
+    assert!(String::from_utf8_lossy(&outcome.stderr).contains("the forecast has no band"));
+    assert_eq!(outcome.status.code(), Some(1));
+    assert_eq!(
+        folder
+            .read("out.partial.csv")
+            .iter()
+            .filter(|&&byte| byte == b'\n')
+            .count(),
+        301
+    );
+}

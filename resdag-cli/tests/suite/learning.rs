@@ -174,7 +174,7 @@ fn parameters_are_flags_too() {
     folder.fails(
         "fit lorenz.csv --cell lif --reset never -o model",
         2,
-        &["reset is never", "subtract or zero"],
+        &["'never' for '--reset", "subtract, zero"],
     );
     folder.fails("generate henon --steps 3 --dt 1", 2, &["henon has only"]);
     assert_eq!(

@@ -1,37 +1,74 @@
-//! The kinds of cell. A new one is a file with a [`Design`], and an entry here.
+//! The kinds of cell. A new one is a file with a [`CatalogueEntry`], and a line in the list here.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::{
-    Activation, Cell, EsnSpec, EsnWeights, SinglePrecision, cornn, eusn, gated, legendre, lif,
-    residual,
+    Activation, Cell, EsnSpec, EsnWeights, InputWidths, NgrcSpec, SinglePrecision, cornn, esn,
+    eusn, gated, legendre, lif, ngrc, residual,
 };
-use crate::random::Stream;
-use crate::{Arrays, Engine, Error, Parameter, Parameters, Real, Result, Warning};
+use crate::random::{Stream, WeightSeed};
+use crate::{Arrays, Engine, Error, Parameter, Parameters, Real, Result, Warning, Weights};
 
 macro_rules! catalogue {
-    ($($(#[$doc:meta])+ $kind:ident = $design:ty,)+) => {
+    ($($(#[$meta:meta])+ $kind:ident = $entry:ty,)+) => {
         crate::choice! {
             /// The kind of reservoir.
             #[non_exhaustive]
             pub enum CellKind {
-                /// A leaky echo state network.
-                #[default]
-                Esn,
-                /// A next-generation reservoir: delayed inputs and their monomials.
-                Ngrc,
-                $($(#[$doc])+ $kind,)+
+                $($(#[$meta])+ $kind,)+
             }
         }
 
         impl CellKind {
-            /// `None` for the ESN and the NG-RC, which have types of their own.
-            fn entry(self) -> Option<Entry> {
+            /// The options that this kind of cell takes.
+            pub fn options(self) -> CellOptions {
                 match self {
-                    Self::Esn | Self::Ngrc => None,
-                    $(Self::$kind => Some(Entry::of::<$design>()),)+
+                    $(Self::$kind => <$entry>::OPTIONS,)+
+                }
+            }
+        }
+
+        impl CellSpec {
+            /// The width of the cell's output, for this many inputs.
+            ///
+            /// # Errors
+            /// If an option is out of range.
+            pub fn output_width(&self, inputs: usize) -> Result<usize> {
+                match self.kind {
+                    $(CellKind::$kind => <$entry>::output_width(self, inputs),)+
+                }
+            }
+
+            /// Draws the cell's weights.
+            ///
+            /// # Errors
+            /// As [`EsnSpec::draw`].
+            pub fn draw(
+                &self,
+                widths: InputWidths,
+                seed: WeightSeed,
+                engine: &Engine,
+            ) -> Result<DrawnArrays> {
+                let context = DrawContext { spec: self, widths, seed, engine };
+                match self.kind {
+                    $(CellKind::$kind => <$entry>::draw(&context),)+
+                }
+            }
+
+            /// The cell on these weights, computing in `f32` if `is_single`.
+            ///
+            /// # Errors
+            /// If an option is out of range, or an array is missing or of the wrong shape.
+            pub fn build(
+                &self,
+                arrays: &Arrays,
+                widths: InputWidths,
+                is_single: bool,
+                engine: &Engine,
+            ) -> Result<Arc<dyn Cell<f64>>> {
+                let context = BuildContext { spec: self, arrays, widths, engine };
+                match self.kind {
+                    $(CellKind::$kind => build::<$entry>(&context, is_single),)+
                 }
             }
         }
@@ -39,6 +76,11 @@ macro_rules! catalogue {
 }
 
 catalogue! {
+    /// A leaky echo state network.
+    #[default]
+    Esn = esn::Esn,
+    /// A next-generation reservoir: delayed inputs and their monomials.
+    Ngrc = ngrc::Ngrc,
     /// The edge-of-stability network (Ceni and Gallicchio 2023): `h ← (1 − β)·O·h + β·f(W·h + p)`.
     Es2n = residual::Es2n,
     /// The residual network (Ceni and Gallicchio 2024): `h ← α·O·h + β·f(W·h + p)`.
@@ -56,196 +98,178 @@ catalogue! {
 }
 
 /// What a kind of cell takes, and how it is drawn and built.
-pub(super) trait Design {
-    const TRAITS: Traits;
+pub(super) trait CatalogueEntry {
+    const OPTIONS: CellOptions;
 
+    /// By default, a cell gives one value for each unit.
     fn output_width(spec: &CellSpec, _inputs: usize) -> Result<usize> {
-        Ok(spec.base.units)
+        Ok(spec.units()?.units)
     }
 
-    /// By default, an ESN's weights.
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        drawing
-            .base(&drawing.spec.base)
-            .map(|(weights, warning)| (weights.into(), warning))
+    /// By default, a cell has the weights of an ESN.
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        let (weights, warning) = context.draw_units(context.spec.units()?)?;
+        Ok((weights.into(), warning))
     }
 
     /// The arrays may come from a file, so their shapes must be checked.
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<Self, T>>;
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<Self, T>>;
 }
 
-/// The options of a kind of cell.
+fn build<E: CatalogueEntry + 'static>(
+    context: &BuildContext<'_>,
+    is_single: bool,
+) -> Result<Arc<dyn Cell<f64>>> {
+    Ok(if is_single {
+        Arc::new(SinglePrecision(E::build::<f32>(context)?))
+    } else {
+        Arc::new(E::build::<f64>(context)?)
+    })
+}
+
+/// A cell's weights, and what its user should know about them.
+pub type DrawnArrays = (Arrays, Option<Warning>);
+
+/// The options that a kind of cell takes.
 #[derive(Clone, Copy, Debug)]
-pub struct Traits {
-    /// Its own.
+pub struct CellOptions {
+    /// The options that it has in common with other kinds.
+    pub common: CommonOptions,
+    /// The options that only this kind has.
     pub parameters: &'static [Parameter],
-    /// Those of an ESN that it does not have.
-    pub lacks: &'static [&'static str],
-    /// Its default activation.
-    pub activation: Activation,
-    /// Whether presets rescale its recurrent matrix.
+}
+
+/// The sets of options that several kinds of cell may share.
+#[derive(Clone, Copy, Debug)]
+pub enum CommonOptions {
+    /// The options of an [`EsnSpec`], for a cell made of units with random weights.
+    Units(UnitOptions),
+    /// The options of an [`NgrcSpec`].
+    Taps,
+    /// The cell has only parameters of its own.
+    None,
+}
+
+/// Which of an [`EsnSpec`]'s options a cell made of units has.
+#[derive(Clone, Copy, Debug)]
+pub struct UnitOptions {
+    /// Whether the update is the leaky one. Only such a cell has a leak rate, supplied weights and plasticity.
+    pub is_leaky: bool,
+    /// The default activation, or `None` if the user cannot choose one.
+    pub activation: Option<Activation>,
+    /// Whether the recurrent matrix is rescaled when no spectral radius is given.
     pub is_rescaled: bool,
 }
 
-impl Traits {
-    /// An ESN's options but for the leak, and these.
-    pub(super) const fn with(parameters: &'static [Parameter]) -> Self {
-        Self {
+impl UnitOptions {
+    /// Rescaled tanh units without a leak.
+    pub(super) const USUAL: Self = Self {
+        is_leaky: false,
+        activation: Some(Activation::Tanh),
+        is_rescaled: true,
+    };
+
+    /// The options of a cell with these units and these parameters of its own.
+    pub(super) const fn with(self, parameters: &'static [Parameter]) -> CellOptions {
+        CellOptions {
+            common: CommonOptions::Units(self),
             parameters,
-            lacks: &["leak_rate"],
-            activation: Activation::Tanh,
-            is_rescaled: true,
         }
-    }
-}
-
-type Built = Result<Arc<dyn Cell<f64>>>;
-type DrawnArrays = Result<(Arrays, Option<Warning>)>;
-
-struct Entry {
-    traits: Traits,
-    output_width: fn(&CellSpec, usize) -> Result<usize>,
-    draw: fn(&CellDrawing<'_>) -> DrawnArrays,
-    build: fn(&Parts<'_>, bool) -> Built,
-}
-
-impl Entry {
-    fn of<D: Design + 'static>() -> Self {
-        let build = |parts: &Parts<'_>, is_single: bool| -> Built {
-            Ok(if is_single {
-                Arc::new(SinglePrecision(D::build::<f32>(parts)?))
-            } else {
-                Arc::new(D::build::<f64>(parts)?)
-            })
-        };
-        Self {
-            traits: D::TRAITS,
-            output_width: D::output_width,
-            draw: D::draw,
-            build,
-        }
-    }
-}
-
-impl CellKind {
-    /// Its options. `None` for the ESN and the NG-RC.
-    #[doc(hidden)]
-    pub fn traits(self) -> Option<Traits> {
-        self.entry().map(|entry| entry.traits)
     }
 }
 
 /// A cell of the catalogue, without its weights.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CellSpec {
-    /// Any kind but the ESN and the NG-RC.
+    /// The kind of cell.
     pub kind: CellKind,
-    /// The options that it shares with an ESN.
-    pub base: EsnSpec,
-    /// Its own options.
+    /// The values of the kind's [`CommonOptions`].
+    pub common: CommonSpec,
+    /// The values of the kind's own parameters.
     pub parameters: Parameters,
 }
 
-/// What a draw depends on.
-pub(super) struct CellDrawing<'a> {
+/// The values of a cell's [`CommonOptions`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum CommonSpec {
+    /// The cell's units, and how their weights are drawn.
+    Units(EsnSpec),
+    /// The cell's taps and monomials.
+    Taps(NgrcSpec),
+    /// The cell has only parameters of its own.
+    None,
+}
+
+impl CellSpec {
+    /// The cell's options if it is a leaky echo state network.
+    pub fn as_esn(&self) -> Option<&EsnSpec> {
+        self.units().ok().filter(|_| self.kind == CellKind::Esn)
+    }
+
+    /// The cell's options if it is a next-generation reservoir.
+    pub fn as_ngrc(&self) -> Option<&NgrcSpec> {
+        match &self.common {
+            CommonSpec::Taps(taps) => Some(taps),
+            _ => None,
+        }
+    }
+
+    pub(super) fn units(&self) -> Result<&EsnSpec> {
+        match &self.common {
+            CommonSpec::Units(units) => Ok(units),
+            _ => Err(Error::invalid("units", "missing", "this cell needs them")),
+        }
+    }
+
+    pub(super) fn taps(&self) -> Result<&NgrcSpec> {
+        self.as_ngrc()
+            .ok_or_else(|| Error::invalid("delays", "missing", "this cell needs them"))
+    }
+}
+
+/// Everything that the draw of a cell's weights depends on.
+pub(super) struct DrawContext<'a> {
     pub spec: &'a CellSpec,
-    /// Of the feedback and the driver.
-    pub widths: [usize; 2],
-    seed: u64,
-    index: u64,
+    pub widths: InputWidths,
+    seed: WeightSeed,
     pub engine: &'a Engine,
 }
 
-impl CellDrawing<'_> {
-    pub(super) fn base(&self, base: &EsnSpec) -> Result<(EsnWeights, Option<Warning>)> {
-        base.draw(
-            self.widths[0],
-            self.widths[1],
-            self.seed,
-            self.index,
-            self.engine,
-        )
+impl DrawContext<'_> {
+    /// Draws the weights that an ESN of these units would have.
+    pub(super) fn draw_units(&self, units: &EsnSpec) -> Result<(EsnWeights, Option<Warning>)> {
+        let InputWidths { feedback, driver } = self.widths;
+        let WeightSeed { seed, reservoir } = self.seed;
+        units.draw(feedback, driver, seed, reservoir, self.engine)
     }
 
-    /// The stream of the array of this name.
+    /// The random stream of the array of this name.
     pub(super) fn stream(&self, name: &str) -> Stream {
-        Stream::new(self.seed, name, self.index)
+        self.seed.stream(name)
     }
 }
 
-/// What a cell is built from.
-pub(super) struct Parts<'a> {
+/// Everything that a cell is built from.
+pub(super) struct BuildContext<'a> {
     pub spec: &'a CellSpec,
     pub arrays: &'a Arrays,
-    /// Of the feedback and the driver.
-    pub widths: [usize; 2],
+    pub widths: InputWidths,
     pub engine: &'a Engine,
 }
 
-impl Parts<'_> {
-    pub(super) fn base(&self) -> Result<EsnWeights> {
-        EsnWeights::from_arrays(self.arrays, self.spec.base.units, self.widths)
+impl BuildContext<'_> {
+    /// The arrays that the cell has in common with an ESN.
+    pub(super) fn unit_weights(&self) -> Result<EsnWeights> {
+        EsnWeights::from_arrays(self.arrays, self.spec.units()?.units, self.widths)
     }
 
     pub(super) fn number<T: Real>(&self, parameter: &Parameter) -> Result<T> {
         self.spec.parameters.get(parameter).map(T::narrow)
     }
 
-    /// A further units × units matrix.
-    pub(super) fn square(&self, name: &'static str) -> Result<&Arc<crate::Weights>> {
-        self.arrays.matrix_of_shape(name, [self.spec.base.units; 2])
-    }
-}
-
-impl CellSpec {
-    fn entry(&self) -> Result<Entry> {
-        self.kind
-            .entry()
-            .ok_or_else(|| Error::invalid("kind", self.kind, "use EsnSpec or NgrcSpec for that"))
-    }
-
-    /// The width of its output, for this many inputs.
-    ///
-    /// # Errors
-    /// If an option is out of range.
-    pub fn output_width(&self, inputs: usize) -> Result<usize> {
-        (self.entry()?.output_width)(self, inputs)
-    }
-
-    /// Draws the weights for a feedback and a driver of these widths, as [`EsnSpec::draw`] does.
-    ///
-    /// # Errors
-    /// As [`EsnSpec::draw`].
-    pub fn draw(&self, widths: [usize; 2], seed: u64, index: u64, engine: &Engine) -> DrawnArrays {
-        (self.entry()?.draw)(&CellDrawing {
-            spec: self,
-            widths,
-            seed,
-            index,
-            engine,
-        })
-    }
-
-    /// The cell on these weights, computing in `f32` if `is_single`.
-    ///
-    /// # Errors
-    /// If an option is out of range, or an array is missing or of the wrong shape.
-    pub fn build(
-        &self,
-        arrays: &Arrays,
-        widths: [usize; 2],
-        is_single: bool,
-        engine: &Engine,
-    ) -> Built {
-        (self.entry()?.build)(
-            &Parts {
-                spec: self,
-                arrays,
-                widths,
-                engine,
-            },
-            is_single,
-        )
+    /// The units × units matrix of this name.
+    pub(super) fn square(&self, name: &'static str) -> Result<&Arc<Weights>> {
+        let units = self.spec.units()?.units;
+        self.arrays.matrix_of_shape(name, units, units)
     }
 }

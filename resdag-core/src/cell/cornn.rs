@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::catalogue::{CellDrawing, Design, Parts, Traits};
+use super::catalogue::{
+    BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
+};
 use super::drive::{Drive, Matrix, driven_cell};
 use super::{Activation, Cell, Step};
-use crate::{Allowed, Arrays, Parameter, Real, Result, Warning};
+use crate::{Allowed, Arrays, Parameter, Real, Result};
 
 const TIME_STEP: Parameter = Parameter::new(
     "time_step",
@@ -18,41 +20,36 @@ const EPSILON: Parameter = Parameter::new("epsilon", 1.0, Allowed::NonNegative, 
 
 pub(super) struct Cornn;
 
-impl Design for Cornn {
-    const TRAITS: Traits = Traits {
-        lacks: &["leak_rate", "activation"],
+impl CatalogueEntry for Cornn {
+    const OPTIONS: CellOptions = UnitOptions {
+        activation: None,
         is_rescaled: false,
-        ..Traits::with(&[TIME_STEP, GAMMA, EPSILON])
-    };
+        ..UnitOptions::USUAL
+    }
+    .with(&[TIME_STEP, GAMMA, EPSILON]);
 
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        let base = &drawing.spec.base;
-        let ((mut weights, warning), size) =
-            (drawing.base(base)?, (base.units as f64).sqrt().recip());
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        let base = context.spec.units()?;
+        let (mut weights, warning) = context.draw_units(base)?;
+        let size = (base.units as f64).sqrt().recip();
         if base.spectral_radius.is_none() {
             Arc::make_mut(&mut weights.recurrent).scale_by(size)?;
         }
+        let mut stream = context.stream("weight_hv");
         let velocity = base
             .topology
-            .draw(base.units, &mut drawing.stream("weight_hv"), drawing.engine)?
-            .weights;
-        Ok((
-            Arrays::from(weights).with("weight_hv", velocity.scaled(size)?),
-            warning,
-        ))
+            .draw(base.units, &mut stream, context.engine)?;
+        let arrays = Arrays::from(weights).with("weight_hv", velocity.weights.scaled(size)?);
+        Ok((arrays, warning))
     }
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
-        let (drive, velocity) = (
-            Drive::new(&parts.base()?, parts.engine),
-            Matrix::new(parts.square("weight_hv")?, parts.engine),
-        );
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
         Ok(Oscillators {
-            drive,
-            velocity,
-            dt: parts.number(&TIME_STEP)?,
-            gamma: parts.number(&GAMMA)?,
-            epsilon: parts.number(&EPSILON)?,
+            drive: Drive::new(&context.unit_weights()?, context.engine),
+            velocity: Matrix::new(context.square("weight_hv")?, context.engine),
+            dt: context.number(&TIME_STEP)?,
+            gamma: context.number(&GAMMA)?,
+            epsilon: context.number(&EPSILON)?,
         })
     }
 }

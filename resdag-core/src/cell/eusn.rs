@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::catalogue::{CellDrawing, Design, Parts, Traits};
+use super::catalogue::{
+    BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
+};
 use super::drive::{Drive, driven_cell};
 use super::{Activation, Cell, EsnSpec, EsnWeights, Step};
-use crate::{Allowed, Arrays, Parameter, Real, Result, Warning, Weights};
+use crate::{Allowed, Parameter, Real, Result, Weights};
 
 const EPSILON: Parameter = Parameter::new(
     "epsilon",
@@ -40,21 +42,21 @@ fn antisymmetric(weights: EsnWeights) -> Result<EsnWeights> {
     })
 }
 
-impl Design for Eusn {
-    const TRAITS: Traits = Traits::with(&[EPSILON, GAMMA]);
+impl CatalogueEntry for Eusn {
+    const OPTIONS: CellOptions = UnitOptions::USUAL.with(&[EPSILON, GAMMA]);
 
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        let (mut weights, _) = drawing.base(&EsnSpec {
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        let (mut weights, _) = context.draw_units(&EsnSpec {
             spectral_radius: None,
-            ..drawing.spec.base.clone()
+            ..context.spec.units()?.clone()
         })?;
-        let Some(target) = drawing.spec.base.spectral_radius else {
+        let Some(target) = context.spec.units()?.spectral_radius else {
             return Ok((weights.into(), None));
         };
         let mut acting = antisymmetric(weights.clone())?;
         let (before, warning) = (
             acting.recurrent.scale(),
-            acting.rescale(target, drawing.engine)?,
+            acting.rescale(target, context.engine)?,
         );
         if warning.is_none() {
             Arc::make_mut(&mut weights.recurrent).scale_by(acting.recurrent.scale() / before)?;
@@ -62,15 +64,15 @@ impl Design for Eusn {
         Ok((weights.into(), warning))
     }
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
         let (drive, activation) = (
-            Drive::new(&antisymmetric(parts.base()?)?, parts.engine),
-            parts.spec.base.activation,
+            Drive::new(&antisymmetric(context.unit_weights()?)?, context.engine),
+            context.spec.units()?.activation,
         );
         Ok(Euler {
             drive,
-            epsilon: parts.number(&EPSILON)?,
-            gamma: parts.number(&GAMMA)?,
+            epsilon: context.number(&EPSILON)?,
+            gamma: context.number(&GAMMA)?,
             activation,
         })
     }

@@ -1,9 +1,11 @@
 //! `z = sigmoid(W_z·h + p − b + b_z)`, then `h ← z·h + (1 − z)·f(W·h + p)`.
 
-use super::catalogue::{CellDrawing, Design, Parts, Traits};
+use super::catalogue::{
+    BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
+};
 use super::drive::{Drive, driven_cell};
 use super::{Activation, Cell, EsnWeights, Step};
-use crate::{Allowed, Arrays, Parameter, Real, Result, Warning};
+use crate::{Allowed, Arrays, Parameter, Real, Result};
 
 const GATE_BIAS: Parameter = Parameter::new(
     "gate_bias",
@@ -14,18 +16,19 @@ const GATE_BIAS: Parameter = Parameter::new(
 
 pub(super) struct Gated;
 
-impl Design for Gated {
-    const TRAITS: Traits = Traits {
-        activation: Activation::Relu,
-        ..Traits::with(&[GATE_BIAS])
-    };
+impl CatalogueEntry for Gated {
+    const OPTIONS: CellOptions = UnitOptions {
+        activation: Some(Activation::Relu),
+        ..UnitOptions::USUAL
+    }
+    .with(&[GATE_BIAS]);
 
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        let base = &drawing.spec.base;
-        let (weights, warning) = drawing.base(base)?;
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        let base = context.spec.units()?;
+        let (weights, warning) = context.draw_units(base)?;
         let gate = base
             .topology
-            .draw(base.units, &mut drawing.stream("weight_hz"), drawing.engine)?
+            .draw(base.units, &mut context.stream("weight_hz"), context.engine)?
             .weights;
         let arrays = Arrays::from(weights).with(
             "weight_hz",
@@ -34,25 +37,25 @@ impl Design for Gated {
         Ok((
             arrays.with(
                 "bias_z",
-                vec![drawing.spec.parameters.get(&GATE_BIAS)?; base.units],
+                vec![context.spec.parameters.get(&GATE_BIAS)?; base.units],
             ),
             warning,
         ))
     }
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
-        let weights = parts.base()?;
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
+        let weights = context.unit_weights()?;
         let gate = EsnWeights {
-            recurrent: parts.square("weight_hz")?.clone(),
-            bias: parts.arrays.vector("bias_z")?.into(),
+            recurrent: context.square("weight_hz")?.clone(),
+            bias: context.arrays.vector("bias_z")?.into(),
             ..weights.clone()
         };
         gate.validate()?;
-        let [drive, gate] = [weights, gate].map(|weights| Drive::new(&weights, parts.engine));
+        let [drive, gate] = [weights, gate].map(|weights| Drive::new(&weights, context.engine));
         Ok(GatedUnits {
             drive,
             gate,
-            activation: parts.spec.base.activation,
+            activation: context.spec.units()?.activation,
         })
     }
 }

@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use nalgebra::DMatrix;
 
-use super::catalogue::{CellDrawing, Design, Parts, Traits};
-use super::{Activation, Cell, CellSpec, EsnCell, EsnWeights, LeakRate};
-use crate::{Allowed, Arrays, Error, Parameter, Real, Result, Warning, Weights};
+use super::catalogue::{
+    BuildContext, CatalogueEntry, CellOptions, CommonOptions, DrawContext, DrawnArrays,
+};
+use super::{Activation, Cell, CellSpec, EsnCell, EsnWeights, InputWidths, LeakRate};
+use crate::{Allowed, Arrays, Error, Parameter, Real, Result, Weights};
 
 const ORDER: Parameter = Parameter::new(
     "order",
@@ -32,7 +34,9 @@ const CHANNELS: Parameter = Parameter::new(
     Allowed::Count(0, u32::MAX),
     "mixes the inputs into this many channels; 0 keeps them",
 );
-const MIXERS: [&str; 2] = ["weight_feedback", "weight_input"];
+/// The arrays that mix the inputs into the channels.
+const FEEDBACK_MIXER: &str = "weight_feedback";
+const DRIVER_MIXER: &str = "weight_input";
 
 pub(super) struct Legendre;
 
@@ -63,120 +67,86 @@ fn discretised(order: usize, rows_in_window: f64) -> Result<DMatrix<f64>> {
     .exp())
 }
 
-impl Design for Legendre {
-    const TRAITS: Traits = Traits {
-        lacks: &[
-            "units",
-            "spectral_radius",
-            "leak_rate",
-            "activation",
-            "input_scaling",
-            "bias_scaling",
-            "topology",
-            "density",
-            "link_weight",
-            "input_weights",
-            "custom_topology",
-            "interlayer_scaling",
-        ],
-        is_rescaled: false,
-        ..Traits::with(&[ORDER, THETA, TIME_STEP, CHANNELS])
+impl CatalogueEntry for Legendre {
+    const OPTIONS: CellOptions = CellOptions {
+        common: CommonOptions::None,
+        parameters: &[ORDER, THETA, TIME_STEP, CHANNELS],
     };
 
     fn output_width(spec: &CellSpec, inputs: usize) -> Result<usize> {
         Ok(channels(spec, inputs)?.saturating_mul(spec.parameters.get(&ORDER)? as usize))
     }
 
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        let (inputs, mut arrays) = (drawing.widths[0] + drawing.widths[1], Arrays::default());
-        let channels = channels(drawing.spec, inputs)?;
-        for ((name, width), first) in MIXERS
-            .into_iter()
-            .zip(drawing.widths)
-            .zip([0, drawing.widths[0]])
-        {
-            let mixer = if channels == inputs {
-                Weights::from_triplets(
-                    channels,
-                    width,
-                    (0..width).map(|column| (first + column, column, 1.0)),
-                )?
-            } else {
-                drawing.engine.check_memory(
-                    format_args!("{channels} channels"),
-                    4.0 * channels as f64 * width as f64,
-                )?;
-                let values = drawing.stream(name).weights(channels * width);
-                Weights::dense(channels, width, values)?.scaled((inputs as f64).sqrt().recip())?
-            };
-            arrays = if width > 0 || first == 0 {
-                arrays.with(name, mixer)
-            } else {
-                arrays
-            };
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        let InputWidths { feedback, driver } = context.widths;
+        let inputs = context.widths.total();
+        let channels = channels(context.spec, inputs)?;
+        let mixer = |name: &str, first_input: usize, width: usize| {
+            if channels == inputs {
+                let ones = (0..width).map(|column| (first_input + column, column, 1.0));
+                return Weights::from_triplets(channels, width, ones);
+            }
+            let bytes = 4.0 * channels as f64 * width as f64;
+            context
+                .engine
+                .check_memory(format_args!("{channels} channels"), bytes)?;
+            let values = context.stream(name).weights(channels * width);
+            Weights::dense(channels, width, values)?.scaled((inputs as f64).sqrt().recip())
+        };
+        let mut arrays =
+            Arrays::default().with(FEEDBACK_MIXER, mixer(FEEDBACK_MIXER, 0, feedback)?);
+        if driver > 0 {
+            arrays = arrays.with(DRIVER_MIXER, mixer(DRIVER_MIXER, feedback, driver)?);
         }
         Ok((arrays, None))
     }
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
-        let (order, channels) = (
-            parts.number::<f64>(&ORDER)? as usize,
-            channels(parts.spec, parts.widths[0] + parts.widths[1])?,
-        );
-        let (units, per_unit) = (
-            channels * order,
-            order
-                + if parts.number::<f64>(&CHANNELS)? > 0.0 {
-                    parts.widths[0] + parts.widths[1]
-                } else {
-                    1
-                },
-        );
-        parts.engine.check_memory(
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
+        let InputWidths { feedback, driver } = context.widths;
+        let order = context.number::<f64>(&ORDER)? as usize;
+        let channels = channels(context.spec, context.widths.total())?;
+        let units = channels * order;
+        let is_mixed = context.number::<f64>(&CHANNELS)? > 0.0;
+        let inputs_per_unit = if is_mixed { context.widths.total() } else { 1 };
+        context.engine.check_memory(
             format_args!("{channels} channels of order {order}"),
-            60.0 * units as f64 * per_unit as f64,
+            60.0 * units as f64 * (order + inputs_per_unit) as f64,
         )?;
-        let step = &discretised(
-            order,
-            parts.number::<f64>(&THETA)? / parts.number::<f64>(&TIME_STEP)?,
-        )?;
-        let input = |side: usize| {
-            let mixer = parts
-                .arrays
-                .matrix_of_shape(MIXERS[side], [channels, parts.widths[side]])?;
-            let of_unit = |unit: usize| {
+
+        let rows_in_window = context.number::<f64>(&THETA)? / context.number::<f64>(&TIME_STEP)?;
+        let step = &discretised(order, rows_in_window)?;
+        let input_weights = |name: &'static str, width: usize| {
+            let mixer = context.arrays.matrix_of_shape(name, channels, width)?;
+            let into_unit = |unit: usize| {
+                let gain = step[(unit % order, order)];
                 mixer
                     .row(unit / order)
-                    .map(move |(column, value)| (unit, column, value * step[(unit % order, order)]))
+                    .map(move |(column, value)| (unit, column, value * gain))
             };
-            Weights::from_triplets(units, parts.widths[side], (0..units).flat_map(of_unit))?
-                .scaled(mixer.scale())
-                .map(Arc::new)
+            let weights = Weights::from_triplets(units, width, (0..units).flat_map(into_unit))?;
+            weights.scaled(mixer.scale()).map(Arc::new)
         };
-        let (feedback, driver) = (
-            input(0)?,
-            (parts.widths[1] > 0).then(|| input(1)).transpose()?,
-        );
-        let of_unit = |unit: usize| {
-            (0..order)
-                .map(move |from| (unit, unit - unit % order + from, step[(unit % order, from)]))
+        let links_into = |unit: usize| {
+            let first_of_channel = unit - unit % order;
+            (0..order).map(move |from| (unit, first_of_channel + from, step[(unit % order, from)]))
         };
-        let recurrent = Arc::new(Weights::from_triplets(
-            units,
-            units,
-            (0..units).flat_map(of_unit),
-        )?);
         let weights = EsnWeights {
-            recurrent,
-            feedback,
-            driver,
+            feedback: input_weights(FEEDBACK_MIXER, feedback)?,
+            driver: (driver > 0)
+                .then(|| input_weights(DRIVER_MIXER, driver))
+                .transpose()?,
+            recurrent: Arc::new(Weights::from_triplets(
+                units,
+                units,
+                (0..units).flat_map(links_into),
+            )?),
             bias: vec![0.0; units],
         };
         EsnCell::new(
             &weights,
             Activation::Identity,
             &LeakRate::default(),
-            parts.engine,
+            context.engine,
         )
     }
 }

@@ -1,7 +1,7 @@
 //! The current `I = W·s + p` charges `v ← β·v + (1 − β)·I`, a spike `s = [v > θ]` resets it, and `r ← κ·r + s` traces
 //! the spikes. The state is `[v, s, r]`, after `I` if the current decays too.
 
-use super::catalogue::{Design, Parts, Traits};
+use super::catalogue::{BuildContext, CatalogueEntry, CellOptions, UnitOptions};
 use super::drive::{Drive, driven_cell};
 use super::{Cell, Step};
 use crate::{Allowed, Parameter, Real, Result};
@@ -45,24 +45,25 @@ const EMITS: Parameter = Parameter::new(
 
 pub(super) struct Lif;
 
-impl Design for Lif {
-    const TRAITS: Traits = Traits {
-        lacks: &["leak_rate", "activation"],
-        ..Traits::with(&[TAU_MEM, TAU_SYN, THRESHOLD, RESET, TRACE_DECAY, EMITS])
-    };
+impl CatalogueEntry for Lif {
+    const OPTIONS: CellOptions = UnitOptions {
+        activation: None,
+        ..UnitOptions::USUAL
+    }
+    .with(&[TAU_MEM, TAU_SYN, THRESHOLD, RESET, TRACE_DECAY, EMITS]);
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
         let decay = |tau: f64| T::narrow(libm::exp(-1.0 / tau));
         Ok(Neurons {
-            drive: Drive::new(&parts.base()?, parts.engine),
-            voltage_decay: decay(parts.number(&TAU_MEM)?),
-            current_decay: Some(parts.number(&TAU_SYN)?)
+            drive: Drive::new(&context.unit_weights()?, context.engine),
+            voltage_decay: decay(context.number(&TAU_MEM)?),
+            current_decay: Some(context.number(&TAU_SYN)?)
                 .filter(|&tau| tau > 0.0)
                 .map(decay),
-            trace_decay: parts.number(&TRACE_DECAY)?,
-            threshold: parts.number(&THRESHOLD)?,
-            resets_to_zero: parts.number::<f64>(&RESET)? > 0.0,
-            emitted: parts.number::<f64>(&EMITS)? as usize,
+            trace_decay: context.number(&TRACE_DECAY)?,
+            threshold: context.number(&THRESHOLD)?,
+            resets_to_zero: context.number::<f64>(&RESET)? > 0.0,
+            emitted: context.number::<f64>(&EMITS)? as usize,
         })
     }
 }

@@ -14,19 +14,34 @@ mod patches;
 mod residual;
 mod single_precision;
 
-pub use catalogue::CellKind;
-#[doc(hidden)]
-pub use catalogue::{CellSpec, Traits};
-#[doc(hidden)]
+pub use catalogue::{
+    CellKind, CellOptions, CellSpec, CommonOptions, CommonSpec, DrawnArrays, UnitOptions,
+};
 pub use esn::Plasticity;
 pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, relaxation_time};
 pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};
-#[doc(hidden)]
 pub use patches::Patches;
 pub use single_precision::SinglePrecision;
 
 use crate::{Real, Team};
+
+/// The widths of a reservoir's two inputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct InputWidths {
+    /// The values that a forecast feeds back, which come first in an input row.
+    pub feedback: usize,
+    /// The values that are known in advance.
+    pub driver: usize,
+}
+
+impl InputWidths {
+    /// The values in a whole input row.
+    #[inline]
+    pub fn total(self) -> usize {
+        self.feedback.saturating_add(self.driver)
+    }
+}
 
 /// The buffers of one step of a [`Cell`].
 ///
@@ -158,7 +173,6 @@ pub trait Cell<T: Real>: Send + Sync {
 
 /// As `copy_from_slice`, but quicker for the few values that a small model passes from one step to the next.
 #[inline(always)]
-#[doc(hidden)]
 pub fn copy_values<T: Copy>(to: &mut [T], from: &[T]) {
     const FEW: usize = 8;
     if from.len() > FEW || from.len() != to.len() {

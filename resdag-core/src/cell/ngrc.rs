@@ -2,9 +2,12 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Step, copy_values};
+use super::catalogue::{
+    BuildContext, CatalogueEntry, CellOptions, CommonOptions, DrawContext, DrawnArrays,
+};
+use super::{Cell, CellSpec, Step, copy_values};
 use crate::kernels::Monomials;
-use crate::{Engine, Error, Real, Result, Warning};
+use crate::{Arrays, Engine, Error, Real, Result, Warning};
 
 /// The options of a next-generation reservoir (Gauthier, Bollt, Griffith and Barbosa 2021).
 ///
@@ -239,5 +242,32 @@ impl<T: Real> Cell<T> for NgrcCell {
 
     fn cost(&self, lanes: usize) -> usize {
         self.monomials.term_count() * if lanes == 1 { 16 } else { 32 + 2 * lanes }
+    }
+}
+
+/// The NG-RC's entry in the catalogue.
+pub(super) struct Ngrc;
+
+impl CatalogueEntry for Ngrc {
+    const OPTIONS: CellOptions = CellOptions {
+        common: CommonOptions::Taps,
+        parameters: &[],
+    };
+
+    fn output_width(spec: &CellSpec, inputs: usize) -> Result<usize> {
+        spec.taps()?.width(inputs)
+    }
+
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        let warning = context.spec.taps()?.warning(context.widths.total());
+        Ok((Arrays::default(), warning))
+    }
+
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
+        NgrcCell::new(
+            *context.spec.taps()?,
+            context.widths.total(),
+            context.engine,
+        )
     }
 }

@@ -1,9 +1,11 @@
 //! `h ← α·O·h + β·f(W·h + p)` with a random orthogonal `O`. ES2N is the case α = 1 − β.
 
-use super::catalogue::{CellDrawing, Design, Parts, Traits};
+use super::catalogue::{
+    BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
+};
 use super::drive::{Drive, Matrix, driven_cell};
 use super::{Activation, Cell, Step};
-use crate::{Allowed, Arrays, Parameter, Real, Result, Topology, Warning, Weights};
+use crate::{Allowed, Arrays, Parameter, Real, Result, Topology, Weights};
 
 const ALPHA: Parameter = Parameter::new(
     "alpha",
@@ -25,37 +27,37 @@ const MIXING_BETA: Parameter = Parameter {
 pub(super) struct Es2n;
 pub(super) struct Resesn;
 
-impl Design for Es2n {
-    const TRAITS: Traits = Traits::with(&[MIXING_BETA]);
+impl CatalogueEntry for Es2n {
+    const OPTIONS: CellOptions = UnitOptions::USUAL.with(&[MIXING_BETA]);
 
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
-        Resesn::draw(drawing)
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
+        Resesn::draw(context)
     }
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
-        let beta = parts.number(&MIXING_BETA)?;
-        Residual::new(parts, 1.0 - beta, beta)
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
+        let beta = context.number(&MIXING_BETA)?;
+        Residual::new(context, 1.0 - beta, beta)
     }
 }
 
-impl Design for Resesn {
-    const TRAITS: Traits = Traits::with(&[ALPHA, BETA]);
+impl CatalogueEntry for Resesn {
+    const OPTIONS: CellOptions = UnitOptions::USUAL.with(&[ALPHA, BETA]);
 
-    fn draw(drawing: &CellDrawing<'_>) -> Result<(Arrays, Option<Warning>)> {
+    fn draw(context: &DrawContext<'_>) -> Result<DrawnArrays> {
         let skip = Topology::Orthogonal.draw(
-            drawing.spec.base.units,
-            &mut drawing.stream("skip_matrix"),
-            drawing.engine,
+            context.spec.units()?.units,
+            &mut context.stream("skip_matrix"),
+            context.engine,
         )?;
-        let (weights, warning) = drawing.base(&drawing.spec.base)?;
+        let (weights, warning) = context.draw_units(context.spec.units()?)?;
         Ok((
             Arrays::from(weights).with("skip_matrix", skip.weights),
             warning,
         ))
     }
 
-    fn build<T: Real>(parts: &Parts<'_>) -> Result<impl Cell<T> + use<T>> {
-        Residual::new(parts, parts.number(&ALPHA)?, parts.number(&BETA)?)
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
+        Residual::new(context, context.number(&ALPHA)?, context.number(&BETA)?)
     }
 }
 
@@ -68,14 +70,14 @@ struct Residual<T> {
 }
 
 impl<T: Real> Residual<T> {
-    fn new(parts: &Parts<'_>, alpha: f64, beta: f64) -> Result<Self> {
+    fn new(context: &BuildContext<'_>, alpha: f64, beta: f64) -> Result<Self> {
         let skip = Matrix::new(
-            &Weights::clone(parts.square("skip_matrix")?).scaled(alpha)?,
-            parts.engine,
+            &Weights::clone(context.square("skip_matrix")?).scaled(alpha)?,
+            context.engine,
         );
         let (drive, activation) = (
-            Drive::new(&parts.base()?, parts.engine),
-            parts.spec.base.activation,
+            Drive::new(&context.unit_weights()?, context.engine),
+            context.spec.units()?.activation,
         );
         Ok(Self {
             drive,

@@ -1,9 +1,11 @@
 //! The processes of a cluster job. Every algorithm is written over [`Ranks`], which by default is one process alone.
 
-mod farm;
+mod jobs;
 
 use std::ops::Range;
 use std::sync::Arc;
+
+pub use jobs::Portable;
 
 use crate::{Error, Result};
 
@@ -31,7 +33,6 @@ pub struct Ranks(Option<Arc<dyn Communicator>>);
 
 impl Ranks {
     /// The processes behind `communicator`.
-    #[doc(hidden)]
     pub fn new(communicator: impl Communicator + 'static) -> Self {
         Self(Some(Arc::new(communicator)))
     }
@@ -47,14 +48,12 @@ impl Ranks {
     }
 
     /// The part of `count` items that falls to `rank`.
-    #[doc(hidden)]
     pub fn share_of(&self, rank: usize, count: usize) -> Range<usize> {
         let start = |rank: usize| (count as u128 * rank as u128 / self.size() as u128) as usize;
         start(rank)..start(rank + 1)
     }
 
     /// This rank's part of the rows of series laid end to end, as a range of each series that it has rows of.
-    #[doc(hidden)]
     pub fn own_rows(&self, lengths: &[usize]) -> Vec<(usize, Range<usize>)> {
         let (share, mut start) = (self.share_of(self.rank(), lengths.iter().sum()), 0);
         let rows = lengths.iter().map(|length| {
@@ -72,7 +71,6 @@ impl Ranks {
     ///
     /// # Errors
     /// If another rank gave another purpose.
-    #[doc(hidden)]
     pub fn gather(&self, purpose: &str, bytes: &[u8]) -> Result<Vec<Vec<u8>>> {
         let Some(communicator) = &self.0 else {
             return Ok(vec![bytes.into()]);
@@ -99,7 +97,6 @@ impl Ranks {
     ///
     /// # Errors
     /// As [`gather`](Self::gather).
-    #[doc(hidden)]
     pub fn gather_values(&self, purpose: &str, values: Vec<f64>) -> Result<Vec<Vec<f64>>> {
         if self.0.is_none() {
             return Ok(vec![values]);
@@ -121,7 +118,6 @@ impl Ranks {
     ///
     /// # Errors
     /// As [`gather`](Self::gather).
-    #[doc(hidden)]
     pub fn all(&self, purpose: &str, holds: bool) -> Result<bool> {
         Ok(self
             .gather(purpose, &[holds.into()])?
@@ -133,7 +129,6 @@ impl Ranks {
     ///
     /// # Errors
     /// That failure.
-    #[doc(hidden)]
     pub fn agree<T>(&self, outcome: Result<T>) -> Result<T> {
         let message = match &outcome {
             _ if self.0.is_none() => return outcome,
@@ -160,7 +155,6 @@ impl Ranks {
     }
 
     /// As [`Communicator::exchange`].
-    #[doc(hidden)]
     pub fn exchange(&self, sends: &[(usize, &[f64])], receives: &mut [(usize, &mut [f64])]) {
         self.0
             .iter()
@@ -172,7 +166,6 @@ impl Ranks {
     ///
     /// # Errors
     /// Those of `merge`, on any rank.
-    #[doc(hidden)]
     pub fn reduce<T>(
         &self,
         own: &mut T,

@@ -59,7 +59,6 @@ impl Accumulator {
     }
 
     /// Its rows, means and triangle as plain numbers, for a model file.
-    #[doc(hidden)]
     pub fn to_values(&self) -> Vec<f64> {
         let triangle = self
             .upper
@@ -77,7 +76,6 @@ impl Accumulator {
     ///
     /// # Errors
     /// If they are not finite, or not as many as it writes.
-    #[doc(hidden)]
     pub fn merge_values(&mut self, values: &[f64], engine: &Engine) -> Result<()> {
         let width = self.width();
         Error::check_size(
@@ -112,7 +110,6 @@ impl Accumulator {
     ///
     /// # Errors
     /// As [`merge_values`](Self::merge_values), on any rank.
-    #[doc(hidden)]
     pub fn merge_ranks(&mut self, engine: &Engine) -> Result<()> {
         engine
             .ranks()
@@ -127,7 +124,6 @@ impl Accumulator {
     ///
     /// # Errors
     /// If the penalty is too small for the inverse to be found.
-    #[doc(hidden)]
     pub fn covariance(&self, alpha: f64, engine: &Engine) -> Result<Vec<f64>> {
         let (features, backend) = (self.features, f64::backend(engine));
         let mut factor = self

@@ -7,10 +7,8 @@ mod online;
 mod qr;
 
 pub use accumulator::Accumulator;
-#[doc(hidden)]
 pub use block::Intake;
 use nalgebra::{DMatrix, DVector};
-#[doc(hidden)]
 pub use online::OnlineReadout;
 use serde::{Deserialize, Serialize};
 

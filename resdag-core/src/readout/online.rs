@@ -118,7 +118,8 @@ impl OnlineReadout {
     pub fn rls(
         start: &Readout,
         has_intercept: bool,
-        [forgetting, delta]: [f64; 2],
+        forgetting: f64,
+        delta: f64,
         covariance: Option<&[f64]>,
         engine: &Engine,
     ) -> Result<Self> {

@@ -49,7 +49,6 @@ macro_rules! topologies {
 
         impl TopologyKind {
             /// Its options.
-            #[doc(hidden)]
             pub fn parameters(self) -> &'static [Parameter] {
                 match self {
                     $(Self::$name => const { &[$($(Parameter::new(stringify!($field), $default, $allowed, $help),)+)?] },)+
@@ -60,7 +59,6 @@ macro_rules! topologies {
             ///
             /// # Errors
             /// Names an option that is out of range.
-            #[doc(hidden)]
             pub fn with(self, parameters: &Parameters) -> Result<Topology> {
                 Ok(match self {
                     $(Self::$name => Topology::$name $({

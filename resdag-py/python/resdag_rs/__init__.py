@@ -8,6 +8,7 @@
 
 from ._estimators import ESN, NGRC, Graph, SequenceClassifier, SequenceRegressor
 from ._functions import evaluate, fit, generate, load, nrmse, tune, valid_steps
+from ._keywords import Options
 from ._model import Interval, Lyapunov, Model
 from ._native import VERSION as __version__
 from ._native import Stepper, Streamer
@@ -21,6 +22,7 @@ __all__ = [
     "Interval",
     "Lyapunov",
     "Model",
+    "Options",
     "Reservoir",
     "SequenceClassifier",
     "SequenceRegressor",

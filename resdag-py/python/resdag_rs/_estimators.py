@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _options
 from ._functions import fit, nrmse
+from ._keywords import Options
 from ._model import Model, announced, warn
 from ._reservoir import Reservoir
 from ._tables import Array, Data, is_many, natives, table, tables
@@ -19,8 +20,8 @@ class _Estimator:
     _defaults: ClassVar[dict[str, Any]] = {}
     model_: Model
 
-    def __init__(self, **options: Any) -> None:
-        self._options = options
+    def __init__(self, **options: Unpack[Options]) -> None:
+        self._options: dict[str, Any] = dict(options)
 
     def __getattr__(self, name: str) -> Any:
         if name == "model_":
@@ -121,8 +122,12 @@ class ESN(_Regressor):
 
     _defaults: ClassVar[dict[str, Any]] = {"cell": "esn"}
 
-    def __init__(self, units: int | None = None, **options: Any) -> None:
-        super().__init__(**({} if units is None else {"units": units}), **options)
+    def __init__(self, units: int | None = None, /, **options: Unpack[Options]) -> None:
+        if units is not None and "units" in options:
+            raise TypeError("ESN got multiple values for units")
+        super().__init__(**options)
+        if units is not None:
+            self._options["units"] = units
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {"units": None} | self._options
@@ -137,8 +142,9 @@ class NGRC(_Regressor):
 class Graph(_Regressor):
     """A model described by a dict with `nodes`, by TOML text, or by a path to a TOML file. `options` override it."""
 
-    def __init__(self, description: Mapping[str, Any] | str | PathLike[str], **options: Any) -> None:
-        super().__init__(description=description, **options)
+    def __init__(self, description: Mapping[str, Any] | str | PathLike[str], **options: Unpack[Options]) -> None:
+        super().__init__(**options)
+        self._options["description"] = description
 
     def _description(self) -> dict[str, Any]:
         options = super()._description()

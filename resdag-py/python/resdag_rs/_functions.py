@@ -1,14 +1,16 @@
 """Fitting, searching, backtests, metrics and generators."""
 
+from collections.abc import Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 from . import _native, _options
+from ._keywords import Options
 from ._model import Model, announced, training_tables
 from ._tables import Array, Data, natives, table, tables
 
 
-def _training(series: Data, y: Data | None, options: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+def _training(series: Data, y: Data | None, options: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
     given, converted = training_tables(series, y), _options.native(options, series)
     if y is not None:
         if options.get("targets") is not None:
@@ -18,7 +20,7 @@ def _training(series: Data, y: Data | None, options: dict[str, Any]) -> tuple[li
     return natives(given), converted
 
 
-def fit(series: Data, y: Data | None = None, **options: Any) -> Model:
+def fit(series: Data, y: Data | None = None, **options: Unpack[Options]) -> Model:
     """Fits a model that forecasts `series`, or that estimates each row of `y` from it.
 
     Without `cell`, the model is chosen on held-out rows, with any `options` held fixed. They are those of the command
@@ -34,7 +36,7 @@ def tune(
     trials: int | None = None,
     time: float | None = None,
     space: dict[str, Any] | None = None,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Model:
     """A longer search than `fit` makes: of so many `trials`, or for `time` seconds, by default 60.
 

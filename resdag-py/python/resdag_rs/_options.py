@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from ._keywords import LISTS
 from ._tables import Data, is_many, is_pandas, table
 
 _WEIGHTS = ("weight_hh", "weight_feedback", "weight_input", "bias_h")
-_LISTS = ("columns", "drivers", "targets", "patch", "grid", "equations")
 
 
 def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         pairs = ((name, plain(own)) for name, own in value.items() if own is not None)
-        return {name: [own] if name in _LISTS and not isinstance(own, list) else own for name, own in pairs}
+        return {name: [own] if name in LISTS and not isinstance(own, list) else own for name, own in pairs}
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     return value.tolist() if hasattr(value, "tolist") else value

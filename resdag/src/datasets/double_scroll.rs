@@ -1,4 +1,4 @@
-use crate::{Result, Series};
+use crate::base::{Result, Series};
 
 /// The diodes make the equations stiff.
 const LONGEST_STEP: f64 = 0.0125;
@@ -58,7 +58,7 @@ impl DoubleScroll {
             seed,
         } = *self;
         if dt > 1e4 {
-            return Err(crate::Error::invalid("dt", dt, "use at most 10,000"));
+            return Err(crate::base::Error::invalid("dt", dt, "use at most 10,000"));
         }
         let (mut point, parts) = (
             super::perturbed([0.379_265_45, 0.058_339, -0.081_676_91], seed),

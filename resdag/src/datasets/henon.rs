@@ -1,4 +1,4 @@
-use crate::{Result, Series};
+use crate::base::{Result, Series};
 
 /// The Hénon map (1976): x′ = 1 − ax² + y, y′ = bx.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -5,7 +5,7 @@ use rustfft::algorithm::{BluesteinsAlgorithm, Radix4};
 use rustfft::num_complex::Complex64;
 use rustfft::{Fft, FftDirection};
 
-use crate::{Result, Series};
+use crate::base::{Result, Series};
 
 /// The coefficients are means over half a circle, since their formulas cancel near 0.
 const CONTOUR_POINTS: usize = 32;

@@ -1,4 +1,4 @@
-use crate::{Result, Series};
+use crate::base::{Result, Series};
 
 /// The logistic map: x′ = rx(1 − x).
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -1,4 +1,4 @@
-use crate::{Result, Series};
+use crate::base::{Result, Series};
 
 /// The Lorenz system (1963): ẋ = σ(y − x), ẏ = x(ρ − z) − y, ż = xy − βz.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

@@ -1,4 +1,4 @@
-use crate::{Result, Series, runge_kutta};
+use crate::base::{Result, Series, runge_kutta};
 
 /// The Lorenz-96 model on a ring: ẋᵢ = (xᵢ₊₁ − xᵢ₋₂)·xᵢ₋₁ − xᵢ + F.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

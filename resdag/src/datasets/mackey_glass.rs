@@ -1,5 +1,5 @@
 use super::{check_positive, perturbed, reserve, runge_kutta, sample};
-use crate::{Error, Result, Series};
+use crate::base::{Error, Result, Series};
 
 /// The longest integration step. A row may take several.
 const LONGEST_STEP: f64 = 0.25;

@@ -25,7 +25,7 @@ pub use rossler::Rossler;
 pub use sines::Sines;
 pub use system::System;
 
-use crate::{Error, Result, Series};
+use crate::base::{Error, Result, Series};
 
 /// The standard deviation of the noise that a seed adds to the start.
 const PERTURBATION: f64 = 0.01;
@@ -52,7 +52,7 @@ fn runge_kutta<const N: usize>(
     slope: impl Fn(f64, [f64; N]) -> [f64; N],
 ) -> [f64; N] {
     let (mut point, mut scratch) = (point, [[0.0; N]; 3]);
-    crate::runge_kutta::step(
+    crate::base::runge_kutta::step(
         &mut point,
         dt,
         scratch.as_flattened_mut(),

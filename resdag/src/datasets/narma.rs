@@ -1,6 +1,6 @@
 use resdag_core::random::Stream;
 
-use crate::{Error, Result, Series};
+use crate::base::{Error, Result, Series};
 
 /// Beyond this, y never returns, and the rows that led there are drawn again.
 const RUNAWAY: f64 = 10.0;

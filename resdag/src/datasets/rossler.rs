@@ -1,4 +1,4 @@
-use crate::{Result, Series};
+use crate::base::{Result, Series};
 
 /// The Rössler system (1976): ẋ = −y − z, ẏ = x + ay, ż = b + z(x − c).
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]

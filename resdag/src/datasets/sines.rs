@@ -1,4 +1,4 @@
-use crate::{Error, Result, Series};
+use crate::base::{Error, Result, Series};
 
 const RATES: [f64; 8] = [0.2, 0.311, 0.42, 0.51, 0.63, 0.74, 0.85, 0.97];
 

@@ -4,7 +4,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Parameters, Result, Series};
+use resdag_core::Parameters;
+
+use crate::base::{Error, Result, Series};
 
 macro_rules! systems {
     ($($(#[$meta:meta])* $name:ident),+) => {
@@ -27,8 +29,7 @@ macro_rules! systems {
                 }
             }
 
-            /// Its fields with their defaults.
-            #[doc(hidden)]
+            /// The generator's fields, with their defaults.
             pub fn defaults(self) -> Map<String, Value> {
                 let defaults = match self {
                     $(Self::$name => json!(super::$name::default()),)+

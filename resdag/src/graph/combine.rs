@@ -1,6 +1,6 @@
 use resdag_core::{Cell, Step};
 
-use crate::Combine;
+use crate::plan::Combine;
 
 /// The mean or median of an ensemble's outputs.
 pub(super) struct Combiner {
@@ -39,7 +39,8 @@ impl Cell<f64> for Combiner {
             ..
         }: Step<'_, f64>,
     ) {
-        let (len, values) = (output.len(), &mut scratch[..self.members]);
+        let len = output.len();
+        let values = &mut scratch[..self.members];
         for (index, joined) in output.iter_mut().enumerate() {
             values
                 .iter_mut()

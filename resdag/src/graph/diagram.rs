@@ -1,6 +1,8 @@
 //! A graph as text that drawing programs read.
 
-use super::{DRIVER, FEEDBACK, Graph, NodeKind};
+use super::Graph;
+use crate::data::Columns;
+use crate::plan::{DRIVER, FEEDBACK};
 
 resdag_core::choice! {
     /// A language for diagrams.
@@ -30,7 +32,8 @@ impl Diagram {
     }
 
     fn node(self, id: usize, name: &str, detail: &str) -> String {
-        let (name, detail) = (self.escaped(name), self.escaped(detail));
+        let name = self.escaped(name);
+        let detail = self.escaped(detail);
         match self {
             Self::Mermaid => format!("  n{id}[\"{name}<br>{detail}\"]\n"),
             Self::Dot => format!("  n{id} [label=\"{name}\\n{detail}\"]\n"),
@@ -48,57 +51,53 @@ impl Diagram {
     }
 }
 
+/// The names of some columns, or their number if they are many.
+fn listed(names: &[String]) -> String {
+    match names.len() {
+        ..=6 => names.join(", "),
+        many => format!("{many} columns"),
+    }
+}
+
 impl Graph {
-    /// `inputs` describe the feedback and the driver.
-    pub(crate) fn diagram(
-        &self,
-        diagram: Diagram,
-        inputs: [String; 2],
-        is_closed_loop: bool,
-    ) -> String {
-        let names = Vec::from_iter(
-            [FEEDBACK, DRIVER]
-                .into_iter()
-                .chain(self.nodes.iter().map(|node| &*node.spec.name)),
-        );
-        let id = |name: &str| {
-            names
-                .iter()
-                .position(|own| *own == name)
-                .filter(|&id| id > 1 || self.input_widths[id] > 0)
-        };
-        let mut text = String::from(if diagram == Diagram::Dot {
-            "digraph {\n  rankdir=LR\n  node [shape=box]\n"
-        } else {
-            "flowchart LR\n"
+    /// The diagram of this graph, which reads these columns.
+    pub(crate) fn diagram(&self, diagram: Diagram, columns: &Columns) -> String {
+        let mut text = String::from(match diagram {
+            Diagram::Dot => "digraph {\n  rankdir=LR\n  node [shape=box]\n",
+            Diagram::Mermaid => "flowchart LR\n",
         });
-        text.extend(
-            (0..2)
-                .filter(|&id| self.input_widths[id] > 0)
-                .map(|id| diagram.node(id, names[id], &inputs[id])),
-        );
-        for (to, node) in (2..).zip(&self.nodes) {
-            text += &diagram.node(
-                to,
-                &node.spec.name,
-                &format!(
-                    "{}, width {}",
-                    node.spec.kind.name(),
-                    node.cell.output_width()
-                ),
+        // A box's number is its position here. An input without columns keeps its number, but is not drawn.
+        let mut boxes = Vec::new();
+        for (input, names) in [(FEEDBACK, columns.feedback()), (DRIVER, columns.drivers())] {
+            if !names.is_empty() {
+                text += &diagram.node(boxes.len(), input, &listed(&names));
+            }
+            boxes.push((!names.is_empty()).then_some(input));
+        }
+        let first_node = boxes.len();
+        boxes.extend(self.nodes.iter().map(|node| Some(node.spec.name.as_str())));
+        let number_of = |name: &String| boxes.iter().position(|&own| own == Some(name));
+
+        for (to, node) in (first_node..).zip(&self.nodes) {
+            let detail = format!(
+                "{}, width {}",
+                node.spec.kind.name(),
+                node.cell.output_width()
             );
-            text.extend(
-                node.spec
-                    .inputs
-                    .iter()
-                    .filter_map(|name| id(name))
-                    .map(|from| diagram.edge(from, to, false)),
-            );
-            if let NodeKind::Delay { of, .. } = &node.spec.kind {
-                text.extend(id(of).map(|from| diagram.edge(from, to, true)));
+            text += &diagram.node(to, &node.spec.name, &detail);
+            for from in node.spec.inputs.iter().filter_map(number_of) {
+                text += &diagram.edge(from, to, false);
+            }
+            if let Some(from) = node.spec.kind.delayed().and_then(number_of) {
+                text += &diagram.edge(from, to, true);
             }
         }
-        text.extend(is_closed_loop.then(|| diagram.edge(names.len() - 1, 0, true)));
-        text + if diagram == Diagram::Dot { "}\n" } else { "" }
+        if !columns.is_open_loop() {
+            text += &diagram.edge(boxes.len() - 1, 0, true);
+        }
+        if diagram == Diagram::Dot {
+            text += "}\n";
+        }
+        text
     }
 }

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use resdag_core::cell::copy_values;
 use resdag_core::{Cell, Step};
 
-use super::{Node, NodeKind};
-use crate::{Error, Result};
+use super::BuiltNode;
+use crate::base::{Error, Result};
+use crate::plan::NodeKind;
 
 /// The time that a node takes beside its own work, in dense multiply-adds.
 const NODE_OVERHEAD: usize = 300;
@@ -20,7 +21,7 @@ pub(super) enum Source {
 }
 
 impl Source {
-    pub(super) fn width(&self, nodes: &[Node]) -> usize {
+    pub(super) fn width(&self, nodes: &[BuiltNode]) -> usize {
         match self {
             Self::Input(columns) => columns.len(),
             Self::Node(index) => nodes[*index].cell.output_width(),
@@ -28,7 +29,7 @@ impl Source {
     }
 }
 
-/// A source's place at run time. Here and below, positions are for one lane and scale with the lanes.
+/// A source's place at run time. All positions in this file are for one lane, and scale with the lanes.
 #[derive(Clone)]
 enum Part {
     Input(Range<usize>),
@@ -61,18 +62,31 @@ struct Stage {
     to_join: Vec<Part>,
     input: Part,
     state: Range<usize>,
-    /// In the scratch, after everything that this stage reads; `None` writes straight to the graph's output.
+    /// The output's place in the scratch, after all that the stage reads. `None` writes straight to the graph's output.
     output: Option<Range<usize>>,
     /// Where the scratch stops being in use by earlier stages and this one's input.
     free: usize,
+}
+
+/// What the end of each step copies into a delay's state.
+struct DelayCopy {
+    /// Where the delayed node's output is in the scratch.
+    from_scratch: Range<usize>,
+    /// Where the delay's state starts.
+    to_state: usize,
+}
+
+/// A delay, and the node whose output it repeats, by their positions.
+struct DelayLink {
+    delay: usize,
+    delayed: usize,
 }
 
 pub(super) struct Executor {
     stages: Vec<Stage>,
     /// The parts of the output, unless the last stage writes it.
     output_parts: Vec<Part>,
-    /// For each delay, where its node's output is in the scratch, and where its state starts.
-    delays: Vec<(Range<usize>, usize)>,
+    delays: Vec<DelayCopy>,
     input_width: usize,
     state_width: usize,
     output_width: usize,
@@ -100,60 +114,68 @@ fn parts(sources: &[Source], outputs: &[Range<usize>]) -> Vec<Part> {
     parts
 }
 
-impl Executor {
-    /// Runs the nodes up to the last one that `outputs` or a delay among them names.
-    pub(super) fn new(input_width: usize, nodes: &[Node], outputs: &[Source]) -> Result<Self> {
-        let node_count = |source: &Source| {
-            if let Source::Node(index) = source {
-                index + 1
-            } else {
-                0
-            }
-        };
-        let (mut count, mut delayed, mut index) = (
-            outputs.iter().map(node_count).max().unwrap_or(0),
-            Vec::new(),
-            0,
-        );
-        while index < count {
-            if let NodeKind::Delay { of, width } = &nodes[index].spec.kind {
-                let source = nodes
-                    .iter()
-                    .position(|node| node.spec.name == *of && node.cell.output_width() == *width);
-                let source = source.ok_or_else(|| {
-                    Error::invalid("a delay's node", of, format!("name one of width {width}"))
-                })?;
-                delayed.push((source, index));
-                count = count.max(source + 1);
-            }
-            index += 1;
+/// The first nodes, up to the last one that `outputs` or a delay among them names, and the links of those delays.
+fn needed_nodes<'a>(
+    nodes: &'a [BuiltNode],
+    outputs: &[Source],
+) -> Result<(&'a [BuiltNode], Vec<DelayLink>)> {
+    let nodes_up_to = |source: &Source| match source {
+        Source::Node(index) => index + 1,
+        Source::Input(_) => 0,
+    };
+    let mut count = outputs.iter().map(nodes_up_to).max().unwrap_or(0);
+    let mut links = Vec::new();
+    for (index, node) in nodes.iter().enumerate() {
+        if index >= count {
+            break;
         }
-        let (needed, is_direct) = (
-            &nodes[..count],
-            matches!(outputs, [Source::Node(_)]) && delayed.is_empty(),
-        );
-        let (mut stages, mut frames) = (Vec::<Stage>::new(), Vec::new());
-        let (mut used, mut state_width, mut scratch_width) = (0, 0, 0);
-        for (index, Node { sources, cell, .. }) in needed.iter().enumerate() {
-            let mut reserve = |width: usize| {
-                let start = used;
-                used += padded(width);
-                start..start + width
-            };
+        if let NodeKind::Delay { of, width } = &node.spec.kind {
+            let is_delayed =
+                |node: &BuiltNode| node.spec.name == *of && node.cell.output_width() == *width;
+            let missing =
+                || Error::invalid("a delay's node", of, format!("name one of width {width}"));
+            let delayed = nodes.iter().position(is_delayed).ok_or_else(missing)?;
+            links.push(DelayLink {
+                delay: index,
+                delayed,
+            });
+            count = count.max(delayed + 1);
+        }
+    }
+    Ok((&nodes[..count], links))
+}
+
+/// Takes the next `width` values of a scratch of which `used` are taken.
+fn reserve(used: &mut usize, width: usize) -> Range<usize> {
+    let start = *used;
+    *used += padded(width);
+    start..start + width
+}
+
+impl Executor {
+    /// The cell whose output joins `outputs`. It runs only as many of the nodes as those need.
+    pub(super) fn new(input_width: usize, nodes: &[BuiltNode], outputs: &[Source]) -> Result<Self> {
+        let (needed, links) = needed_nodes(nodes, outputs)?;
+        let last_writes_output = matches!(outputs, [Source::Node(_)]) && links.is_empty();
+        let mut stages = Vec::<Stage>::new();
+        // Each node's output in the scratch.
+        let mut frames = Vec::new();
+        let mut used = 0;
+        let mut state_width = 0;
+        let mut scratch_width = 0;
+        for (index, BuiltNode { sources, cell, .. }) in needed.iter().enumerate() {
             let mut to_join = parts(sources, &frames);
-            let only_part = if to_join.len() == 1 {
-                to_join.pop()
-            } else {
-                None
+            let input = match to_join.len() {
+                1 => to_join.swap_remove(0),
+                _ => Part::Scratch(reserve(&mut used, cell.input_width())),
             };
-            let input = only_part.unwrap_or_else(|| Part::Scratch(reserve(cell.input_width())));
-            let free = reserve(0).start;
-            let output =
-                (!is_direct || index + 1 < needed.len()).then(|| reserve(cell.output_width()));
+            let free = used;
+            let writes_output = last_writes_output && index + 1 == needed.len();
+            let output = (!writes_output).then(|| reserve(&mut used, cell.output_width()));
             frames.extend(output.clone());
             let state = state_width..state_width + cell.state_width();
-            (state_width, scratch_width) =
-                (state.end, scratch_width.max(used + cell.scratch_width()));
+            state_width = state.end;
+            scratch_width = scratch_width.max(used + cell.scratch_width());
             stages.push(Stage {
                 cell: cell.clone(),
                 to_join,
@@ -163,23 +185,21 @@ impl Executor {
                 free,
             });
         }
-        let output_parts = if is_direct {
-            Vec::new()
-        } else {
-            parts(outputs, &frames)
+        let copy_for = |link: &DelayLink| DelayCopy {
+            from_scratch: frames[link.delayed].clone(),
+            to_state: stages[link.delay].state.start,
         };
-        let output_width = outputs.iter().map(|source| source.width(nodes)).sum();
-        let delays = delayed
-            .iter()
-            .map(|&(source, delay)| (frames[source].clone(), stages[delay].state.start))
-            .collect();
         Ok(Self {
+            delays: links.iter().map(copy_for).collect(),
+            output_parts: if last_writes_output {
+                Vec::new()
+            } else {
+                parts(outputs, &frames)
+            },
+            output_width: outputs.iter().map(|source| source.width(nodes)).sum(),
             stages,
-            output_parts,
-            delays,
             input_width,
             state_width,
-            output_width,
             scratch_width,
         })
     }
@@ -242,7 +262,11 @@ impl Cell<f64> for Executor {
             });
         }
         join(&self.output_parts, lanes, input, scratch, output);
-        for (from, to) in &self.delays {
+        for DelayCopy {
+            from_scratch: from,
+            to_state: to,
+        } in &self.delays
+        {
             state[to * lanes..][..from.len() * lanes]
                 .copy_from_slice(&scratch[from.start * lanes..from.end * lanes]);
         }

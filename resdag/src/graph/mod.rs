@@ -1,92 +1,63 @@
-//! A model's computation: nodes over two named inputs, run by one executor.
+//! A model's computation: nodes with their weights, over two named inputs, run by one executor.
 
+mod assemble;
 mod combine;
 mod diagram;
+mod draw;
 mod ensemble;
 mod executor;
-mod kind;
+mod field;
 mod memory;
 mod physics;
+mod readout;
 mod stateless;
 mod transform;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use resdag_core::cell::InputWidths;
 use resdag_core::{Arrays, Cell, Engine};
-use serde::{Deserialize, Serialize};
 
 pub use diagram::Diagram;
 use executor::{Executor, Source};
-pub(crate) use kind::{NodeKind, readout_arrays, readout_of};
-pub(crate) use physics::{EQUATION_STEP, Physics};
+pub(crate) use readout::{ACCUMULATOR, COVARIANCE, readout_arrays, readout_of};
 pub(crate) use stateless::Function;
-pub use transform::Transform;
 
-use crate::field::Field;
-use crate::{Error, Precision, Result};
+use crate::base::{Error, Result};
+use crate::plan::{DRIVER, FEEDBACK, Field, NodeKind, NodeSpec, Precision, ReadoutPlan, Trainer};
 
-/// The input that holds the columns to forecast.
-pub(crate) const FEEDBACK: &str = "feedback";
-/// The input that holds the columns known in advance. It may have none.
-pub(crate) const DRIVER: &str = "driver";
-/// The arrays in which a readout keeps what it needs to learn more: by ridge regression, or recursive least squares.
-pub(crate) const ACCUMULATOR: &str = "accumulator";
-pub(crate) const COVARIANCE: &str = "covariance";
-
-/// A node without its weights.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct NodeSpec {
-    pub name: String,
-    /// Inputs of the graph or earlier nodes, whose outputs are joined in this order.
-    pub inputs: Vec<String>,
-    pub kind: NodeKind,
-    /// The model's outputs that a readout is fitted to, from 0. Empty for all.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub columns: Vec<usize>,
-}
-
-impl NodeSpec {
-    pub(crate) fn new(name: &str, inputs: Vec<String>, kind: NodeKind) -> Self {
-        Self {
-            name: name.into(),
-            inputs,
-            kind,
-            columns: Vec::new(),
-        }
-    }
-
-    /// A readout's columns, where the model has this many outputs.
-    pub(crate) fn columns_among(&self, outputs: usize) -> impl Iterator<Item = usize> + use<> {
-        self.columns
-            .clone()
-            .into_iter()
-            .chain(0..if self.columns.is_empty() { outputs } else { 0 })
-    }
-}
-
+/// A node with its weights, and the cell that they make.
 #[derive(Clone)]
-pub(crate) struct Node {
+pub(crate) struct BuiltNode {
     pub spec: NodeSpec,
     pub arrays: Arrays,
     sources: Vec<Source>,
     cell: Arc<dyn Cell<f64>>,
 }
 
-/// Nodes in an order in which they can run. Cloning shares their weights.
+/// One of a graph's readouts.
+#[derive(Clone, Copy)]
+pub(crate) struct ReadoutNode<'a> {
+    /// The node's position in the graph.
+    pub index: usize,
+    pub plan: &'a ReadoutPlan,
+    pub node: &'a BuiltNode,
+}
+
+/// Nodes in an order in which they can run. Cloning shares their matrices.
 #[derive(Clone)]
 pub(crate) struct Graph {
-    /// Of the feedback and the driver.
-    input_widths: [usize; 2],
-    /// The inputs after those, which only a [`taught`](Self::taught) graph has.
+    input_widths: InputWidths,
+    /// The inputs after the feedback and the driver, which only a [`teacher_forced`](Self::teacher_forced) graph has.
     teacher_width: usize,
     precision: Precision,
-    nodes: Vec<Node>,
+    nodes: Vec<BuiltNode>,
     engine: Engine,
 }
 
 impl Graph {
-    pub(crate) fn new(input_widths: [usize; 2], precision: Precision, engine: &Engine) -> Self {
+    pub(crate) fn new(input_widths: InputWidths, precision: Precision, engine: &Engine) -> Self {
         Self {
             input_widths,
             teacher_width: 0,
@@ -96,7 +67,7 @@ impl Graph {
         }
     }
 
-    pub(crate) fn nodes(&self) -> &[Node] {
+    pub(crate) fn nodes(&self) -> &[BuiltNode] {
         &self.nodes
     }
 
@@ -126,13 +97,8 @@ impl Graph {
                 "use each name once",
             ));
         }
-        let cell = spec.kind.assemble(
-            &arrays,
-            &self.widths(&spec.inputs)?,
-            self.precision,
-            &self.engine,
-        )?;
-        self.nodes.push(Node {
+        let cell = self.assemble(&spec, &arrays)?;
+        self.nodes.push(BuiltNode {
             sources: self.sources(&spec.inputs)?,
             spec,
             arrays,
@@ -141,13 +107,36 @@ impl Graph {
         Ok(())
     }
 
+    /// Gives the node at `index` other weights.
+    pub(crate) fn set_arrays(&mut self, index: usize, arrays: Arrays) -> Result<()> {
+        self.nodes[index].cell = self.assemble(&self.nodes[index].spec, &arrays)?;
+        self.nodes[index].arrays = arrays;
+        Ok(())
+    }
+
+    /// The graph with other weights for the node at `index`.
+    pub(crate) fn with_arrays(&self, index: usize, arrays: Arrays) -> Result<Self> {
+        let mut graph = self.clone();
+        graph.set_arrays(index, arrays)?;
+        Ok(graph)
+    }
+
+    /// Records how the readout at `index` was trained.
+    pub(crate) fn set_trainer(&mut self, index: usize, trainer: Trainer) {
+        if let NodeKind::Readout(plan) = &mut self.nodes[index].spec.kind {
+            plan.trainer = trainer;
+        }
+    }
+
+    /// Lets a cell of the same widths stand in for that of the node at `index`.
+    pub(crate) fn replace_cell(&mut self, index: usize, cell: Arc<dyn Cell<f64>>) {
+        self.nodes[index].cell = cell;
+    }
+
     /// Where a node's state starts in that of the graph's cells.
     pub(crate) fn state_before(&self, name: &str) -> usize {
-        self.nodes
-            .iter()
-            .take_while(|node| node.spec.name != name)
-            .map(|node| node.cell.state_width())
-            .sum()
+        let earlier = self.nodes.iter().take_while(|node| node.spec.name != name);
+        earlier.map(|node| node.cell.state_width()).sum()
     }
 
     /// The same cells, with their work shared out by another engine of the same backend.
@@ -158,102 +147,113 @@ impl Graph {
         }
     }
 
+    /// The same graph, with its cells built again for another engine.
+    pub(crate) fn rebuilt_on(&self, engine: &Engine) -> Result<Self> {
+        let mut graph = Self::new(self.input_widths, self.precision, engine);
+        for node in &self.nodes {
+            graph.push(node.spec.clone(), node.arrays.clone())?;
+        }
+        Ok(graph)
+    }
+
     /// The field and its arrays, if the graph starts with one on its feedback.
     pub(crate) fn field(&self) -> Option<(&Field, &Arrays)> {
-        let first = self
-            .nodes
-            .first()
-            .filter(|first| first.spec.inputs == [FEEDBACK])?;
-        if let NodeKind::Field(field) = &first.spec.kind {
-            Some((field, &first.arrays))
-        } else {
-            None
+        let first = self.nodes.first()?;
+        match &first.spec.kind {
+            NodeKind::Field(field) if first.spec.inputs == [FEEDBACK] => {
+                Some((field, &first.arrays))
+            }
+            _ => None,
         }
     }
 
-    /// The positions of the readouts.
-    pub(crate) fn readouts(&self) -> Vec<usize> {
-        (0..self.nodes.len())
-            .filter(|&index| self.nodes[index].spec.kind == NodeKind::Readout)
-            .collect()
+    /// The readouts, in running order.
+    pub(crate) fn readouts(&self) -> impl Iterator<Item = ReadoutNode<'_>> {
+        (0..self.nodes.len()).filter_map(|index| self.readout_at(index))
     }
 
-    /// Whether the readout at `index` gives the change to the next row.
-    pub(crate) fn learns_increments(&self, index: usize) -> bool {
-        self.nodes.iter().any(|node| {
-            node.spec.kind == NodeKind::Add
-                && node.spec.inputs.first() == Some(&self.nodes[index].spec.name)
+    fn readout_at(&self, index: usize) -> Option<ReadoutNode<'_>> {
+        let node = &self.nodes[index];
+        Some(ReadoutNode {
+            index,
+            plan: node.spec.kind.as_readout()?,
+            node,
         })
+    }
+
+    /// The names of the reservoirs, in running order.
+    pub(crate) fn reservoirs(&self) -> Vec<String> {
+        let reservoirs = self
+            .nodes
+            .iter()
+            .filter(|node| node.spec.kind.is_reservoir());
+        reservoirs.map(|node| node.spec.name.clone()).collect()
+    }
+
+    /// The names of the nodes that a delay repeats.
+    pub(crate) fn delayed_nodes(&self) -> Vec<String> {
+        self.nodes
+            .iter()
+            .filter_map(|node| node.spec.kind.delayed())
+            .cloned()
+            .collect()
     }
 
     /// Whether any of the named nodes, or any that they read within one step, is of a wanted kind.
     pub(crate) fn follows(&self, names: &[String], is_wanted: impl Fn(&NodeKind) -> bool) -> bool {
-        let mut read = std::collections::HashSet::<&String>::from_iter(names);
-        self.nodes.iter().rev().any(|node| {
-            let is_read = read.contains(&node.spec.name);
-            read.extend(node.spec.inputs.iter().filter(|_| is_read));
-            is_read && is_wanted(&node.spec.kind)
-        })
+        let mut read = HashSet::<&String>::from_iter(names);
+        for node in self.nodes.iter().rev() {
+            if read.contains(&node.spec.name) {
+                if is_wanted(&node.spec.kind) {
+                    return true;
+                }
+                read.extend(&node.spec.inputs);
+            }
+        }
+        false
     }
 
-    /// The graph with other weights for one node.
-    pub(crate) fn with_arrays(&self, index: usize, arrays: Arrays) -> Result<Self> {
-        let (mut graph, spec) = (self.clone(), &self.nodes[index].spec);
-        graph.nodes[index].cell = spec.kind.assemble(
-            &arrays,
-            &self.widths(&spec.inputs)?,
-            self.precision,
-            &self.engine,
-        )?;
-        graph.nodes[index].arrays = arrays;
-        Ok(graph)
-    }
-
-    /// Lets a cell of the same widths stand in for a node's.
-    pub(crate) fn replace_cell(&mut self, index: usize, cell: Arc<dyn Cell<f64>>) {
-        self.nodes[index].cell = cell;
+    /// The readout whose prediction the named node gives: the node itself, or the one whose increment it completes.
+    fn readout_behind(&self, name: &str) -> Option<ReadoutNode<'_>> {
+        let index = self.position(name)?;
+        let node = &self.nodes[index];
+        match (&node.spec.kind, node.sources.first()) {
+            (NodeKind::Add, Some(&Source::Node(increment))) => self.readout_at(increment),
+            _ => self.readout_at(index),
+        }
     }
 
     /// The graph for fitting, in which a readout's delayed output is replaced by the truth of the step before. That
     /// comes as `outputs` further inputs. `None` if no readout is delayed.
-    pub(crate) fn taught(&self, outputs: usize) -> Option<Self> {
-        let (mut graph, first) = (self.clone(), self.input_widths[0] + self.input_widths[1]);
-        graph.teacher_width = outputs;
-        let mut is_taught = false;
-        for node in &mut graph.nodes {
-            let NodeKind::Delay { of, .. } = &node.spec.kind else {
+    pub(crate) fn teacher_forced(&self, outputs: usize) -> Option<Self> {
+        let teacher = self.input_widths.total()..self.input_widths.total() + outputs;
+        let mut forced = None;
+        for (index, node) in self.nodes.iter().enumerate() {
+            let Some(readout) = node
+                .spec
+                .kind
+                .delayed()
+                .and_then(|name| self.readout_behind(name))
+            else {
                 continue;
             };
-            let is_delayed = |readout: &&Node| {
-                of.strip_suffix(".next").unwrap_or(of) == readout.spec.name
-                    && readout.spec.kind == NodeKind::Readout
-            };
-            let Some(readout) = self.nodes.iter().find(is_delayed) else {
-                continue;
-            };
-            let columns = Vec::from_iter(readout.spec.columns_among(outputs));
-            (node.cell, node.spec.kind) = (
-                Arc::new(stateless::select(outputs, columns.clone())),
-                NodeKind::Select(columns),
-            );
-            (node.sources, is_taught) = (vec![Source::Input(first..first + outputs)], true);
+            let graph = forced.get_or_insert_with(|| Self {
+                teacher_width: outputs,
+                ..self.clone()
+            });
+            let delay = &mut graph.nodes[index];
+            delay.spec.kind = NodeKind::Select(readout.plan.columns.clone());
+            delay.cell = Arc::new(stateless::select(outputs, readout.plan.columns.clone()));
+            delay.sources = vec![Source::Input(teacher.clone())];
         }
-        is_taught.then_some(graph)
-    }
-
-    /// The same graph on another engine.
-    pub(crate) fn on(&self, engine: &Engine) -> Result<Self> {
-        let mut graph = Self::new(self.input_widths, self.precision, engine);
-        self.nodes
-            .iter()
-            .try_for_each(|node| graph.push(node.spec.clone(), node.arrays.clone()))?;
-        Ok(graph)
+        forced
     }
 
     /// The graph as one cell, from `[feedback, driver]` to the joined outputs of the named nodes.
     pub(crate) fn cell_for(&self, outputs: &[String]) -> Result<Arc<dyn Cell<f64>>> {
+        let input_width = self.input_widths.total() + self.teacher_width;
         Ok(Arc::new(Executor::new(
-            self.input_widths[0] + self.input_widths[1] + self.teacher_width,
+            input_width,
             &self.nodes,
             &self.sources(outputs)?,
         )?))
@@ -261,9 +261,12 @@ impl Graph {
 
     /// The graph as one cell whose output is the last node's.
     pub(crate) fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
-        self.cell_for(&Vec::from_iter(
-            self.nodes.last().map(|node| node.spec.name.clone()),
-        ))
+        let last = self.nodes.last().map(|node| node.spec.name.clone());
+        self.cell_for(last.as_slice())
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.nodes.iter().position(|node| node.spec.name == name)
     }
 
     fn sources(&self, names: &[String]) -> Result<Vec<Source>> {
@@ -271,22 +274,17 @@ impl Graph {
     }
 
     fn source(&self, name: &str) -> Result<Source> {
-        let [feedback, driver] = self.input_widths;
+        let widths = self.input_widths;
         match name {
-            FEEDBACK => Ok(Source::Input(0..feedback)),
-            DRIVER => Ok(Source::Input(feedback..feedback + driver)),
-            _ => self
-                .nodes
-                .iter()
-                .position(|node| node.spec.name == name)
-                .map(Source::Node)
-                .ok_or_else(|| {
-                    Error::invalid(
-                        "a node's input",
-                        format_args!("{name:?}"),
-                        "name feedback, driver or an earlier node",
-                    )
-                }),
+            FEEDBACK => Ok(Source::Input(0..widths.feedback)),
+            DRIVER => Ok(Source::Input(widths.feedback..widths.total())),
+            _ => self.position(name).map(Source::Node).ok_or_else(|| {
+                Error::invalid(
+                    "a node's input",
+                    format_args!("{name:?}"),
+                    "name feedback, driver or an earlier node",
+                )
+            }),
         }
     }
 }

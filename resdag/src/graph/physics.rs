@@ -3,39 +3,20 @@
 use std::sync::Arc;
 
 use exmex::Express;
-use resdag_core::{Allowed, Cell, Parameter, Step};
-use serde::{Deserialize, Serialize};
+use resdag_core::{Cell, Step};
 
-use crate::scaler::Scaling;
-use crate::{Code, Error, Result, RowFn, runge_kutta};
+use crate::base::{Code, Error, Result, RowFn, runge_kutta};
+use crate::data::Scaling;
+use crate::plan::{Law, Physics};
 
-pub(crate) const EQUATION_STEP: Parameter = Parameter::new(
-    "equation_step",
-    0.0,
-    Allowed::NonNegative,
-    "makes the equations rates of change, with this time between rows; with 0 they give the next row",
-);
 const MOST_VARIABLES: usize = 32;
-/// The parser is recursive.
+/// The parser is recursive, so a longer equation could overflow the stack.
 const LONGEST_EQUATION: usize = 1_000;
-
-/// From the scaled feedback and drivers to an estimate of the next scaled feedback.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Physics {
-    /// One for each feedback column, unless there is a `function`.
-    pub equations: Vec<String>,
-    #[serde(skip)]
-    pub function: Option<Code<RowFn>>,
-    pub time_step: f64,
-    /// The names and scalings of the inputs.
-    pub columns: Vec<(String, Scaling)>,
-    pub outputs: usize,
-}
 
 /// The parser would square the minus of `-x^2` too, so a leading minus is made a subtraction.
 fn with_binary_minus(equation: &str) -> Option<String> {
-    let (mut text, mut before) = (String::new(), '(');
+    let mut text = String::new();
+    let mut before = '(';
     for (at, sign) in equation.char_indices() {
         match (before, sign) {
             ('(', '-') => text.push('0'),
@@ -48,75 +29,91 @@ fn with_binary_minus(equation: &str) -> Option<String> {
     Some(text)
 }
 
-impl Physics {
-    fn parsed(&self) -> Result<Code<RowFn>> {
-        resdag_core::Error::check_size(
-            "equations, one for each column to forecast",
-            self.outputs,
-            self.equations.len(),
-        )?;
-        let parse = |equation: &String| {
-            let refusal =
-                |cure: String| Error::invalid("an equation", format_args!("{equation:?}"), cure);
-            if equation.len() > LONGEST_EQUATION || !equation.is_ascii() {
-                return Err(refusal(format!(
-                    "use at most {LONGEST_EQUATION} ASCII characters"
-                )));
-            }
-            let text = with_binary_minus(equation)
-                .ok_or_else(|| refusal("put brackets around a negated term".into()))?;
-            let expression =
-                exmex::parse::<f64>(&text).map_err(|error| refusal(error.msg().into()))?;
-            let position = |name: &String| {
-                let position = self.columns.iter().position(|column| column.0 == *name);
-                position
-                    .ok_or_else(|| refusal(format!("{name} is not a column that the model reads")))
-            };
-            let positions = expression
-                .var_names()
-                .iter()
-                .map(position)
-                .collect::<Result<Vec<usize>>>()?;
-            if positions.len() > MOST_VARIABLES {
-                return Err(refusal(format!(
-                    "use at most {MOST_VARIABLES} columns in it"
-                )));
-            }
-            Ok((expression, positions))
-        };
-        let parsed = self
-            .equations
-            .iter()
-            .map(parse)
-            .collect::<Result<Vec<_>>>()?;
-        Ok(Code(Arc::new(move |row: &[f64], output: &mut [f64]| {
-            for (slot, (expression, positions)) in output.iter_mut().zip(&parsed) {
-                let values: [f64; MOST_VARIABLES] =
-                    std::array::from_fn(|at| positions.get(at).map_or(0.0, |&at| row[at]));
-                *slot = expression
-                    .eval(&values[..positions.len()])
-                    .unwrap_or(f64::NAN);
-            }
-        })))
-    }
+/// An equation, and the position in the input row of each of its variables.
+struct Formula {
+    expression: exmex::FlatEx<f64>,
+    positions: Vec<usize>,
+}
 
-    pub(super) fn cell(&self) -> Result<impl Cell<f64> + use<>> {
-        if self.outputs > self.columns.len() {
-            return Err(Error::invalid(
-                "outputs",
-                self.outputs,
-                "a physical model gives only columns that it reads",
-            ));
+impl Formula {
+    fn parse(equation: &str, names: &[String]) -> Result<Self> {
+        let refusal =
+            |cure: String| Error::invalid("an equation", format_args!("{equation:?}"), cure);
+        if equation.len() > LONGEST_EQUATION || !equation.is_ascii() {
+            return Err(refusal(format!(
+                "use at most {LONGEST_EQUATION} ASCII characters"
+            )));
         }
-        let law = self.function.clone().map_or_else(|| self.parsed(), Ok)?;
-        let scaler = self.columns.iter().map(|column| column.1).collect();
-        Ok(PhysicsCell {
-            law,
-            scaler,
-            outputs: self.outputs,
-            time_step: self.time_step,
+        let text = with_binary_minus(equation)
+            .ok_or_else(|| refusal("put brackets around a negated term".into()))?;
+        let expression = exmex::parse::<f64>(&text).map_err(|error| refusal(error.msg().into()))?;
+        let position = |variable: &String| {
+            let position = names.iter().position(|name| name == variable);
+            position
+                .ok_or_else(|| refusal(format!("{variable} is not a column that the model reads")))
+        };
+        let positions = expression
+            .var_names()
+            .iter()
+            .map(position)
+            .collect::<Result<Vec<usize>>>()?;
+        if positions.len() > MOST_VARIABLES {
+            return Err(refusal(format!(
+                "use at most {MOST_VARIABLES} columns in it"
+            )));
+        }
+        Ok(Self {
+            expression,
+            positions,
         })
     }
+
+    fn value(&self, row: &[f64]) -> f64 {
+        let mut variables = [0.0; MOST_VARIABLES];
+        for (variable, &position) in variables.iter_mut().zip(&self.positions) {
+            *variable = row[position];
+        }
+        self.expression
+            .eval(&variables[..self.positions.len()])
+            .unwrap_or(f64::NAN)
+    }
+}
+
+fn parsed(equations: &[String], physics: &Physics) -> Result<Code<RowFn>> {
+    resdag_core::Error::check_size(
+        "equations, one for each column to forecast",
+        physics.outputs,
+        equations.len(),
+    )?;
+    let formulas = equations
+        .iter()
+        .map(|equation| Formula::parse(equation, &physics.names));
+    let formulas = formulas.collect::<Result<Vec<_>>>()?;
+    Ok(Code(Arc::new(move |row: &[f64], output: &mut [f64]| {
+        for (slot, formula) in output.iter_mut().zip(&formulas) {
+            *slot = formula.value(row);
+        }
+    })))
+}
+
+pub(super) fn cell(physics: &Physics) -> Result<impl Cell<f64> + use<>> {
+    if physics.outputs > physics.scaler.len() {
+        return Err(Error::invalid(
+            "outputs",
+            physics.outputs,
+            "a physical model gives only columns that it reads",
+        ));
+    }
+    let law = match &physics.law {
+        Law::Equations(equations) => parsed(equations, physics)?,
+        Law::Function(function) => function.clone(),
+    };
+    Ok(PhysicsCell {
+        law,
+        scaler: physics.scaler.clone(),
+        outputs: physics.outputs,
+        time_step: physics.time_step,
+    })
 }
 
 struct PhysicsCell {

@@ -2,19 +2,29 @@
 
 use resdag_core::{Cell, Step};
 
-use crate::{Code, RowFn};
+use crate::base::{Code, RowFn};
 
 /// A map between interleaved buffers.
 pub(super) struct Stateless<F> {
-    /// Of the input and the output.
-    pub widths: [usize; 2],
-    /// Takes the lanes, the input and the output.
-    pub apply: F,
+    input_width: usize,
+    output_width: usize,
+    /// The map, which takes the number of lanes, the input and the output.
+    apply: F,
+}
+
+impl<F> Stateless<F> {
+    pub(super) fn new(input_width: usize, output_width: usize, apply: F) -> Self {
+        Self {
+            input_width,
+            output_width,
+            apply,
+        }
+    }
 }
 
 impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Cell<f64> for Stateless<F> {
     fn input_width(&self) -> usize {
-        self.widths[0]
+        self.input_width
     }
 
     fn state_width(&self) -> usize {
@@ -22,7 +32,7 @@ impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Cell<f64> for Stateless<F> 
     }
 
     fn output_width(&self) -> usize {
-        self.widths[1]
+        self.output_width
     }
 
     fn scratch_width(&self) -> usize {
@@ -38,7 +48,7 @@ impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Cell<f64> for Stateless<F> 
     }
 
     fn cost(&self, lanes: usize) -> usize {
-        8 * lanes * self.widths[0].max(self.widths[1])
+        8 * lanes * self.input_width.max(self.output_width)
     }
 }
 
@@ -51,32 +61,30 @@ pub(super) fn add(width: usize) -> impl Cell<f64> {
             .zip(first.iter().zip(second))
             .for_each(|(sum, (a, b))| *sum = a + b);
     };
-    Stateless {
-        widths: [2 * width, width],
-        apply,
-    }
+    Stateless::new(2 * width, width, apply)
 }
 
 /// The given entries, which must be below `width`.
 pub(super) fn select(width: usize, entries: Vec<usize>) -> impl Cell<f64> {
-    let widths = [width, entries.len()];
+    let output_width = entries.len();
     let apply = move |lanes: usize, input: &[f64], output: &mut [f64]| {
         for (slots, entry) in output.chunks_exact_mut(lanes).zip(&entries) {
             resdag_core::cell::copy_values(slots, &input[entry * lanes..][..lanes]);
         }
     };
-    Stateless { widths, apply }
+    Stateless::new(width, output_width, apply)
 }
 
 /// The user's function, which sees one lane at a time.
 pub(crate) struct Function {
-    pub widths: [usize; 2],
+    pub input_width: usize,
+    pub output_width: usize,
     pub function: Code<RowFn>,
 }
 
 impl Cell<f64> for Function {
     fn input_width(&self) -> usize {
-        self.widths[0]
+        self.input_width
     }
 
     fn state_width(&self) -> usize {
@@ -84,7 +92,7 @@ impl Cell<f64> for Function {
     }
 
     fn output_width(&self) -> usize {
-        self.widths[1]
+        self.output_width
     }
 
     fn step(&self, step: Step<'_, f64>) {

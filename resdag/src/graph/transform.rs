@@ -1,154 +1,133 @@
-//! Fixed maps of a vector's entries, which give a readout nonlinear features.
+//! The cells of the [`Transform`]s.
 
 use std::sync::Arc;
 
-use resdag_core::{Allowed, Cell, Parameter, Parameters};
+use resdag_core::{Cell, Parameters};
 
 use super::stateless::Stateless;
-use crate::Result;
+use crate::base::Result;
+use crate::plan::{EXPONENT, KEEP_SIGN, PADDING, SHARE, Transform};
 
-const EXPONENT: Parameter = Parameter::new("exponent", 3.0, Allowed::Finite, "the power");
-const KEEP_SIGN: Parameter = Parameter::new(
-    "keep_sign",
-    0.0,
-    Allowed::Flag,
-    "takes the power of the size, and keeps the sign",
-);
-const PADDING: Parameter = Parameter::new("padding", 1.0, Allowed::Finite, "the constant");
-const SHARE: Parameter = Parameter::new(
-    "share",
-    0.5,
-    Allowed::Share,
-    "the share of the entries that is squared",
-);
-
-resdag_core::choice! {
-    /// A map of a vector `x`, whose entries count from 0.
-    #[non_exhaustive]
-    pub enum Transform {
-        /// The inputs side by side.
-        #[default]
-        Concatenate,
-        /// `[x, padding]`.
-        Pad,
-        /// Each entry to the power `exponent`.
-        Power,
-        /// Even entries squared (Pathak et al. 2018).
-        Nlat1,
-        /// Each even entry from 2 on replaced by the product of the two before it (Chattopadhyay et al. 2020).
-        Nlat2,
-        /// Each inner even entry replaced by the product of its neighbours (the same).
-        Nlat3,
-        /// `[x, x²]` (Herteux and Räth 2020).
-        ExtendedSquare,
-        /// The first `share` of the entries squared (Barbosa et al. 2021).
-        PartialSquare,
-    }
+/// Evenly spaced entries of the output, each the product of two entries of the input. The rest are a copy of it.
+#[derive(Clone, Copy)]
+struct Products {
+    /// The first entry that is a product.
+    first: usize,
+    count: usize,
+    spacing: usize,
+    /// The two entries of the input whose product comes first. Later factors have the products' spacing.
+    left: usize,
+    right: usize,
 }
 
-/// A copy of the input in which `count` entries, `step` apart from entry `first` on, are products of the input's
-/// entries that lie as far from `factors`.
-fn products(
-    widths: [usize; 2],
-    [first, count, step]: [usize; 3],
-    factors: [usize; 2],
-) -> Arc<dyn Cell<f64>> {
-    let apply = move |lanes: usize, input: &[f64], output: &mut [f64]| {
+impl Products {
+    /// Products that are the squares of the input's entries from 0 on.
+    fn squares(first: usize, count: usize, spacing: usize) -> Self {
+        Self {
+            first,
+            count,
+            spacing,
+            left: 0,
+            right: 0,
+        }
+    }
+
+    /// Products in the even entries from 2 on.
+    fn of_neighbours(count: usize, left: usize, right: usize) -> Self {
+        Self {
+            first: 2,
+            count,
+            spacing: 2,
+            left,
+            right,
+        }
+    }
+
+    fn apply(self, lanes: usize, input: &[f64], output: &mut [f64]) {
+        let Self {
+            first,
+            count,
+            spacing,
+            left,
+            right,
+        } = self;
         output[..input.len()].copy_from_slice(input);
         // Neighbouring entries are one run of values, whatever the lanes.
-        let (runs, length) = if step == 1 {
-            (count.min(1), count * lanes)
-        } else {
-            (count, lanes)
-        };
-        for at in (0..runs).map(|run| run * step) {
+        let runs = if spacing == 1 { count.min(1) } else { count };
+        let length = if spacing == 1 { count * lanes } else { lanes };
+        for offset in (0..runs).map(|run| run * spacing) {
             if length == 1 {
-                output[first + at] = input[factors[0] + at] * input[factors[1] + at];
-            } else {
-                let [a, b] = factors.map(|factor| &input[(factor + at) * lanes..][..length]);
-                output[(first + at) * lanes..]
-                    .iter_mut()
-                    .zip(a.iter().zip(b))
-                    .for_each(|(slot, (a, b))| *slot = a * b);
+                output[first + offset] = input[left + offset] * input[right + offset];
+                continue;
+            }
+            let lefts = &input[(left + offset) * lanes..][..length];
+            let rights = &input[(right + offset) * lanes..][..length];
+            for (slot, (a, b)) in output[(first + offset) * lanes..]
+                .iter_mut()
+                .zip(lefts.iter().zip(rights))
+            {
+                *slot = a * b;
             }
         }
-    };
-    Arc::new(Stateless { widths, apply })
+    }
 }
 
-fn power(width: usize, exponent: f64, keeps_sign: bool) -> Arc<dyn Cell<f64>> {
-    let apply = move |_, input: &[f64], output: &mut [f64]| {
-        if (1.0..=8.0).contains(&exponent) && exponent.fract() == 0.0 {
-            output.copy_from_slice(input);
-            (1..exponent as usize).for_each(|_| {
-                output
-                    .iter_mut()
-                    .zip(input)
-                    .for_each(|(power, x)| *power *= x)
-            });
-        } else {
-            let base = |x: &f64| if keeps_sign { x.abs() } else { *x };
+fn raise(exponent: f64, keeps_sign: bool, input: &[f64], output: &mut [f64]) {
+    if (1.0..=8.0).contains(&exponent) && exponent.fract() == 0.0 {
+        output.copy_from_slice(input);
+        for _ in 1..exponent as usize {
             output
                 .iter_mut()
                 .zip(input)
-                .for_each(|(power, x)| *power = base(x).powf(exponent));
+                .for_each(|(power, x)| *power *= x);
         }
-        if keeps_sign {
-            output
-                .iter_mut()
-                .zip(input)
-                .for_each(|(power, x)| *power = power.copysign(*x));
+    } else {
+        for (power, &x) in output.iter_mut().zip(input) {
+            *power = if keeps_sign { x.abs() } else { x }.powf(exponent);
         }
-    };
-    Arc::new(Stateless {
-        widths: [width; 2],
-        apply,
-    })
+    }
+    if keeps_sign {
+        output
+            .iter_mut()
+            .zip(input)
+            .for_each(|(power, x)| *power = power.copysign(*x));
+    }
 }
 
-impl Transform {
-    /// Its options.
-    #[doc(hidden)]
-    pub fn parameters(self) -> &'static [Parameter] {
-        match self {
-            Self::Pad => &[PADDING],
-            Self::Power => &[EXPONENT, KEEP_SIGN],
-            Self::PartialSquare => &[SHARE],
-            _ => &[],
+/// The cell of a transform whose input has this width.
+pub(super) fn cell(
+    transform: Transform,
+    width: usize,
+    parameters: &Parameters,
+) -> Result<Arc<dyn Cell<f64>>> {
+    let output_width = transform.output_width(width);
+    let products = match transform {
+        Transform::Pad => {
+            let padding = parameters.get(&PADDING)?;
+            let apply = move |_, input: &[f64], output: &mut [f64]| {
+                output[..input.len()].copy_from_slice(input);
+                output[input.len()..].fill(padding);
+            };
+            return Ok(Arc::new(Stateless::new(width, output_width, apply)));
         }
-    }
-
-    pub(super) fn cell(self, width: usize, parameters: &Parameters) -> Result<Arc<dyn Cell<f64>>> {
-        let same = [width; 2];
-        Ok(match self {
-            Self::Concatenate => products(same, [0, 0, 1], [0, 0]),
-            Self::Pad => {
-                let padding = parameters.get(&PADDING)?;
-                let apply = move |_, input: &[f64], output: &mut [f64]| {
-                    output[..input.len()].copy_from_slice(input);
-                    output[input.len()..].fill(padding);
-                };
-                Arc::new(Stateless {
-                    widths: [width, width.saturating_add(1)],
-                    apply,
-                })
-            }
-            Self::Power => power(
-                width,
-                parameters.get(&EXPONENT)?,
-                parameters.get(&KEEP_SIGN)? > 0.0,
-            ),
-            Self::Nlat1 => products(same, [0, width.div_ceil(2), 2], [0, 0]),
-            Self::Nlat2 => products(same, [2, width.saturating_sub(1) / 2, 2], [1, 0]),
-            Self::Nlat3 => products(same, [2, width.saturating_sub(2) / 2, 2], [1, 3]),
-            Self::ExtendedSquare => {
-                products([width, width.saturating_mul(2)], [width, width, 1], [0, 0])
-            }
-            Self::PartialSquare => products(
-                same,
-                [0, (parameters.get(&SHARE)? * width as f64) as usize, 1],
-                [0, 0],
-            ),
-        })
-    }
+        Transform::Power => {
+            let exponent = parameters.get(&EXPONENT)?;
+            let keeps_sign = parameters.get(&KEEP_SIGN)? > 0.0;
+            let apply = move |_, input: &[f64], output: &mut [f64]| {
+                raise(exponent, keeps_sign, input, output)
+            };
+            return Ok(Arc::new(Stateless::new(width, output_width, apply)));
+        }
+        Transform::Concatenate => Products::squares(0, 0, 1),
+        Transform::Nlat1 => Products::squares(0, width.div_ceil(2), 2),
+        Transform::Nlat2 => Products::of_neighbours(width.saturating_sub(1) / 2, 1, 0),
+        Transform::Nlat3 => Products::of_neighbours(width.saturating_sub(2) / 2, 1, 3),
+        Transform::ExtendedSquare => Products::squares(width, width, 1),
+        Transform::PartialSquare => {
+            Products::squares(0, (parameters.get(&SHARE)? * width as f64) as usize, 1)
+        }
+    };
+    let apply =
+        move |lanes, input: &[f64], output: &mut [f64]| products.apply(lanes, input, output);
+    Ok(Arc::new(Stateless::new(width, output_width, apply)))
 }

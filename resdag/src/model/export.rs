@@ -1,9 +1,11 @@
-use resdag_core::Array;
+//! A model's weights as plain arrays.
+
+use resdag_core::{Array, Engine};
 
 use super::Model;
-use crate::Result;
+use crate::base::Result;
+use crate::data::Scaling;
 use crate::graph::{ACCUMULATOR, COVARIANCE};
-use crate::scaler::Scaling;
 
 /// A named array of one or two dimensions.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,12 +19,26 @@ pub struct DenseArray {
 }
 
 impl DenseArray {
-    fn vector(name: &str, values: Vec<f64>) -> Self {
+    fn vector(name: String, values: Vec<f64>) -> Self {
         Self {
-            name: name.into(),
+            name,
             shape: vec![values.len()],
             values,
         }
+    }
+
+    fn of(name: String, array: &Array, engine: &Engine) -> Result<Self> {
+        let matrix = match array {
+            Array::Vector(values) => return Ok(Self::vector(name, values.clone())),
+            Array::Matrix(matrix) => matrix,
+        };
+        let bytes = 16.0 * matrix.rows() as f64 * matrix.columns() as f64;
+        engine.check_memory(format_args!("{name} as a dense array"), bytes)?;
+        Ok(Self {
+            name,
+            shape: vec![matrix.rows(), matrix.columns()],
+            values: matrix.to_matrix::<f64>().transpose().data.into(),
+        })
     }
 }
 
@@ -36,49 +52,31 @@ impl Model {
     /// | `input_offset`, `input_scale` | feedback + drivers; the cell takes `(x − offset) / scale` |
     /// | `output_offset`, `output_scale` | outputs; the result is `y · scale + offset` |
     ///
-    /// With several reservoirs or readouts, each of the first two rows' names starts with its node's, such as `member1.reservoir.`.
+    /// With several reservoirs or readouts, the name of each weight array starts with that of its node, such as
+    /// `member1.reservoir.`.
     ///
     /// # Errors
     /// If a sparse matrix would not fit in memory as a dense one.
     pub fn export(&self) -> Result<Vec<DenseArray>> {
-        let (graph, encoding) = (&self.reservoir.graph, &self.reservoir.encoding);
+        let graph = self.graph();
+        let has_several = graph.reservoirs().len() > 1
+            || graph.readouts().count() > 1
+            || !self.report.members.is_empty();
         let mut arrays = Vec::new();
-        let reservoirs = graph
-            .nodes()
-            .iter()
-            .filter(|node| node.spec.kind.is_reservoir())
-            .count();
-        let has_several =
-            reservoirs.max(graph.readouts().len()) > 1 || !self.report.members.is_empty();
-        for (node, (name, array)) in graph
-            .nodes()
-            .iter()
-            .flat_map(|node| node.arrays.0.iter().map(move |array| (node, array)))
-        {
-            if [ACCUMULATOR, COVARIANCE].contains(&name.as_str()) {
-                continue;
-            }
-            let name = &if has_several {
-                format!("{}.{name}", node.spec.name)
-            } else {
-                name.clone()
-            };
-            arrays.push(match array {
-                Array::Vector(values) => DenseArray::vector(name, values.clone()),
-                Array::Matrix(matrix) => {
-                    let bytes = 16.0 * matrix.rows() as f64 * matrix.columns() as f64;
-                    graph
-                        .engine()
-                        .check_memory(format_args!("{name} as a dense array"), bytes)?;
-                    let values = matrix.to_matrix::<f64>().transpose().data.into();
-                    DenseArray {
-                        name: name.clone(),
-                        shape: vec![matrix.rows(), matrix.columns()],
-                        values,
-                    }
+        for node in graph.nodes() {
+            for (name, array) in &node.arrays.0 {
+                if [ACCUMULATOR, COVARIANCE].contains(&name.as_str()) {
+                    continue;
                 }
-            });
+                let name = if has_several {
+                    format!("{}.{name}", node.spec.name)
+                } else {
+                    name.clone()
+                };
+                arrays.push(DenseArray::of(name, array, self.engine())?);
+            }
         }
+        let encoding = self.encoding();
         for (side, scaler) in [
             ("input", encoding.input_scaler()),
             ("output", encoding.output_scaler()),
@@ -87,8 +85,8 @@ impl Model {
                 .iter()
                 .map(|&Scaling { offset, scale }| (offset, scale))
                 .unzip();
-            arrays.push(DenseArray::vector(&format!("{side}_offset"), offsets));
-            arrays.push(DenseArray::vector(&format!("{side}_scale"), scales));
+            arrays.push(DenseArray::vector(format!("{side}_offset"), offsets));
+            arrays.push(DenseArray::vector(format!("{side}_scale"), scales));
         }
         Ok(arrays)
     }

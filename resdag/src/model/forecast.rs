@@ -1,13 +1,14 @@
 //! Forecasts from one history, from many, and from many origins in one.
 
 use std::borrow::Cow;
+use std::ops::ControlFlow;
 
 use resdag_core::sweep::Place;
 
-use super::{Model, closed_loop, starts_at};
-use crate::encoding::{Rows, label};
-use crate::field::Forecaster;
-use crate::{Error, Result, Series};
+use super::Model;
+use crate::base::{Error, Result, Series, label_among};
+use crate::data::Rows;
+use crate::run::{FieldForecaster, forecast_batch, starts_at};
 
 /// The forecasts that advance together.
 const BATCH: usize = 16;
@@ -25,9 +26,8 @@ impl Model {
         let history = &*self.prepared(history, history.len())?;
         self.check_needs_no_future(horizon)?;
         self.run_forecast(
-            self.reservoir
-                .encoding
-                .rows(std::slice::from_ref(history), false)?,
+            self.encoding()
+                .history_rows(std::slice::from_ref(history))?,
             history.len(),
             horizon,
         )
@@ -38,7 +38,7 @@ impl Model {
     /// # Errors
     /// As [`forecast`](Self::forecast), for the first history that has one.
     pub fn forecast_many(&self, histories: &[Series], horizon: usize) -> Result<Vec<Series>> {
-        if histories.len() < 2 || self.reservoir.graph.field().is_some() {
+        if histories.len() < 2 || self.graph().field().is_some() {
             return histories
                 .iter()
                 .map(|history| self.forecast(history, horizon))
@@ -47,7 +47,7 @@ impl Model {
         let prepared = self.engine().map(
             histories.iter().enumerate().collect(),
             |(index, history), _| {
-                let history = history.clone().with_label(label(histories, index));
+                let history = history.clone().with_label(label_among(histories, index));
                 Ok(match self.prepared(&history, history.len())? {
                     Cow::Owned(changed) => changed,
                     Cow::Borrowed(_) => history,
@@ -63,7 +63,9 @@ impl Model {
         let forecasts = self.run_batches(&prepared, &Vec::from_iter(ends), horizon)?;
         let whole = |(index, forecast): (usize, Series)| match forecast.first_row_not_finite() {
             Some(row) => Err(diverged(
-                forecast.slice(..row).with_label(label(histories, index)),
+                forecast
+                    .slice(..row)
+                    .with_label(label_among(histories, index)),
             )),
             None => Ok(forecast),
         };
@@ -83,15 +85,11 @@ impl Model {
     ) -> Result<Series> {
         let history = &*self.prepared(history, history.len())?;
         if self.columns().drivers.is_empty() {
-            return Err(Error::Inapplicable {
-                option: "future",
-                reason: "to a model without drivers".into(),
-            });
+            return Err(Error::inapplicable("future", "to a model without drivers"));
         }
         let rows = self
-            .reservoir
-            .encoding
-            .rows(std::slice::from_ref(history), false)?;
+            .encoding()
+            .history_rows(std::slice::from_ref(history))?;
         let rows = rows.with_future(
             future,
             self.future_rows(horizon),
@@ -122,7 +120,8 @@ impl Model {
         let Some(&first) = origins.first() else {
             return Ok(Vec::new());
         };
-        let (series, padding) = (&*self.prepared(series, first)?, self.padding(first));
+        let series = &*self.prepared(series, first)?;
+        let padding = self.padding(first);
         let places: Vec<Place> = origins
             .iter()
             .map(|origin| Place {
@@ -133,48 +132,44 @@ impl Model {
         self.run_batches(std::slice::from_ref(series), &places, horizon)
     }
 
+    /// The forecast from each of these last true rows.
     fn run_batches(
         &self,
         series: &[Series],
-        places: &[Place],
+        origins: &[Place],
         horizon: usize,
     ) -> Result<Vec<Series>> {
-        let (encoding, engine) = (&self.reservoir.encoding, self.engine());
-        let values =
+        let engine = self.engine();
+        let values_each =
             horizon as f64 * self.cell.output_width() as f64 + 3.0 * self.cell.state_width() as f64;
-        let bytes = 8.0 * places.len() as f64 * values;
+        let bytes = 8.0 * origins.len() as f64 * values_each;
         engine.check_memory(
-            format_args!("{} forecasts of {horizon} rows", places.len()),
+            format_args!("{} forecasts of {horizon} rows", origins.len()),
             bytes,
         )?;
 
-        let rows = encoding.rows(series, false)?;
-        let starts = starts_at(&self.cell, &rows, places, engine)?;
+        let rows = self.encoding().history_rows(series)?;
+        let starts = starts_at(&self.cell, &rows, origins, engine)?;
         let batches = engine.map(starts.chunks(BATCH).collect(), |starts, engine| {
             let mut forecasts = vec![Vec::new(); starts.len()];
-            closed_loop(
-                &self.free_running,
-                &rows,
-                starts,
-                horizon,
-                engine,
-                |_, outputs| {
-                    outputs
-                        .iter()
-                        .zip((0..starts.len()).cycle())
-                        .for_each(|(&value, lane)| forecasts[lane].push(value));
-                    true
-                },
-            )?;
+            let take = |_, outputs: &[f64]| {
+                for lanes in outputs.chunks_exact(starts.len()) {
+                    for (forecast, &value) in forecasts.iter_mut().zip(lanes) {
+                        forecast.push(value);
+                    }
+                }
+                ControlFlow::Continue(())
+            };
+            forecast_batch(&self.free_running, &rows, starts, horizon, engine, take)?;
             Ok(forecasts)
         });
         let forecasts = batches.into_iter().collect::<Result<Vec<_>>>()?;
-        encoding.decode_each(forecasts.into_iter().flatten())
+        self.encoding().decode_each(forecasts.into_iter().flatten())
     }
 
     /// The rows of future drivers that a forecast needs.
     pub fn future_rows(&self, horizon: usize) -> usize {
-        let encoding = &self.reservoir.encoding;
+        let encoding = self.encoding();
         if encoding.columns.drivers.is_empty() {
             0
         } else {
@@ -198,38 +193,13 @@ impl Model {
         Ok(())
     }
 
-    pub(super) fn check_can_forecast(&self, history: &Series, rows: usize) -> Result<()> {
-        if self.reservoir.encoding.is_open_loop() {
-            let reason =
-                "to a model fitted to targets, whose outputs are not its inputs; use predict"
-                    .into();
-            return Err(Error::Inapplicable {
-                option: "forecast",
-                reason,
-            });
-        }
-        let needed = self.cell.memory().unwrap_or(0).saturating_add(1);
-        if rows.saturating_add(self.padding(rows)) < needed {
-            let (series, purpose) = (
-                history.label_or("the history"),
-                "a forecast with this model".into(),
-            );
-            return Err(Error::TooShort {
-                series,
-                rows,
-                needed,
-                purpose,
-            });
-        }
-        Ok(())
-    }
-
     fn run_forecast(&self, rows: Rows<'_>, history_rows: usize, horizon: usize) -> Result<Series> {
-        let (encoding, engine) = (&self.reservoir.encoding, self.reservoir.graph.engine());
-        let scaler = encoding.output_scaler();
+        let engine = self.engine();
+        let scaler = self.encoding().output_scaler();
+        let width = scaler.len();
         engine.check_memory(
             format_args!("a horizon of {horizon}"),
-            8.0 * horizon as f64 * scaler.len() as f64,
+            8.0 * horizon as f64 * width as f64,
         )?;
 
         let is_finite = |row: &[f64]| {
@@ -237,40 +207,33 @@ impl Model {
                 .zip(scaler)
                 .all(|(&value, scaling)| scaling.undo(value).is_finite())
         };
+        let origin = Place {
+            series: 0,
+            row: history_rows - 1,
+        };
         let mut values = Vec::new();
-        if let Some((field, arrays)) = self.reservoir.graph.field() {
-            values = Forecaster::new(field, arrays, self.reservoir.graph.precision(), engine)?
-                .run(&rows, 0, 0..history_rows, horizon)?;
-            values.truncate(
-                scaler.len()
-                    * values
-                        .chunks_exact(scaler.len())
-                        .take_while(|row| is_finite(row))
-                        .count(),
-            );
+        if let Some((field, arrays)) = self.graph().field() {
+            let forecaster = FieldForecaster::new(field, arrays, self.graph().precision(), engine)?;
+            values = forecaster.run(&rows, 0, origin, horizon)?;
+            let finite_rows = values
+                .chunks_exact(width)
+                .take_while(|row| is_finite(row))
+                .count();
+            values.truncate(finite_rows * width);
         } else {
-            let origin = [Place {
-                series: 0,
-                row: history_rows - 1,
-            }];
-            let starts = starts_at(&self.cell, &rows, &origin, engine)?;
-            values.reserve_exact(horizon * scaler.len());
-            closed_loop(
-                &self.free_running,
-                &rows,
-                &starts,
-                horizon,
-                engine,
-                |_, output| {
-                    let goes_on = is_finite(output);
-                    if goes_on {
-                        output.iter().for_each(|&value| values.push(value));
-                    }
-                    goes_on
-                },
-            )?;
+            let starts = starts_at(&self.cell, &rows, &[origin], engine)?;
+            values.reserve_exact(horizon * width);
+            let take = |_, output: &[f64]| {
+                if !is_finite(output) {
+                    return ControlFlow::Break(());
+                }
+                // A small model's few values are pushed more quickly than they are copied as a slice.
+                output.iter().for_each(|&value| values.push(value));
+                ControlFlow::Continue(())
+            };
+            forecast_batch(&self.free_running, &rows, &starts, horizon, engine, take)?;
         }
-        match encoding.decode(values)? {
+        match self.encoding().decode(values)? {
             forecast if forecast.len() == horizon => Ok(forecast),
             rows => Err(diverged(rows)),
         }

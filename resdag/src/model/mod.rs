@@ -1,33 +1,32 @@
-//! A fitted model.
+//! A fitted model, and all that it can do without being fitted again.
 
-mod closed_loop;
 mod export;
-mod file;
 mod forecast;
 mod history;
-mod live;
-mod sequences;
-mod starts;
+mod predict;
+mod report;
+mod reservoir;
 mod stepper;
 mod streamer;
-mod tensors;
+mod update;
 
 use std::sync::Arc;
 
-use resdag_core::Cell;
+use resdag_core::cell::InputWidths;
+use resdag_core::{Cell, Engine, Warning};
 
-pub(crate) use closed_loop::closed_loop;
 pub use export::DenseArray;
-pub use file::FORMAT_VERSION;
-pub(crate) use starts::{Start, starts_at};
+pub use report::{FitReport, Selection};
+pub use reservoir::Reservoir;
 pub use stepper::Stepper;
 pub use streamer::Streamer;
 
-use crate::graph::Graph;
-use crate::{
-    Column, Columns, Config, Diagram, Engine, Error, FitReport, Reservoir, Result, Selection,
-    Series, Warning,
-};
+use crate::base::{Error, Result};
+use crate::data::{Columns, Encoding, TrainingData};
+use crate::graph::{Diagram, Graph};
+use crate::options::{Config, Resolved};
+use crate::plan::Learn;
+use crate::train::{self, Threads};
 
 /// A fitted model. It is immutable and keeps no state between calls, so threads can share it.
 ///
@@ -35,9 +34,13 @@ use crate::{
 #[derive(Clone)]
 pub struct Model {
     reservoir: Reservoir,
-    /// The whole graph, from scaled inputs to scaled outputs.
+    /// The whole graph as one cell, from scaled inputs to scaled outputs.
     pub(crate) cell: Arc<dyn Cell<f64>>,
+    /// The cell that forecasts. It differs from `cell` only for an ensemble of independent members.
     free_running: Arc<dyn Cell<f64>>,
+    /// The rows after which the model's predictions are good enough to fill gaps with.
+    pub(crate) washout: usize,
+    /// How the model was described and fitted. Neither affects its output.
     config: Config,
     report: FitReport,
 }
@@ -51,51 +54,74 @@ impl std::fmt::Debug for Model {
     }
 }
 
-impl Model {
-    /// The engine that it runs on.
-    pub fn engine(&self) -> &Engine {
-        self.reservoir.graph.engine()
-    }
-
-    /// `reservoir` holds the whole graph, readout included.
-    pub(crate) fn new(reservoir: Reservoir, config: Config, report: FitReport) -> Result<Self> {
-        let cell = reservoir.graph.cell()?;
-        resdag_core::Error::check_size(
-            "outputs",
-            reservoir.encoding.output_scaler().len(),
-            cell.output_width(),
-        )?;
-        for node in reservoir
-            .graph
-            .readouts()
-            .into_iter()
-            .map(|index| &reservoir.graph.nodes()[index].spec)
-        {
-            let (outputs, width) = (
-                cell.output_width(),
-                reservoir.graph.widths(std::slice::from_ref(&node.name))?[0],
-            );
-            resdag_core::Error::check_size(
-                "columns of a readout",
-                width,
-                node.columns_among(outputs)
-                    .filter(|&column| column < outputs)
-                    .count(),
-            )?;
-        }
-        if reservoir.graph.field().is_some()
-            && reservoir.encoding.widths() != [cell.output_width(), 0]
+/// Checks that a graph, which may come from a file, suits its encoding.
+fn check_consistent(graph: &Graph, encoding: &Encoding, outputs: usize) -> Result<()> {
+    resdag_core::Error::check_size("outputs", encoding.output_scaler().len(), outputs)?;
+    for readout in graph.readouts() {
+        if let Some(column) = readout
+            .plan
+            .columns
+            .iter()
+            .find(|&&column| column >= outputs)
         {
             return Err(Error::invalid(
-                "a field",
-                "driven",
-                "it must forecast all its columns",
+                "a readout's column",
+                column,
+                format!("the model has {outputs} outputs"),
             ));
         }
+        if readout.plan.learn == Learn::Increment && encoding.is_open_loop() {
+            return Err(Error::inapplicable("learn", "to a model with targets"));
+        }
+    }
+    if graph.field().is_some()
+        && encoding.widths()
+            != (InputWidths {
+                feedback: outputs,
+                driver: 0,
+            })
+    {
+        return Err(Error::invalid(
+            "a field",
+            "driven",
+            "it must forecast all its columns",
+        ));
+    }
+    Ok(())
+}
+
+impl Model {
+    /// Fits a plan to the data.
+    pub(crate) fn fit(
+        resolved: Resolved,
+        data: TrainingData<'_>,
+        engine: &Engine,
+        threads: Threads,
+    ) -> Result<Self> {
+        let (encoding, fitted) = train::fit(&resolved.plan, data, engine, threads)?;
+        let report = FitReport::new(fitted.facts, fitted.members);
+        let reservoir = Reservoir {
+            encoding,
+            graph: fitted.graph,
+            warnings: fitted.warnings,
+        };
+        Self::new(reservoir, report.washout, resolved.config, report)
+    }
+
+    /// The model of a reservoir whose graph has its readouts fitted.
+    pub(crate) fn new(
+        reservoir: Reservoir,
+        washout: usize,
+        config: Config,
+        report: FitReport,
+    ) -> Result<Self> {
+        let cell = reservoir.graph.cell()?;
+        check_consistent(&reservoir.graph, &reservoir.encoding, cell.output_width())?;
         Ok(Self {
             free_running: reservoir.graph.free_running_cell()?,
             reservoir,
             cell,
+            washout,
             config,
             report,
         })
@@ -106,67 +132,32 @@ impl Model {
         self
     }
 
-    /// The same model after more learning.
-    pub(crate) fn with_graph(&self, graph: Graph, report: FitReport) -> Result<Self> {
-        Self::new(
-            Reservoir {
-                graph,
-                ..self.reservoir.clone()
-            },
-            self.config.clone(),
-            report,
-        )
+    /// The same model with another graph of the same shape.
+    fn with_graph(&self, graph: Graph, report: FitReport) -> Result<Self> {
+        let reservoir = Reservoir {
+            graph,
+            encoding: self.encoding().clone(),
+            warnings: self.warnings().to_vec(),
+        };
+        Self::new(reservoir, self.washout, self.config.clone(), report)
     }
 
-    /// The options and the report behind the readout of this number, from 0.
-    pub(crate) fn member(&self, readout: usize) -> (&Config, &FitReport) {
-        let (graph, members) = (
-            &self.reservoir.graph,
-            self.config.members.as_deref().unwrap_or_default(),
-        );
-        let name = graph
-            .readouts()
-            .get(readout)
-            .map_or("", |&node| &graph.nodes()[node].spec.name);
-        let index =
-            (0..members.len()).find(|index| name.starts_with(&format!("member{}.", index + 1)));
-        index
-            .and_then(|index| Some((&members[index], self.report.members.get(index)?)))
-            .unwrap_or((&self.config, &self.report))
+    pub(crate) fn graph(&self) -> &Graph {
+        &self.reservoir.graph
     }
 
-    /// Its graph, as text for a drawing program.
+    pub(crate) fn encoding(&self) -> &Encoding {
+        &self.reservoir.encoding
+    }
+
+    /// The engine that it runs on.
+    pub fn engine(&self) -> &Engine {
+        self.graph().engine()
+    }
+
+    /// The model's graph, as text for a drawing program.
     pub fn diagram(&self, diagram: Diagram) -> String {
-        let listed = |names: Vec<String>| {
-            if names.len() > 6 {
-                format!("{} columns", names.len())
-            } else {
-                names.join(", ")
-            }
-        };
-        let inputs = [self.columns().feedback(), self.columns().drivers()].map(listed);
-        self.reservoir
-            .graph
-            .diagram(diagram, inputs, !self.reservoir.encoding.is_open_loop())
-    }
-
-    /// The same options fitted to other data, whose columns are this model's inputs in order.
-    pub(crate) fn refitted(&self, inputs: &Series) -> Result<Self> {
-        if self.report.supplied_weights {
-            return Err(Error::Inapplicable {
-                option: "interval",
-                reason: "to a model on supplied weights".into(),
-            });
-        }
-        let drivers = (self.columns().feedback.len() + 1..=inputs.width())
-            .map(Column::Number)
-            .collect();
-        let config = Config {
-            columns: None,
-            drivers: Some(drivers),
-            ..self.config.clone()
-        };
-        config.fit_on(std::slice::from_ref(inputs), self.reservoir.graph.engine())
+        self.graph().diagram(diagram, self.columns())
     }
 
     /// The options that it was fitted with, defaults filled in.
@@ -189,7 +180,7 @@ impl Model {
         self.reservoir.warnings()
     }
 
-    /// Its reservoir, for states and the ESP index.
+    /// The model's reservoir, for states and the ESP index.
     pub fn reservoir(&self) -> &Reservoir {
         &self.reservoir
     }
@@ -199,51 +190,6 @@ impl Model {
     /// # Errors
     /// If that engine's copy of the weights would not fit in memory.
     pub fn on(&self, engine: &Engine) -> Result<Self> {
-        let reservoir = Reservoir {
-            graph: self.reservoir.graph.on(engine)?,
-            ..self.reservoir.clone()
-        };
-        Self::new(reservoir, self.config.clone(), self.report.clone())
-    }
-
-    /// Open loop: one output row for each input row. It is the prediction of the next row, or an open-loop model's
-    /// estimate of this row's targets. The first rows, up to the washout, are less accurate.
-    ///
-    /// With a driver lead of 1 the last row is NaN, because it needs drivers from beyond the series.
-    ///
-    /// # Errors
-    /// If the series lacks a column or holds an infinity, or the output overflows.
-    pub fn predict(&self, series: &Series) -> Result<Series> {
-        Ok(self
-            .predict_many(std::slice::from_ref(series))?
-            .swap_remove(0))
-    }
-
-    /// [`predict`](Self::predict) for separate series, run as one batch.
-    ///
-    /// # Errors
-    /// As [`predict`](Self::predict).
-    pub fn predict_many(&self, series: &[Series]) -> Result<Vec<Series>> {
-        let mut rows = self.reservoir.steppable_rows(series)?;
-        let filled: Vec<Series>;
-        if rows.has_gaps() {
-            filled = series
-                .iter()
-                .map(|series| Ok(self.filled(series)?.into_owned()))
-                .collect::<Result<_>>()?;
-            rows = self.reservoir.steppable_rows(&filled)?;
-        }
-        let outputs = self.reservoir.run(self.cell.clone(), &rows)?;
-        self.reservoir
-            .encoding
-            .decode_each(outputs.into_iter().zip(series).map(|(mut values, series)| {
-                values.resize(series.len() * self.cell.output_width(), f64::NAN);
-                values
-            }))
-    }
-
-    /// A state of its own, at zero, that takes one row at a time.
-    pub fn stepper(&self) -> Stepper {
-        Stepper::new(self.cell.clone(), &self.reservoir.encoding)
+        self.with_graph(self.graph().rebuilt_on(engine)?, self.report.clone())
     }
 }

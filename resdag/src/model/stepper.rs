@@ -1,11 +1,11 @@
-use std::sync::Arc;
+//! One row at a time, for real-time use.
 
 use resdag_core::random::Stream;
-use resdag_core::{Cell, Runner, Team};
+use resdag_core::{Runner, Team};
 
-use crate::encoding::Encoding;
-use crate::scaler::Scaling;
-use crate::{Error, Result};
+use super::Model;
+use crate::base::{Error, Result};
+use crate::data::Scaling;
 
 /// A model with a state, for real-time use: one row in, one row out, with no allocation and no other thread.
 ///
@@ -30,20 +30,19 @@ pub struct Stepper {
     output: Vec<f64>,
 }
 
-impl Stepper {
-    pub(super) fn new(cell: Arc<dyn Cell<f64>>, encoding: &Encoding) -> Self {
-        let (input_scaler, output_scaler) = (
-            encoding.input_scaler().to_vec(),
-            encoding.output_scaler().to_vec(),
-        );
-        Self {
-            output: vec![0.0; output_scaler.len()],
-            runner: Runner::new(cell, 1),
-            input_scaler,
-            output_scaler,
+impl Model {
+    /// A state of its own, at zero, that takes one row at a time.
+    pub fn stepper(&self) -> Stepper {
+        Stepper {
+            runner: Runner::new(self.cell.clone(), 1),
+            input_scaler: self.encoding().input_scaler().to_vec(),
+            output_scaler: self.encoding().output_scaler().to_vec(),
+            output: vec![0.0; self.cell.output_width()],
         }
     }
+}
 
+impl Stepper {
     /// Takes the model's feedback columns followed by its drivers, and returns its output, all in the data's units.
     /// With a driver lead of 1, the drivers are those of the row to be predicted.
     ///

@@ -68,20 +68,40 @@ fn backtest_errors_match_their_closed_forms() {
 
 #[test]
 fn a_backtest_does_not_look_ahead() {
-    let (data, backtest) = (
-        autoregressive(200),
-        Backtest {
-            origins: 1,
-            ..Backtest::new(5)
-        },
-    );
-    let spoilt = Series::from([&data.values()[..145], &[1e6; 55]].concat());
-    let evaluate = |series| {
-        Config::default()
-            .evaluate_on(series, &backtest, &engine())
-            .unwrap()
+    // The one forecast is of rows 140 to 144. Whatever they hold, it must be that of a model that never saw them.
+    let backtest = Backtest {
+        origins: 1,
+        ..Backtest::new(5)
     };
-    assert_eq!(evaluate(&data), evaluate(&spoilt));
+    let past = autoregressive(140);
+    let blind = Config {
+        horizon: Some(5),
+        ..Config::default()
+    }
+    .fit(&past)
+    .unwrap();
+    let forecast = blind.forecast(&past, 5).unwrap();
+    let mean = past.values().iter().sum::<f64>() / 140.0;
+    let deviation = (past
+        .values()
+        .iter()
+        .map(|value| (value - mean).powi(2))
+        .sum::<f64>()
+        / 139.0)
+        .sqrt();
+    for later in [0.5, 1e6] {
+        let data = Series::from([past.values(), &[later; 60]].concat());
+        let evaluation = Config::default()
+            .evaluate_on(&data, &backtest, &engine())
+            .unwrap();
+        let expected = Vec::from_iter(
+            forecast
+                .values()
+                .iter()
+                .map(|value| (value - later).abs() / deviation),
+        );
+        assert_close(&evaluation.model.by_lead, &expected, 1e-10, later);
+    }
 }
 
 #[test]

@@ -74,20 +74,35 @@ fn a_random_walk_is_forecast_about_as_well_as_by_its_last_value() {
 #[test]
 fn an_automatic_forecast_never_runs_away_and_is_deterministic() {
     let spiky = mapped(&noise(90, 2, 1), |x| x.powi(5));
-    for data in [
-        of(60, |t| 1.3f64.powf(t)),
-        of(200, |t| t * t),
-        spiky,
-        lorenz(120),
-        of(9, |_| 2.0),
-        noise(3, 1, 0),
-    ] {
-        let model = resdag::fit(&data).unwrap();
+    let growing = [of(60, |t| 1.3f64.powf(t)), of(200, |t| t * t)];
+    let steady = [spiky, of(9, |_| 2.0), noise(300, 1, 0)];
+    for data in growing
+        .iter()
+        .chain(&steady)
+        .chain(&[lorenz(120), noise(3, 1, 0)])
+    {
+        let model = resdag::fit(data).unwrap();
         assert_eq!(
             model.to_bytes().unwrap(),
-            resdag::fit(&data).unwrap().to_bytes().unwrap()
+            resdag::fit(data).unwrap().to_bytes().unwrap()
         );
-        assert!(model.forecast(&data, 20_000).unwrap().view().amax() <= 7.0 * data.view().amax());
+        let forecast = model.forecast(data, 20_000).unwrap();
+        // The bounds lie outside the data's range, so a forecast that only they hold back fails these.
+        let peak = data.view().amax();
+        if growing.contains(data) {
+            assert!(
+                forecast
+                    .values()
+                    .iter()
+                    .all(|value| (peak..=4.0 * peak).contains(value))
+            );
+        } else if steady.contains(data) {
+            assert!(forecast.view().amax() <= peak);
+        } else {
+            assert!(
+                forecast.slice(..1).view().amax() <= peak && forecast.view().amax() <= 7.0 * peak
+            );
+        }
     }
 }
 
@@ -118,7 +133,7 @@ fn given_options_stay_fixed_and_drivers_targets_and_several_series_work() {
             ..Config::default()
         })
         .iter()
-        .all(|trial| trial.config.degree == Some(2))
+        .all(|trial| trial.config.degree == Some(2) || trial.config.is_last_value())
     );
     assert_refused(
         Config {

@@ -1,6 +1,6 @@
 //! Cells, topologies, input weights and transforms.
 
-use resdag::core::cell::{CellSpec, EsnSpec};
+use resdag::core::cell::{CellSpec, CommonOptions, CommonSpec, EsnSpec, InputWidths};
 use resdag::core::nalgebra::DMatrix;
 use resdag::core::{Arrays, Runner, Topology, spectral};
 use resdag::prelude::*;
@@ -44,24 +44,29 @@ fn cells_match_the_reference_alone_and_in_a_batch() {
                 parameters.0.insert(name.into(), get(&case, key));
             }
         }
-        let base = EsnSpec {
-            activation: kind.traits().unwrap().activation,
-            ..EsnSpec::new(5)
+        let common = match kind.options().common {
+            CommonOptions::Units(units) => CommonSpec::Units(EsnSpec {
+                activation: units.activation.unwrap_or_default(),
+                ..EsnSpec::new(5)
+            }),
+            _ => CommonSpec::None,
         };
-        let (spec, inputs) = (
-            CellSpec {
-                kind,
-                base,
-                parameters,
-            },
-            with_driver(&case, "feedback"),
-        );
+        let spec = CellSpec {
+            kind,
+            common,
+            parameters,
+        };
+        let inputs = with_driver(&case, "feedback");
+        let widths = InputWidths {
+            feedback: 2,
+            driver: 1,
+        };
         for engine in all_steppers() {
             for (lanes, is_single, tolerance) in
                 [(1, false, 1e-11), (11, false, 1e-11), (3, true, 1e-4)]
             {
                 let mut runner = Runner::new(
-                    spec.build(&arrays, [2, 1], is_single, &engine).unwrap(),
+                    spec.build(&arrays, widths, is_single, &engine).unwrap(),
                     lanes,
                 );
                 for (row, expected) in inputs.rows().zip(table(&case, "outputs").rows()) {
@@ -140,13 +145,15 @@ fn transforms_match_the_reference() {
 fn every_cell_fits_saves_and_heeds_each_of_its_parameters() {
     let (data, engine) = (lorenz(400), engine());
     for &kind in CellKind::VARIANTS {
-        let Some(traits) = kind.traits() else {
+        let options = kind.options();
+        if options.parameters.is_empty() {
             continue;
-        };
-        let size = if traits.lacks.contains(&"units") {
-            ""
-        } else {
+        }
+        let has_units = matches!(options.common, CommonOptions::Units(_));
+        let size = if has_units {
             "units = 70; input_scaling = 2"
+        } else {
+            ""
         };
         let base = format!("cell = '{kind}'; {size}");
         let model = fit(
@@ -176,7 +183,7 @@ fn every_cell_fits_saves_and_heeds_each_of_its_parameters() {
                 .flat_map(|row| stepper.step(row).unwrap().to_vec()),
         );
         assert_close(&stepped, model.predict(&data).unwrap().values(), 1e-8, kind);
-        for parameter in traits.parameters {
+        for parameter in options.parameters {
             let changed = match parameter.allowed {
                 resdag::core::Allowed::Words(words) => format!("'{}'", words[1]),
                 resdag::core::Allowed::Count(..) => "2".into(),

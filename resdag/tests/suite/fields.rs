@@ -116,7 +116,7 @@ fn a_field_that_cannot_be_cut_says_why() {
         ("patch = [5]", "divisor"),
         ("patch = [2]; grid = [5, 2]", "expected 12, found 10"),
         ("patch = [2, 2]", "patch is"),
-        ("halo = 2", "without patch"),
+        ("halo = 2", "a field, which needs patch"),
         ("patch = [2]; drivers = [1]", "drivers does not apply"),
     ] {
         assert_refused(fit(options, &data, &engine()), &[words]);

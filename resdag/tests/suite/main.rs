@@ -8,6 +8,7 @@ mod dynamics;
 mod fields;
 mod fitting;
 mod forecasting;
+mod generated;
 mod generators;
 mod graphs;
 mod missing;

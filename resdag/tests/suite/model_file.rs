@@ -177,12 +177,24 @@ fn files_of_every_version_give_their_recorded_outputs() {
             .collect()
     };
     for name in [
-        "1/esn", "1/ngrc", "2/field", "2/gated", "2/graph", "2/hybrid",
+        "1/esn",
+        "1/ngrc",
+        "2/field",
+        "2/gated",
+        "2/graph",
+        "2/hybrid",
+        "2/last-value",
+        "2/lms",
+        "2/kept",
+        "3/mixed",
     ] {
         let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();
-        let predictions = model
-            .predict(&Series::new(numbers("1/input.csv"), 3).unwrap())
-            .unwrap();
+        let input = Series::new(numbers("1/input.csv"), 3).unwrap();
+        let predictions = model.predict(&input).unwrap();
+        let saved_again = Model::from_bytes(&model.to_bytes().unwrap(), &engine()).unwrap();
+        assert_eq!(saved_again.predict(&input).unwrap(), predictions);
+        assert_eq!(saved_again.config(), model.config());
+        assert_eq!(saved_again.report(), model.report());
         assert_close(
             predictions.values(),
             &numbers(&format!("{name}.csv")),
@@ -190,4 +202,51 @@ fn files_of_every_version_give_their_recorded_outputs() {
             name,
         );
     }
+}
+
+#[test]
+fn files_of_version_2_go_on_learning_as_new_models_do() {
+    let (first, second) = lorenz(120).split_at(60);
+    let load = |name: &str| {
+        Model::load(format!(
+            "{}/tests/data/version-2/{name}.safetensors",
+            env!("CARGO_MANIFEST_DIR")
+        ))
+        .unwrap()
+    };
+    for name in ["lms", "kept"] {
+        let old = load(name);
+        let predictions = |model: &Model| {
+            model
+                .update(std::slice::from_ref(&second))
+                .unwrap()
+                .predict(&first)
+                .unwrap()
+        };
+        let new = old.config().fit(&first).unwrap();
+        assert_close(
+            predictions(&old).values(),
+            predictions(&new).values(),
+            1e-6,
+            name,
+        );
+    }
+
+    let last_value = load("last-value");
+    assert!(last_value.config().is_last_value());
+    assert_eq!(last_value.report().ridge, 0.0);
+    let learnt = |model: &Model| {
+        let mut learner = model.learner(&Default::default()).unwrap();
+        Vec::from_iter(
+            second
+                .rows()
+                .flat_map(|row| learner.push(row).unwrap().to_vec()),
+        )
+    };
+    assert_close(
+        &learnt(&last_value),
+        &learnt(&last_value.config().fit(&first).unwrap()),
+        1e-8,
+        "last value",
+    );
 }

@@ -23,7 +23,8 @@ fn recursive_least_squares_matches_the_reference() {
         let mut rls = OnlineReadout::rls(
             &zero(5, 2),
             true,
-            [get(&case, "forgetting"), get(&case, "delta")],
+            get(&case, "forgetting"),
+            get(&case, "delta"),
             None,
             &engine,
         )
@@ -89,7 +90,7 @@ fn without_forgetting_it_is_ridge_and_lms_takes_its_one_step() {
 
 #[test]
 fn forgetting_stays_finite_and_right_over_a_million_rows_that_say_little() {
-    let mut rls = OnlineReadout::rls(&zero(20, 1), true, [0.999, 0.01], None, &engine()).unwrap();
+    let mut rls = OnlineReadout::rls(&zero(20, 1), true, 0.999, 0.01, None, &engine()).unwrap();
     let mut output = [0.0];
     for step in 0..1_000_000 {
         // Twenty features that span two directions, and one change of the rule.

@@ -1,92 +1,145 @@
 use resdag::core::cell::EsnSpec;
 use resdag::prelude::*;
+use resdag::{OptionInfo, ValueKind};
 
 use crate::support::*;
 
-/// Each changes one option of the base that it follows.
-const CHANGES: [(&str, &[&str]); 5] = [
-    (
-        "units = 30; ridge = 1e-3",
-        &[
-            "units = 31",
-            "ridge = 1e-2",
-            "ridge = 'auto'",
-            "seed = 1",
-            "washout = 7",
-            "scaler = 'minmax'",
-            "scaler = 'none'",
-            "learn = 'increment'",
-            "precision = 'f32'",
-            "spectral_radius = 0.5",
-            "leak_rate = 0.5",
-            "leak_rate = 0",
-            "input_scaling = 0.5",
-            "bias_scaling = 0",
-            "activation = 'relu'",
-            "activation = 'sigmoid'",
-            "activation = 'identity'",
-            "topology = 'erdos-renyi'",
-            "topology = 'diagonals'",
-            "topology = 'ring'",
-            "topology = 'delay-line'",
-            "topology = 'zero'",
-            "density = 0.5",
-            "readout_input = 'state'",
-            "readout_input = 'ott'",
-            "training_noise = 0.1",
-            "no_intercept = true",
-            "ensemble = 2",
-            "columns = ['x']",
-            "drivers = ['z']",
-            "targets = ['z']",
-        ],
-    ),
-    (
-        "cell = 'ngrc'; ridge = 1e-3; degree = 3",
-        &[
-            "delays = 3",
-            "stride = 2",
-            "degree = 2",
-            "cumulative = true",
-            "no_linear = true",
-            "precision = 'f32'",
-        ],
-    ),
-    ("units = 30; topology = 'diagonals'", &["density = 0.1"]),
-    (
-        "units = 30; topology = 'delay-line'",
-        &["link_weight = 0.9"],
-    ),
-    ("units = 30; drivers = ['z']", &["driver_lead = 1"]),
+/// Small models, among which every option has one that takes it.
+const MODELS: [&str; 25] = [
+    "ridge = 1",
+    "units = 8",
+    "units = 8; drivers = ['y']",
+    "units = 8; ensemble = 3",
+    "units = 8; layers = 2; plasticity = 1; input_weights = 'sparse'; readout_input = 'power'; exponent = 2",
+    "units = 8; equations = ['y', 'z', 'x']",
+    "units = 8; learning = 'rls'",
+    "units = 8; learning = 'lms'",
+    "units = 8; topology = 'cycle-jumps'",
+    "units = 8; topology = 'watts-strogatz'; links = 2",
+    "units = 8; topology = 'delay-line-feedback'",
+    "units = 8; topology = 'block-diagonal'",
+    "units = 8; cell = 'resesn'",
+    "units = 8; cell = 'cornn'",
+    "units = 8; cell = 'gated'",
+    "units = 8; cell = 'lif'; tau_mem = 2; threshold = 0.1",
+    "units = 8; patch = [1]",
+    "units = 8; label_column = 1",
+    "cell = 'legendre'; order = 4",
+    "cell = 'ngrc'; degree = 3; no_intercept = true",
+    "cell = 'ngrc'; delays = 1; degree = 1; columns = ['z']; scaler = 'none'; learn = 'increment'; ridge = 1e6; no_intercept = false",
+    "baseline = 'last-season'",
+    "nodes = [{ name = 'a', kind = 'pad', inputs = ['x'], OPTION }, { name = 'b', kind = 'readout', inputs = ['a'], no_intercept = true }]",
+    "nodes = [{ name = 'a', kind = 'partial-square', inputs = ['feedback'], OPTION }, { name = 'b', kind = 'readout', inputs = ['a'] }]",
+    "units = 8; spectral_radius = 3; ridge = 1e-9",
 ];
 
-#[test]
-fn every_option_changes_the_output() {
-    let data = lorenz(300);
-    let config = |toml: &str| Config::from_toml(&toml.replace(';', "\n")).unwrap();
-    let output = |config: Config| {
-        config
-            .fit(&data)
-            .unwrap()
-            .predict(&data)
-            .unwrap()
-            .slice(..299)
-            .into_values()
+/// Two values of an option as TOML, or none if it cannot be typed or is only for the command line.
+fn two_values(option: &OptionInfo) -> Option<[String; 2]> {
+    let values = match (option.kind, option.name) {
+        (_, "driver_lead") => ["0", "1"],
+        (_, "grid") => return None,
+        (_, "exponent") => ["2", "3"],
+        (ValueKind::Word(words), _) => {
+            return Some([0, 1].map(|index| format!("'{}'", words[index])));
+        }
+        (ValueKind::Switch | ValueKind::Boolean, _) => ["true", "false"],
+        (ValueKind::Count, _) => ["2", "3"],
+        (ValueKind::Counts, _) => ["[1]", "[3]"],
+        (ValueKind::Number | ValueKind::Numbers | ValueKind::NumberOrAuto, _) => ["0.25", "0.7"],
+        (ValueKind::Formulas, _) => ["['y', 'z', 'x']", "['x * y', 'z', 'x']"],
+        (ValueKind::Columns, _) => ["['x']", "['z']"],
+        _ => return None,
     };
-    for (base, changes) in CHANGES {
-        let mut seen = vec![output(config(base))];
-        for change in changes {
-            let changed = output(
-                Config {
-                    cell: None,
-                    ..config(change)
-                }
-                .or(config(base)),
-            );
-            assert!(!seen.contains(&changed), "{change}");
-            seen.push(changed);
+    Some(values.map(String::from))
+}
+
+/// All that a user can see a model do, as text.
+fn behaviour(config: &Config, data: &Series) -> resdag::Result<String> {
+    let model = match config.label_column {
+        None => config.fit(data)?,
+        Some(_) => config.fit_classes_on(
+            &[data.slice(..30), data.slice(30..)],
+            &["early", "late"],
+            &engine(),
+        )?,
+    };
+    let history = data.slice(..4);
+    let can_update = model.update(std::slice::from_ref(data)).is_ok();
+    let horizon = model
+        .report()
+        .validation
+        .as_ref()
+        .map(|validation| validation.horizon);
+    Ok(format!(
+        "{:?} {:?} {can_update} {horizon:?}",
+        model.predict(data),
+        model.forecast(&history, 200)
+    ))
+}
+
+#[test]
+fn every_option_in_the_table_changes_what_some_model_does() {
+    let data = lorenz(80);
+    let with = |model: &str, setting: String| {
+        let parsed = |text: &str| toml::from_str::<Config>(&text.replace(';', "\n")).unwrap();
+        if model.contains("OPTION") {
+            return parsed(&model.replace("OPTION", &setting));
+        }
+        let mut config = parsed(&setting).or(parsed(model));
+        config.cell = config
+            .cell
+            .or(config.is_automatic().then_some(CellKind::Esn));
+        config
+    };
+    let mut untried = Vec::new();
+    let mut idle = Vec::new();
+    for option in Config::options() {
+        let Some(values) = two_values(option) else {
+            untried.push(option.name);
+            continue;
+        };
+        let is_changed = |model: &&str| {
+            let behaviours = values
+                .each_ref()
+                .map(|value| behaviour(&with(model, format!("{} = {value}", option.name)), &data));
+            matches!(behaviours, [Ok(first), Ok(second)] if first != second)
+        };
+        if !MODELS.iter().any(is_changed) {
+            idle.push(option.name);
         }
     }
+    assert!(idle.is_empty(), "{idle:?} change nothing");
+    // Each of these has tests of its own.
+    assert_eq!(
+        untried,
+        [
+            "physical_model",
+            "nodes",
+            "series_column",
+            "label_column",
+            "members",
+            "weights",
+            "custom_topology",
+            "grid"
+        ]
+    );
+}
+
+#[test]
+fn a_refusal_says_what_the_option_is_for() {
+    let refusal = |toml| fit(toml, &lorenz(50), &engine());
+    assert_refused(
+        refusal("cell = 'ngrc'; leak_rate = 0.5"),
+        &["leak_rate does not apply to an NG-RC", "for the cell esn"],
+    );
+    assert_refused(
+        refusal("learning = 'lms'; ridge = 1"),
+        &["that learns by lms", "ridge regression"],
+    );
+    assert_refused(
+        refusal("targets = [1]; bounded = true"),
+        &["with targets", "forecasts"],
+    );
 }
 
 #[test]
@@ -120,6 +173,7 @@ fn values_out_of_range_and_options_that_cannot_apply_are_named() {
         ("cell = 'ngrc'; density = 0.1", "density does not apply"),
         ("topology = 'ring'; density = 0.1", "density does not apply"),
         ("link_weight = 0.5", "link_weight does not apply"),
+        ("units = 9; members = [{ units = 5 }]", "members all set it"),
         ("driver_lead = 1", "driver_lead does not apply"),
         ("targets = [1]; learn = 'increment'", "learn does not apply"),
     ] {

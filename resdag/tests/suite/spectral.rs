@@ -210,7 +210,14 @@ fn hard_matrices_give_the_true_radius_or_an_error() {
             for (matrix, radius) in [lopsided, defective] {
                 match of_matrix(&matrix, &engine) {
                     Ok(found) => assert_close(&[found / radius], &[1.0], 1e-8, size),
-                    refusal => assert_refused(refusal, &["spectral radius", "sensitive"]),
+                    refusal => {
+                        // The lopsided matrix's eigenvalues are only 3^size times as sensitive as a symmetric one's.
+                        assert!(
+                            size > 5 || radius == 1.0,
+                            "a radius that can be found was refused"
+                        );
+                        assert_refused(refusal, &["spectral radius", "sensitive"]);
+                    }
                 }
             }
         }

@@ -28,7 +28,6 @@ crate::choice! {
 
 impl InputWeights {
     /// The option of [`Sparse`](Self::Sparse).
-    #[doc(hidden)]
     pub const DENSITY: Parameter = Parameter::new(
         "input_density",
         0.1,

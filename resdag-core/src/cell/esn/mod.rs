@@ -14,6 +14,7 @@ pub use leak::{LeakRate, relaxation_time};
 pub use plasticity::Plasticity;
 pub use spec::{EsnSpec, EsnWeights};
 
+use super::catalogue::{BuildContext, CatalogueEntry, CellOptions, UnitOptions};
 use super::{Cell, Step};
 use crate::kernels::{Activate, Dispatcher, Operator, Product, fetch, pack, panel};
 use crate::{Engine, Real, Result, Stepping};
@@ -212,5 +213,26 @@ impl<T: Real> Cell<T> for EsnCell<T> {
             Products::Backend(_) => units * (units + self.input_width()) * (3 + lanes) / 2,
         };
         products + ACTIVATION_COST * units * lanes
+    }
+}
+
+/// The ESN's entry in the catalogue.
+pub(super) struct Esn;
+
+impl CatalogueEntry for Esn {
+    const OPTIONS: CellOptions = UnitOptions {
+        is_leaky: true,
+        ..UnitOptions::USUAL
+    }
+    .with(&[]);
+
+    fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
+        let spec = context.spec.units()?;
+        EsnCell::new(
+            &context.unit_weights()?,
+            spec.activation,
+            &spec.leak_rate,
+            context.engine,
+        )
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Activation, InputWeights, LeakRate};
+use crate::cell::InputWidths;
 use crate::random::Stream;
 use crate::{Arrays, Engine, Error, Result, Topology, Warning, Weights, spectral};
 
@@ -154,14 +155,13 @@ impl EsnWeights {
     ///
     /// # Errors
     /// Names an array that is missing or does not fit.
-    #[doc(hidden)]
     pub fn from_arrays(
         arrays: &Arrays,
         units: usize,
-        [feedback, driver]: [usize; 2],
+        InputWidths { feedback, driver }: InputWidths,
     ) -> Result<Self> {
         let weights = Self {
-            recurrent: arrays.matrix_of_shape("weight_hh", [units; 2])?.clone(),
+            recurrent: arrays.matrix_of_shape("weight_hh", units, units)?.clone(),
             feedback: arrays.matrix("weight_feedback")?.clone(),
             driver: arrays.matrix("weight_input").ok().cloned(),
             bias: arrays.vector("bias_h")?.to_vec(),

@@ -1,0 +1,243 @@
+//! Forecasts from many origins in one series, beside the baselines.
+
+use serde::Serialize;
+
+use super::season::best_season;
+use super::spaced;
+use crate::base::{Error, Result, Series};
+use crate::data::{ScalerKind, Scaling};
+use crate::model::Model;
+use crate::plan::Baseline;
+use crate::score::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_square};
+
+/// The options of a backtest, such as [`Model::evaluate`] makes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Backtest {
+    /// The length of each forecast.
+    pub horizon: usize,
+    /// The most origins, evenly spaced over the test rows. Default 50.
+    pub origins: usize,
+    /// The share of the series, at its end, that is forecast and never fitted. Default 0.3.
+    pub test_share: f64,
+    /// The period of the seasonal baseline, in rows. Default none: the one that suits the training rows best.
+    pub season: Option<usize>,
+}
+
+/// One forecaster's root-mean-square errors, in standard deviations of the training rows. They are infinite where a
+/// forecast diverged. Missing values are not scored.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Errors {
+    /// The error over all origins, lead times and columns.
+    pub overall: f64,
+    /// The error at each lead time, from 1.
+    pub by_lead: Vec<f64>,
+    /// The median, over the origins, of the leading steps with an error under 0.3. Missing rows do not count.
+    pub valid_steps: usize,
+}
+
+/// The outcome of a backtest.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The rows before the first origin.
+    pub training_rows: usize,
+    /// The number of forecasts.
+    pub origins: usize,
+    /// The model's errors.
+    pub model: Errors,
+    /// The errors of repeating the last value.
+    pub last_value: Errors,
+    /// The errors of repeating the last season.
+    pub seasonal: Errors,
+    /// The length of that season, in rows.
+    pub season: usize,
+}
+
+impl Backtest {
+    /// The defaults, at this horizon.
+    pub fn new(horizon: usize) -> Self {
+        Self {
+            horizon,
+            origins: 50,
+            test_share: 0.3,
+            season: None,
+        }
+    }
+
+    /// The rows before the first origin.
+    pub(crate) fn training_rows(&self, series: &Series) -> Result<usize> {
+        resdag_core::Error::check_positive("horizon", self.horizon)?;
+        resdag_core::Error::check_positive("origins", self.origins)?;
+        if !(self.test_share > 0.0 && self.test_share < 1.0) {
+            return Err(Error::invalid(
+                "test_share",
+                self.test_share,
+                "use a value between 0 and 1",
+            ));
+        }
+        let test_rows = (self.test_share * series.len() as f64).round() as usize;
+        if test_rows < self.horizon || test_rows + 2 > series.len() {
+            let needed = (self.horizon as f64 / self.test_share)
+                .max(2.0 / (1.0 - self.test_share))
+                .ceil() as usize;
+            let purpose = format!(
+                "a backtest of horizon {} on the last {} of it",
+                self.horizon, self.test_share
+            );
+            return Err(Error::TooShort {
+                series: series.label_or("the series"),
+                rows: series.len(),
+                needed,
+                purpose,
+            });
+        }
+        Ok(series.len() - test_rows)
+    }
+}
+
+impl Model {
+    /// A backtest of this model as it is. It is fair only if the model was not fitted to the test rows.
+    ///
+    /// # Errors
+    /// If an option is out of range, the series is too short, or the model cannot forecast it.
+    pub fn evaluate(&self, series: &Series, backtest: &Backtest) -> Result<Evaluation> {
+        let training_rows = backtest.training_rows(series)?;
+        let horizon = backtest.horizon;
+        let origins = spaced(training_rows, series.len() - horizon, backtest.origins);
+        let forecasts = self.forecasts_from(series, &origins, horizon)?;
+        let truth = self.columns().feedback_of(series)?;
+        let scorer = Scorer::new(&truth, training_rows, &origins, horizon);
+        let season = match backtest.season {
+            Some(season) if (1..=training_rows).contains(&season) => season,
+            Some(season) => {
+                return Err(Error::invalid(
+                    "season",
+                    season,
+                    format!("use 1 to {training_rows} rows"),
+                ));
+            }
+            None => {
+                let error = |earlier, index| scorer.error(row(&scorer.carried, earlier), index);
+                best_season(training_rows, truth.width(), error)
+            }
+        };
+        let model = scorer.errors(|forecast, lead| row(&forecasts[forecast], lead));
+        if model.overall.is_nan() {
+            let column = truth.names().swap_remove(0);
+            return Err(Error::NoValues {
+                series: format!("the last {} rows", series.len() - training_rows),
+                column,
+            });
+        }
+        Ok(Evaluation {
+            training_rows,
+            origins: origins.len(),
+            model,
+            last_value: scorer.errors_of(Baseline::LastValue),
+            seasonal: scorer.errors_of(Baseline::LastSeason { period: season }),
+            season,
+        })
+    }
+}
+
+fn row(series: &Series, index: usize) -> &[f64] {
+    &series.values()[index * series.width()..][..series.width()]
+}
+
+/// Compares forecasts with the values that are not missing.
+struct Scorer<'a> {
+    truth: &'a Series,
+    /// The truth with each column's last value in its gaps, for the baselines to repeat.
+    carried: Series,
+    /// Each column's standard deviation over the training rows.
+    deviations: Vec<f64>,
+    /// The number of rows before each forecast.
+    origins: &'a [usize],
+    horizon: usize,
+}
+
+impl<'a> Scorer<'a> {
+    fn new(truth: &'a Series, training_rows: usize, origins: &'a [usize], horizon: usize) -> Self {
+        let width = truth.width();
+        let scaling_of = |column| {
+            Scaling::fit(
+                ScalerKind::Standard,
+                truth.column(column).take(training_rows),
+            )
+        };
+        let scalings = Vec::from_iter((0..width).map(scaling_of));
+        let mut carried = truth.values().to_vec();
+        for at in (0..carried.len()).filter(|&at| truth.values()[at].is_nan()) {
+            // A gap in the first row has nothing before it, and takes the column's mean.
+            carried[at] = if at < width {
+                scalings[at].offset
+            } else {
+                carried[at - width]
+            };
+        }
+        let deviations = scalings.iter().map(|scaling| scaling.scale).collect();
+        Self {
+            truth,
+            carried: truth.with_values(carried),
+            deviations,
+            origins,
+            horizon,
+        }
+    }
+
+    /// The error of a guess at the row at `index`. It is NaN if that whole row is missing.
+    fn error(&self, guess: &[f64], index: usize) -> f64 {
+        let miss = |((guess, truth), deviation): ((&f64, &f64), &f64)| {
+            let guess = if guess.is_finite() {
+                *guess
+            } else {
+                f64::INFINITY
+            };
+            (guess - truth) / deviation
+        };
+        root_mean_square(
+            guess
+                .iter()
+                .zip(row(self.truth, index))
+                .zip(&self.deviations)
+                .map(miss),
+        )
+    }
+
+    fn errors_of(&self, baseline: Baseline) -> Errors {
+        self.errors(|forecast, lead| {
+            row(
+                &self.carried,
+                baseline.repeated_row(self.origins[forecast], lead),
+            )
+        })
+    }
+
+    /// The errors of some forecasts, where `guess(forecast, lead)` is one row of the forecast of that number.
+    fn errors<'b>(&self, guess: impl Fn(usize, usize) -> &'b [f64]) -> Errors {
+        let error = |forecast: usize, lead: usize| {
+            self.error(guess(forecast, lead), self.origins[forecast] + lead)
+        };
+        let forecasts = 0..self.origins.len();
+        let at_lead =
+            |lead| root_mean_square(forecasts.clone().map(|forecast| error(forecast, lead)));
+        let by_lead: Vec<f64> = (0..self.horizon).map(at_lead).collect();
+
+        let errors_along =
+            |forecast| (0..self.horizon).map(move |lead| measured(error(forecast, lead)));
+        // A forecast that lies wholly in a gap says nothing either way.
+        let scored = forecasts
+            .clone()
+            .filter(|&forecast| errors_along(forecast).any(|error| error.is_some()));
+        let mut valid_steps = Vec::from_iter(
+            scored.map(|forecast| count_valid_steps(errors_along(forecast), VALID_ERROR)),
+        );
+        valid_steps.sort_unstable();
+        Errors {
+            overall: root_mean_square(by_lead.iter().copied()),
+            by_lead,
+            valid_steps: valid_steps.get(valid_steps.len() / 2).copied().unwrap_or(0),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Bands around forecasts, from the errors of a copy of the model on the end of the history.
+
+use super::spaced;
+use crate::base::{Error, Result, Series};
+use crate::model::Model;
+use crate::options::{Goal, Outline};
+use crate::train::Threads;
+
+/// The share of a history, at its end, that calibrates a band.
+const CALIBRATION_SHARE: f64 = 0.4;
+/// The forecasts that are made in that share, unless the level needs more.
+const CALIBRATION_ORIGINS: usize = 256;
+/// A column's volatility is measured over one in this many rows of the history.
+const VOLATILITY_ONE_IN: usize = 10;
+const LEAST_VOLATILITY_ROWS: usize = 50;
+/// A lead time borrows the errors of up to this many, from those within the same fraction of itself.
+const POOLED_LEADS: usize = 5;
+
+/// A band around a forecast.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interval {
+    /// The band's lower edge.
+    pub lower: Series,
+    /// The band's upper edge.
+    pub upper: Series,
+}
+
+/// The sum and the number of a column's known steps, up to some row.
+#[derive(Clone, Copy, Default)]
+struct Travel {
+    distance: f64,
+    steps: f64,
+}
+
+/// For each origin, the factor by which a column's steps have grown from just before it to the end of the series.
+fn growth_in_volatility(series: &Series, column: usize, origins: &[usize]) -> Vec<f64> {
+    let window = (series.len() / VOLATILITY_ONE_IN).max(LEAST_VOLATILITY_ROWS);
+    let mut so_far = Travel::default();
+    let mut up_to_row = vec![so_far];
+    for (before, after) in series.column(column).zip(series.column(column).skip(1)) {
+        let step = (after - before).abs();
+        if !step.is_nan() {
+            so_far.distance += step;
+            so_far.steps += 1.0;
+        }
+        up_to_row.push(so_far);
+    }
+    let mean_step = |rows: usize| {
+        let first = up_to_row[(rows - 1).saturating_sub(window)];
+        let last = up_to_row[rows - 1];
+        (last.distance - first.distance) / (last.steps - first.steps)
+    };
+    let growth = origins
+        .iter()
+        .map(|&origin| mean_step(series.len()) / mean_step(origin));
+    // A flat stretch says nothing of the errors to come.
+    growth
+        .map(|growth| if growth.is_normal() { growth } else { 1.0 })
+        .collect()
+}
+
+/// Forecasts of the end of a history, with what really followed.
+struct Calibration {
+    truth: Series,
+    /// The number of rows before each forecast.
+    origins: Vec<usize>,
+    forecasts: Vec<Series>,
+    /// For each column, the growth in volatility since each origin.
+    growth: Vec<Vec<f64>>,
+}
+
+impl Calibration {
+    /// The size of one forecast's miss, as it would be at the end of the history, if the truth is known.
+    fn miss(&self, forecast: usize, lead: usize, column: usize) -> Option<f64> {
+        let width = self.truth.width();
+        let truth = *self
+            .truth
+            .values()
+            .get((self.origins[forecast] + lead) * width + column)?;
+        let guess = self.forecasts[forecast].values()[lead * width + column];
+        (!truth.is_nan()).then(|| (guess - truth).abs() * self.growth[column][forecast])
+    }
+
+    /// The size that a share `level` of the misses at this lead time stay within.
+    fn half_width(&self, lead: usize, column: usize, level: f64) -> f64 {
+        // Neighbouring lead times are pooled, because overlapping forecasts give each few independent errors.
+        let reach = lead / POOLED_LEADS;
+        let leads = lead - reach..self.forecasts[0].len().min(lead + reach + 1);
+        let mut misses = Vec::new();
+        for lead in leads.clone().step_by(leads.len().div_ceil(POOLED_LEADS)) {
+            misses.extend(
+                (0..self.origins.len()).filter_map(|forecast| self.miss(forecast, lead, column)),
+            );
+        }
+        if misses.is_empty() {
+            return f64::INFINITY;
+        }
+        let rank = ((level * (misses.len() + 1) as f64).ceil() as usize).min(misses.len()) - 1;
+        // NaN sorts last, and stands for a forecast that diverged.
+        let (_, &mut miss, _) = misses.select_nth_unstable_by(rank, f64::total_cmp);
+        if miss.is_nan() { f64::INFINITY } else { miss }
+    }
+}
+
+impl Model {
+    /// The band around `forecast`, made from `history`, that should hold a share `level` of what happens.
+    ///
+    /// This model's options are fitted again to the first 60% of the history. The band is as wide as that share of the
+    /// copy's errors on the rest, for each column and lead time. Each error is first scaled by how much the
+    /// column's steps have grown since then.
+    ///
+    /// # Errors
+    /// If `level` is not between 0 and 1, the history is too short, or the copy cannot be fitted.
+    pub fn interval(&self, history: &Series, forecast: &Series, level: f64) -> Result<Interval> {
+        if !(level > 0.0 && level < 1.0) {
+            return Err(Error::invalid(
+                "interval",
+                level,
+                "use a value between 0 and 1, such as 0.9",
+            ));
+        }
+        let width = self.columns().feedback.len();
+        resdag_core::Error::check_size("columns of the forecast", width, forecast.width())?;
+        let calibration = self.calibration(history, forecast.len(), level)?;
+        let half_width = |at: usize| calibration.half_width(at / width, at % width, level);
+        let half_widths = Vec::from_iter((0..forecast.values().len()).map(half_width));
+        let edge = |side: f64| {
+            let values = forecast
+                .values()
+                .iter()
+                .zip(&half_widths)
+                .map(|(value, half)| value + side * half);
+            Series::new(values.collect(), width)?.with_names(forecast.names())
+        };
+        Ok(Interval {
+            lower: edge(-1.0)?,
+            upper: edge(1.0)?,
+        })
+    }
+
+    fn calibration(&self, history: &Series, horizon: usize, level: f64) -> Result<Calibration> {
+        let least_origins = (1.0 / (1.0 - level)).ceil() as usize;
+        let needed =
+            (horizon.saturating_add(least_origins) as f64 / CALIBRATION_SHARE).ceil() as usize;
+        if history.len() < needed {
+            return Err(Error::TooShort {
+                series: history.label_or("the history"),
+                rows: history.len(),
+                needed,
+                purpose: format!("an interval of {level} at a horizon of {horizon}"),
+            });
+        }
+        let first = history.len() - (CALIBRATION_SHARE * history.len() as f64) as usize;
+        let last = (history.len() - horizon).max(first);
+        let origins = spaced(first, last, CALIBRATION_ORIGINS.max(least_origins));
+        let truth = self.columns().feedback_of(history)?;
+        let forecasts = self
+            .refitted(history.slice(..first))?
+            .forecasts_from(history, &origins, horizon)?;
+        let growth = (0..truth.width())
+            .map(|column| growth_in_volatility(&truth, column, &origins))
+            .collect();
+        Ok(Calibration {
+            truth,
+            origins,
+            forecasts,
+            growth,
+        })
+    }
+
+    /// The same plan, on the same columns, fitted to other rows.
+    fn refitted(&self, series: Series) -> Result<Self> {
+        let report = self.report();
+        if report.supplied_weights || report.members.iter().any(|member| member.supplied_weights) {
+            return Err(Error::inapplicable(
+                "interval",
+                "to a model on supplied weights",
+            ));
+        }
+        // The model's options are settled, so they resolve to the plan that it was fitted from.
+        let outline = Outline::of(&[self.columns().header()?])?;
+        let resolved = self.config().resolve(&Goal::Rows, &outline)?;
+        Self::fit(
+            resolved,
+            [series].as_slice().into(),
+            self.engine(),
+            Threads::Shared,
+        )
+    }
+}

@@ -1,0 +1,20 @@
+//! How good a model is, how far to trust it, and what it is like as a dynamical system.
+
+mod backtest;
+mod effective_radius;
+mod interval;
+mod lyapunov;
+mod memory;
+mod season;
+
+pub use backtest::{Backtest, Errors, Evaluation};
+pub use interval::Interval;
+pub use lyapunov::{LyapunovOptions, kaplan_yorke_dimension};
+
+/// At most `count` evenly spaced numbers from `first` to `last`.
+fn spaced(first: usize, last: usize, count: usize) -> Vec<usize> {
+    let count = count.min(last - first + 1);
+    (0..count)
+        .map(|index| first + index * (last - first) / (count - 1).max(1))
+        .collect()
+}

@@ -1,0 +1,167 @@
+//! Gives each node of a plan its first weights.
+
+use std::sync::Arc;
+
+use resdag_core::cell::{CellSpec, DrawnArrays, EsnSpec, EsnWeights, InputWidths, Plasticity};
+use resdag_core::random::WeightSeed;
+use resdag_core::sweep::{Feed, Place};
+use resdag_core::{Engine, Runner, Team, Warning};
+
+use super::{Graph, readout};
+use crate::base::{Error, Result, Series};
+use crate::data::{Encoding, Rows};
+use crate::plan::{GraphPlan, NodeKind, NodePlan, PlasticityPlan, Precision, WeightSource};
+
+impl Graph {
+    /// The plan's graph with its readouts at zero, and what its user should know. Plasticity learns from `series`.
+    pub(crate) fn draw(
+        plan: &GraphPlan,
+        precision: Precision,
+        encoding: &Encoding,
+        series: &[Series],
+        engine: &Engine,
+    ) -> Result<(Self, Vec<Warning>)> {
+        let mut graph = Self::new(encoding.widths(), precision, engine);
+        let mut warnings = Vec::new();
+        for node in &plan.nodes {
+            let named = |error: Error| {
+                if plan.has_named_nodes {
+                    error.in_node(&node.spec.name)
+                } else {
+                    error
+                }
+            };
+            warnings.extend(graph.push_drawn(node, encoding, series).map_err(named)?);
+        }
+        Ok((graph, warnings))
+    }
+
+    fn push_drawn(
+        &mut self,
+        node: &NodePlan,
+        encoding: &Encoding,
+        series: &[Series],
+    ) -> Result<Option<Warning>> {
+        let mut spec = node.spec.clone();
+        let (arrays, warning) = match &mut spec.kind {
+            NodeKind::Cell(cell) => self.draw_cell(node, cell, encoding, series)?,
+            NodeKind::Readout(plan) => {
+                (readout::zeros(node.input_width, plan.columns.len())?, None)
+            }
+            NodeKind::Physics(physics) => {
+                physics.scaler = encoding.input_scaler().to_vec();
+                DrawnArrays::default()
+            }
+            _ => DrawnArrays::default(),
+        };
+        self.push(spec, arrays)?;
+        Ok(warning)
+    }
+
+    fn draw_cell(
+        &self,
+        node: &NodePlan,
+        cell: &CellSpec,
+        encoding: &Encoding,
+        series: &[Series],
+    ) -> Result<DrawnArrays> {
+        let Some(plan) = &node.weights else {
+            return Ok(DrawnArrays::default());
+        };
+        let widths = NodeKind::reservoir_inputs(&self.widths(&node.spec.inputs)?);
+        // Reservoirs count their streams among themselves, so that other nodes change no weights.
+        let reservoirs_before = self
+            .nodes
+            .iter()
+            .filter(|node| node.spec.kind.is_reservoir())
+            .count();
+        let seed = WeightSeed {
+            seed: plan.seed,
+            reservoir: reservoirs_before as u64,
+        };
+        let Some(esn) = cell.as_esn() else {
+            return Ok(cell.draw(widths, seed, &self.engine)?);
+        };
+
+        let (mut weights, warning) = esn_weights(esn, &plan.source, widths, seed, &self.engine)?;
+        if let Some(plasticity) = &plan.plasticity {
+            let checked = EsnWeights::from_arrays(&weights.into(), esn.units, widths)?;
+            let rows = encoding.steppable_rows(series)?;
+            weights = self.adapt(checked, esn, plasticity, &node.spec.inputs, &rows)?;
+        }
+        Ok((weights.into(), warning))
+    }
+
+    /// The weights after intrinsic plasticity on what the nodes named in `inputs` give for these rows.
+    fn adapt(
+        &self,
+        weights: EsnWeights,
+        esn: &EsnSpec,
+        plan: &PlasticityPlan,
+        inputs: &[String],
+        rows: &Rows<'_>,
+    ) -> Result<EsnWeights> {
+        if self.follows(inputs, |kind| kind.is_readout() || kind.delayed().is_some()) {
+            return Err(Error::inapplicable(
+                "plasticity",
+                "after a readout or a delay",
+            ));
+        }
+        let mut plasticity =
+            Plasticity::new(weights, &esn.leak_rate, &plan.parameters, &self.engine)?;
+        let mut inputs = Runner::new(self.cell_for(inputs)?, 1);
+        let steps = plan.passes.saturating_mul(rows.lengths().iter().sum());
+        let mut progress = self.engine.pass(steps);
+        for _ in 0..plan.passes {
+            for (series, length) in rows.lengths().into_iter().enumerate() {
+                inputs.reset(0);
+                plasticity.restart();
+                for row in 0..length {
+                    rows.write(Place { series, row }, inputs.input_and_output().0, 1);
+                    progress.step()?;
+                    inputs.advance(Team::alone());
+                    plasticity.step(inputs.output())?;
+                }
+            }
+        }
+        plasticity.finish().map_err(Error::from_run)
+    }
+}
+
+fn esn_weights(
+    esn: &EsnSpec,
+    source: &WeightSource,
+    widths: InputWidths,
+    seed: WeightSeed,
+    engine: &Engine,
+) -> Result<(EsnWeights, Option<Warning>)> {
+    let draw = |esn: &EsnSpec| {
+        esn.draw(
+            widths.feedback,
+            widths.driver,
+            seed.seed,
+            seed.reservoir,
+            engine,
+        )
+    };
+    let mut weights = match source {
+        WeightSource::Drawn => return Ok(draw(esn)?),
+        WeightSource::Supplied(weights) => weights.clone(),
+        WeightSource::CustomTopology(topology) => {
+            let (others, _) = draw(&EsnSpec {
+                spectral_radius: None,
+                ..esn.clone()
+            })?;
+            let recurrent = Arc::new(topology(esn.units, &mut seed.stream("weight_hh"))?);
+            EsnWeights {
+                recurrent,
+                ..others
+            }
+        }
+    };
+    let warning = match esn.spectral_radius {
+        Some(target) => weights.rescale(target, engine)?,
+        None => None,
+    };
+    Ok((weights, warning))
+}

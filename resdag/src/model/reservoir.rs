@@ -1,0 +1,159 @@
+//! A model's cells without regard to its readouts.
+
+use std::sync::Arc;
+
+use resdag_core::esp::{Esp, EspOptions};
+use resdag_core::{Cell, Engine, Warning, spectral};
+
+use crate::base::{Error, Result, Series};
+use crate::data::{Columns, Encoding};
+use crate::graph::Graph;
+use crate::plan::{NodeKind, Plan};
+use crate::run::{esp_index, open_loop};
+
+/// A model's cells with its columns and scaler, for their states and their dynamics. It needs no fitted readout.
+///
+/// ```
+/// use resdag::prelude::*;
+///
+/// let data = Lorenz::default().generate(300)?;
+/// let reservoir = Esn::new(50).reservoir(&data)?;
+/// assert_eq!(reservoir.states(&data)?.width(), 50);
+/// assert!(reservoir.esp(&data, &EspOptions { window: Some(50), ..Default::default() })?.index < 1e-12);
+/// # Ok::<(), resdag::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Reservoir {
+    pub(crate) encoding: Encoding,
+    pub(crate) graph: Graph,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl Reservoir {
+    /// The plan's graph with its readouts at zero, scaled to these series.
+    pub(crate) fn new(plan: &Plan, series: &[Series], engine: &Engine) -> Result<Self> {
+        let encoding = Encoding::fit(&plan.data, series.into(), engine.ranks())?;
+        let (graph, warnings) = Graph::draw(
+            plan.first_graph(),
+            plan.precision,
+            &encoding,
+            series,
+            engine,
+        )?;
+        let stateful = [graph.reservoirs(), graph.delayed_nodes()].concat();
+        if graph.follows(&stateful, NodeKind::is_readout) {
+            let found = "one whose reservoirs follow a readout";
+            return Err(Error::invalid(
+                "the graph",
+                found,
+                "fit it first, and use that model",
+            ));
+        }
+        Ok(Self {
+            encoding,
+            graph,
+            warnings,
+        })
+    }
+
+    /// The columns that it reads.
+    pub fn columns(&self) -> &Columns {
+        &self.encoding.columns
+    }
+
+    /// What its user should know, such as that the recurrent matrix could not be rescaled.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+
+    /// The cell, to drive by hand with a [`Runner`](resdag_core::Runner). It takes scaled `[feedback, driver]` rows.
+    /// Its output is that of all the reservoirs; for a graph without a readout, of the nodes that nothing reads.
+    ///
+    /// # Errors
+    /// If its graph is inconsistent.
+    pub fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
+        if self.graph.field().is_some() {
+            return Err(Error::inapplicable("a reservoir's states", "to a field"));
+        }
+        if self.graph.readouts().next().is_none() {
+            return self.graph.cell();
+        }
+        let reservoirs = self.graph.reservoirs();
+        if reservoirs.is_empty() {
+            return Err(Error::invalid(
+                "the graph",
+                "without a reservoir",
+                "it has no states",
+            ));
+        }
+        self.graph.cell_for(&reservoirs)
+    }
+
+    /// The measured spectral radius of the first recurrent matrix, if there is one.
+    ///
+    /// # Errors
+    /// If it cannot be found to eight digits.
+    pub fn spectral_radius(&self) -> Result<Option<f64>> {
+        let matrix = self
+            .graph
+            .nodes()
+            .iter()
+            .find_map(|node| node.arrays.matrix("weight_hh").ok());
+        Ok(matrix
+            .map(|matrix| spectral::radius(matrix, self.graph.engine()))
+            .transpose()?)
+    }
+
+    /// The cell's output for every row of the scaled series, from the zero state and with the warm-up included.
+    ///
+    /// With a driver lead of 1 the last row is left out, because its step needs drivers from beyond the series.
+    ///
+    /// # Errors
+    /// If the series lacks a column or holds an infinity, or the output overflows or would not fit in memory.
+    pub fn states(&self, series: &Series) -> Result<Series> {
+        Ok(self
+            .states_many(std::slice::from_ref(series))?
+            .swap_remove(0))
+    }
+
+    /// [`states`](Self::states) for separate series, run as one batch.
+    ///
+    /// # Errors
+    /// As [`states`](Self::states).
+    pub fn states_many(&self, series: &[Series]) -> Result<Vec<Series>> {
+        let cell = self.cell()?;
+        let names = (1..=cell.output_width()).map(|number| format!("h{number}"));
+        let empty = Series::new(Vec::new(), cell.output_width())?.with_names(names)?;
+        let outputs = open_loop(
+            cell,
+            &self.encoding.steppable_rows(series)?,
+            self.graph.engine(),
+        )?;
+        Ok(outputs
+            .into_iter()
+            .map(|values| empty.with_values(values))
+            .collect())
+    }
+
+    /// The ESP index on this series: the mean distance between a run from the zero state and runs from random ones.
+    ///
+    /// # Errors
+    /// If the series lacks a column or holds an infinity, or the options do not fit its length.
+    pub fn esp(&self, series: &Series, options: &EspOptions) -> Result<Esp> {
+        self.esp_many(std::slice::from_ref(series), options)
+    }
+
+    /// [`esp`](Self::esp), averaged over separate series.
+    ///
+    /// # Errors
+    /// As [`esp`](Self::esp).
+    pub fn esp_many(&self, series: &[Series], options: &EspOptions) -> Result<Esp> {
+        esp_index(
+            &self.cell()?,
+            &self.encoding,
+            series,
+            options,
+            self.graph.engine(),
+        )
+    }
+}

@@ -1,0 +1,210 @@
+//! The user's options when they leave the model open: what every model that is tried must keep to.
+
+use resdag_core::cell::{CellKind, CommonOptions};
+
+use super::{Config, Goal, OptionGroup, OptionInfo, Outline, Proposal, Resolved, Trial};
+use crate::base::{Error, Result};
+use crate::data::{DataPlan, Task};
+use crate::plan::{Combine, Learn, Plan, Ridge};
+
+/// What the user's options ask for.
+pub(crate) enum Request {
+    /// One particular model.
+    Fixed(Box<Resolved>),
+    /// The best model that can be found.
+    Search(Box<Constraints>),
+}
+
+impl Config {
+    pub(crate) fn request(&self, goal: Goal, outline: Outline) -> Result<Request> {
+        let config = self.with_parameters_in_place()?;
+        Ok(if config.is_automatic() {
+            Request::Search(Box::new(Constraints::new(&config, goal, outline)?))
+        } else {
+            Request::Fixed(Box::new(config.resolve(&goal, &outline)?))
+        })
+    }
+}
+
+pub(crate) struct Constraints {
+    /// The options as the user gave them.
+    given: Config,
+    /// The options that hold for each model.
+    held: Config,
+    goal: Goal,
+    pub outline: Outline,
+    /// How the data is read where a proposal says nothing else.
+    pub data: DataPlan,
+}
+
+/// The options of one model to try: a proposal, with the user's options laid over it.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Entrant {
+    pub config: Config,
+}
+
+impl Entrant {
+    /// The record of how it did with the best penalty that was found.
+    pub(crate) fn trial(&self, ridge: f64, error: f64) -> Trial {
+        let mut config = self.config.clone();
+        if config.baseline.is_none() {
+            config.ridge = Some(Ridge::Fixed(ridge));
+        }
+        Trial {
+            config,
+            error,
+            is_chosen: false,
+        }
+    }
+
+    /// Whether `trial` is of this model, perhaps with the penalty that was found for it.
+    pub(crate) fn was_tried_in(&self, trial: &Trial) -> bool {
+        let ridge = self.config.ridge.or(trial.config.ridge);
+        trial.config
+            == Config {
+                ridge,
+                ..self.config.clone()
+            }
+    }
+}
+
+impl Constraints {
+    pub(crate) fn new(given: &Config, goal: Goal, outline: Outline) -> Result<Self> {
+        let given = given.with_parameters_in_place()?;
+        if let Some(option) = given.whole_model_option() {
+            return Err(Error::inapplicable(
+                option,
+                "to a search, which chooses the model",
+            ));
+        }
+        resdag_core::Error::check_positive("horizon", given.horizon.unwrap_or(1))?;
+        let data = given.data_plan(&goal, &outline)?;
+
+        let mut held = given.clone();
+        held.ridge = given.ridge.filter(|&ridge| ridge != Ridge::Auto);
+        // Each model is tried with the seed that it will have as a member, so that it keeps the weights that were tried.
+        held.seed = Some(given.seed.unwrap_or_default());
+        if let Task::Forecast { .. } = data.task {
+            held.bounded.get_or_insert(true);
+            held.pad_history.get_or_insert(true);
+        }
+        if goal == Goal::Rows {
+            held = held.only(|group| group != OptionGroup::Ensembles);
+        }
+        Ok(Self {
+            given,
+            held,
+            goal,
+            outline,
+            data,
+        })
+    }
+
+    pub(crate) fn washout(&self) -> Option<usize> {
+        self.given.washout
+    }
+
+    pub(crate) fn horizon(&self) -> Option<usize> {
+        self.given.horizon
+    }
+
+    pub(crate) fn seed(&self) -> u64 {
+        self.given.seed.unwrap_or_default()
+    }
+
+    pub(crate) fn cell(&self) -> Option<CellKind> {
+        self.given.cell
+    }
+
+    /// Whether the user has asked for a number of copies of the best model, in place of a choice of several.
+    pub(crate) fn wants_copies(&self) -> bool {
+        self.given.ensemble.is_some()
+    }
+
+    pub(crate) fn entrant(&self, proposal: Proposal) -> Entrant {
+        self.laid_over(proposal.to_config())
+    }
+
+    /// The proposed options with the user's laid over them. Proposed options that the user's rule out are dropped.
+    pub(crate) fn laid_over(&self, mut proposed: Config) -> Entrant {
+        let held = &self.held;
+        if proposed.baseline.is_some() {
+            // A baseline has no training, and any NG-RC can repeat the rows that it taps. So only the options of other
+            // kinds of model rule it out.
+            let mut config =
+                held.only(|group| !matches!(group, OptionGroup::Training | OptionGroup::Taps));
+            config.cell = config.cell.filter(|&cell| cell != CellKind::Ngrc);
+            return Entrant {
+                config: config.or(proposed),
+            };
+        }
+        if self.data.task == Task::Estimate {
+            // Open-loop errors are in scaled units, so all models need one scaler.
+            proposed.scaler = None;
+            proposed.learn = Some(Learn::Value);
+        }
+        if held.density.is_some() || held.custom_topology.is_some() {
+            proposed.topology = None;
+        }
+        match held
+            .cell
+            .or(proposed.cell)
+            .unwrap_or_default()
+            .options()
+            .common
+        {
+            CommonOptions::Units(units) if !units.is_leaky => proposed.leak_rate = None,
+            CommonOptions::None if proposed.cell == Some(CellKind::Esn) => {
+                proposed = proposed.only(|group| group != OptionGroup::Units);
+            }
+            _ => {}
+        }
+        if let Some(rates @ [_, _, ..]) = held.leak_rate.as_ref().map(|rate| rate.rates()) {
+            proposed.units = Some(rates.len());
+        }
+        Entrant {
+            config: held.clone().or(proposed),
+        }
+    }
+
+    /// The entrant's plan. The inner error says why this model is not possible, though others may be. The outer one
+    /// is a value that the user gave out of range, which no model can have.
+    pub(crate) fn plan(&self, entrant: &Entrant) -> Result<Result<Plan>> {
+        match entrant.config.resolve(&self.goal, &self.outline) {
+            Err(error @ Error::Core(resdag_core::Error::Invalid { field, .. }))
+                if OptionInfo::named(field).is_some() =>
+            {
+                Err(error)
+            }
+            outcome => Ok(outcome.map(|resolved| resolved.plan)),
+        }
+    }
+
+    /// The final model: the one chosen trial, or an ensemble of them. Their options are complete, so each member gets
+    /// the plan that was tried, with the penalty that was found.
+    pub(crate) fn final_model(&self, chosen: &[&Trial]) -> Result<Resolved> {
+        let mut ensemble = self.given.only(|group| group == OptionGroup::Ensembles);
+        let best = &chosen[0].config;
+        let is_asked_for = ensemble.combine.is_some() || ensemble.ensemble_feedback.is_some();
+        if self.wants_copies() || chosen.len() == 1 && !is_asked_for {
+            return ensemble.or(best.clone()).resolve(&self.goal, &self.outline);
+        }
+        ensemble.combine.get_or_insert(Combine::Median);
+        let own_options =
+            |trial: &&Trial| trial.config.only(|group| !group.is_for_whole_ensemble());
+        ensemble.members = Some(chosen.iter().map(own_options).collect());
+        ensemble
+            .or(best.only(OptionGroup::is_for_whole_ensemble))
+            .resolve(&self.goal, &self.outline)
+    }
+
+    /// The model for data that is too short to hold any rows out. Fitting it says what is wrong, if anything is.
+    pub(crate) fn unvalidated_model(&self) -> Result<Resolved> {
+        let config = Config {
+            cell: Some(CellKind::Esn),
+            bounded: self.held.bounded,
+            ..self.given.clone()
+        };
+        config.resolve(&self.goal, &self.outline)
+    }
+}

@@ -1,0 +1,249 @@
+//! Resolves one graph: how its readouts are trained, its nodes, and its washout.
+
+use resdag_core::Parameters;
+use resdag_core::cell::{CellKind, CellSpec, CommonSpec};
+
+use super::{nodes, preset};
+use crate::base::{Error, Result};
+use crate::data::Columns;
+use crate::options::parameters::PERIOD;
+use crate::options::unread::Unread;
+use crate::options::{BaselineKind, Config, Learning};
+use crate::plan::{
+    Baseline, DELTA, DRIVER, FEEDBACK, FORGETTING, GraphPlan, LEARNING_RATE, Learn, NodeKind,
+    NodePlan, Noise, OnlineRule, ReadoutPlan, Ridge, Trainer, wire,
+};
+
+/// The washout of a graph with a recurrent cell, unless that is more than one row in `LEAST_ROWS_PER_WASHOUT_ROW`.
+const USUAL_WASHOUT: usize = 100;
+const LEAST_ROWS_PER_WASHOUT_ROW: usize = 5;
+
+/// What a graph is used for, which decides the options that it takes.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Usage {
+    /// It is fitted to rows in time.
+    Rows,
+    /// It is fitted to rows in time, as one patch of a field.
+    Patch,
+    /// It is fitted to one row of targets for each series.
+    Sequences,
+    /// It is only run, and its readouts stay at zero.
+    States,
+}
+
+impl Usage {
+    fn is_fitted_to_rows(self) -> bool {
+        matches!(self, Self::Rows | Self::Patch)
+    }
+}
+
+/// What a graph is resolved for.
+#[derive(Clone, Copy)]
+pub(super) struct GraphContext<'a> {
+    pub usage: Usage,
+    pub columns: &'a Columns,
+    /// The length of the shortest series.
+    pub shortest: usize,
+}
+
+/// What the nodes of one graph get from the model's options, unless they have their own.
+pub(super) struct NodeDefaults<'a> {
+    pub context: GraphContext<'a>,
+    pub seed: u64,
+    /// A readout of all the outputs. Its washout is not settled yet.
+    pub readout: ReadoutPlan,
+}
+
+/// The graph's plan and its settled options. `member_seed` is the default seed of a member of an ensemble.
+pub(super) fn resolve(
+    mut options: Unread,
+    context: GraphContext<'_>,
+    member_seed: Option<u64>,
+) -> Result<(GraphPlan, Config)> {
+    let forecasts = context.usage.is_fitted_to_rows() && !context.columns.is_open_loop();
+    let horizon = forecasts.then(|| options.horizon().take()).flatten();
+    resdag_core::Error::check_positive("horizon", horizon.unwrap_or(1))?;
+    let can_be_baseline = forecasts && context.usage == Usage::Rows;
+    let baseline = can_be_baseline.then(|| options.baseline().take()).flatten();
+    let has_named_nodes =
+        baseline.is_none() && context.usage != Usage::Patch && options.nodes().is_given();
+
+    let mut listed = match baseline {
+        Some(kind) => take_baseline(&mut options, kind, context.columns)?,
+        None => {
+            let seed = match member_seed {
+                Some(seed) => options.seed().take_or(seed),
+                None => options.seed().take_or_default(),
+            };
+            let defaults = NodeDefaults {
+                context,
+                seed,
+                readout: take_readout(&mut options, context, seed)?,
+            };
+            if has_named_nodes {
+                nodes::take(&mut options, &defaults)?
+            } else {
+                preset::take(&mut options, &defaults)?
+            }
+        }
+    };
+    let mut washout = 0;
+    if context.usage.is_fitted_to_rows() {
+        washout = default_washout(&listed, context.shortest);
+        if baseline.is_none() {
+            washout = options.washout().take_or(washout);
+        }
+    }
+    for node in &mut listed {
+        if let NodeKind::Readout(readout) = &mut node.spec.kind {
+            readout.washout = washout;
+        }
+    }
+
+    let subject = subject(&options.settled, context, member_seed.is_some());
+    let config = options.finish(&subject)?;
+    if context.usage != Usage::States && !listed.iter().any(|node| node.spec.kind.is_readout()) {
+        return Err(Error::invalid(
+            "the graph",
+            "without a readout",
+            "add one to fit it, or ask for its states",
+        ));
+    }
+    let nodes = wire(&listed, context.columns, has_named_nodes)?;
+    Ok((
+        GraphPlan {
+            nodes,
+            washout,
+            horizon,
+            has_named_nodes,
+        },
+        config,
+    ))
+}
+
+/// What a refusal calls the graph whose options were settled as these.
+fn subject(settled: &Config, context: GraphContext<'_>, is_member: bool) -> String {
+    let mut subject = settled.summary();
+    if let Some(learning) = settled
+        .learning
+        .filter(|&learning| learning != Learning::Ridge)
+    {
+        subject += &format!(" that learns by {learning}");
+    }
+    match context.usage {
+        Usage::States => format!("the states of {subject}"),
+        Usage::Sequences => format!("{subject} for whole sequences"),
+        _ if is_member => format!("{subject} as one member of an ensemble"),
+        _ if context.columns.is_open_loop() => format!("{subject} with targets"),
+        _ => subject,
+    }
+}
+
+fn default_washout(listed: &[NodePlan], shortest: usize) -> usize {
+    let mut taps = 0usize;
+    let mut settling = 0;
+    for kind in listed.iter().map(|node| &node.spec.kind) {
+        if let Some(ngrc) = kind.as_cell().and_then(CellSpec::as_ngrc) {
+            taps = taps.saturating_add(ngrc.warm_up());
+        } else if kind.delayed().is_some() {
+            taps = taps.saturating_add(1);
+        } else if kind.is_reservoir() {
+            settling = USUAL_WASHOUT.min(shortest / LEAST_ROWS_PER_WASHOUT_ROW);
+        }
+    }
+    taps.max(settling)
+}
+
+/// A readout of all the outputs that learns values, with an intercept.
+fn plain_readout(columns: &Columns, trainer: Trainer) -> ReadoutPlan {
+    ReadoutPlan {
+        columns: (0..columns.output_slots().len()).collect(),
+        learn: Learn::Value,
+        has_intercept: true,
+        washout: 0,
+        noise: None,
+        trainer,
+    }
+}
+
+pub(super) fn ridge_trainer(penalty: Ridge, keeps_accumulator: bool) -> Result<Trainer> {
+    if let Ridge::Fixed(alpha) = penalty {
+        resdag_core::Error::check_non_negative("ridge", alpha)?;
+    }
+    Ok(Trainer::Ridge {
+        penalty,
+        keeps_accumulator,
+    })
+}
+
+fn take_trainer(options: &mut Unread, usage: Usage) -> Result<Trainer> {
+    let is_ordinary = usage == Usage::Rows;
+    let learning = if is_ordinary {
+        options.learning().take_or_off()
+    } else {
+        Learning::Ridge
+    };
+    match learning {
+        Learning::Ridge => {
+            let keeps_accumulator = is_ordinary && options.keep_accumulator().take_or_off();
+            ridge_trainer(options.ridge().take_or_default(), keeps_accumulator)
+        }
+        Learning::Rls | Learning::Force => Ok(Trainer::Online(OnlineRule::Rls {
+            forgetting: options.take_parameter(FORGETTING)?,
+            delta: options.take_parameter(DELTA)?,
+            is_free_running: learning == Learning::Force,
+        })),
+        Learning::Lms => Ok(Trainer::Online(OnlineRule::Lms {
+            rate: options.take_parameter(LEARNING_RATE)?,
+        })),
+    }
+}
+
+/// The readout that the model's own options describe.
+fn take_readout(options: &mut Unread, context: GraphContext<'_>, seed: u64) -> Result<ReadoutPlan> {
+    if context.usage == Usage::States {
+        return Ok(plain_readout(
+            context.columns,
+            ridge_trainer(Ridge::Auto, false)?,
+        ));
+    }
+    let mut readout = plain_readout(context.columns, take_trainer(options, context.usage)?);
+    readout.has_intercept = !options.no_intercept().take_or_off();
+    readout.learn = if context.columns.is_open_loop() {
+        options.learn().only_default()
+    } else {
+        options.learn().take_or_default()
+    };
+    if context.usage.is_fitted_to_rows() && !readout.trainer.is_online() {
+        let deviation = options.training_noise().take_or_off();
+        resdag_core::Error::check_non_negative("training_noise", deviation)?;
+        readout.noise = (deviation > 0.0).then_some(Noise { deviation, seed });
+    }
+    Ok(readout)
+}
+
+fn take_baseline(
+    options: &mut Unread,
+    kind: BaselineKind,
+    columns: &Columns,
+) -> Result<Vec<NodePlan>> {
+    let baseline = match kind {
+        BaselineKind::LastValue => Baseline::LastValue,
+        BaselineKind::LastSeason => Baseline::LastSeason {
+            period: options.take_parameter(PERIOD)? as usize,
+        },
+    };
+    let taps = CellSpec {
+        kind: CellKind::Ngrc,
+        common: CommonSpec::Taps(baseline.taps()),
+        parameters: Parameters::default(),
+    };
+    let readout = ReadoutPlan {
+        learn: baseline.learn(),
+        ..plain_readout(columns, Trainer::Baseline(baseline))
+    };
+    Ok(vec![
+        NodePlan::new("reservoir", &[FEEDBACK, DRIVER], NodeKind::Cell(taps)),
+        NodePlan::new("readout", &["reservoir"], NodeKind::Readout(readout)),
+    ])
+}

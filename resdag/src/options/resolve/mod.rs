@@ -1,0 +1,208 @@
+//! Turns a [`Config`] into a [`Plan`], taking each option that it uses and refusing the rest.
+
+mod cell;
+mod field;
+mod graph;
+mod nodes;
+mod preset;
+#[cfg(test)]
+mod tests;
+
+use super::Config;
+use super::unread::Unread;
+use crate::base::{Error, Result, Series, label_among};
+use crate::data::{ColumnChoice, Columns, DataPlan, Encoding, SequenceOutput, Task};
+use crate::plan::{Body, EnsemblePlan, Plan};
+use graph::{GraphContext, Usage};
+
+const MOST_MEMBERS: usize = 1_000;
+
+/// What the options are for.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Goal {
+    /// A model of rows in time, which forecasts them or estimates targets among their columns.
+    Rows,
+    /// A model that gives each whole series the targets of these names.
+    Sequences {
+        output: SequenceOutput,
+        targets: Vec<String>,
+    },
+    /// A reservoir whose states are wanted, without any fit.
+    States,
+}
+
+/// What the resolver needs to know of the data.
+#[derive(Clone)]
+pub(crate) struct Outline {
+    /// The first series, without its rows.
+    header: Series,
+    /// What messages call that series.
+    label: String,
+    /// The length of the shortest series.
+    pub shortest: usize,
+}
+
+impl Outline {
+    pub(crate) fn of(series: &[Series]) -> Result<Self> {
+        resdag_core::Error::check_positive("the number of series", series.len())?;
+        Ok(Self {
+            header: series[0].slice(..0),
+            label: label_among(series, 0),
+            shortest: series.iter().map(Series::len).min().unwrap_or(0),
+        })
+    }
+}
+
+/// A plan, and options that describe it with their defaults filled in.
+pub(crate) struct Resolved {
+    pub plan: Plan,
+    pub config: Config,
+}
+
+impl Config {
+    /// The plan of the one model that these options describe. Without a `cell`, that is an ESN.
+    pub(crate) fn resolve(&self, goal: &Goal, outline: &Outline) -> Result<Resolved> {
+        let mut options = Unread::new(self)?;
+        let is_field = *goal == Goal::Rows && options.patch().is_given();
+        let data = take_data_plan(&mut options, goal, is_field, outline)?;
+        let precision = options.precision().take_or_default();
+        let usage = match goal {
+            Goal::Rows => Usage::Rows,
+            Goal::Sequences { .. } => Usage::Sequences,
+            Goal::States => Usage::States,
+        };
+        let context = GraphContext {
+            usage,
+            columns: &data.columns,
+            shortest: outline.shortest,
+        };
+        let is_ensemble = options.members().is_given() || options.ensemble().is_given();
+        let (body, config) = if is_field {
+            field::resolve(options, context)?
+        } else if is_ensemble && usage == Usage::Rows {
+            resolve_ensemble(options, context)?
+        } else {
+            let (graph, config) = graph::resolve(options, context, None)?;
+            (Body::Graph(graph), config)
+        };
+        Ok(Resolved {
+            plan: Plan {
+                data,
+                precision,
+                body,
+            },
+            config,
+        })
+    }
+
+    /// How any model with these options would read the data.
+    pub(super) fn data_plan(&self, goal: &Goal, outline: &Outline) -> Result<DataPlan> {
+        take_data_plan(&mut Unread::new(self)?, goal, false, outline)
+    }
+}
+
+fn take_columns(
+    options: &mut Unread,
+    goal: &Goal,
+    is_field: bool,
+    outline: &Outline,
+) -> Result<Columns> {
+    let has_drivers = !is_field;
+    let has_target_columns = !is_field && !matches!(goal, Goal::Sequences { .. });
+    let choice = ColumnChoice {
+        feedback: options.columns().take(),
+        drivers: has_drivers
+            .then(|| options.drivers().take())
+            .flatten()
+            .unwrap_or_default(),
+        targets: has_target_columns
+            .then(|| options.targets().take())
+            .flatten()
+            .unwrap_or_default(),
+    };
+    let mut columns = Columns::select(&choice, &outline.header, &outline.label)?;
+    if let Goal::Sequences { targets, .. } = goal {
+        columns.append_targets(targets.clone());
+    }
+    // The command line has already cut its table by these two. The model keeps them for later tables.
+    options.series_column().take();
+    options.label_column().take();
+    Ok(columns)
+}
+
+fn take_data_plan(
+    options: &mut Unread,
+    goal: &Goal,
+    is_field: bool,
+    outline: &Outline,
+) -> Result<DataPlan> {
+    let columns = take_columns(options, goal, is_field, outline)?;
+    let can_lead = !columns.drivers.is_empty() && !columns.is_open_loop();
+    let driver_lead = if can_lead {
+        options.driver_lead().take_or_off()
+    } else {
+        options.driver_lead().only_default()
+    };
+    Encoding::check_driver_lead(driver_lead)?;
+    let task = match goal {
+        &Goal::Sequences { output, .. } => Task::Sequences(output),
+        _ if columns.is_open_loop() => Task::Estimate,
+        _ => {
+            let has_limits = *goal == Goal::Rows && !is_field;
+            Task::Forecast {
+                driver_lead,
+                is_bounded: has_limits && options.bounded().take_or_off(),
+                pads_history: has_limits && options.pad_history().take_or_off(),
+            }
+        }
+    };
+    Ok(DataPlan {
+        columns,
+        scaler: options.scaler().take_or_default(),
+        shares_scaling: is_field,
+        task,
+    })
+}
+
+/// Resolves each member on its own options, over those that the ensemble as a whole has not taken.
+fn resolve_ensemble(mut options: Unread, context: GraphContext<'_>) -> Result<(Body, Config)> {
+    let listed = options.members().take();
+    let count = match &listed {
+        Some(members) => members.len(),
+        None => options.ensemble().consume().unwrap_or(0),
+    };
+    if !(1..=MOST_MEMBERS).contains(&count) {
+        return Err(Error::invalid(
+            "ensemble",
+            count,
+            format!("use 1 to {MOST_MEMBERS} members"),
+        ));
+    }
+    let first_seed = options.seed().consume().unwrap_or_default();
+    let mut plan = EnsemblePlan {
+        members: Vec::new(),
+        combine: options.combine().take_or_default(),
+        feedback: options.ensemble_feedback().take_or_default(),
+    };
+    let inherited = options.pass_on();
+    let mut overridden_by_all = Vec::from_iter(inherited.given());
+    let members = listed.unwrap_or_else(|| vec![Config::default(); count]);
+    let mut settled_members = Vec::new();
+    for (member, index) in members.iter().zip(0..) {
+        let mut own = Unread::new(member)?;
+        overridden_by_all.retain(|name| own.given.given().any(|given| given == *name));
+        own.suggest(inherited.clone());
+        let (graph, settled) = graph::resolve(own, context, Some(first_seed.wrapping_add(index)))?;
+        plan.members.push(graph);
+        settled_members.push(settled);
+    }
+    if let Some(name) = overridden_by_all.first() {
+        let reason = "to an ensemble whose members all set it themselves";
+        return Err(Error::inapplicable(name, reason));
+    }
+    let config = Config {
+        members: Some(settled_members),
+        ..options.finish("an ensemble")?
+    };
+    Ok((Body::Ensemble(plan), config))
+}

@@ -1,0 +1,123 @@
+//! A model before it is fitted, as plain data.
+//!
+//! A [`Plan`] is complete and checked: every default is filled in, every seed is settled, and its nodes are in running
+//! order with their widths. Fitting one plan to the same data always gives the same model.
+
+mod baseline;
+mod choices;
+mod field;
+mod node;
+mod readout;
+mod transform;
+mod wiring;
+
+use resdag_core::cell::CellSpec;
+
+pub(crate) use baseline::Baseline;
+pub use choices::{Combine, EnsembleFeedback, Learn, Precision, Ridge};
+pub use field::{Boundary, Readouts};
+pub(crate) use field::{Extent, Field, PatchLayout};
+pub(crate) use node::{
+    DRIVER, EQUATION_STEP, FEEDBACK, Law, NodeKind, NodePlan, NodeSpec, Physics, PlasticityPlan,
+    WeightPlan, WeightSource,
+};
+pub(crate) use readout::{
+    DELTA, FORGETTING, LEARNING_RATE, Noise, OnlineRule, ReadoutPlan, Trainer,
+};
+pub use transform::Transform;
+pub(crate) use transform::{EXPONENT, KEEP_SIGN, PADDING, SHARE};
+pub(crate) use wiring::wire;
+
+use crate::data::DataPlan;
+
+/// Everything that a fit needs to know, but for the data.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Plan {
+    pub data: DataPlan,
+    pub precision: Precision,
+    pub body: Body,
+}
+
+/// What computes a model's output.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Body {
+    /// One graph on all the columns.
+    Graph(GraphPlan),
+    /// One graph on each patch of the columns.
+    Field(FieldPlan),
+    /// Several graphs, each fitted alone, whose outputs are joined.
+    Ensemble(EnsemblePlan),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct GraphPlan {
+    /// The nodes in running order. The last one's output is the graph's.
+    pub nodes: Vec<NodePlan>,
+    /// The first rows of each series, which are run but not fitted.
+    pub washout: usize,
+    /// How far ahead the model will be used, if the user has said so.
+    pub horizon: Option<usize>,
+    /// Whether the user wrote the nodes, so that an error should name the node at fault.
+    pub has_named_nodes: bool,
+}
+
+/// Parallel reservoirs for a spatially extended system (Pathak et al. 2018, PRL).
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FieldPlan {
+    pub layout: PatchLayout,
+    pub readouts: Readouts,
+    /// An ordinary graph, whose feedback is the patch and whose drivers are its halo.
+    pub patch: GraphPlan,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct EnsemblePlan {
+    pub members: Vec<GraphPlan>,
+    pub combine: Combine,
+    pub feedback: EnsembleFeedback,
+}
+
+impl Plan {
+    /// The model's one graph, or that of its patches or of its first member.
+    pub(crate) fn first_graph(&self) -> &GraphPlan {
+        match &self.body {
+            Body::Graph(graph) => graph,
+            Body::Field(field) => &field.patch,
+            Body::Ensemble(ensemble) => &ensemble.members[0],
+        }
+    }
+}
+
+impl GraphPlan {
+    pub(crate) fn readouts(&self) -> impl Iterator<Item = &ReadoutPlan> {
+        self.nodes
+            .iter()
+            .filter_map(|node| node.spec.kind.as_readout())
+    }
+
+    pub(crate) fn first_cell(&self) -> Option<&CellSpec> {
+        self.nodes.iter().find_map(|node| node.spec.kind.as_cell())
+    }
+
+    /// The inputs of the widest readout.
+    pub(crate) fn features(&self) -> usize {
+        let readouts = self.nodes.iter().filter(|node| node.spec.kind.is_readout());
+        readouts.map(|node| node.input_width).max().unwrap_or(0)
+    }
+
+    /// The penalty that the user has fixed for the last readout, if any.
+    pub(crate) fn fixed_penalty(&self) -> Option<f64> {
+        self.readouts().last()?.trainer.fixed_penalty()
+    }
+
+    pub(crate) fn is_baseline(&self) -> bool {
+        self.readouts()
+            .any(|readout| matches!(readout.trainer, Trainer::Baseline(_)))
+    }
+
+    /// Whether any of the weights come from the user, and not from a seed alone.
+    pub(crate) fn has_supplied_weights(&self) -> bool {
+        let mut all = self.nodes.iter().filter_map(|node| node.weights.as_ref());
+        all.any(|weights| weights.source != WeightSource::Drawn)
+    }
+}

@@ -1,0 +1,149 @@
+//! What a readout is fitted to, and how.
+
+use resdag_core::{Allowed, Parameter, Parameters};
+
+use super::{Baseline, Learn, Ridge};
+use crate::base::Result;
+
+pub(crate) const FORGETTING: Parameter = Parameter::new(
+    "forgetting",
+    1.0,
+    Allowed::PositiveShare,
+    "the weight that a row keeps with each later row",
+);
+pub(crate) const DELTA: Parameter = Parameter::new(
+    "delta",
+    0.01,
+    Allowed::Positive,
+    "the penalty on the weights at the start",
+);
+pub(crate) const LEARNING_RATE: Parameter = Parameter::new(
+    "learning_rate",
+    0.0,
+    Allowed::NonNegative,
+    "the size of a step; 0 takes 0.5 / (features + 1)",
+);
+
+/// A fitted readout keeps its plan, so that it can go on learning in the same way.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ReadoutPlan {
+    /// The model's outputs that it gives, from 0.
+    pub columns: Vec<usize>,
+    pub learn: Learn,
+    pub has_intercept: bool,
+    /// The first rows of each series, which it does not learn from.
+    pub washout: usize,
+    pub noise: Option<Noise>,
+    pub trainer: Trainer,
+}
+
+/// Gaussian noise on the scaled feedback while a readout is fitted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Noise {
+    pub deviation: f64,
+    pub seed: u64,
+}
+
+/// How a readout gets its weights.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Trainer {
+    /// Ridge regression on all rows at once.
+    Ridge {
+        /// Fitting replaces an automatic penalty by the one that it chose.
+        penalty: Ridge,
+        /// Whether the model keeps its summary of the rows, so that more can be added.
+        keeps_accumulator: bool,
+    },
+    /// Learning row by row.
+    Online(OnlineRule),
+    /// Weights that are set so as to repeat earlier rows.
+    Baseline(Baseline),
+}
+
+impl Trainer {
+    pub(crate) fn penalty(self) -> Option<Ridge> {
+        match self {
+            Self::Ridge { penalty, .. } => Some(penalty),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn fixed_penalty(self) -> Option<f64> {
+        match self.penalty()? {
+            Ridge::Fixed(alpha) => Some(alpha),
+            Ridge::Auto => None,
+        }
+    }
+
+    /// The trainer with `alpha` in place of an automatic penalty.
+    pub(crate) fn settled(mut self, alpha: f64) -> Self {
+        if let Self::Ridge {
+            penalty: penalty @ Ridge::Auto,
+            ..
+        } = &mut self
+        {
+            *penalty = Ridge::Fixed(alpha);
+        }
+        self
+    }
+
+    pub(crate) fn keeps_accumulator(self) -> bool {
+        matches!(
+            self,
+            Self::Ridge {
+                keeps_accumulator: true,
+                ..
+            }
+        )
+    }
+
+    pub(crate) fn is_online(self) -> bool {
+        matches!(self, Self::Online(_))
+    }
+}
+
+/// A rule that changes a readout's weights after each row.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum OnlineRule {
+    /// Recursive least squares.
+    Rls {
+        forgetting: f64,
+        delta: f64,
+        /// Whether the model is fed its own corrected output while it is fitted, as in FORCE training.
+        is_free_running: bool,
+    },
+    /// Least mean squares. A rate of 0 follows from the number of features.
+    Lms { rate: f64 },
+}
+
+impl OnlineRule {
+    /// The options that change this rule.
+    pub(crate) fn parameters(self) -> &'static [Parameter] {
+        match self {
+            Self::Rls { .. } => &[FORGETTING, DELTA],
+            Self::Lms { .. } => &[LEARNING_RATE],
+        }
+    }
+
+    /// The rule with those of its options that `changes` sets. It fails if any value is out of range.
+    pub(crate) fn with(self, changes: &Parameters) -> Result<Self> {
+        let changed = |parameter: Parameter, own: f64| {
+            let setting = changes.0.get(parameter.name).cloned();
+            parameter.read(&setting.unwrap_or(own.into()))
+        };
+        Ok(match self {
+            Self::Rls {
+                forgetting,
+                delta,
+                is_free_running,
+            } => Self::Rls {
+                forgetting: changed(FORGETTING, forgetting)?,
+                delta: changed(DELTA, delta)?,
+                is_free_running,
+            },
+            Self::Lms { rate } => Self::Lms {
+                rate: changed(LEARNING_RATE, rate)?,
+            },
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! The states from which forecasts start, found by replaying what came before them.
+
+use std::sync::Arc;
+
+use resdag_core::sweep::{Feed, Observer, Place, observe_share};
+use resdag_core::{Cell, Engine, Runner};
+
+use crate::base::Result;
+use crate::data::{Rows, Span};
+
+/// Where a forecast starts.
+pub(crate) struct Start {
+    /// The last true row.
+    pub place: Place,
+    /// The state just before the step that takes the last true row. `None` is the zero state.
+    pub state: Option<Vec<f64>>,
+    /// The least and the most for each scaled column, if the model is bounded.
+    pub(super) limits: Vec<Span>,
+}
+
+/// The starts of forecasts from `origins`, which must rise. `cell` must have the state of the one that forecasts.
+pub(crate) fn starts_at(
+    cell: &Arc<dyn Cell<f64>>,
+    rows: &Rows<'_>,
+    origins: &[Place],
+    engine: &Engine,
+) -> Result<Vec<Start>> {
+    let start = |(&place, limits)| Start {
+        place,
+        state: None,
+        limits,
+    };
+    let mut starts = Vec::from_iter(origins.iter().zip(rows.limits_after(origins)).map(start));
+    let replay = Replay::new(rows, origins, cell.memory());
+    if replay.lengths().iter().all(|&length| length == 0) {
+        return Ok(starts);
+    }
+    let snapshots = || {
+        Ok(Snapshots {
+            ends: &replay.ends,
+            taken: Vec::new(),
+        })
+    };
+    let (observers, _) = observe_share(cell, &replay, engine.threads(), engine, snapshots)?;
+    let taken = Vec::from_iter(observers.into_iter().map(|observer| observer.taken)).concat();
+    for of_rank in engine.ranks().gather_values("states", taken)? {
+        for snapshot in of_rank.chunks_exact(1 + cell.state_width()) {
+            starts[snapshot[0] as usize].state = Some(snapshot[1..].to_vec());
+        }
+    }
+    Ok(starts)
+}
+
+/// Consecutive rows of one series.
+struct Run {
+    first: Place,
+    length: usize,
+}
+
+/// Only the rows that the states depend on, with each run of them as a series of its own.
+struct Replay<'a> {
+    rows: &'a Rows<'a>,
+    runs: Vec<Run>,
+    /// Each origin as a place in the runs.
+    ends: Vec<Place>,
+}
+
+impl<'a> Replay<'a> {
+    fn new(rows: &'a Rows<'a>, origins: &[Place], memory: Option<usize>) -> Self {
+        let mut runs = Vec::<Run>::new();
+        let mut ends = Vec::new();
+        for &origin in origins {
+            let first = Place {
+                row: origin.row.saturating_sub(memory.unwrap_or(usize::MAX)),
+                ..origin
+            };
+            let reaches = |run: &Run| {
+                run.first.series == first.series && run.first.row + run.length >= first.row
+            };
+            if !runs.last().is_some_and(reaches) {
+                runs.push(Run { first, length: 0 });
+            }
+            let last = runs.len() - 1;
+            runs[last].length = origin.row - runs[last].first.row;
+            ends.push(Place {
+                series: last,
+                row: runs[last].length,
+            });
+        }
+        Self { rows, runs, ends }
+    }
+}
+
+impl Feed for Replay<'_> {
+    fn lengths(&self) -> Vec<usize> {
+        self.runs.iter().map(|run| run.length).collect()
+    }
+
+    #[inline]
+    fn write(&self, place: Place, slots: &mut [f64], stride: usize) {
+        let start = self.runs[place.series].first;
+        self.rows.write(
+            Place {
+                row: start.row + place.row,
+                ..start
+            },
+            slots,
+            stride,
+        );
+    }
+}
+
+struct Snapshots<'a> {
+    ends: &'a [Place],
+    /// For each origin that was passed, its number and then its state. As one list they can go to other ranks.
+    taken: Vec<f64>,
+}
+
+impl Observer for Snapshots<'_> {
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        _: &Engine,
+    ) -> resdag_core::Result<()> {
+        for (lane, place) in places.iter().enumerate() {
+            if let Some(place) = *place
+                && let Ok(index) = self.ends.binary_search(&Place {
+                    row: place.row + 1,
+                    ..place
+                })
+            {
+                self.taken.push(index as f64);
+                self.taken.extend(runner.state(lane));
+            }
+        }
+        Ok(())
+    }
+}

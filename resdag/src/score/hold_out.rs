@@ -1,0 +1,319 @@
+//! Held-out rows, and forecasts of them.
+//!
+//! The last steps of each series are held out, in one or several folds. Each fold is forecast by a fit to all the
+//! steps before it. A forecasting model is judged in closed loop, because the one that predicts one step best is
+//! often unstable.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use resdag_core::sweep::Place;
+use resdag_core::{Cell, Engine, Ranks};
+
+use super::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_square};
+use super::typical_error::{WORST_MISS, typical_error};
+use crate::base::Result;
+use crate::data::Rows;
+use crate::graph::Graph;
+use crate::run::{Start, forecast_batch, open_loop, starts_at};
+
+/// The steps before the first fold, in multiples of a fold's length.
+const FOLDS_BEFORE_THE_FIRST: usize = 3;
+/// The number of folds, where several are wanted and the longest series has this many usable steps.
+const FOLDS: usize = 3;
+const LEAST_STEPS_FOR_FOLDS: usize = 39;
+
+/// The number of origins times the number of columns, since a wider forecast says more and costs more.
+const ORIGINS_TIMES_COLUMNS: usize = 512;
+const LEAST_ORIGINS: usize = 8;
+const MOST_ORIGINS: usize = 32;
+/// Each fold after the first allows this many more origins.
+const ORIGINS_FOR_A_FURTHER_FOLD: usize = 8;
+
+const DEFAULT_HORIZON: usize = 128;
+const LONGEST_HORIZON: usize = 200;
+/// Forecasts are scored whole if the user's horizon is at most this.
+const SHORT_HORIZON: usize = 64;
+/// Longer forecasts, and those of unknown length, are also scored on their first parts, where chaos has not yet made
+/// all models alike. Each part is the horizon divided by one of these.
+const PARTS: [usize; 5] = [64, 16, 4, 2, 1];
+
+/// Forecast minus truth in standard deviations, by fold, then origin, step and column. NaN where there is no truth.
+pub(crate) type Misses = Vec<f64>;
+
+/// What a hold-out is for.
+#[derive(Clone, Copy)]
+pub(crate) struct HoldOutRequest {
+    /// The first steps of each series, which are neither fitted nor scored.
+    pub washout: usize,
+    /// The steps that a missing input spoils.
+    pub memory: usize,
+    /// How far ahead the user will forecast, if that is known.
+    pub horizon: Option<usize>,
+    pub wants_folds: bool,
+}
+
+pub(crate) struct HoldOut {
+    /// For each series, the first step of each fold.
+    splits: Vec<Vec<usize>>,
+    /// The number of steps that are held out.
+    pub rows: usize,
+    /// The last true row of each forecast, in rising order. An open-loop model has none.
+    pub origins: Vec<Place>,
+    pub horizon: usize,
+    /// The lengths at which forecasts are scored.
+    checkpoints: Vec<usize>,
+    /// The standard deviation of each forecast column.
+    deviations: Vec<f64>,
+}
+
+/// The steps to hold out of one series, given its usable ones.
+fn held_steps(usable: &[usize], folds: usize) -> &[usize] {
+    let wanted_length = (usable.len() / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
+    // One step at least is left to fit.
+    let fold_length = wanted_length.min(usable.len().saturating_sub(1) / folds);
+    &usable[usable.len() - folds * fold_length..]
+}
+
+/// About `wanted` origins, of which each series has its share. They leave room for a whole forecast where they can.
+fn spread_origins(held: &[&[usize]], horizon: usize, wanted: usize) -> Vec<Place> {
+    let room_in = |steps: &[usize]| {
+        (steps.len() + 1)
+            .saturating_sub(horizon)
+            .max(steps.len().min(1))
+    };
+    let total_room = held.iter().map(|steps| room_in(steps)).sum();
+    let mut origins = Vec::new();
+    for (series, steps) in held.iter().enumerate() {
+        let room = room_in(steps);
+        let count = (wanted * room).div_ceil(total_room).min(room);
+        origins.extend((0..count).map(|index| Place {
+            series,
+            row: steps[index * room / count],
+        }));
+    }
+    // Each of many series has got one, which may be far too many.
+    let spacing = origins.len().div_ceil(2 * wanted);
+    origins.into_iter().step_by(spacing).collect()
+}
+
+impl HoldOut {
+    /// The hold-out of these training rows, or `None` if no series has two usable steps.
+    pub(crate) fn new(
+        rows: &Rows<'_>,
+        request: HoldOutRequest,
+        ranks: &Ranks,
+    ) -> Result<Option<Self>> {
+        let listed = |is_usable: &Vec<bool>| {
+            Vec::from_iter((0..is_usable.len()).filter(|&row| is_usable[row]))
+        };
+        let usable = Vec::from_iter(
+            rows.usable_steps(request.washout, request.memory)
+                .iter()
+                .map(listed),
+        );
+        let longest = usable.iter().map(Vec::len).max().unwrap_or(0);
+        if longest < 2 {
+            return Ok(None);
+        }
+        let folds = if request.wants_folds && longest >= LEAST_STEPS_FOR_FOLDS {
+            FOLDS
+        } else {
+            1
+        };
+        let held = Vec::from_iter(usable.iter().map(|steps| held_steps(steps, folds)));
+        let splits_of = |steps: &&[usize]| {
+            let first_step = |fold: usize| steps.get(fold * steps.len() / folds).copied();
+            (0..folds)
+                .map(|fold| first_step(fold).unwrap_or(usize::MAX))
+                .collect()
+        };
+        let mut hold_out = Self {
+            splits: held.iter().map(splits_of).collect(),
+            rows: held.iter().map(|steps| steps.len()).sum(),
+            origins: Vec::new(),
+            horizon: 0,
+            checkpoints: Vec::new(),
+            deviations: rows.feedback_deviations(ranks)?,
+        };
+        if !rows.encoding().is_open_loop() {
+            let is_driven = rows.encoding().widths().driver > 0;
+            hold_out.plan_forecasts(&held, request.horizon, is_driven);
+        }
+        Ok(Some(hold_out))
+    }
+
+    /// Settles the horizon, the checkpoints and the origins.
+    fn plan_forecasts(
+        &mut self,
+        held: &[&[usize]],
+        wanted_horizon: Option<usize>,
+        is_driven: bool,
+    ) {
+        let most_held = held.iter().map(|steps| steps.len()).max().unwrap_or(0);
+        // Drivers keep a forecast on track however long it is, so such a model is judged as a simulator.
+        self.horizon = match wanted_horizon.or(is_driven.then_some(LONGEST_HORIZON)) {
+            Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
+            // The held-out steps have room for three forecasts end to end, or for six if they are several folds.
+            None => DEFAULT_HORIZON.min(most_held.div_ceil(3 * self.folds().min(2))),
+        };
+        let is_short = wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON);
+        let parts: &[usize] = if is_driven || is_short { &[1] } else { &PARTS };
+        self.checkpoints = parts
+            .iter()
+            .map(|&part| self.horizon.div_ceil(part))
+            .collect();
+
+        let most = MOST_ORIGINS + ORIGINS_FOR_A_FURTHER_FOLD * (self.folds() - 1);
+        let wanted = (ORIGINS_TIMES_COLUMNS / self.deviations.len()).clamp(LEAST_ORIGINS, most);
+        self.origins = spread_origins(held, self.horizon, wanted);
+    }
+
+    pub(crate) fn folds(&self) -> usize {
+        self.splits[0].len()
+    }
+
+    /// The fold that a step lies in, from 1, or 0 for a step before the first fold.
+    pub(crate) fn fold_of(&self, place: Place) -> usize {
+        self.splits[place.series].partition_point(|&split| split <= place.row)
+    }
+
+    /// The start of the forecast from each origin, fold by fold. `cell` must have the state of the forecasting one.
+    pub(crate) fn starts(
+        &self,
+        cell: &Arc<dyn Cell<f64>>,
+        rows: &Rows<'_>,
+        engine: &Engine,
+    ) -> Result<Vec<Start>> {
+        let mut starts = starts_at(cell, rows, &self.origins, engine)?;
+        starts.sort_by_key(|start| self.fold_of(start.place));
+        Ok(starts)
+    }
+
+    /// The misses of the graph's forecasts from these starts.
+    pub(crate) fn misses(
+        &self,
+        graph: &Graph,
+        rows: &Rows<'_>,
+        starts: &[Start],
+        engine: &Engine,
+    ) -> Result<Misses> {
+        let lanes = starts.len();
+        if lanes == 0 {
+            return Ok(Misses::new());
+        }
+        let width = self.deviations.len();
+        let mut misses = vec![f64::NAN; lanes * self.horizon * width];
+        let take = |step: usize, outputs: &[f64]| {
+            for (lane, start) in starts.iter().enumerate() {
+                let place = Place {
+                    row: start.place.row + step,
+                    ..start.place
+                };
+                let row = &mut misses[(lane * self.horizon + step) * width..][..width];
+                self.write_misses(outputs[lane..].iter().step_by(lanes), rows, place, row);
+            }
+            ControlFlow::Continue(())
+        };
+        forecast_batch(
+            &graph.free_running_cell()?,
+            rows,
+            starts,
+            self.horizon,
+            engine,
+            take,
+        )?;
+        Ok(misses)
+    }
+
+    /// The misses of one scaled forecast that is already made.
+    pub(crate) fn misses_of(&self, forecast: &[f64], rows: &Rows<'_>, origin: Place) -> Misses {
+        let width = self.deviations.len();
+        let mut misses = vec![f64::NAN; forecast.len()];
+        let steps = forecast
+            .chunks_exact(width)
+            .zip(misses.chunks_exact_mut(width));
+        for (step, (outputs, row)) in steps.enumerate() {
+            let place = Place {
+                row: origin.row + step,
+                ..origin
+            };
+            self.write_misses(outputs.iter(), rows, place, row);
+        }
+        misses
+    }
+
+    /// Writes the misses of the step at `place` into `row`, which must hold NaN.
+    fn write_misses<'a>(
+        &self,
+        outputs: impl Iterator<Item = &'a f64>,
+        rows: &Rows<'_>,
+        place: Place,
+        row: &mut [f64],
+    ) {
+        rows.write_truth(place, row, 1);
+        let scaler = rows.encoding().output_scaler();
+        for (column, (slot, output)) in row.iter_mut().zip(outputs).enumerate() {
+            if slot.is_nan() {
+                continue;
+            }
+            let miss = (output - *slot) * (scaler[column].scale / self.deviations[column]);
+            *slot = if miss.is_nan() {
+                WORST_MISS
+            } else {
+                miss.clamp(-WORST_MISS, WORST_MISS)
+            };
+        }
+    }
+
+    /// The mean number of steps for which the forecasts stay valid.
+    pub(crate) fn valid_steps(&self, misses: &Misses) -> f64 {
+        let width = self.deviations.len().max(1);
+        let steps_of = |forecast: &[f64]| {
+            let errors = forecast
+                .chunks_exact(width)
+                .map(|row| root_mean_square(row.iter().copied()));
+            count_valid_steps(errors.map(measured), VALID_ERROR)
+        };
+        let forecasts = misses.chunks_exact((self.horizon * width).max(1));
+        forecasts.map(steps_of).sum::<usize>() as f64 / self.origins.len().max(1) as f64
+    }
+
+    /// The typical error of the forecasts that had these misses.
+    pub(crate) fn error(&self, misses: &Misses) -> f64 {
+        let width = self.deviations.len();
+        let errors_of = |forecast: &[f64]| {
+            let up_to =
+                |&length: &usize| root_mean_square(forecast[..length * width].iter().copied());
+            Vec::from_iter(self.checkpoints.iter().map(up_to))
+        };
+        let forecasts = Vec::from_iter(misses.chunks_exact(self.horizon * width).map(errors_of));
+        typical_error(&forecasts, self.checkpoints.len())
+    }
+
+    /// The error of a fitted graph on all the held-out rows, and its misses if it forecasts.
+    pub(crate) fn judge(&self, graph: &Graph, rows: &Rows<'_>) -> Result<(f64, Misses)> {
+        let cell = graph.cell()?;
+        let engine = graph.engine();
+        if !self.origins.is_empty() {
+            let misses = self.misses(graph, rows, &self.starts(&cell, rows, engine)?, engine)?;
+            return Ok((self.error(&misses), misses));
+        }
+        let mut truth = vec![0.0; cell.output_width()];
+        let mut differences = Vec::new();
+        for (series, outputs) in open_loop(cell, rows, engine)?.iter().enumerate() {
+            for (row, output) in outputs.chunks_exact(truth.len()).enumerate() {
+                let place = Place { series, row };
+                if self.fold_of(place) > 0 && rows.write_truth(place, &mut truth, 1) {
+                    differences.extend(
+                        output
+                            .iter()
+                            .zip(&truth)
+                            .map(|(output, truth)| output - truth),
+                    );
+                }
+            }
+        }
+        Ok((root_mean_square(differences.into_iter()), Misses::new()))
+    }
+}

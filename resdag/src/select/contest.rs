@@ -1,0 +1,333 @@
+//! Compares models on the same held-out rows.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+
+use resdag_core::{Engine, Ranks};
+
+use super::families::DataShape;
+use super::outcome::{Outcome, Verdict};
+use crate::base::{Error, Result, Series};
+use crate::data::{Encoding, Rows};
+use crate::model::{Model, Selection};
+use crate::options::{Constraints, Entrant, Proposal, Trial};
+use crate::plan::Plan;
+use crate::score::{HoldOut, HoldOutRequest};
+use crate::train::{PenaltyGrid, Threads, score_series};
+
+/// Models are compared on at most this many of the last rows.
+const MOST_ROWS: usize = 10_000;
+/// One fold of a short series says too little, so up to this many rows, models are fitted and scored several times.
+const MOST_ROWS_FOR_FOLDS: usize = 3_000;
+const LONGEST_WARM_UP: usize = 300;
+/// The warm-up is at most one in this many rows of a series.
+const LEAST_ROWS_PER_WARM_UP_ROW: usize = 4;
+/// After the warm-up, a series needs the rows of one step to fit and one to hold out.
+const LEAST_ROWS_AFTER_WARM_UP: usize = 3;
+/// The most arithmetic for the models of one round, in multiply-adds. It counts sizes, never time.
+const ROUND_BUDGET: f64 = 1.2e11;
+/// Solving for all the penalties of one fold costs about as much as this many further rows for each feature.
+const ROWS_PER_FEATURE_IN_A_SOLVE: f64 = 10.0;
+/// Errors below this differ only by rounding, and rank as equal.
+const ROUNDING: f64 = 1e-14;
+
+pub(super) struct Contest<'a> {
+    pub constraints: &'a Constraints,
+    /// The last rows of the data, on which the models are compared.
+    series: Cow<'a, [Series]>,
+    pub hold_out: HoldOut,
+    pub shape: DataShape,
+    /// Whether most columns keep reaching well beyond their earlier range.
+    pub has_trend: bool,
+    pub engine: &'a Engine,
+    /// The threads of each trial.
+    pub threads: Threads,
+    /// The multiply-adds that one round may take.
+    pub budget: f64,
+    /// The models that have been tried, best first.
+    pub outcomes: Vec<Outcome>,
+    /// Why a model could not be tried. That matters only if none can.
+    failure: Option<Error>,
+}
+
+/// A model that a round has admitted.
+struct Entry {
+    proposal: Option<Proposal>,
+    entrant: Entrant,
+    plan: Plan,
+}
+
+/// The last series, up to `budget` rows in all. One that is too long on its own is cut.
+fn last_rows(series: &[Series], budget: usize) -> Cow<'_, [Series]> {
+    let mut first = series.len();
+    let mut room = budget;
+    while first > 0 && series[first - 1].len() <= room {
+        first -= 1;
+        room -= series[first].len();
+    }
+    if first == 0 || room <= budget / 2 {
+        return series[first..].into();
+    }
+    let too_long = &series[first - 1];
+    let its_end = too_long.slice(too_long.len() - room..);
+    [&[its_end], &series[first..]].concat().into()
+}
+
+/// The steps that missing values spoil, counted back from the end until `wanted` good ones have been passed.
+fn gaps_among_last(rows: &Rows<'_>, wanted: usize) -> usize {
+    let mut usable = 0;
+    let mut gaps = 0;
+    for &is_usable in rows.usable_steps(0, 0).iter().flatten().rev() {
+        if usable == wanted {
+            break;
+        } else if is_usable {
+            usable += 1;
+        } else {
+            gaps += 1;
+        }
+    }
+    gaps
+}
+
+impl<'a> Contest<'a> {
+    /// `None` if the series are too short to hold any rows out.
+    pub(super) fn new(
+        constraints: &'a Constraints,
+        series: &'a [Series],
+        engine: &'a Engine,
+    ) -> Result<Option<Self>> {
+        let encoding = Encoding::fit(&constraints.data, series.into(), engine.ranks())?;
+        let shortest = constraints.outline.shortest;
+        let usual_warm_up = LONGEST_WARM_UP.min(shortest / LEAST_ROWS_PER_WARM_UP_ROW);
+        let warm_up = constraints.washout().unwrap_or(usual_warm_up);
+        if shortest < warm_up.saturating_add(LEAST_ROWS_AFTER_WARM_UP) {
+            return Ok(None);
+        }
+        let all_rows = encoding.training_rows(series)?;
+        let has_trend = all_rows.has_trend(engine.ranks())?;
+        let gaps = gaps_among_last(&all_rows, MOST_ROWS);
+        let series = last_rows(
+            series,
+            (MOST_ROWS + gaps).max(LEAST_ROWS_PER_WARM_UP_ROW * warm_up),
+        );
+        let shape = DataShape {
+            inputs: encoding.input_width(),
+            rows: series
+                .iter()
+                .map(Series::len)
+                .sum::<usize>()
+                .saturating_sub(gaps),
+            most_warm_up: warm_up,
+            is_open_loop: encoding.is_open_loop(),
+        };
+        let request = HoldOutRequest {
+            washout: warm_up,
+            memory: warm_up,
+            horizon: constraints.horizon(),
+            wants_folds: shape.rows <= MOST_ROWS_FOR_FOLDS,
+        };
+        // Each rank runs whole trials, and so reads all of these rows itself.
+        let hold_out = HoldOut::new(
+            &encoding.training_rows(&series)?,
+            request,
+            &Ranks::default(),
+        )?;
+        Ok(hold_out.map(|hold_out| Self {
+            constraints,
+            series,
+            hold_out,
+            shape,
+            has_trend,
+            engine,
+            threads: Threads::Shared,
+            budget: ROUND_BUDGET,
+            outcomes: Vec::new(),
+            failure: None,
+        }))
+    }
+
+    /// Runs a round of a family's proposals. Without a `grid`, each model tries the usual penalties.
+    pub(super) fn try_proposals(
+        &mut self,
+        proposals: Vec<Proposal>,
+        grid: Option<PenaltyGrid>,
+    ) -> Result<()> {
+        let constraints = self.constraints;
+        let entries = self.admit(
+            proposals
+                .into_iter()
+                .map(|proposal| (Some(proposal), constraints.entrant(proposal))),
+        )?;
+        self.run(entries, grid, &mut |_| ())
+    }
+
+    /// Runs a round of models that no family proposed. On rank 0, `finished` sees each trial as soon as it ends.
+    pub(super) fn try_entrants(
+        &mut self,
+        entrants: Vec<Entrant>,
+        finished: &mut dyn FnMut(&Trial),
+    ) -> Result<()> {
+        let entries = self.admit(entrants.into_iter().map(|entrant| (None, entrant)))?;
+        self.run(entries, None, finished)
+    }
+
+    /// Those of the models that are new, suit the user's options and fit the budget.
+    fn admit(
+        &mut self,
+        models: impl Iterator<Item = (Option<Proposal>, Entrant)>,
+    ) -> Result<Vec<Entry>> {
+        let mut entries = Vec::<Entry>::new();
+        let mut spent = 0.0;
+        for (proposal, entrant) in models {
+            let was_tried = self
+                .outcomes
+                .iter()
+                .any(|outcome| outcome.entrant == entrant);
+            if was_tried || entries.iter().any(|entry| entry.entrant == entrant) {
+                continue;
+            }
+            let plan = match self.constraints.plan(&entrant)? {
+                Ok(plan) => plan,
+                Err(reason) => {
+                    self.note_failure(reason);
+                    continue;
+                }
+            };
+            let cost = self.cost_of(&plan);
+            let is_first_of_all = self.outcomes.is_empty() && entries.is_empty();
+            if spent + cost <= self.budget || is_first_of_all {
+                spent += cost;
+                entries.push(Entry {
+                    proposal,
+                    entrant,
+                    plan,
+                });
+            }
+        }
+        Ok(entries)
+    }
+
+    /// Keeps the first failure, unless it only says that the user's options are for another kind of model.
+    fn note_failure(&mut self, failure: Error) {
+        if matches!(self.failure, None | Some(Error::Inapplicable { .. })) {
+            self.failure = Some(failure);
+        }
+    }
+
+    /// The multiply-adds of one trial.
+    fn cost_of(&self, plan: &Plan) -> f64 {
+        let width =
+            plan.first_graph().features() as f64 + plan.data.columns.output_slots().len() as f64;
+        let solves = ROWS_PER_FEATURE_IN_A_SOLVE * width * self.hold_out.folds() as f64;
+        width * width * (self.shape.rows as f64 + solves)
+    }
+
+    fn run(
+        &mut self,
+        entries: Vec<Entry>,
+        grid: Option<PenaltyGrid>,
+        finished: &mut dyn FnMut(&Trial),
+    ) -> Result<()> {
+        // The largest go first, so that no thread is left with one at the end.
+        let mut order = Vec::from_iter(0..entries.len());
+        order.sort_by_key(|&index| Reverse(entries[index].plan.first_graph().features()));
+        let try_one = |job: usize, engine: &Engine| {
+            let plan = &entries[order[job]].plan;
+            let graph = plan.first_graph();
+            let usual = PenaltyGrid::Coarse {
+                features: graph.features(),
+            };
+            let grid = graph
+                .fixed_penalty()
+                .map(PenaltyGrid::Only)
+                .or(grid)
+                .unwrap_or(usual);
+            Verdict(score_series(
+                plan,
+                &self.series,
+                &self.hold_out,
+                grid,
+                &self.threads.limit(engine),
+            ))
+        };
+        let announce = |job: usize, verdict: &Verdict| {
+            if let Ok(score) = &verdict.0 {
+                finished(&entries[order[job]].entrant.trial(score.ridge, score.error));
+            }
+        };
+        let verdicts = self.engine.share_jobs(entries.len(), try_one, announce)?;
+        if verdicts.iter().any(Verdict::is_interrupted) {
+            return Err(resdag_core::Error::Interrupted.into());
+        }
+
+        let mut verdicts = Vec::from_iter(order.into_iter().zip(verdicts));
+        verdicts.sort_by_key(|&(index, _)| index);
+        for (
+            Entry {
+                proposal,
+                entrant,
+                plan,
+            },
+            (_, verdict),
+        ) in entries.into_iter().zip(verdicts)
+        {
+            // One model that overflows or does not fit in memory must not end the contest.
+            match verdict.0 {
+                Ok(score) => self.outcomes.push(Outcome {
+                    proposal,
+                    entrant,
+                    plan,
+                    score,
+                }),
+                Err(failure) => self.note_failure(failure),
+            }
+        }
+        // The sort is stable, so among errors that are only rounding the simplest model stays first.
+        let rank = |outcome: &Outcome| outcome.score.error.max(ROUNDING);
+        self.outcomes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
+        Ok(())
+    }
+
+    /// The models tried since the last call, best first.
+    pub(super) fn take_trials(&mut self) -> Vec<Trial> {
+        self.outcomes
+            .drain(..)
+            .map(|outcome| outcome.trial())
+            .collect()
+    }
+
+    /// Fits the winner, or an ensemble of the best, to all the `series`. `others` are earlier trials to report too.
+    pub(super) fn finish(
+        self,
+        series: &[Series],
+        others: Vec<Trial>,
+        threads: Threads,
+    ) -> Result<Model> {
+        if self.outcomes.is_empty() {
+            return Err(self.failure.unwrap_or(Error::Overflow));
+        }
+        let mut trials: Vec<Trial> = self
+            .outcomes
+            .iter()
+            .map(Outcome::trial)
+            .chain(others)
+            .collect();
+        let chosen = if self.constraints.wants_copies() {
+            vec![0]
+        } else {
+            self.choice()
+        };
+        for &index in &chosen {
+            trials[index].is_chosen = true;
+        }
+        let resolved = self
+            .constraints
+            .final_model(&Vec::from_iter(chosen.iter().map(|&index| &trials[index])))?;
+        let model = Model::fit(resolved, series.into(), self.engine, threads)?;
+        Ok(model.with_selection(Selection {
+            origins: self.hold_out.origins.len(),
+            horizon: self.hold_out.horizon,
+            trials,
+        }))
+    }
+}

@@ -1,0 +1,101 @@
+//! The models that automatic fitting tries. A new family is a file here, and a line in [`FAMILIES`].
+
+mod autoregression;
+mod baseline;
+mod network;
+mod polynomial;
+
+use super::Contest;
+use crate::base::Result;
+use crate::data::Task;
+use crate::options::{Proposal, ProposedCell};
+
+/// A round's budget goes to the families in this order, and among equally good models the earlier wins.
+const FAMILIES: [&dyn Family; 4] = [
+    &baseline::Baselines,
+    &autoregression::Autoregressions,
+    &network::Networks,
+    &polynomial::Polynomials,
+];
+
+/// Models of one kind.
+trait Family {
+    /// The models to try first, simplest first.
+    fn first_round(&self, data: DataShape) -> Vec<Proposal>;
+
+    /// Tries further models, in the light of how all the families have done.
+    fn refine(&self, _contest: &mut Contest<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// What a family needs to know of the data.
+#[derive(Clone, Copy)]
+pub(super) struct DataShape {
+    /// The feedback columns and the drivers.
+    pub inputs: usize,
+    /// The rows that take part in the contest, without those in gaps.
+    pub rows: usize,
+    /// The longest warm-up that the shortest series can afford.
+    pub most_warm_up: usize,
+    pub is_open_loop: bool,
+}
+
+/// An NG-RC with every degree up to `degree`.
+#[derive(Clone, Copy)]
+struct Taps {
+    delays: usize,
+    stride: usize,
+    degree: usize,
+}
+
+impl Taps {
+    /// Whether the data can warm up these taps, and has enough rows for their features, of which there are at most
+    /// `most_features`.
+    fn suit(self, data: DataShape, most_features: usize) -> bool {
+        const LEAST_ROWS_PER_FEATURE: usize = 4;
+        let values = data.inputs * self.delays;
+        let features =
+            (1..=self.degree).fold(1.0, |count, i| count * (values + i) as f64 / i as f64);
+        let affordable = most_features.min(data.rows / LEAST_ROWS_PER_FEATURE);
+        (self.delays - 1) * self.stride <= data.most_warm_up && features <= affordable as f64
+    }
+
+    fn proposal(self) -> Proposal {
+        let Self {
+            delays,
+            stride,
+            degree,
+        } = self;
+        Proposal::of(ProposedCell::Taps {
+            delays,
+            stride,
+            degree,
+        })
+    }
+}
+
+/// Tries every family's first round together, and then lets each refine its models.
+pub(super) fn enter_all(contest: &mut Contest<'_>) -> Result<()> {
+    let data = &contest.constraints.data;
+    let can_lead = matches!(data.task, Task::Forecast { .. }) && !data.columns.drivers.is_empty();
+    let leads: &[Option<usize>] = if can_lead {
+        &[Some(0), Some(1)]
+    } else {
+        &[None]
+    };
+    let mut proposals = Vec::new();
+    for proposal in FAMILIES
+        .iter()
+        .flat_map(|family| family.first_round(contest.shape))
+    {
+        proposals.extend(leads.iter().map(|&driver_lead| Proposal {
+            driver_lead,
+            ..proposal
+        }));
+    }
+    contest.try_proposals(proposals, None)?;
+    FAMILIES
+        .iter()
+        .try_for_each(|family| family.refine(contest))
+}

@@ -1,0 +1,220 @@
+//! Echo state networks: a spread of settings, and then a walk from the best towards better ones.
+
+use super::{Contest, DataShape, Family};
+use crate::base::Result;
+use crate::options::{Proposal, ProposedCell, ProposedUnits, rounded};
+use crate::plan::Learn;
+use crate::train::PenaltyGrid;
+
+const LEAST_UNITS: usize = 20;
+const USUAL_UNITS: usize = 400;
+const MOST_UNITS: usize = 1_400;
+const LEAST_ROWS_PER_UNIT: usize = 3;
+/// The washout is at most one in this many rows.
+const LEAST_ROWS_PER_WASHOUT_ROW: usize = 8;
+/// The input scalings below suit up to this many columns. With more they shrink, to keep a unit's summed input the same.
+const USUAL_INPUTS: f64 = 3.0;
+
+/// The networks are refined only if the best of them has at most this many times the error of the best model.
+const PROMISING: f64 = 30.0;
+/// Above this, an error is mostly noise, which no model of any size removes. A network must then be nearly the best.
+const NOISY_ERROR: f64 = 0.1;
+const PROMISING_IN_NOISE: f64 = 1.5;
+
+/// Spectral radius, leak rate, input scaling, and what is learnt. They run from nearly static maps, which suit clean
+/// and fully observed flows, to long memories.
+const SETTINGS: [(f64, f64, f64, Learn); 14] = [
+    (0.9, 0.3, 1.0, Learn::Increment),
+    (0.01, 1.0, 0.3, Learn::Increment),
+    (0.9, 1.0, 0.3, Learn::Value),
+    (0.3, 1.0, 0.2, Learn::Increment),
+    (0.6, 0.6, 0.5, Learn::Increment),
+    (0.9, 0.15, 0.5, Learn::Increment),
+    (0.9, 0.5, 0.1, Learn::Value),
+    (0.9, 0.7, 1.5, Learn::Value),
+    (0.9, 0.5, 3.0, Learn::Increment),
+    (0.9, 0.1, 2.0, Learn::Increment),
+    (0.4, 1.0, 1.0, Learn::Value),
+    (0.05, 0.16, 0.5, Learn::Increment),
+    (0.1, 0.4, 1.5, Learn::Increment),
+    (0.9, 0.3, 0.04, Learn::Value),
+];
+
+/// The single changes that refining tries: a setting, and the factor on it.
+const CHANGES: [(Knob, f64); 8] = [
+    (Knob::InputScaling, 0.4),
+    (Knob::InputScaling, 2.2),
+    (Knob::LeakRate, 0.55),
+    (Knob::LeakRate, 1.7),
+    (Knob::BiasScaling, 0.4),
+    (Knob::BiasScaling, 2.0),
+    (Knob::SpectralRadius, 0.6),
+    (Knob::SpectralRadius, 1.3),
+];
+
+/// A setting that refining turns.
+#[derive(Clone, Copy, PartialEq)]
+enum Knob {
+    InputScaling,
+    LeakRate,
+    BiasScaling,
+    SpectralRadius,
+}
+
+impl Knob {
+    fn value_in(self, units: ProposedUnits) -> f64 {
+        match self {
+            Self::InputScaling => units.input_scaling,
+            Self::LeakRate => units.leak_rate,
+            Self::BiasScaling => units.bias_scaling.unwrap_or(1.0),
+            Self::SpectralRadius => units.spectral_radius,
+        }
+    }
+
+    fn set(self, units: &mut ProposedUnits, value: f64) {
+        let value = rounded(value);
+        match self {
+            Self::InputScaling => units.input_scaling = value,
+            Self::LeakRate => units.leak_rate = value.min(1.0),
+            Self::BiasScaling => units.bias_scaling = Some(value),
+            Self::SpectralRadius => units.spectral_radius = value,
+        }
+    }
+}
+
+/// The best network so far.
+#[derive(Clone, Copy)]
+struct Leader {
+    proposal: Proposal,
+    units: ProposedUnits,
+    ridge: f64,
+    error: f64,
+}
+
+impl Leader {
+    /// The contest's best ESN, if it is promising.
+    fn of(contest: &Contest<'_>) -> Option<Self> {
+        let least = contest.outcomes.first()?.score.error;
+        let best = contest.outcomes.iter().find(|outcome| outcome.is_esn())?;
+        let proposal = best.proposal?;
+        let ProposedCell::Units(units) = proposal.cell else {
+            return None;
+        };
+        let reach = if least > NOISY_ERROR {
+            PROMISING_IN_NOISE
+        } else {
+            PROMISING
+        };
+        let leader = Self {
+            proposal,
+            units,
+            ridge: best.score.ridge,
+            error: best.score.error,
+        };
+        (leader.error <= reach * least).then_some(leader)
+    }
+
+    fn with(self, units: ProposedUnits) -> Proposal {
+        Proposal {
+            cell: ProposedCell::Units(units),
+            ..self.proposal
+        }
+    }
+
+    /// The leader with one of the [`CHANGES`].
+    fn changed(self, &(knob, factor): &(Knob, f64)) -> Proposal {
+        let mut units = self.units;
+        knob.set(&mut units, knob.value_in(self.units) * factor);
+        self.with(units)
+    }
+}
+
+/// Tries each single change to the best network. Then it tries the helpful changes together, and twice over.
+fn step_downhill(contest: &mut Contest<'_>) -> Result<()> {
+    let Some(leader) = Leader::of(contest) else {
+        return Ok(());
+    };
+    contest.try_proposals(
+        CHANGES
+            .iter()
+            .map(|change| leader.changed(change))
+            .collect(),
+        None,
+    )?;
+
+    let mut together = leader.units;
+    let mut further = leader.units;
+    let mut turned = Vec::new();
+    for outcome in contest
+        .outcomes
+        .iter()
+        .take_while(|outcome| outcome.score.error < leader.error)
+    {
+        let change = CHANGES
+            .iter()
+            .find(|change| outcome.proposal == Some(leader.changed(change)));
+        // The outcomes come best first, so if a knob helps both ways, the better way is taken.
+        if let Some(&(knob, factor)) = change.filter(|(knob, _)| !turned.contains(knob)) {
+            let start = knob.value_in(leader.units);
+            knob.set(&mut together, start * factor);
+            knob.set(&mut further, knob.value_in(together).powi(2) / start);
+            turned.push(knob);
+        }
+    }
+    contest.try_proposals(vec![leader.with(together), leader.with(further)], None)
+}
+
+/// Tries the best network with as many units as the data supports, if that is many more.
+fn enlarge(contest: &mut Contest<'_>) -> Result<()> {
+    let units = MOST_UNITS.min(contest.shape.rows / LEAST_ROWS_PER_UNIT);
+    let Some(leader) = Leader::of(contest).filter(|_| units >= 2 * USUAL_UNITS) else {
+        return Ok(());
+    };
+    // An SVD of this size would take longer than all the rest, so only nearby penalties are tried.
+    let enlarged = leader.with(ProposedUnits {
+        units,
+        ..leader.units
+    });
+    contest.try_proposals(vec![enlarged], Some(PenaltyGrid::Around(leader.ridge)))
+}
+
+pub(super) struct Networks;
+
+impl Family for Networks {
+    fn first_round(&self, data: DataShape) -> Vec<Proposal> {
+        let units = USUAL_UNITS
+            .min(data.rows / LEAST_ROWS_PER_UNIT)
+            .max(LEAST_UNITS);
+        let washout = data
+            .most_warm_up
+            .min(data.rows / LEAST_ROWS_PER_WASHOUT_ROW);
+        let spread = (data.inputs as f64 / USUAL_INPUTS).max(1.0).sqrt();
+        let proposal =
+            |(spectral_radius, leak_rate, input_scaling, learn): (f64, f64, f64, Learn)| {
+                let input_scaling = rounded(input_scaling / spread);
+                let cell = ProposedCell::Units(ProposedUnits {
+                    units,
+                    spectral_radius,
+                    leak_rate,
+                    input_scaling,
+                    bias_scaling: None,
+                });
+                Proposal {
+                    washout: Some(washout),
+                    ..Proposal::of(cell).learning(learn)
+                }
+            };
+        SETTINGS.map(proposal).to_vec()
+    }
+
+    fn refine(&self, contest: &mut Contest<'_>) -> Result<()> {
+        step_downhill(contest)?;
+        if contest.favours_nonlinear() {
+            step_downhill(contest)?;
+        }
+        if contest.favours_nonlinear() {
+            enlarge(contest)?;
+        }
+        Ok(())
+    }
+}

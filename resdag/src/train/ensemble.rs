@@ -1,0 +1,50 @@
+//! Fits each member of an ensemble alone, and joins their graphs.
+
+use resdag_core::Engine;
+
+use super::{Context, Fitted, Threads, series};
+use crate::base::Result;
+use crate::graph::Graph;
+use crate::plan::{EnsemblePlan, GraphPlan};
+
+pub(super) fn fit(plan: &EnsemblePlan, context: Context<'_>, threads: Threads) -> Result<Fitted> {
+    let engine = context.engine;
+    let fit_member = |member: &GraphPlan, engine: &Engine| {
+        series::fit(
+            member,
+            Context {
+                engine: &threads.limit(engine),
+                ..context
+            },
+        )
+    };
+    // Ranks share each member's rows; threads alone do better with a member each.
+    let members = match engine.ranks().size() {
+        1 => engine.map(plan.members.iter().collect(), fit_member),
+        _ => plan
+            .members
+            .iter()
+            .map(|member| fit_member(member, engine))
+            .collect(),
+    };
+    let members = members.into_iter().collect::<Result<Vec<Fitted>>>()?;
+
+    let facts = Vec::from_iter(members.iter().map(|member| member.facts.clone()));
+    let warnings = members
+        .iter()
+        .flat_map(|member| member.warnings.clone())
+        .collect();
+    let warm_up = members
+        .iter()
+        .map(|member| member.warm_up)
+        .max()
+        .unwrap_or(0);
+    let graphs = members.into_iter().map(|member| member.graph).collect();
+    Ok(Fitted {
+        graph: Graph::ensemble(graphs, plan.combine, plan.feedback, engine)?,
+        warnings,
+        warm_up,
+        facts: facts[0].clone(),
+        members: facts,
+    })
+}

@@ -1,0 +1,166 @@
+//! The search for the ridge penalty α: which penalties are tried, and which of them wins.
+//!
+//! Each kind of examples says only how well each penalty does on those that it holds out.
+
+use resdag_core::readout::Solver;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Result};
+use crate::score::{HoldOut, Misses};
+
+/// The penalty of an automatic ridge when there are too few rows to hold any out.
+pub(super) const UNVALIDATED_PENALTY: f64 = 1e-6;
+/// Up to this many features, one SVD for all penalties is affordable, and reaches smaller ones than Cholesky.
+const MOST_FEATURES_FOR_SVD: usize = 1_100;
+
+/// The trial of penalties on held-out rows.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Validation {
+    /// The rows held out.
+    pub rows: usize,
+    /// The forecasts made with each penalty; 0 for an open-loop model, which is judged on every held-out row.
+    pub origins: usize,
+    /// The length of those forecasts.
+    pub horizon: usize,
+    /// The penalties tried, largest first.
+    pub candidates: Vec<Candidate>,
+}
+
+/// A penalty and how it did.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The penalty.
+    pub ridge: f64,
+    /// The typical error on held-out rows: of forecasts in standard deviations of the data, or of open-loop
+    /// estimates in scaled units.
+    pub error: f64,
+}
+
+/// The penalties to try. The more that each costs, the fewer there are.
+#[derive(Clone, Copy)]
+pub(crate) enum PenaltyGrid {
+    /// The user's own penalty.
+    Only(f64),
+    /// For one readout on this many features, whose penalties all share one pass over the rows.
+    Fine { features: usize },
+    /// Every other penalty of the fine grid, for one of the many models of a contest.
+    Coarse { features: usize },
+    /// A power of ten near this penalty, and one to each side.
+    Around(f64),
+    /// For a model in which each penalty costs a whole fit, or forecasts of a whole field.
+    Costly,
+    /// For whole sequences, which are too few for a tiny penalty.
+    LeaveOneOut,
+}
+
+impl PenaltyGrid {
+    /// The penalties, largest first.
+    pub(super) fn penalties(self) -> Vec<f64> {
+        match self {
+            Self::Only(alpha) => vec![alpha],
+            Self::Fine { features } | Self::Coarse { features }
+                if features > MOST_FEATURES_FOR_SVD =>
+            {
+                // Each penalty costs the Cholesky solver a factorisation.
+                let mut penalties = powers_of_ten(4, -26, 2);
+                penalties.retain(|&alpha| alpha >= Solver::LEAST_CHOLESKY_ALPHA);
+                penalties
+            }
+            Self::Fine { .. } => powers_of_ten(4, -26, 1),
+            Self::Coarse { .. } => powers_of_ten(4, -26, 2),
+            Self::Around(alpha) => {
+                let exponent = alpha.log10().round().clamp(-300.0, 300.0) as i32;
+                powers_of_ten(exponent + 2, exponent - 2, 2)
+            }
+            Self::Costly => powers_of_ten(2, -10, 2),
+            Self::LeaveOneOut => powers_of_ten(4, -8, 1),
+        }
+    }
+}
+
+/// Powers of ten from the highest exponent down to the lowest, each rounded as it would be if typed.
+fn powers_of_ten(highest: i32, lowest: i32, decades_apart: usize) -> Vec<f64> {
+    let exponents = (lowest..=highest).rev().step_by(decades_apart);
+    exponents
+        .filter_map(|exponent| format!("1e{exponent}").parse().ok())
+        .collect()
+}
+
+/// How a model did on held-out examples with one penalty.
+#[derive(Clone)]
+pub(crate) struct Score {
+    pub ridge: f64,
+    pub error: f64,
+    /// The misses of the forecasts. A model that does not forecast has none.
+    pub misses: Misses,
+}
+
+/// The examples on which penalties are compared.
+#[derive(Clone, Copy)]
+pub(super) enum HeldOut<'a> {
+    /// The last rows of series.
+    Rows(&'a HoldOut),
+    /// Each of this many sequences in turn.
+    Sequences(usize),
+}
+
+pub(super) struct PenaltySearch {
+    pub best: Score,
+    pub validation: Validation,
+}
+
+/// Picks the best of the scores, whose penalties must fall.
+pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<PenaltySearch> {
+    for score in scores.iter_mut().filter(|score| !score.error.is_finite()) {
+        score.error = f64::MAX;
+    }
+    let candidates = scores
+        .iter()
+        .map(|score| Candidate {
+            ridge: score.ridge,
+            error: score.error,
+        })
+        .collect();
+    let least = scores
+        .iter()
+        .map(|score| score.error)
+        .fold(f64::MAX, f64::min);
+    let (allowed, validation) = match held_out {
+        HeldOut::Rows(hold_out) => {
+            let validation = Validation {
+                rows: hold_out.rows,
+                origins: hold_out.origins.len(),
+                horizon: hold_out.horizon,
+                candidates,
+            };
+            (about_as_good_as(least), validation)
+        }
+        HeldOut::Sequences(rows) => (
+            least,
+            Validation {
+                rows,
+                origins: 0,
+                horizon: 0,
+                candidates,
+            },
+        ),
+    };
+    // The largest penalty that is good enough wins, since the smallest are the likeliest to turn unstable.
+    let best = scores.into_iter().find(|score| score.error <= allowed);
+    Ok(PenaltySearch {
+        best: best.ok_or(Error::Overflow)?,
+        validation,
+    })
+}
+
+/// The largest error that does about as well as `least`. The smaller the error, the less a factor on it costs in
+/// valid time, so the larger the factor may be.
+fn about_as_good_as(least: f64) -> f64 {
+    const ALLOWANCE_PER_SQUARED_LOG: f64 = 0.004;
+    const LARGEST_FACTOR: f64 = 1.5;
+    least * (1.0 + ALLOWANCE_PER_SQUARED_LOG * least.ln().powi(2)).min(LARGEST_FACTOR)
+}

@@ -1,0 +1,38 @@
+//! The trainer that fits a readout by ridge regression.
+
+use resdag_core::readout::{Accumulator, Solver};
+
+use super::pipeline::{Regression, Solution};
+use crate::base::{Error, Result};
+
+/// The readout for this penalty. If the normal equations cannot be trusted, the rows are summarised again for QR,
+/// so that the penalty never has to change.
+pub(super) fn solve(
+    regression: &dyn Regression,
+    alpha: f64,
+    keeps_accumulator: bool,
+    collected: Option<Accumulator>,
+) -> Result<Solution> {
+    // A summary that is kept must serve however ill-conditioned later rows make it, and only QR's does.
+    let accumulator = match collected {
+        Some(collected) if !keeps_accumulator || collected.solver() == Solver::Qr => collected,
+        _ if keeps_accumulator => regression.accumulate(Solver::Qr)?,
+        _ => regression.accumulate(regression.first_solver(alpha))?,
+    };
+    let kept = keeps_accumulator.then(|| accumulator.to_values());
+    let rows = accumulator.rows();
+    let mut solver = accumulator.solver();
+    let mut readout = accumulator.solve(alpha, regression.engine());
+    if let Err(resdag_core::Error::IllConditioned { .. }) = readout {
+        solver = Solver::Qr;
+        readout = regression
+            .accumulate(solver)?
+            .solve(alpha, regression.engine());
+    }
+    Ok(Solution {
+        readout: readout.map_err(Error::from_run)?,
+        kept,
+        rows,
+        solver,
+    })
+}

@@ -1,0 +1,337 @@
+//! The regression of a readout on the steps of series, streamed into accumulators.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use resdag_core::random::Stream;
+use resdag_core::readout::{Accumulator, Intake, Solver};
+use resdag_core::sweep::{Feed, Observer, Place, observe_share};
+use resdag_core::{Cell, Engine, Runner};
+
+use super::pipeline::{Regression, Size};
+use crate::base::{Error, Result};
+use crate::data::Rows;
+use crate::graph::{Graph, ReadoutNode};
+use crate::plan::{Learn, ReadoutPlan};
+use crate::score::HoldOut;
+
+/// The most memory that the threads' own accumulators may take together. Past it, threads share an accumulator.
+const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
+/// A place's noise comes from a stream whose number has the row in this many low bits, and the series above them.
+const ROW_BITS: u32 = 40;
+
+pub(super) struct StepRegression<'a> {
+    /// The cell from an input row to the readout's input.
+    pub features: Arc<dyn Cell<f64>>,
+    rows: &'a Rows<'a>,
+    plan: &'a ReadoutPlan,
+    /// If values are missing, whether each step of each series may be fitted.
+    usable: Option<Vec<Vec<bool>>>,
+    /// If there is a hold-out, [`Regression::accumulate`] takes only the steps before its first fold.
+    hold_out: Option<&'a HoldOut>,
+    /// How many consecutive series here are patches of one series of the hold-out.
+    patches: usize,
+    /// Whether the features also take the truth of the step before.
+    is_teacher_forced: bool,
+    /// The first inputs, to which training noise is added.
+    noisy_inputs: usize,
+    /// Whether the seams of the last sweep showed that the reservoir forgets its start.
+    has_forgotten: AtomicBool,
+    engine: &'a Engine,
+}
+
+impl<'a> StepRegression<'a> {
+    /// The regression of one of the graph's readouts on these training rows.
+    pub(super) fn new(
+        graph: &Graph,
+        readout: ReadoutNode<'a>,
+        rows: &'a Rows<'a>,
+        hold_out: Option<&'a HoldOut>,
+        engine: &'a Engine,
+    ) -> Result<Self> {
+        let forced = graph.teacher_forced(rows.encoding().output_scaler().len());
+        let features = forced
+            .as_ref()
+            .unwrap_or(graph)
+            .cell_for(&readout.node.spec.inputs)?;
+        let washout = readout.plan.washout;
+        let memory = features.memory().unwrap_or(washout);
+        let usable = rows.has_gaps().then(|| rows.usable_steps(washout, memory));
+        if usable
+            .as_ref()
+            .is_some_and(|usable| !usable.iter().any(|steps| steps.contains(&true)))
+        {
+            return Err(Error::NoCompleteRows {
+                column: rows.sparsest_column(),
+            });
+        }
+        Ok(Self {
+            features,
+            rows,
+            plan: readout.plan,
+            usable,
+            hold_out,
+            patches: 1,
+            is_teacher_forced: forced.is_some(),
+            noisy_inputs: rows.encoding().widths().feedback,
+            has_forgotten: false.into(),
+            engine,
+        })
+    }
+
+    /// For rows in which each series is cut into this many patches. Their halos are fed back too, and so get noise.
+    pub(super) fn on_patches(self, patches: usize) -> Self {
+        Self {
+            patches,
+            noisy_inputs: self.rows.encoding().input_width(),
+            ..self
+        }
+    }
+
+    pub(super) fn has_forgotten(&self) -> bool {
+        self.has_forgotten.load(Ordering::Relaxed)
+    }
+
+    /// The fold of a step that may be fitted, where 0 is the steps before the first fold.
+    #[inline]
+    fn fold_of(&self, place: Place) -> Option<usize> {
+        let is_usable = match &self.usable {
+            Some(usable) => usable[place.series][place.row],
+            None => place.row >= self.plan.washout,
+        };
+        let in_hold_out = |hold_out: &HoldOut| {
+            hold_out.fold_of(Place {
+                series: place.series / self.patches,
+                ..place
+            })
+        };
+        is_usable.then(|| self.hold_out.map_or(0, in_hold_out))
+    }
+
+    /// How many threads can afford this many accumulators each.
+    fn affordable_threads(&self, solver: Solver, accumulators: usize) -> usize {
+        let features = self.features.output_width();
+        let outputs = self.plan.columns.len();
+        let bytes = accumulators as f64
+            * (Accumulator::bytes(features, outputs) + Intake::bytes(features, outputs));
+        // Threads cannot share a QR update, so only the real limit stops each from having its own.
+        let is_affordable = |&threads: &usize| match solver {
+            Solver::Cholesky => threads as f64 * bytes <= PRIVATE_ACCUMULATOR_BYTES,
+            Solver::Qr => self
+                .engine
+                .check_memory("", 4.0 * threads as f64 * bytes)
+                .is_ok(),
+        };
+        (1..=self.engine.threads())
+            .rev()
+            .find(is_affordable)
+            .unwrap_or(1)
+    }
+
+    /// The accumulator of the steps before the first fold, followed by one for each of the first `folds` folds.
+    pub(super) fn accumulate_folds(
+        &self,
+        solver: Solver,
+        folds: usize,
+    ) -> Result<Vec<Accumulator>> {
+        self.sweep(solver, folds + 1).map_err(Error::from_run)
+    }
+
+    fn sweep(&self, solver: Solver, accumulators: usize) -> resdag_core::Result<Vec<Accumulator>> {
+        let engine = self.engine;
+        let threads = self.affordable_threads(solver, accumulators);
+        let collector = || Collector::new(self, solver, accumulators);
+        let (collectors, has_forgotten) =
+            observe_share(&self.features, self, threads, engine, collector)?;
+        self.has_forgotten.store(has_forgotten, Ordering::Relaxed);
+
+        let mut totals = Vec::<Accumulator>::new();
+        for collector in collectors {
+            for (fold, intake) in collector.intakes.into_iter().enumerate() {
+                let part = intake.finish(engine)?;
+                match totals.get_mut(fold) {
+                    Some(total) => total.merge(part, engine)?,
+                    None => totals.push(part),
+                }
+            }
+        }
+        for total in &mut totals {
+            total.merge_ranks(engine)?;
+        }
+        Ok(totals)
+    }
+
+    /// Writes the truth of the step before `place`. The mean, which is 0, stands in for what is not known.
+    fn write_teacher(&self, place: Place, slots: &mut [f64], stride: usize) {
+        let is_known = place.row > 0
+            && self.rows.write_truth(
+                Place {
+                    row: place.row - 1,
+                    ..place
+                },
+                slots,
+                stride,
+            );
+        for value in slots.iter_mut().step_by(stride) {
+            if !is_known || value.is_nan() {
+                *value = 0.0;
+            }
+        }
+    }
+}
+
+impl Regression for StepRegression<'_> {
+    fn size(&self) -> Size {
+        let rows = match &self.usable {
+            Some(usable) => usable
+                .iter()
+                .flatten()
+                .filter(|&&is_usable| is_usable)
+                .count(),
+            None => self
+                .lengths()
+                .iter()
+                .map(|steps| steps.saturating_sub(self.plan.washout))
+                .sum(),
+        };
+        Size {
+            rows,
+            features: self.features.output_width(),
+            outputs: self.plan.columns.len(),
+        }
+    }
+
+    fn accumulate(&self, solver: Solver) -> Result<Accumulator> {
+        Ok(self.accumulate_folds(solver, 0)?.swap_remove(0))
+    }
+
+    fn engine(&self) -> &Engine {
+        self.engine
+    }
+}
+
+impl Feed for StepRegression<'_> {
+    fn lengths(&self) -> Vec<usize> {
+        self.rows.lengths()
+    }
+
+    fn write(&self, place: Place, slots: &mut [f64], stride: usize) {
+        self.rows.write(place, slots, stride);
+        if self.is_teacher_forced {
+            let first = self.rows.encoding().input_width() * stride;
+            self.write_teacher(place, &mut slots[first..], stride);
+        }
+        if let Some(noise) = self.plan.noise {
+            // The noise follows from the place alone, so that overlapping pieces of a sweep agree.
+            let number = ((place.series as u64) << ROW_BITS) + place.row as u64;
+            let mut stream = Stream::new(noise.seed, "noise", number);
+            for value in slots.iter_mut().step_by(stride).take(self.noisy_inputs) {
+                *value += noise.deviation * stream.normal();
+            }
+        }
+    }
+}
+
+/// Watches one thread's part of a sweep, and passes each step's features and targets to the intake of its fold.
+struct Collector<'a> {
+    regression: &'a StepRegression<'a>,
+    intakes: Vec<Intake>,
+    /// Whether the readout gives all the model's outputs in their order, so that the truths are its targets.
+    gives_all_outputs: bool,
+    /// The truths of all the model's outputs, interleaved like the runner's buffers.
+    truths: Vec<f64>,
+    /// The truths of the readout's own columns, if it has only some.
+    own_truths: Vec<f64>,
+    /// The lanes whose steps belong to the fold at hand.
+    lanes_in_fold: Vec<usize>,
+}
+
+impl<'a> Collector<'a> {
+    fn new(
+        regression: &'a StepRegression<'a>,
+        solver: Solver,
+        intakes: usize,
+    ) -> resdag_core::Result<Self> {
+        let StepRegression {
+            features,
+            plan,
+            engine,
+            rows,
+            ..
+        } = regression;
+        let intake = |_| {
+            let accumulator = Accumulator::new(
+                solver,
+                features.output_width(),
+                plan.columns.len(),
+                plan.has_intercept,
+                engine,
+            )?;
+            Ok(Intake::new(accumulator, engine))
+        };
+        let outputs = rows.encoding().output_scaler().len();
+        Ok(Self {
+            regression,
+            intakes: (0..intakes)
+                .map(intake)
+                .collect::<resdag_core::Result<_>>()?,
+            gives_all_outputs: plan.columns.iter().copied().eq(0..outputs),
+            truths: Vec::new(),
+            own_truths: Vec::new(),
+            lanes_in_fold: Vec::new(),
+        })
+    }
+}
+
+impl Observer for Collector<'_> {
+    fn observe(
+        &mut self,
+        runner: &Runner<f64>,
+        places: &[Option<Place>],
+        engine: &Engine,
+    ) -> resdag_core::Result<()> {
+        let StepRegression { rows, plan, .. } = self.regression;
+        let lanes = places.len();
+        self.truths
+            .resize(rows.encoding().output_scaler().len() * lanes, 0.0);
+        for (fold, intake) in self.intakes.iter_mut().enumerate() {
+            self.lanes_in_fold.clear();
+            for (lane, place) in places.iter().enumerate() {
+                if let Some(place) = *place
+                    && self.regression.fold_of(place) == Some(fold)
+                {
+                    rows.write_truth(place, &mut self.truths[lane..], lanes);
+                    self.lanes_in_fold.push(lane);
+                }
+            }
+            if plan.learn == Learn::Increment {
+                for (truth, input) in self.truths.iter_mut().zip(runner.input()) {
+                    *truth -= input;
+                }
+            }
+            let targets = if self.gives_all_outputs {
+                &self.truths
+            } else {
+                self.own_truths.clear();
+                for column in &plan.columns {
+                    self.own_truths
+                        .extend(&self.truths[column * lanes..][..lanes]);
+                }
+                &self.own_truths
+            };
+            intake.push(
+                [runner.output(), targets],
+                lanes,
+                &self.lanes_in_fold,
+                engine,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn finish(&mut self, engine: &Engine) -> resdag_core::Result<()> {
+        self.intakes
+            .iter_mut()
+            .try_for_each(|intake| intake.flush(engine))
+    }
+}
