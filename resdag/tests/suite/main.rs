@@ -15,6 +15,7 @@ mod missing;
 mod model_file;
 mod online;
 mod options;
+mod pairs;
 mod recorded;
 mod reference;
 mod ridge;
