@@ -21,5 +21,6 @@ mod reference;
 mod ridge;
 mod sequences;
 mod spectral;
+mod structure;
 mod support;
 mod time_parallel;
