@@ -1,9 +1,8 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
-use rustfft::algorithm::{BluesteinsAlgorithm, Radix4};
 use rustfft::num_complex::Complex64;
-use rustfft::{Fft, FftDirection};
+use rustfft::{Fft, FftPlanner};
 
 use crate::base::{Result, Series};
 
@@ -68,16 +67,6 @@ impl KuramotoSivashinsky {
     }
 }
 
-/// A Fourier transform of any length. rustfft's planner would compile every algorithm for every instruction set, which
-/// slows every build, and its results would depend on the CPU's vectors.
-fn transform(points: usize, direction: FftDirection) -> Arc<dyn Fft<f64>> {
-    if points.is_power_of_two() {
-        return Arc::new(Radix4::new(points, direction));
-    }
-    let padded = Radix4::new((2 * points - 1).next_power_of_two(), direction);
-    Arc::new(BluesteinsAlgorithm::new(points, Arc::new(padded)))
-}
-
 /// What a step does to one Fourier mode.
 struct Mode {
     /// The linear part over half a step.
@@ -126,10 +115,11 @@ impl Solver {
                 weights,
             }
         };
+        let mut planner = FftPlanner::new();
         Self {
             modes: (0..points).map(mode).collect(),
-            forward: transform(points, FftDirection::Forward),
-            inverse: transform(points, FftDirection::Inverse),
+            forward: planner.plan_fft_forward(points),
+            inverse: planner.plan_fft_inverse(points),
         }
     }
 
@@ -179,27 +169,5 @@ impl Solver {
             .iter_mut()
             .zip(&next)
             .for_each(|(value, next)| *value = next.re / v.len() as f64);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_wave_is_one_mode_at_any_length() {
-        for points in [4, 5, 64, 97, 100] {
-            let wave = |point: usize| Complex64::cis(TAU * (3 * point) as f64 / points as f64);
-            let mut values: Vec<Complex64> = (0..points).map(wave).collect();
-            transform(points, FftDirection::Forward).process(&mut values);
-            for (mode, value) in values.iter().enumerate() {
-                let expected = if mode == 3 { points as f64 } else { 0.0 };
-                assert!((value - expected).norm() < 1e-11, "{mode} of {points}");
-            }
-            transform(points, FftDirection::Inverse).process(&mut values);
-            for (point, value) in values.iter().enumerate() {
-                assert!((value / points as f64 - wave(point)).norm() < 1e-11);
-            }
-        }
     }
 }
