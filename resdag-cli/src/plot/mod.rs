@@ -1,8 +1,5 @@
 //! Line plots, as SVG or PNG. They need no system font or library.
 
-mod font;
-mod page;
-mod raster;
 mod space_time;
 
 use std::ops::Range;
@@ -11,8 +8,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use plotters::prelude::*;
 use resdag::{Interval, Series};
+use resvg::{tiny_skia, usvg};
 
-use page::{Area, Format, Page};
 pub use space_time::SpaceTime;
 
 use crate::Usage;
@@ -26,11 +23,14 @@ const STRETCHES: usize = 2_000;
 /// Axes overflow on larger values.
 const LARGEST: f64 = 1e150;
 const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
+const PNG_SCALE: f32 = 1.5;
 
 /// The colours of what was observed, what the model gave, and what it should have given.
 pub const OBSERVED: RGBColor = RGBColor(0x1f, 0x5f, 0xa8);
 pub const MODELLED: RGBColor = RGBColor(0xe0, 0x60, 0x10);
 pub const TRUTH: RGBColor = RGBColor(0x80, 0x88, 0x90);
+
+type Area<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
 
 /// plotters rounds to whole units, which would make lines jagged, so a pixel is several of them.
 const fn px(pixels: i32) -> i32 {
@@ -60,41 +60,40 @@ pub struct Figure<'a> {
 /// A checked place to put a plot.
 pub struct PlotFile {
     output: Output,
-    format: Format,
+    is_png: bool,
 }
 
 impl PlotFile {
     pub fn new(path: Option<&Path>, files: &mut Files) -> Result<Option<Self>> {
         let Some(path) = path else { return Ok(None) };
-        let format = if has_extension(path, "png") {
-            Format::Png
-        } else if has_extension(path, "svg") {
-            Format::Svg
-        } else {
+        if !has_extension(path, "png") && !has_extension(path, "svg") {
             bail!(Usage(format!(
                 "--plot is {}; use a name that ends in .png or .svg",
                 path.display()
             )));
-        };
-        let output = files.output(path)?;
-        Ok((!is_silent()).then_some(Self { output, format }))
+        }
+        Ok(Some(Self {
+            output: files.output(path)?,
+            is_png: has_extension(path, "png"),
+        })
+        .filter(|_| !is_silent()))
     }
 
     pub fn draw(self, figure: &Figure<'_>) -> Result<()> {
-        let page = figure.to_page(self.format);
-        self.write(page)
+        self.write(figure.to_svg())
     }
 
     pub fn draw_field(self, figure: &SpaceTime<'_>) -> Result<()> {
-        let page = figure.to_page(self.format);
-        self.write(page)
+        self.write(figure.to_svg())
     }
 
-    fn write(self, page: Result<Page>) -> Result<()> {
-        let bytes = page
-            .and_then(Page::into_bytes)
-            .context("cannot draw the plot")?;
-        self.output.write_bytes(&bytes)
+    fn write(self, svg: Result<String>) -> Result<()> {
+        let svg = svg.context("cannot draw the plot")?;
+        self.output.write_bytes(&if self.is_png {
+            to_png(&svg)?
+        } else {
+            svg.into_bytes()
+        })
     }
 }
 
@@ -176,15 +175,28 @@ fn printable(text: &str, most: usize) -> String {
     shown.chain(text.chars().nth(most).map(|_| '…')).collect()
 }
 
+/// What `draw` puts on a white page of this height.
+fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String> {
+    let mut svg = String::new();
+    let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32))
+        .into_drawing_area();
+    root.fill(&WHITE)?;
+    draw(&root)?;
+    root.present()?;
+    drop(root);
+    let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
+    Ok(svg.replacen(&size(px(1)), &size(1), 1))
+}
+
 impl Figure<'_> {
-    fn to_page(&self, format: Format) -> Result<Page> {
+    fn to_svg(&self) -> Result<String> {
         let shown = self.panels.len().min(MOST_PANELS);
         let height = if shown == 1 {
             420
         } else {
             110 + 170 * shown as i32
         };
-        Page::new(format, height, |root| {
+        svg(height, |root| {
             self.draw_captions(root, shown, height)?;
             let ends = |trace: &Trace<'_>| {
                 [
@@ -316,4 +328,28 @@ impl Figure<'_> {
         }
         Ok(())
     }
+}
+
+fn to_png(svg: &str) -> Result<Vec<u8>> {
+    let mut fonts = usvg::fontdb::Database::new();
+    fonts.load_font_data(dejavu::sans::regular().to_vec());
+    let font = usvg::FontdbResolver::new(|| fonts);
+    let tree = usvg::Tree::from_str(
+        svg,
+        &Default::default(),
+        &usvg::Resolvers {
+            font: &font,
+            ..Default::default()
+        },
+    )?;
+    let width = tree.size().width() * PNG_SCALE;
+    let height = tree.size().height() * PNG_SCALE;
+    let mut image =
+        tiny_skia::Pixmap::new(width as u32, height as u32).context("the plot is empty")?;
+    resvg::render(
+        &tree,
+        tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE),
+        &mut image.as_mut(),
+    );
+    Ok(image.encode_png()?)
 }
