@@ -18,7 +18,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(data) = for_fitting(vec![table], &mut Config::default()) else {
         return;
     };
-    let (series, timeline) = (&data[0].series, data[0].timeline.as_ref());
+    let series = &data[0].series;
+let timeline = data[0].timeline.as_ref();
     assert!(!series.is_empty());
     let times = timeline.map(|timeline| TimeLabels {
         timeline,

@@ -35,7 +35,9 @@ fn random(rows: usize, columns: usize) -> DMatrix<f64> {
 /// One backend call each, so on one thread.
 fn primitives(criterion: &mut Criterion, engine: &Engine) {
     let backend = f64::backend(engine);
-    let (square, rows, small) = (random(500, 500), random(512, 1_000), random(200, 200));
+    let square = random(500, 500);
+    let rows = random(512, 1_000);
+    let small = random(200, 200);
     let gram = square.tr_mul(&square) + DMatrix::identity(500, 500);
     let mut case = |name: &str, start: &DMatrix<f64>, call: &dyn Fn(&mut DMatrix<f64>)| {
         bench(criterion, name, engine.name(), |b| {
@@ -98,10 +100,8 @@ fn step<T: Real>(
 /// On one thread.
 fn steps(criterion: &mut Criterion, engine: &Engine) {
     let draw = |units, topology| weights(units, topology, 3, engine).unwrap();
-    let (dense, sparse) = (
-        draw(500, Topology::Dense),
-        draw(1_000, Topology::ErdosRenyi { density: 0.1 }),
-    );
+    let dense = draw(500, Topology::Dense);
+    let sparse = draw(1_000, Topology::ErdosRenyi { density: 0.1 });
     // Multiplying the scale in makes the entries need all 64 bits.
     let recurrent = Arc::new(Weights::from_matrix(dense.recurrent.to_matrix().as_view()).unwrap());
     step::<f64>(

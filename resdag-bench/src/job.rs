@@ -69,7 +69,8 @@ impl Job {
             .chunks(rows * width)
             .map(|values| Series::new(values.into(), *width));
         let all = &all.collect::<resdag::Result<Vec<_>>>()?;
-        let (first, model) = (&all[0], Model::load_on(&self.model, engine)?);
+        let first = &all[0];
+        let model = Model::load_on(&self.model, engine)?;
         let labels = Vec::from_iter((0..all.len()).map(|index| (index % 4).to_string()));
         let tuning = Tuning {
             trials: Some(self.trials),

@@ -23,7 +23,8 @@ pub fn print_table(results: &Path) -> Result<()> {
             let read = |name: &str| -> Result<Value> {
                 Ok(serde_json::from_slice(&fs::read(folder.join(name))?)?)
             };
-            let (names, estimates) = (read("benchmark.json")?, read("estimates.json")?);
+            let names = read("benchmark.json")?;
+            let estimates = read("estimates.json")?;
             let name = |key: &str| {
                 names[key]
                     .as_str()

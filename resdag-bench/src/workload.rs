@@ -149,7 +149,8 @@ impl Workload {
         let raw = Lorenz::default().generate(self.rows + 1 + self.scored_rows)?;
         let mut values = raw.view().into_owned();
         for mut coordinate in values.row_iter_mut() {
-            let (mean, deviation) = (coordinate.mean(), coordinate.variance().sqrt());
+            let mean = coordinate.mean();
+            let deviation = coordinate.variance().sqrt();
             coordinate.apply(|value| *value = (*value - mean) / deviation);
         }
         Ok(Series::new(values.data.into(), raw.width())?)
@@ -225,7 +226,8 @@ impl Workload {
                 })?;
             }
             Task::Esp { iterations } => {
-                let (reservoir, inputs) = (reservoir()?, train.slice(..self.rows));
+                let reservoir = reservoir()?;
+                let inputs = train.slice(..self.rows);
                 measurement.time("esp", || {
                     Ok(reservoir.esp(
                         &inputs,
@@ -237,7 +239,8 @@ impl Workload {
                 })?;
             }
             Task::Batch { series } => {
-                let (reservoir, length) = (reservoir()?, self.rows / series);
+                let reservoir = reservoir()?;
+                let length = self.rows / series;
                 let batch: Vec<Series> = (0..series)
                     .map(|index| train.slice(index * length..(index + 1) * length))
                     .collect();

@@ -18,7 +18,8 @@ fn with_workspace<T: Float>(
     mut routine: impl FnMut(*mut T, &c_int, &mut c_int),
 ) -> Result<()> {
     let _turn = library::enter();
-    let (mut wanted, mut info) = (T::zero(), 0);
+    let mut wanted = T::zero();
+    let mut info = 0;
     routine(&raw mut wanted, &-1, &mut info);
     // The size comes back as a float, which may have been rounded down.
     let mut work = vec![T::zero(); (wanted.widen() * (1.0 + 2.0 * T::PRECISION)) as usize + 1];
@@ -32,7 +33,8 @@ fn with_workspace<T: Float>(
 
 pub(crate) fn cholesky<T: Float>(mut matrix: DMatrixViewMut<'_, T>) -> Result<()> {
     check::finite_upper(matrix.as_view())?;
-    let (a, mut info) = (Sizes::of(&matrix)?, 0);
+    let a = Sizes::of(&matrix)?;
+    let mut info = 0;
     let _turn = library::enter();
     // SAFETY: the matrix is square, with these sizes.
     unsafe { T::POTRF(&b'U', &a.rows, matrix.as_mut_ptr(), &a.stride, &mut info, 1) };
@@ -51,14 +53,19 @@ pub(crate) fn qr_update<T: Float>(
     if rows.is_empty() {
         return Ok(());
     }
-    let (a, b, mut info) = (Sizes::of(&upper)?, Sizes::of(&rows)?, 0);
+    let a = Sizes::of(&upper)?;
+    let b = Sizes::of(&rows)?;
+    let mut info = 0;
     let block = QR_BLOCK.min(upper.ncols());
     let [mut factors, mut work] = [(); 2].map(|()| vec![T::zero(); block * upper.ncols()]);
-    let (block, upper, rows) = (count(block)?, upper.as_mut_ptr(), rows.as_mut_ptr());
+    let block = count(block)?;
+    let upper = upper.as_mut_ptr();
+    let rows = rows.as_mut_ptr();
     let _turn = library::enter();
     // SAFETY: the shapes fit, and both work arrays hold block × columns values.
     unsafe {
-        let (factors, work) = (factors.as_mut_ptr(), work.as_mut_ptr());
+        let factors = factors.as_mut_ptr();
+        let work = work.as_mut_ptr();
         T::TPQRT(
             &b.rows, &a.rows, &0, &block, upper, &a.stride, rows, &b.stride, factors, &block, work,
             &mut info,
@@ -75,17 +82,15 @@ pub(crate) fn qr_update<T: Float>(
 
 pub(crate) fn svd<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
     check::finite(matrix)?;
-    let (mut copy, rank) = (matrix.into_owned(), matrix.nrows().min(matrix.ncols()));
-    let (mut u, mut vt) = (
-        DMatrix::zeros(matrix.nrows(), rank),
-        DMatrix::zeros(rank, matrix.ncols()),
-    );
-    let (mut values, mut integers) = (vec![T::zero(); rank], vec![0; 8 * rank]);
-    let (a, ldu, ldvt) = (
-        Sizes::of(&copy)?,
-        Sizes::of(&u)?.stride,
-        Sizes::of(&vt)?.stride,
-    );
+    let mut copy = matrix.into_owned();
+    let rank = matrix.nrows().min(matrix.ncols());
+    let mut u = DMatrix::zeros(matrix.nrows(), rank);
+    let mut vt = DMatrix::zeros(rank, matrix.ncols());
+    let mut values = vec![T::zero(); rank];
+    let mut integers = vec![0; 8 * rank];
+    let a = Sizes::of(&copy)?;
+    let ldu = Sizes::of(&u)?.stride;
+    let ldvt = Sizes::of(&vt)?.stride;
     // LAPACK adds up its workspace in 32 bits too.
     count(rank.saturating_mul(4 * rank + 7))?;
     if rank > 0 {
@@ -93,12 +98,11 @@ pub(crate) fn svd<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
             "singular value decomposition",
             // SAFETY: the arrays have the sizes that the thin decomposition needs.
             |work, length, info| unsafe {
-                let (copy, s, iwork) = (
-                    copy.as_mut_ptr(),
-                    values.as_mut_ptr(),
-                    integers.as_mut_ptr(),
-                );
-                let (u, vt) = (u.as_mut_ptr(), vt.as_mut_ptr());
+                let copy = copy.as_mut_ptr();
+                let s = values.as_mut_ptr();
+                let iwork = integers.as_mut_ptr();
+                let u = u.as_mut_ptr();
+                let vt = vt.as_mut_ptr();
                 T::GESDD(
                     &b'S', &a.rows, &a.columns, copy, &a.stride, s, u, &ldu, vt, &ldvt, work,
                     length, iwork, info, 1,
@@ -121,12 +125,10 @@ pub(crate) fn eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<Co
     let [mut real, mut imaginary] = [(); 2].map(|()| vec![T::zero(); matrix.nrows()]);
     // SAFETY: the matrix is square, both outputs have its size, and no vectors are asked for.
     with_workspace("eigenvalue iteration", |work, length, info| unsafe {
-        let (copy, re, im, none) = (
-            copy.as_mut_ptr(),
-            real.as_mut_ptr(),
-            imaginary.as_mut_ptr(),
-            null_mut(),
-        );
+        let copy = copy.as_mut_ptr();
+        let re = real.as_mut_ptr();
+        let im = imaginary.as_mut_ptr();
+        let none = null_mut();
         T::GEEV(
             &b'N', &b'N', &a.rows, copy, &a.stride, re, im, none, &1, none, &1, work, length, info,
             1, 1,
@@ -141,7 +143,8 @@ pub(crate) fn eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<Co
 
 pub(crate) fn symmetric_eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<T>> {
     check::finite_upper(matrix)?;
-    let (mut copy, mut values) = (matrix.into_owned(), vec![T::zero(); matrix.nrows()]);
+    let mut copy = matrix.into_owned();
+    let mut values = vec![T::zero(); matrix.nrows()];
     let a = Sizes::of(&copy)?;
     // SAFETY: the matrix is square, and the output has its size.
     with_workspace("eigenvalue iteration", |work, length, info| unsafe {

@@ -52,16 +52,17 @@ fn add_matrix_vector<T: Float>(
     matrix: Operand<'_, T>,
     vector: DMatrixView<'_, T>,
 ) -> Result<()> {
-    let (a, x, y) = (
-        Sizes::of(&matrix.stored())?,
-        Sizes::of(&vector)?,
-        Sizes::of(&out)?,
-    );
-    let (trans, values) = (transposition(matrix), matrix.stored().as_ptr());
+    let a = Sizes::of(&matrix.stored())?;
+    let x = Sizes::of(&vector)?;
+    let y = Sizes::of(&out)?;
+    let trans = transposition(matrix);
+    let values = matrix.stored().as_ptr();
     let _turn = library::enter();
     // SAFETY: each pointer comes with its own view's sizes, and the caller checked that the shapes fit.
     unsafe {
-        let (x_step, y_step, one) = (x.increment(), y.increment(), T::one());
+        let x_step = x.increment();
+        let y_step = y.increment();
+        let one = T::one();
         T::GEMV(
             CblasColMajor,
             trans,
@@ -95,18 +96,15 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         if out.nrows() == 1 {
             return add_matrix_vector(out, scale, transposed(right), left.stored());
         }
-        let (a, b, c) = (
-            Sizes::of(&left.stored())?,
-            Sizes::of(&right.stored())?,
-            Sizes::of(&out)?,
-        );
+        let a = Sizes::of(&left.stored())?;
+        let b = Sizes::of(&right.stored())?;
+        let c = Sizes::of(&out)?;
         let depth = routines::count(left.shape().1)?;
-        let (trans_a, trans_b) = (transposition(left), transposition(right));
-        let (left, right, out) = (
-            left.stored().as_ptr(),
-            right.stored().as_ptr(),
-            out.as_mut_ptr(),
-        );
+        let trans_a = transposition(left);
+        let trans_b = transposition(right);
+        let left = left.stored().as_ptr();
+        let right = right.stored().as_ptr();
+        let out = out.as_mut_ptr();
         let _turn = library::enter();
         // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
         unsafe {
@@ -137,8 +135,10 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         rows: DMatrixView<'_, T>,
     ) -> Result<()> {
         check::update(gram.shape(), rows.shape())?;
-        let (a, c) = (Sizes::of(&rows)?, Sizes::of(&gram)?);
-        let (rows, gram) = (rows.as_ptr(), gram.as_mut_ptr());
+        let a = Sizes::of(&rows)?;
+        let c = Sizes::of(&gram)?;
+        let rows = rows.as_ptr();
+        let gram = gram.as_mut_ptr();
         let _turn = library::enter();
         // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
         unsafe {
@@ -169,12 +169,11 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         mut right: DMatrixViewMut<'_, T>,
     ) -> Result<()> {
         check::solve(upper.shape(), right.shape())?;
-        let (a, b, trans) = (
-            Sizes::of(&upper.stored())?,
-            Sizes::of(&right)?,
-            transposition(upper),
-        );
-        let (upper, right) = (upper.stored().as_ptr(), right.as_mut_ptr());
+        let a = Sizes::of(&upper.stored())?;
+        let b = Sizes::of(&right)?;
+        let trans = transposition(upper);
+        let upper = upper.stored().as_ptr();
+        let right = right.as_mut_ptr();
         let _turn = library::enter();
         // SAFETY: each pointer comes with its own view's stride, and the shapes fit.
         unsafe {

@@ -113,7 +113,9 @@ impl Sizes {
     pub(crate) fn of<T, S: RawStorage<T, Dyn, Dyn, RStride = U1>>(
         matrix: &Matrix<T, Dyn, Dyn, S>,
     ) -> Result<Self> {
-        let (rows, columns, stride) = (matrix.nrows(), matrix.ncols(), matrix.strides().1);
+        let rows = matrix.nrows();
+        let columns = matrix.ncols();
+        let stride = matrix.strides().1;
         if columns > 1 && stride < rows {
             return Err(Error::invalid(
                 "a view's column stride",

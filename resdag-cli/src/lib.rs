@@ -138,7 +138,8 @@ pub fn run() -> ExitCode {
         Ok(Err(error)) => error,
         Err(_) => cluster.abort(101),
     };
-    let (rank, status) = (cluster.ranks().rank(), if is_usage(&error) { 2 } else { 1 });
+    let rank = cluster.ranks().rank();
+    let status = if is_usage(&error) { 2 } else { 1 };
     // Most faults strike every rank, and then the first one's message and abort come before the others speak.
     std::thread::sleep(if rank > 0 {
         Duration::from_millis(1_000 + 20 * rank.min(100) as u64)

@@ -72,14 +72,10 @@ pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
     let header = header(&mut rest)
         .ok()
         .filter(|header| header.order() == Order::C && holds_native_f64(header))?;
-    let (&rows, width) = (
-        header.shape().first()?,
-        header.shape().get(1).copied().unwrap_or(1),
-    );
-    let (start, length) = (
-        bytes.len() - rest.len(),
-        usize::try_from(rows.checked_mul(width)?.checked_mul(8)?).ok()?,
-    );
+    let &rows = header.shape().first()?;
+    let width = header.shape().get(1).copied().unwrap_or(1);
+    let start = bytes.len() - rest.len();
+    let length = usize::try_from(rows.checked_mul(width)?.checked_mul(8)?).ok()?;
     let fits =
         header.shape().len() <= 2 && (1..=rest.len()).contains(&length) && start.is_multiple_of(8);
     fits.then(|| (width as usize, start..start + length))

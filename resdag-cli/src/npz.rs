@@ -40,10 +40,8 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
         let Some(npy::Array { shape, values }) = array(name)? else {
             return Ok(None);
         };
-        let (rows, columns) = (
-            shape.first().copied().unwrap_or(1),
-            shape.get(1).copied().unwrap_or(1),
-        );
+        let rows = shape.first().copied().unwrap_or(1);
+        let columns = shape.get(1).copied().unwrap_or(1);
         Ok(Some(Arc::new(
             Weights::dense(rows, columns, values).context(name.to_owned())?,
         )))

@@ -169,10 +169,8 @@ fn distances(
         distances_from_first_lane(runner, inputs, options, engine)
     });
     let parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
-    let (steps, mut history) = (
-        inputs.ncols() - options.transient,
-        Vec::with_capacity(restarts * inputs.ncols()),
-    );
+    let steps = inputs.ncols() - options.transient;
+    let mut history = Vec::with_capacity(restarts * inputs.ncols());
     for step in 0..steps {
         parts
             .iter()
@@ -187,11 +185,9 @@ fn distances_from_first_lane(
     options: &EspOptions,
     engine: &Engine,
 ) -> Result<DMatrix<f64>> {
-    let (dispatcher, lanes, mut pass) = (
-        Dispatcher::new(engine.simd()),
-        runner.lanes(),
-        engine.pass(inputs.ncols()),
-    );
+    let dispatcher = Dispatcher::new(engine.simd());
+    let lanes = runner.lanes();
+    let mut pass = engine.pass(inputs.ncols());
     let mut history = Vec::with_capacity((lanes - 1) * inputs.ncols());
     Team::scope(
         engine.threads(),
@@ -246,7 +242,8 @@ impl Kernel for Squares<'_> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
         for lane in (0..self.lanes).step_by(Vector::<f64, S>::WIDTH) {
-            let (mut sums, mut base) = (Vector::<f64, S>::constant(simd, 0.0), 0.0);
+            let mut sums = Vector::<f64, S>::constant(simd, 0.0);
+            let mut base = 0.0;
             for values in self.outputs.chunks_exact(self.lanes) {
                 let difference =
                     Vector::load(simd, &values[lane..]) - Vector::splat(simd, values[0]);

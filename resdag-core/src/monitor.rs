@@ -24,7 +24,8 @@ impl Monitor {
 
     /// The share that is done of the passes over data now running, if any are. A fit may make several in turn.
     pub fn progress(&self) -> Option<f64> {
-        let (planned, done) = (self.planned.load(Relaxed), self.done.load(Relaxed));
+        let planned = self.planned.load(Relaxed);
+        let done = self.done.load(Relaxed);
         (planned > 0).then(|| (done as f64 / planned as f64).min(1.0))
     }
 
@@ -88,10 +89,8 @@ mod tests {
     #[test]
     fn progress_is_that_of_the_running_passes() {
         let monitor = Monitor::default();
-        let (mut first, second) = (
-            Pass::new(Some(&monitor), 1_024),
-            Pass::new(Some(&monitor), 1_024),
-        );
+        let mut first = Pass::new(Some(&monitor), 1_024);
+        let second = Pass::new(Some(&monitor), 1_024);
         (0..530).for_each(|_| first.step().unwrap());
         assert_eq!(monitor.progress(), Some(0.25));
         drop(second);

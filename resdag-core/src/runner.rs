@@ -106,10 +106,8 @@ impl<T: Real> Runner<T> {
     /// If a column does not hold one input for each lane.
     pub fn run(&mut self, inputs: DMatrixView<'_, T>) -> Result<DMatrix<T>> {
         Error::check_size("values in the input", self.input.len(), inputs.nrows())?;
-        let (inputs, mut outputs) = (
-            inputs.into_owned(),
-            DMatrix::zeros(self.output.len(), inputs.ncols()),
-        );
+        let inputs = inputs.into_owned();
+        let mut outputs = DMatrix::zeros(self.output.len(), inputs.ncols());
         let Self {
             cell,
             lanes,
@@ -117,7 +115,9 @@ impl<T: Real> Runner<T> {
             scratch,
             ..
         } = self;
-        let (input, output, team) = (inputs.as_slice(), outputs.as_mut_slice(), Team::alone());
+        let input = inputs.as_slice();
+        let output = outputs.as_mut_slice();
+        let team = Team::alone();
         cell.step_block(
             inputs.ncols(),
             Step {

@@ -18,7 +18,8 @@ const LEAF: usize = 4;
 
 pub(crate) fn qr_update<T: Float>(mut upper: MatMut<'_, T>, mut rows: MatMut<'_, T>) {
     let size = upper.ncols();
-    let (mut factor, mut scratch) = (Mat::zeros(BLOCK, BLOCK), Mat::zeros(BLOCK, size));
+    let mut factor = Mat::zeros(BLOCK, BLOCK);
+    let mut scratch = Mat::zeros(BLOCK, size);
     for start in (0..size).step_by(BLOCK) {
         let width = BLOCK.min(size - start);
         let (triangle, beside) = upper

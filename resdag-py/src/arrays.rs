@@ -33,7 +33,8 @@ impl<'py> FromPyObject<'_, 'py> for Table {
 
     fn extract(pair: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         let (array, names): (Bound<'py, PyArray2<f64>>, Option<Vec<String>>) = pair.extract()?;
-        let (len, width) = (array.len(), array.shape()[1]);
+        let len = array.len();
+        let width = array.shape()[1];
         if !array.is_c_contiguous() || !array.data().is_aligned() {
             return Err(PyValueError::new_err("the array is not contiguous"));
         }

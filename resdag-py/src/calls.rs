@@ -46,8 +46,10 @@ pub fn interruptible<R: Send + 'static>(
     engine: Engine,
     work: impl FnOnce(&Engine) -> resdag::Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    let ((sender, receiver), monitor) = (channel(), Arc::new(Monitor::default()));
-    let (engine, receiver) = (engine.with_monitor(monitor.clone()), Mutex::new(receiver));
+    let (sender, receiver) = channel();
+    let monitor = Arc::new(Monitor::default());
+    let engine = engine.with_monitor(monitor.clone());
+    let receiver = Mutex::new(receiver);
     std::thread::Builder::new()
         .stack_size(8 << 20)
         .spawn(move || sender.send(work(&engine)))?;

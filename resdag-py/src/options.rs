@@ -101,11 +101,9 @@ impl<'py> FromPyObject<'_, 'py> for Options {
         let supplied: Option<Supplied<'_>> = take("weights")?.extract()?;
         let mut config: Config = parsed(&options)?;
         if let Some((recurrent, feedback, driver, bias)) = supplied {
-            let (recurrent, feedback, driver) = (
-                recurrent.weights()?,
-                feedback.weights()?,
-                driver.map(Matrix::weights).transpose()?,
-            );
+            let recurrent = recurrent.weights()?;
+            let feedback = feedback.weights()?;
+            let driver = driver.map(Matrix::weights).transpose()?;
             config.weights = Some(EsnWeights {
                 bias: bias.unwrap_or_else(|| vec![0.0; recurrent.rows()]),
                 recurrent,

@@ -11,12 +11,11 @@ fn stepped<'py, 'a>(
     row: &Bound<'py, PyAny>,
     step: impl FnOnce(&[f64]) -> resdag::Result<&'a [f64]>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, array) = (
-        row.py(),
-        row.cast::<PyArray1<f64>>()
-            .ok()
-            .and_then(|array| array.to_vec().ok()),
-    );
+    let py = row.py();
+    let array = row
+        .cast::<PyArray1<f64>>()
+        .ok()
+        .and_then(|array| array.to_vec().ok());
     let (values, is_single) = match array {
         Some(values) => (values, false),
         None if row.len().is_err() => (vec![row.extract()?], true),

@@ -8,7 +8,8 @@ fn late_error(mut streamer: Streamer, data: &Series) -> resdag::Result<f64> {
     for row in data.rows() {
         predictions.extend_from_slice(streamer.push(row)?);
     }
-    let (predictions, half) = (Series::new(predictions, data.width())?, data.len() / 2);
+    let predictions = Series::new(predictions, data.width())?;
+    let half = data.len() / 2;
     nrmse(
         &predictions.slice(half..data.len() - 1),
         &data.slice(half + 1..),

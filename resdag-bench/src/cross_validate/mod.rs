@@ -105,10 +105,8 @@ impl fmt::Display for Report {
             tolerance,
         } in &self.0
         {
-            let (result, opinions) = (
-                if comparison.passes() { "ok" } else { "FAILED" },
-                opinions.join(", "),
-            );
+            let result = if comparison.passes() { "ok" } else { "FAILED" };
+            let opinions = opinions.join(", ");
             writeln!(
                 f,
                 "{name:<34}{precision:<6}{difference:<12.1e}{tolerance:<11.1e}{result:<8}{opinions}"

@@ -40,8 +40,11 @@ pub(super) fn compare<T: Real>(engines: &[Engine]) -> Result<Vec<Comparison>> {
     let mut stream = Stream::new(0, "cross-validation", 0);
     let mut random =
         |rows, columns| DMatrix::from_fn(rows, columns, |_, _| T::narrow(stream.normal()));
-    let (tall, square, vector) = (random(ROWS, SIZE), random(SIZE, SIZE), random(SIZE, 1));
-    let (gram, one) = (tall.tr_mul(&tall), T::one());
+    let tall = random(ROWS, SIZE);
+    let square = random(SIZE, SIZE);
+    let vector = random(SIZE, 1);
+    let gram = tall.tr_mul(&tall);
+    let one = T::one();
     let upper = gram
         .clone()
         .cholesky()

@@ -43,14 +43,12 @@ impl Diagnose {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (model, data) = self.input.model(engine, |_| Ok(()))?;
         let series = only(data)?;
-        let (reservoir, options) = (
-            model.reservoir(),
-            LyapunovOptions {
-                exponents: self.exponents,
-                steps: self.steps,
-                dt: self.dt,
-            },
-        );
+        let reservoir = model.reservoir();
+        let options = LyapunovOptions {
+            exponents: self.exponents,
+            steps: self.steps,
+            dt: self.dt,
+        };
         let exponents = unless_it_fails(
             "Lyapunov spectrum",
             model.lyapunov_spectrum(&series, &options),

@@ -64,7 +64,8 @@ impl Forecast {
             );
             return self.forecast_each(&model, &data, output, engine);
         };
-        let (history, timeline) = (&one.series, &one.timeline);
+        let history = &one.series;
+        let timeline = &one.timeline;
         let forecast = match self.forecast(&model, history, timeline.as_ref(), future) {
             Ok(forecast) => forecast,
             Err(error) => {
@@ -218,10 +219,8 @@ impl Forecast {
     }
 
     fn check_needs_no_future(&self, model: &Model) -> Result<()> {
-        let (drivers, needed) = (
-            model.columns().drivers().join(", "),
-            model.future_rows(self.horizon),
-        );
+        let drivers = model.columns().drivers().join(", ");
+        let needed = model.future_rows(self.horizon);
         ensure!(
             needed == 0 || !model.columns().targets().is_empty(),
             Usage(format!(
@@ -286,14 +285,10 @@ fn draw_field(
         .unwrap_or(forecast.width());
     let first = forecast.width() / width / 2 * width;
     let values = || truth.unwrap_or(forecast).values().iter().copied();
-    let (low, high) = (
-        values().fold(f64::MAX, f64::min),
-        values().fold(f64::MIN, f64::max),
-    );
-    let (white, reach) = (
-        low.midpoint(high),
-        (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE),
-    );
+    let low = values().fold(f64::MAX, f64::min);
+    let high = values().fold(f64::MIN, f64::max);
+    let white = low.midpoint(high);
+    let reach = (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE);
     let shown = forecast.slice(..truth.map_or(usize::MAX, Series::len));
     let misses = truth
         .map(|truth| {

@@ -14,21 +14,17 @@ pub struct Info {
 impl Info {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let backends = Vec::from_iter(BackendKind::built().map(BackendKind::description));
-        let (version, ranks, simd, threads) = (
-            env!("CARGO_PKG_VERSION"),
-            engine.ranks().size(),
-            engine.simd().to_string(),
-            engine.threads(),
-        );
+        let version = env!("CARGO_PKG_VERSION");
+        let ranks = engine.ranks().size();
+        let simd = engine.simd().to_string();
+        let threads = engine.threads();
         let json = json!({
             "version": version, "backends": backends, "backend": engine.name(), "simd": simd, "threads": threads,
             "ranks": ranks, "mpi": Cluster::HAS_MPI,
         });
-        let (backends, in_use, mpi) = (
-            backends.join("; "),
-            engine.name(),
-            if Cluster::HAS_MPI { "with" } else { "without" },
-        );
+        let backends = backends.join("; ");
+        let in_use = engine.name();
+        let mpi = if Cluster::HAS_MPI { "with" } else { "without" };
         let text = format!(
             "Version   {version}\nBackends  {backends}\nIn use    {in_use}\nSIMD      {simd}\nThreads   {threads}\nRanks     {ranks}, in a build {mpi} MPI"
         );

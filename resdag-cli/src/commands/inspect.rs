@@ -64,7 +64,8 @@ impl Inspect {
             .reservoir()
             .spectral_radius()
             .inspect_err(|error| say(format_args!("warning: {error}")));
-        let (radius, columns) = (radius.ok().flatten(), model.columns());
+        let radius = radius.ok().flatten();
+        let columns = model.columns();
         let json = json!({
             "config": model.config(),
             "columns": columns.feedback(),
@@ -156,7 +157,9 @@ fn describe_trial(config: &Config) -> String {
 }
 
 fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
-    let (config, columns, fit) = (model.config(), model.columns(), model.report());
+    let config = model.config();
+    let columns = model.columns();
+    let fit = model.report();
     let supplied = if fit.supplied_weights {
         ", on supplied weights"
     } else {

@@ -66,12 +66,10 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let (alone, is_shared) = (
-            engine.alone(),
-            matches!(
-                self,
-                Self::Fit(_) | Self::Tune(_) | Self::Forecast(_) | Self::Update(_) | Self::Info(_)
-            ),
+        let alone = engine.alone();
+        let is_shared = matches!(
+            self,
+            Self::Fit(_) | Self::Tune(_) | Self::Forecast(_) | Self::Update(_) | Self::Info(_)
         );
         if !is_shared && engine.ranks().rank() > 0 {
             return Ok(());
@@ -152,7 +150,8 @@ impl DataAndModel {
             return Ok(None);
         };
         self.options.refuse_beside_model()?;
-        let (model, columns) = (load(path, engine)?, &self.options.columns);
+        let model = load(path, engine)?;
+        let columns = &self.options.columns;
         let table = Table::read(
             &self.data,
             &columns.reading.remembering(model.config()),

@@ -25,7 +25,8 @@ pub struct Update {
 impl Update {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let output = Files::reading(self.data.iter().chain([&self.model])).output(&self.output)?;
-        let (model, mut series) = (load(&self.model, engine)?, Vec::new());
+        let model = load(&self.model, engine)?;
+        let mut series = Vec::new();
         for path in &self.data {
             let table = Table::read(
                 path,

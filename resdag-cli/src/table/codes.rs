@@ -64,10 +64,8 @@ fn suspect(values: impl Iterator<Item = f64> + Clone, extremes: [f64; 2]) -> Opt
             .clone()
             .filter(|&value| value != code)
             .fold(NO_RANGE, widened);
-        let (distance, is_only_negative) = (
-            (low - code).max(code - high) / (high - low),
-            code < 0.0 && low >= 0.0,
-        );
+        let distance = (low - code).max(code - high) / (high - low);
+        let is_only_negative = code < 0.0 && low >= 0.0;
         let is_far = match looks_like_code(code) {
             true => distance > FAR_FOR_A_CODE || is_only_negative,
             false => distance > FAR_FOR_ANY && is_only_negative,

@@ -34,7 +34,8 @@ impl ArrivingTable {
         options: &ColumnOptions,
         engine: &Engine,
     ) -> Result<Option<Self>> {
-        let (mut bytes, mut stdin) = (Vec::new(), BufReader::new(stdin));
+        let mut bytes = Vec::new();
+        let mut stdin = BufReader::new(stdin);
         for lines in 1..=MOST_PREAMBLE {
             if stdin
                 .read_until(b'\n', &mut bytes)
@@ -92,7 +93,8 @@ impl ArrivingTable {
         if !self.rows.advance()? {
             return Ok(None);
         }
-        let (line, mut cells) = (self.lines_before + self.rows.line(), self.rows.cells());
+        let line = self.lines_before + self.rows.line();
+        let mut cells = self.rows.cells();
         for (column, place) in self.places.iter().enumerate() {
             match (cells.next(), place) {
                 (_, None) => {}

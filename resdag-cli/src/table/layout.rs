@@ -71,7 +71,9 @@ fn filled_width(row: &[String]) -> usize {
 
 impl Sample {
     fn new(text: &str, delimiter: u8) -> Result<Self> {
-        let (mut reader, mut rows, mut cells) = (Rows::new(text, delimiter), Vec::new(), 0);
+        let mut reader = Rows::new(text, delimiter);
+        let mut rows = Vec::new();
+        let mut cells = 0;
         while rows.len() < SAMPLE_ROWS
             && (cells < SAMPLE_CELLS || rows.len() < 8)
             && reader.advance()?
@@ -134,7 +136,9 @@ impl Sample {
         }
         let [commas, spaces, whole] =
             [b',', b' ', NO_DELIMITER].map(|delimiter| Self::new(text, delimiter));
-        let (commas, spaces, whole) = (commas?, spaces?, whole?);
+        let commas = commas?;
+        let spaces = spaces?;
+        let whole = whole?;
         Ok(
             if commas.is_split()
                 && !(spaces.is_split() && spaces.words(options) < commas.words(options))
@@ -258,11 +262,9 @@ impl Layout {
     /// `comment` is the last comment above the first row, which may hold the names.
     pub fn find(text: &str, comment: &str, options: &ReadOptions) -> Result<Self> {
         let sample = Sample::choose(text, options)?;
-        let (delimiter, rows, pattern) = (
-            sample.delimiter,
-            &sample.rows,
-            Pattern::new(&sample, options),
-        );
+        let delimiter = sample.delimiter;
+        let rows = &sample.rows;
+        let pattern = Pattern::new(&sample, options);
         ensure!(!rows.is_empty(), "it has no rows");
         let is_numbered = is_numbering(&rows[0], rows.get(1));
         let first_data = (usize::from(is_numbered)..rows.len())
@@ -395,7 +397,9 @@ fn decimal_mark(text: &str, delimiter: u8, preamble: usize) -> Result<Decimal> {
     if has_no_comma && (delimiter != b';' || !text.contains('.')) {
         return Ok(Decimal::Point);
     }
-    let (mut rows, mut votes, mut unsure) = (Rows::new(text, delimiter), [0; 2], None);
+    let mut rows = Rows::new(text, delimiter);
+    let mut votes = [0; 2];
+    let mut unsure = None;
     let mut has_hundreds = Vec::new();
     for _ in 0..preamble {
         rows.advance()?;

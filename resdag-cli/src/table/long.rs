@@ -79,11 +79,9 @@ impl Table {
         let [keys, labels] = [series, label].map(|column| {
             column.map_or_else(|| vec![None; self.rows()], |column| self.marks(column))
         });
-        let (mut found, mut numbers, mut of_rows) = (
-            Vec::<[Option<Mark<'_>>; 2]>::new(),
-            HashMap::new(),
-            Vec::new(),
-        );
+        let mut found = Vec::<[Option<Mark<'_>>; 2]>::new();
+        let mut numbers = HashMap::new();
+        let mut of_rows = Vec::new();
         for (row, (key, own_label)) in keys.into_iter().zip(labels).enumerate() {
             if let (None, Some(series)) = (key, series) {
                 bail!("{}: this row belongs to no series", self.place(row, series));
@@ -99,8 +97,9 @@ impl Table {
             }
             match (found[number][1], own_label, label) {
                 (Some(earlier), Some(own), Some(label)) if earlier != own => {
-                    let (place, own, earlier) =
-                        (self.place(row, label), own.text(), earlier.text());
+                    let place = self.place(row, label);
+                    let own = own.text();
+                    let earlier = earlier.text();
                     bail!(
                         "{place}: {own:?} differs from the label {earlier:?} in the series' earlier rows"
                     )
@@ -126,7 +125,8 @@ impl Table {
         if columns == [None; 2] {
             return Ok(None);
         }
-        let ((identities, of_rows), width) = (self.identities(columns)?, self.cells.width());
+        let (identities, of_rows) = self.identities(columns)?;
+        let width = self.cells.width();
         let is_kept = |column: usize| !columns.contains(&Some(column));
         let empty = |column: usize| Notes::new(is_kept(column) && self.is_numeric(column));
         let text = Text {
@@ -134,7 +134,8 @@ impl Table {
             lines: Vec::new(),
             ..self.text.as_ref().map_or_else(Text::default, Text::outline)
         };
-        let (mut parts, mut places) = (vec![(Vec::new(), text); identities.len()], Vec::new());
+        let mut parts = vec![(Vec::new(), text); identities.len()];
+        let mut places = Vec::new();
         for (row, (cells, &number)) in self.cells.rows().zip(&of_rows).enumerate() {
             let (values, text) = &mut parts[number];
             values.extend((0..width).map(|column| {

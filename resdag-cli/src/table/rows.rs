@@ -128,7 +128,9 @@ pub fn without_comments(text: &str) -> (Cow<'_, str>, &str) {
     if !has_lone_returns && !text.contains('#') {
         return (text.into(), "");
     }
-    let (mut kept, mut last, mut has_rows) = (String::with_capacity(text.len()), "", false);
+    let mut kept = String::with_capacity(text.len());
+    let mut last = "";
+    let mut has_rows = false;
     for line in text.lines().flat_map(|line| line.split('\r')) {
         match line
             .trim_start()
@@ -157,7 +159,8 @@ pub fn count(text: &str, byte: u8) -> usize {
 
 /// Up to `most` runs of whole rows, each with the lines before it.
 pub fn pieces((mut text, mut lines): (&str, u64), most: usize) -> Vec<(&str, u64)> {
-    let (length, mut pieces) = (text.len().div_ceil(most).max(LEAST_PIECE), Vec::new());
+    let length = text.len().div_ceil(most).max(LEAST_PIECE);
+    let mut pieces = Vec::new();
     while let Some(end) = text
         .as_bytes()
         .iter()

@@ -72,11 +72,9 @@ impl Table {
     pub(super) fn roles(&self, config: &Config) -> Result<Roles> {
         let find =
             |columns: &Option<Vec<Column>>| self.find(columns.as_deref().unwrap_or_default());
-        let (mut columns, drivers, targets) = (
-            find(&config.columns)?,
-            find(&config.drivers)?,
-            find(&config.targets)?,
-        );
+        let mut columns = find(&config.columns)?;
+        let drivers = find(&config.drivers)?;
+        let targets = find(&config.targets)?;
         let taken = [&columns[..], &drivers, &targets].concat();
         let time = self.find_time(&taken)?;
         if config.columns.is_none() {
@@ -265,7 +263,8 @@ pub(super) fn typical<'a>(
 
 /// The used columns of each series. The column options of `config` are changed to refer to those.
 pub fn for_fitting(tables: Vec<Table>, config: &mut Config) -> Result<Vec<Data>> {
-    let (mut all, given) = (Vec::<Data>::new(), config.clone());
+    let mut all = Vec::<Data>::new();
+    let given = config.clone();
     for table in tables {
         let parts = table.split()?;
         let roles = typical(&table, &parts).roles(&given)?;
@@ -278,7 +277,8 @@ pub fn for_fitting(tables: Vec<Table>, config: &mut Config) -> Result<Vec<Data>>
             None => vec![table.take(&used, names, &roles.time)?],
         };
         if let Some(first) = all.first() {
-            let (count, label) = (first.series.width(), &table.label);
+            let count = first.series.width();
+            let label = &table.label;
             ensure!(
                 count == used.len(),
                 "{label} has {} columns to use, but the first file has {count}",
@@ -338,10 +338,8 @@ pub(super) fn columns_for_model(
     options: &ColumnOptions,
     with_targets: bool,
 ) -> Result<Chosen> {
-    let (mut wanted, mut targets) = (
-        [model.feedback(), model.drivers()].concat(),
-        stand_ins("targets", &options.targets, &model.targets())?,
-    );
+    let mut wanted = [model.feedback(), model.drivers()].concat();
+    let mut targets = stand_ins("targets", &options.targets, &model.targets())?;
     if with_targets {
         wanted.extend(model.targets());
     } else {

@@ -103,7 +103,8 @@ impl Table {
 
     /// One line on what is used and skipped.
     pub(super) fn outline(&self, roles: &Roles, data: &[Data]) -> Result<String> {
-        let (used, identities) = (roles.used(), self.identity_columns()?);
+        let used = roles.used();
+        let identities = self.identity_columns()?;
         let time = if data.iter().any(|data| data.timeline.is_some()) {
             roles.time.read()
         } else {
@@ -154,17 +155,16 @@ impl Table {
 
     /// How the table is read under these column options, and what would then stop a fit.
     pub fn summary(&self, config: &Config) -> Result<(Summary, Result<()>)> {
-        let (parts, identities) = (self.split()?, self.identity_columns()?);
+        let parts = self.split()?;
+        let identities = self.identity_columns()?;
         let roles = typical(self, &parts).roles(config)?;
         let (timeline, time_fault) = match typical(self, &parts).timeline(&roles.time) {
             Ok(timeline) => (timeline, Ok(())),
             Err(fault) => (None, Err(fault)),
         };
         let describe = |(column, name): (usize, String)| {
-            let (values, missing) = (
-                self.cells.column(column).filter(|value| !value.is_nan()),
-                self.missing(column),
-            );
+            let values = self.cells.column(column).filter(|value| !value.is_nan());
+            let missing = self.missing(column);
             let role = match column {
                 _ if roles.columns.contains(&column) => {
                     if roles.targets.is_empty() {

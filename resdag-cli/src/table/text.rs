@@ -109,19 +109,19 @@ impl Piece {
         is_text: &[bool],
         options: &ReadOptions,
     ) -> Result<Self> {
-        let (
-            &Layout {
-                decimal,
-                width,
-                least_width,
-                ..
-            },
-            mut rows,
-        ) = (layout, Rows::new(text, layout.delimiter));
-        let (mut values, mut lines, mut columns) =
-            (Vec::new(), Vec::new(), vec![Notes::default(); width]);
+        let &Layout {
+            decimal,
+            width,
+            least_width,
+            ..
+        } = layout;
+        let mut rows = Rows::new(text, layout.delimiter);
+        let mut values = Vec::new();
+        let mut lines = Vec::new();
+        let mut columns = vec![Notes::default(); width];
         while rows.advance()? {
-            let (start, mut cells) = (values.len(), rows.cells());
+            let start = values.len();
+            let mut cells = rows.cells();
             for ((notes, &is_text), cell) in columns.iter_mut().zip(is_text).zip(&mut cells) {
                 let value = if is_text { None } else { decimal.number(cell) };
                 if value.is_none()
@@ -137,7 +137,8 @@ impl Piece {
                 .filter(|(_, cell)| !cell.is_empty())
                 .last()
                 .map_or(0, |(last, _)| last + 1);
-            let (found, line) = (values.len() - start + beyond, lines_before + rows.line());
+            let found = values.len() - start + beyond;
+            let line = lines_before + rows.line();
             if !(least_width..=width).contains(&found) {
                 let shown =
                     String::from_iter(Vec::from_iter(rows.cells()).join(" ").chars().take(40));
@@ -248,17 +249,15 @@ pub(super) fn parse(text: &str, options: &ReadOptions, engine: &Engine) -> Resul
         .header
         .as_ref()
         .is_some_and(|names| names[0].is_empty());
-    let (cells, text) = (
-        Series::new(values, width)?,
-        Text {
-            columns,
-            lines,
-            description: layout.describe(),
-            has_index,
-            delimiter: layout.delimiter,
-            decimal,
-        },
-    );
+    let cells = Series::new(values, width)?;
+    let text = Text {
+        columns,
+        lines,
+        description: layout.describe(),
+        has_index,
+        delimiter: layout.delimiter,
+        decimal,
+    };
     let Some(header) = layout.header else {
         return Ok((cells, text));
     };

@@ -78,7 +78,8 @@ fn every_flag_reaches_the_saved_model_and_overrides_the_config_file() {
 #[test]
 fn drivers_come_from_the_future_file() {
     let folder = Folder::new();
-    let (mut rows, mut y) = (String::from("u,y\n"), 0.0);
+    let mut rows = String::from("u,y\n");
+    let mut y = 0.0;
     for u in (0..60).map(|t| f64::from(t * t % 7)) {
         rows += &format!("{u},{y}\n");
         y = 0.5 * y + u;

@@ -15,10 +15,8 @@ fn each_prediction_comes_before_the_next_row_is_sent() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut output) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()),
-    );
+    let mut input = child.stdin.take().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap());
     let mut streamed = String::new();
     writeln!(input, "# from the logger\r\nwhen;z;y;x\r").unwrap();
     for (index, row) in numbers(&folder.text("lorenz.csv")).chunks(3).enumerate() {
@@ -103,10 +101,9 @@ fn long_table(labels: [&str; 2]) -> String {
 
 #[test]
 fn a_long_table_is_classified_or_regressed() {
-    let (folder, command) = (
-        Folder::new(),
-        "fit long.csv --series-column id --label-column kind --cell esn --units 30 -o model",
-    );
+    let folder = Folder::new();
+    let command =
+        "fit long.csv --series-column id --label-column kind --cell esn --units 30 -o model";
     folder.write("long.csv", long_table(["01", "\"=a,b\""]));
     assert_eq!(folder.json(command)["series"], 12);
     let output = folder.run("predict long.csv --model model");

@@ -33,7 +33,8 @@ fn pick<T: Copy>(stream: &mut Stream, choices: &[T]) -> T {
 
 /// A random table in a random dress, and its values.
 fn random_table(stream: &mut Stream) -> (Vec<u8>, Vec<f64>) {
-    let (rows, width) = (15 + stream.below(30), 2 + stream.below(3));
+    let rows = 15 + stream.below(30);
+    let width = 2 + stream.below(3);
     let delimiter = pick(stream, &[",", ";", "\t", "  ", ", ", "|"]);
     let [
         has_header,
@@ -43,10 +44,8 @@ fn random_table(stream: &mut Stream) -> (Vec<u8>, Vec<f64>) {
         has_title,
         is_reversed,
     ] = [(); 6].map(|()| stream.below(2) == 0);
-    let (has_commas, is_quoted) = (
-        has_commas && !delimiter.starts_with(','),
-        is_quoted && delimiter != ", ",
-    );
+    let has_commas = has_commas && !delimiter.starts_with(',');
+    let is_quoted = is_quoted && delimiter != ", ";
     let gap = if delimiter == "  " {
         "NA"
     } else {

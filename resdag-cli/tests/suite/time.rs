@@ -168,10 +168,8 @@ fn time_is_continued_by_the_calendar() {
 
 #[test]
 fn day_and_month_are_never_guessed() {
-    let (folder, content) = (
-        Folder::new(),
-        table("date", "01/02/2020|01/03/2020|01/04/2020"),
-    );
+    let folder = Folder::new();
+    let content = table("date", "01/02/2020|01/03/2020|01/04/2020");
     assert_eq!(
         next_times(&folder, &content, "--date-order dmy"),
         "2020-05-01|2020-06-01"

@@ -122,11 +122,9 @@ pub fn products<T: Real>(engine: &Engine) {
     for ((rows, columns), depth) in
         size_pairs().flat_map(|pair| [0, 1, 19].map(|depth| (pair, depth)))
     {
-        let (left, right, start) = (
-            random::<T>(rows, depth, 0),
-            random(depth, columns, 1),
-            random(rows, columns, 2),
-        );
+        let left = random::<T>(rows, depth, 0);
+        let right = random(depth, columns, 1);
+        let start = random(rows, columns, 2);
         let stored = [&left, &left.transpose(), &right, &right.transpose()].map(Framed::new);
         for a in [Plain(stored[0].view()), Transposed(stored[1].view())] {
             for b in [Plain(stored[2].view()), Transposed(stored[3].view())] {
@@ -144,7 +142,8 @@ pub fn products<T: Real>(engine: &Engine) {
 pub fn rank_updates<T: Real>(engine: &Engine) {
     let scale = T::narrow(-2.0);
     for (count, size) in size_pairs() {
-        let (rows, start) = (random::<T>(count, size, 0), random(size, size, 1));
+        let rows = random::<T>(count, size, 0);
+        let start = random(size, size, 1);
         let mut gram = Framed::upper(&start);
         T::backend(engine)
             .rank_update(gram.view_mut(), scale, Framed::new(&rows).view())
@@ -179,7 +178,8 @@ pub fn triangular_solves<T: Real>(engine: &Engine) {
     for (size, count) in size_pairs() {
         let upper = random::<T>(size, size, 0).upper_triangle()
             + DMatrix::identity(size, size) * T::narrow(8.0);
-        let (stored, right) = (Framed::upper(&upper), random(size, count, 1));
+        let stored = Framed::upper(&upper);
+        let right = random(size, count, 1);
         for (operand, matrix) in [
             (Plain(stored.view()), upper.clone()),
             (Transposed(stored.view()), upper.transpose()),
@@ -196,10 +196,8 @@ pub fn triangular_solves<T: Real>(engine: &Engine) {
 /// QR updates, of singular matrices too, and of columns that are all but dependent.
 pub fn qr_updates<T: Real>(engine: &Engine) {
     for (count, size) in size_pairs() {
-        let (mut rows, mut factor) = (
-            random::<T>(count, size, 0),
-            Framed::upper(&DMatrix::zeros(size, size)),
-        );
+        let mut rows = random::<T>(count, size, 0);
+        let mut factor = Framed::upper(&DMatrix::zeros(size, size));
         if size > 2 {
             rows.column_mut(0).fill(T::zero());
             let copy = rows.column(1).into_owned();
@@ -217,7 +215,8 @@ pub fn qr_updates<T: Real>(engine: &Engine) {
             &(rows.tr_mul(&rows) + more.tr_mul(&more)),
         );
     }
-    let (count, gap) = (1_024, 64.0 * T::PRECISION);
+    let count = 1_024;
+    let gap = 64.0 * T::PRECISION;
     let entry = |row: usize, column: usize| {
         T::narrow(1.0 + column as f64 * if row.is_multiple_of(2) { gap } else { -gap })
     };
@@ -347,7 +346,8 @@ pub fn cell_steps<T: Real>(engine: &Engine) {
 /// Wrong shapes and non-finite entries give errors, not panics or endless loops.
 pub fn refusals<T: Real>(engine: &Engine) {
     let backend = T::backend(engine);
-    let (mut square, mut wide) = (random::<T>(3, 3, 0), random::<T>(2, 4, 0));
+    let mut square = random::<T>(3, 3, 0);
+    let mut wide = random::<T>(2, 4, 0);
     let wrong_shapes = [
         backend.add_product(
             square.as_view_mut(),

@@ -21,7 +21,8 @@ pub(super) struct Eusn;
 
 /// The weights with `W − Wᵀ` for `W`.
 fn antisymmetric(weights: EsnWeights) -> Result<EsnWeights> {
-    let (matrix, units) = (&*weights.recurrent, weights.units());
+    let matrix = &*weights.recurrent;
+    let units = weights.units();
     let entries = (0..units).flat_map(|row| {
         matrix
             .row(row)
@@ -54,10 +55,8 @@ impl CatalogueEntry for Eusn {
             return Ok((weights.into(), None));
         };
         let mut acting = antisymmetric(weights.clone())?;
-        let (before, warning) = (
-            acting.recurrent.scale(),
-            acting.rescale(target, context.engine)?,
-        );
+        let before = acting.recurrent.scale();
+        let warning = acting.rescale(target, context.engine)?;
         if warning.is_none() {
             Arc::make_mut(&mut weights.recurrent).scale_by(acting.recurrent.scale() / before)?;
         }
@@ -65,10 +64,8 @@ impl CatalogueEntry for Eusn {
     }
 
     fn build<T: Real>(context: &BuildContext<'_>) -> Result<impl Cell<T> + use<T>> {
-        let (drive, activation) = (
-            Drive::new(&antisymmetric(context.unit_weights()?)?, context.engine),
-            context.spec.units()?.activation,
-        );
+        let drive = Drive::new(&antisymmetric(context.unit_weights()?)?, context.engine);
+        let activation = context.spec.units()?.activation;
         Ok(Euler {
             drive,
             epsilon: context.number(&EPSILON)?,

@@ -139,7 +139,8 @@ pub trait Cell<T: Real>: Send + Sync {
             team,
             ..
         } = block;
-        let (input_len, output_len) = (self.input_width() * lanes, self.output_width() * lanes);
+        let input_len = self.input_width() * lanes;
+        let output_len = self.output_width() * lanes;
         for index in 0..steps {
             let input = &block.input[index * input_len..][..input_len];
             let output = &mut block.output[index * output_len..][..output_len];

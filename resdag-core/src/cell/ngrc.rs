@@ -114,7 +114,8 @@ impl NgrcSpec {
 
 /// C(kinds + size − 1, size).
 fn multisets(kinds: f64, size: f64) -> f64 {
-    let (fewer, more) = (size.min(kinds - 1.0), size.max(kinds - 1.0));
+    let fewer = size.min(kinds - 1.0);
+    let more = size.max(kinds - 1.0);
     // The count at least doubles with each factor, so it is infinite after 1,024.
     (1..=fewer.min(1100.0) as u32)
         .map(f64::from)
@@ -137,10 +138,8 @@ impl NgrcCell {
     /// If an option is 0, or the features are too many.
     pub fn new(spec: NgrcSpec, input_width: usize, engine: &Engine) -> Result<Self> {
         spec.width(input_width)?;
-        let (terms, buffer) = (
-            spec.term_count(input_width),
-            spec.warm_up() as f64 * input_width as f64,
-        );
+        let terms = spec.term_count(input_width);
+        let buffer = spec.warm_up() as f64 * input_width as f64;
         engine.check_memory(
             "the NG-RC cell and its delay buffer",
             24.0 * terms + 8.0 * buffer,

@@ -109,11 +109,13 @@ impl Cell<f64> for Patches {
             team,
         }: Step<'_, f64>,
     ) {
-        let (room, [_, state_width, output_width]) = (self.room * lanes, self.widths);
+        let room = self.room * lanes;
+        let [_, state_width, output_width] = self.widths;
         let state_of = |first: usize, count: usize| {
             first * state_width * lanes..(first + count) * state_width * lanes
         };
-        let (scratch, before) = (&mut scratch[..self.groups.len() * room], &*state);
+        let scratch = &mut scratch[..self.groups.len() * room];
+        let before = &*state;
         // A thread may write only to its groups' room, so each steps a copy of its state there.
         team.split_rows(
             scratch,

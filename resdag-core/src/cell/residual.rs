@@ -75,10 +75,8 @@ impl<T: Real> Residual<T> {
             &Weights::clone(context.square("skip_matrix")?).scaled(alpha)?,
             context.engine,
         );
-        let (drive, activation) = (
-            Drive::new(&context.unit_weights()?, context.engine),
-            context.spec.units()?.activation,
-        );
+        let drive = Drive::new(&context.unit_weights()?, context.engine);
+        let activation = context.spec.units()?.activation;
         Ok(Self {
             drive,
             skip,

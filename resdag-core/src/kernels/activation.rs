@@ -87,7 +87,8 @@ fn advance<T: Real, S: Simd, const F: u8, const N: usize>(
     previous: &[T],
     values: &mut [T],
 ) -> usize {
-    let (previous, values) = (&previous[at..values.len()], &mut values[at..]);
+    let previous = &previous[at..values.len()];
+    let values = &mut values[at..];
     let sums = Vector::<T, S, N>::load(simd, values);
     let activated = match F {
         _ if F == Activation::Tanh as u8 => tanh(simd, sums),
@@ -170,7 +171,8 @@ fn tanh<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector
         .at_most(Vector::constant(simd, ROUNDS_TO_ONE));
     let Exponential { power, even, odd } = exponential(simd, size + size);
     let one = Vector::constant(simd, 1.0);
-    let (below, above) = (power - one, power + one);
+    let below = power - one;
+    let above = power + one;
     (below.mul_add(even, above * odd) / above.mul_add(even, below * odd)).times_sign_of(x)
 }
 

@@ -16,18 +16,14 @@ pub(crate) struct DowndateAndMultiply<'a> {
 impl Kernel for DowndateAndMultiply<'_> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        let (width, scale) = (
-            Vector::<f64, S>::WIDTH,
-            Vector::<f64, S>::splat(simd, self.scale),
-        );
+        let width = Vector::<f64, S>::WIDTH;
+        let scale = Vector::<f64, S>::splat(simd, self.scale);
         let mut rest = &mut *self.triangle;
         self.gain.fill(0.0);
         for (index, (&own_u, &own_x)) in self.u.iter().zip(self.x).enumerate() {
             let (row, later) = rest.split_at_mut(index + 1);
-            let (factor, weight) = (
-                Vector::splat(simd, -own_u * self.scale),
-                Vector::splat(simd, own_x),
-            );
+            let factor = Vector::splat(simd, -own_u * self.scale);
+            let weight = Vector::splat(simd, own_x);
             let mut sum = Vector::constant(simd, 0.0);
             macro_rules! take {
                 ($p:expr, $u:expr, $x:expr, $gain:expr) => {{

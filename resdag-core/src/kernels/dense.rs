@@ -30,10 +30,8 @@ struct Panel<'a, W> {
 
 impl<W: Real> Dense<W> {
     pub(super) fn new<T>(weights: &Weights) -> Self {
-        let (rows, columns) = (
-            weights.rows().next_multiple_of(line::<T>()),
-            weights.columns(),
-        );
+        let rows = weights.rows().next_multiple_of(line::<T>());
+        let columns = weights.columns();
         let mut values = zeroed(rows * columns);
         for row in 0..weights.rows() {
             let first_row = row - row % panel::<T>();
@@ -52,7 +50,8 @@ impl<W: Real> Dense<W> {
 
     #[inline(always)]
     fn panel<T>(&self, first_row: usize) -> Panel<'_, W> {
-        let (height, columns) = (panel::<T>().min(self.rows - first_row), self.columns);
+        let height = panel::<T>().min(self.rows - first_row);
+        let columns = self.columns;
         Panel {
             first_row,
             height,
@@ -139,11 +138,14 @@ impl<W: Real> Panel<'_, W> {
         offset: usize,
         product: Checked<'_, T>,
     ) -> usize {
-        let (x, lanes, width) = (product.x, product.lanes, Vector::<T, S>::WIDTH);
+        let x = product.x;
+        let lanes = product.lanes;
+        let width = Vector::<T, S>::WIDTH;
         // The sums of one register of lanes, which are turned around on their way out.
         let mut held = [Vector::<T, S, N>::constant(simd, 0.0); line::<f32>()];
         for first_lane in (0..lanes).step_by(width.max(4)) {
-            let (mut done, count) = (0, width.max(4).min(lanes - first_lane));
+            let mut done = 0;
+            let count = width.max(4).min(lanes - first_lane);
             while done < count {
                 let at = (first_lane + done, lanes);
                 let mut hold = |sums: &[Vector<T, S, N>]| {
@@ -161,10 +163,8 @@ impl<W: Real> Panel<'_, W> {
                 };
             }
             for lane in (0..count).step_by(width) {
-                let (held, lanes) = (
-                    &held[lane..][..width],
-                    (first_lane + lane, width.min(count - lane)),
-                );
+                let held = &held[lane..][..width];
+                let lanes = (first_lane + lane, width.min(count - lane));
                 for r in 0..Vector::<T, S, N>::WIDTH {
                     let sums = Vector::<T, S>::from_fn(simd, |l| held[l].slots()[r]);
                     // SAFETY: these lanes are among the `count` that are left.

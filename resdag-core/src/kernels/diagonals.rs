@@ -25,7 +25,8 @@ pub(super) fn offsets_within(weights: &Weights, budget: usize) -> Option<Vec<usi
     if size != weights.columns() {
         return None;
     }
-    let (mut occupied, mut count) = (vec![false; size], 0);
+    let mut occupied = vec![false; size];
+    let mut count = 0;
     for row in 0..size {
         for (column, _) in weights.row(row) {
             count += usize::from(!std::mem::replace(
@@ -50,7 +51,8 @@ pub(super) struct Diagonals<W> {
 
 impl<W: Real> Diagonals<W> {
     pub(super) fn new<T>(weights: &Weights, offsets: Vec<usize>) -> Self {
-        let (size, height) = (weights.rows(), panel::<T>());
+        let size = weights.rows();
+        let height = panel::<T>();
         let mut values = zeroed(size.next_multiple_of(height) * offsets.len());
         for row in 0..size {
             for (column, value) in weights.row(row) {
@@ -86,11 +88,13 @@ impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
 
     #[inline(always)]
     unsafe fn single<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
-        let (span, x) = (Vector::<T, S, REGISTERS>::WIDTH, product.x);
+        let span = Vector::<T, S, REGISTERS>::WIDTH;
+        let x = product.x;
         // The end of `x` followed by its start, for the reads that cross from one to the other.
         let mut seam = [T::zero(); 2 * panel::<f32>()];
         let seam_start = self.size.saturating_sub(span);
-        let (tail, head) = (&x[seam_start..], &x[..span.min(self.size)]);
+        let tail = &x[seam_start..];
+        let head = &x[..span.min(self.size)];
         seam[..tail.len()].copy_from_slice(tail);
         seam[tail.len()..][..head.len()].copy_from_slice(head);
         for row in product.rows().step_by(span) {
@@ -119,7 +123,8 @@ impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
 
     #[inline(always)]
     unsafe fn batch<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
-        let (size, offsets) = (self.size, &self.offsets[..]);
+        let size = self.size;
+        let offsets = &self.offsets[..];
         let strip = inlined(
             #[inline(always)]
             |first_row: usize| {

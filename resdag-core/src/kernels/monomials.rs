@@ -20,8 +20,9 @@ impl Monomials {
     /// The number of terms must fit in memory and in 32 bits.
     pub(crate) fn new(variables: usize, degree: usize, level: SimdLevel) -> Self {
         // The monomials that start with variable i are that variable times a tail of the degree below.
-        let (mut factors, mut tails, mut highest) =
-            (Vec::new(), Vec::from_iter(0..variables), 0..variables);
+        let mut factors = Vec::new();
+        let mut tails = Vec::from_iter(0..variables);
+        let mut highest = 0..variables;
         for _ in 1..degree {
             for (variable, tail) in tails.iter_mut().enumerate() {
                 let others = std::mem::replace(tail, variables + factors.len())..highest.end;
@@ -76,7 +77,8 @@ struct Batch<'a, T> {
 impl<T: Real> Kernel for Batch<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        let (lanes, width) = (self.lanes, Vector::<T, S>::WIDTH);
+        let lanes = self.lanes;
+        let width = Vector::<T, S>::WIDTH;
         for (index, factors) in (self.monomials.variables..).zip(&self.monomials.factors) {
             let (known, rest) = self.terms.split_at_mut(index * lanes);
             let [a, b] =

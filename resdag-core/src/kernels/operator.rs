@@ -177,10 +177,8 @@ mod tests {
             .collect();
         for start in (0..bias.len()).step_by(2 * panel::<T>()) {
             let rows = start..bias.len().min(start + 2 * panel::<T>());
-            let (bias, out) = (
-                as_bias.then(|| &bias[rows.clone()]),
-                &mut out[rows.start * lanes..rows.end * lanes],
-            );
+            let bias = as_bias.then(|| &bias[rows.clone()]);
+            let out = &mut out[rows.start * lanes..rows.end * lanes];
             operator.multiply(&mut Product {
                 rows,
                 lanes,
@@ -214,7 +212,8 @@ mod tests {
             (19, true),
             (70, false),
         ] {
-            let (x, bias) = (draw(weights.columns() * lanes), draw(weights.rows()));
+            let x = draw(weights.columns() * lanes);
+            let bias = draw(weights.rows());
             let out = multiply(operator, &x, lanes, &bias, as_bias);
             for lane in 0..lanes {
                 let x: Vec<T> = x.iter().skip(lane).step_by(lanes).copied().collect();

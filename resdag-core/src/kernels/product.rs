@@ -66,7 +66,9 @@ impl<'a, T: Real> Checked<'a, T> {
                 && range.len().checked_mul(lanes) == Some(out.len())
         );
         assert!(lanes > 0 && bias.is_none_or(|bias| bias.len() == range.len()));
-        let (first_row, row_count, out) = (range.start, range.len(), out.as_mut_ptr());
+        let first_row = range.start;
+        let row_count = range.len();
+        let out = out.as_mut_ptr();
         let base = bias.map_or(out.cast_const(), <[T]>::as_ptr);
         Self {
             first_row,

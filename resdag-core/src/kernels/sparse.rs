@@ -73,7 +73,8 @@ impl<W: Real, C: Column> Sparse<W, C> {
             starts.push(starts[slice] + lengths[rows[0]] * height);
         }
         let entries = starts[slots / height];
-        let (mut columns, mut values) = (vec![C::default(); entries], zeroed(entries));
+        let mut columns = vec![C::default(); entries];
+        let mut values = zeroed(entries);
         for (slot, &row) in order
             .iter()
             .enumerate()
@@ -117,7 +118,9 @@ impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
 
     #[inline(always)]
     unsafe fn single<S: Simd>(&self, simd: S, product: Checked<'_, T>) {
-        let (height, width, x) = (line::<T>(), Vector::<T, S>::WIDTH, product.x);
+        let height = line::<T>();
+        let width = Vector::<T, S>::WIDTH;
+        let x = product.x;
         let mut in_row_order = [T::zero(); MAX_PANEL];
         for first_row in product.rows().step_by(panel::<T>()) {
             for first_slot in (first_row..first_row + panel::<T>()).step_by(height) {
@@ -156,10 +159,8 @@ impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
         let strip = inlined(
             #[inline(always)]
             |first_slot: usize| {
-                let ((columns, values), first_row) = (
-                    self.slice::<T>(first_slot),
-                    first_slot - first_slot % panel::<T>(),
-                );
+                let (columns, values) = self.slice::<T>(first_slot);
+                let first_row = first_slot - first_slot % panel::<T>();
                 let entry = move |k: usize, r: usize| {
                     let index = k * line::<T>() + first_slot % line::<T>() + r;
                     // SAFETY: `k` stays below the slice's depth, and the strip within its height. The volatile read keeps

@@ -45,7 +45,8 @@ pub(super) unsafe fn multiply_strips<
     slots: Range<usize>,
     strip: impl Fn(usize) -> Strip<E> + Copy,
 ) {
-    let (lanes, width) = (product.lanes, Vector::<T, S>::WIDTH);
+    let lanes = product.lanes;
+    let width = Vector::<T, S>::WIDTH;
     let mut lane = 0;
     while lane < lanes {
         let slots = slots.clone();

@@ -57,7 +57,9 @@ pub(super) fn over<T: Real, W: Real>(
         return general;
     };
 
-    let (mut first_round, mut rounds, mut all_values) = (vec![0], Vec::new(), Vec::new());
+    let mut first_round = vec![0];
+    let mut rounds = Vec::new();
+    let mut all_values = Vec::new();
     for first_row in (0..rows).step_by(ROWS) {
         schedule::<T, W>(weights, first_row, &mut rounds, &mut all_values);
         first_round.push(rounds.len());
@@ -87,7 +89,8 @@ fn schedule<T, W: Real>(
 ) {
     const END: u32 = u32::MAX;
     // The rows' entries end to end, each row closed by a column that no window reaches.
-    let (mut entries, mut next) = (Vec::new(), [0; ROWS]);
+    let mut entries = Vec::new();
+    let mut next = [0; ROWS];
     for (row, next) in (first_row..).zip(&mut next) {
         *next = entries.len();
         if row < weights.rows() {
@@ -97,16 +100,15 @@ fn schedule<T, W: Real>(
         }
         entries.push((END, W::zero()));
     }
-    let (width, last_start) = (line::<T>(), (weights.columns() - 2 * line::<T>()) as u32);
+    let width = line::<T>();
+    let last_start = (weights.columns() - 2 * line::<T>()) as u32;
     loop {
-        let (mut round, mut taken, mut is_done) = (
-            Round {
-                picks: [0; ROWS],
-                starts: [0; 8],
-            },
-            [W::zero(); ROWS],
-            true,
-        );
+        let mut round = Round {
+            picks: [0; ROWS],
+            starts: [0; 8],
+        };
+        let mut taken = [W::zero(); ROWS];
+        let mut is_done = true;
         for (register, next) in next.chunks_exact_mut(width).enumerate() {
             let leftmost = next.iter().map(|&at| entries[at].0).min().unwrap_or(END);
             // Aligned, because a load that straddles two cache lines costs more than the shorter reach.
@@ -134,7 +136,8 @@ impl<T: Real, W: Real> Windows<T, W> {
     /// `N` must be the size of `T`.
     #[inline(always)]
     fn single<const N: usize>(&self, product: &mut Product<'_, T>) {
-        let (simd, avx) = (self.simd, self.simd.avx512f);
+        let simd = self.simd;
+        let avx = self.simd.avx512f;
         let product = Checked::new(product, self.shape, self.scale);
         for first_row in product.rows().step_by(ROWS) {
             let own = self.first_round[first_row / ROWS]..self.first_round[first_row / ROWS + 1];

@@ -55,7 +55,8 @@ impl Ranks {
 
     /// This rank's part of the rows of series laid end to end, as a range of each series that it has rows of.
     pub fn own_rows(&self, lengths: &[usize]) -> Vec<(usize, Range<usize>)> {
-        let (share, mut start) = (self.share_of(self.rank(), lengths.iter().sum()), 0);
+        let share = self.share_of(self.rank(), lengths.iter().sum());
+        let mut start = 0;
         let rows = lengths.iter().map(|length| {
             let [first, end] =
                 [share.start, share.end].map(|row| row.saturating_sub(start).min(*length));
@@ -172,19 +173,18 @@ impl Ranks {
         values: impl Fn(&T) -> Vec<f64>,
         merge: impl Fn(&mut T, &[f64], bool) -> Result<()>,
     ) -> Result<()> {
-        let (rank, size) = (self.rank(), self.size());
+        let rank = self.rank();
+        let size = self.size();
         if size == 1 {
             return Ok(());
         }
         let parent = (rank > 0).then(|| rank & (rank - 1));
         let steps = (0..usize::BITS)
             .map(|bit| 1 << bit)
-            .take_while(|step| rank % (2 * step) == 0 && rank + step < size);
-        let (children, mut buffer, mut outcome) = (
-            Vec::from_iter(steps.map(|step| rank + step)),
-            values(own),
-            Ok(()),
-        );
+            .take_while(|step| rank.is_multiple_of(2 * step) && rank + step < size);
+        let children = Vec::from_iter(steps.map(|step| rank + step));
+        let mut buffer = values(own);
+        let mut outcome = Ok(());
         for &child in &children {
             self.exchange(&[], &mut [(child, &mut buffer)]);
             outcome = outcome.and_then(|()| merge(own, &buffer, false));

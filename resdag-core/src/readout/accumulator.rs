@@ -84,10 +84,8 @@ impl Accumulator {
             values.len(),
         )?;
         Error::check_finite("the accumulator", values)?;
-        let (mean, mut triangle) = (
-            DVector::from_column_slice(&values[1..=width]),
-            values[1 + width..].iter(),
-        );
+        let mean = DVector::from_column_slice(&values[1..=width]);
+        let mut triangle = values[1 + width..].iter();
         let upper = DMatrix::from_fn(width, width, |row, column| {
             if row <= column {
                 *triangle.next().unwrap_or(&0.0)
@@ -125,7 +123,8 @@ impl Accumulator {
     /// # Errors
     /// If the penalty is too small for the inverse to be found.
     pub fn covariance(&self, alpha: f64, engine: &Engine) -> Result<Vec<f64>> {
-        let (features, backend) = (self.features, f64::backend(engine));
+        let features = self.features;
+        let backend = f64::backend(engine);
         let mut factor = self
             .upper
             .view_range(..features, ..features)

@@ -73,10 +73,8 @@ impl Intake {
     /// # Errors
     /// If they are not finite.
     pub fn flush(&mut self, engine: &Engine) -> Result<()> {
-        let (rows, columns) = (
-            Dyn(std::mem::take(&mut self.filled)),
-            Dyn(self.accumulator.width()),
-        );
+        let rows = Dyn(std::mem::take(&mut self.filled));
+        let columns = Dyn(self.accumulator.width());
         let block = DMatrixViewMut::from_slice_with_strides_generic(
             &mut self.block,
             rows,
@@ -114,10 +112,8 @@ impl Kernel for CopyLanes<'_> {
             let mut columns = self.block.chunks_exact_mut(STRIDE);
             for frame in self.frames {
                 for (values, column) in frame.chunks_exact(self.lanes).zip(&mut columns) {
-                    let (from, to) = (
-                        &values[run[0]..][..run.len()],
-                        &mut column[row..][..run.len()],
-                    );
+                    let from = &values[run[0]..][..run.len()];
+                    let to = &mut column[row..][..run.len()];
                     for (from, to) in from.chunks(width).zip(to.chunks_mut(width)) {
                         Vector::<f64, S>::load(simd, from).store(to);
                     }

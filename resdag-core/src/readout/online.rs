@@ -57,7 +57,8 @@ impl Covariance {
 
     fn take(&mut self, x: &DVector<f64>, forgetting: f64) {
         for is_retry in [false, true] {
-            let (u, gain) = (self.pending.as_slice(), self.gain.as_mut_slice());
+            let u = self.pending.as_slice();
+            let gain = self.gain.as_mut_slice();
             self.dispatcher.run(&mut DowndateAndMultiply {
                 triangle: &mut self.triangle,
                 u,
@@ -129,10 +130,8 @@ impl OnlineReadout {
             8.0 * (width as f64).powi(2),
         )?;
         let [pending, gain, probe] = [(); 3].map(|()| DVector::zeros(width));
-        let (triangle, dispatcher) = (
-            vec![0.0; width * (width + 1) / 2],
-            Dispatcher::new(engine.simd()),
-        );
+        let triangle = vec![0.0; width * (width + 1) / 2];
+        let dispatcher = Dispatcher::new(engine.simd());
         let mut rule = Covariance {
             triangle,
             pending,

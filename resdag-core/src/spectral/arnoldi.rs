@@ -47,7 +47,8 @@ pub(super) fn radius(
         .exp();
     for exponent in (0..ROUNDS).map(|round| first_exponent(units) << round) {
         let mut hessenberg = DMatrix::zeros(max_basis + 1, max_basis);
-        let (mut estimate, mut next_test) = (rough, (12 + 3 * exponent).min(48));
+        let mut estimate = rough;
+        let mut next_test = (12 + 3 * exponent).min(48);
         power.vector.normalize_mut();
         basis.set_column(0, &power.vector);
         for size in 1..=max_basis {

@@ -24,13 +24,11 @@ pub(super) fn for_each_block(
             .iter()
             .enumerate()
             .for_each(|(index, &unit)| position[unit] = index);
-        let (mut pattern, mut values) = (
-            Pattern {
-                row_starts: vec![0],
-                columns: Vec::new(),
-            },
-            Vec::new(),
-        );
+        let mut pattern = Pattern {
+            row_starts: vec![0],
+            columns: Vec::new(),
+        };
+        let mut values = Vec::new();
         for &unit in &members {
             for (column, value) in weights
                 .row(unit)
@@ -55,7 +53,9 @@ pub(super) fn for_each_block(
 fn components(weights: &Weights) -> Vec<Vec<usize>> {
     // A unit's place on the `open` stack, until its component is finished.
     let mut place = vec![UNSEEN; weights.rows()];
-    let (mut open, mut path, mut found) = (Vec::new(), Vec::new(), Vec::new());
+    let mut open = Vec::new();
+    let mut path = Vec::new();
+    let mut found = Vec::new();
     for root in 0..weights.rows() {
         let mut next = (place[root] == UNSEEN).then_some(root);
         loop {
@@ -72,7 +72,8 @@ fn components(weights: &Weights) -> Vec<Vec<usize>> {
                 place[other] == UNSEEN
             });
             if next.is_none() {
-                let (unit, lowest) = (*unit, *lowest);
+                let unit = *unit;
+                let lowest = *lowest;
                 path.pop();
                 if lowest == place[unit] {
                     let members = open.split_off(lowest);

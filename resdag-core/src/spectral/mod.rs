@@ -122,7 +122,8 @@ fn full_solve(block: &Weights, engine: &Engine) -> Result<f64> {
                 .map(ComplexField::modulus)
                 .fold(0.0, f64::max))
     };
-    let (first, second) = (solve(matrix / size)?, solve(similar)?);
+    let first = solve(matrix / size)?;
+    let second = solve(similar)?;
     if (first - second).abs() <= 3e-9 * first {
         Ok(first)
     } else {

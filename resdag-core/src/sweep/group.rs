@@ -35,13 +35,15 @@ pub(super) fn run(
         .iter()
         .map(|piece| timeline.place(piece.start))
         .collect();
-    let (mut places, mut ends) = (vec![None; lanes], vec![Ends::default(); lanes]);
+    let mut places = vec![None; lanes];
+    let mut ends = vec![Ends::default(); lanes];
     let mut pass = engine.pass(steps);
     Team::scope(engine.threads(), cell.cost(lanes), steps, |team| {
         // One round more than there are steps, to take the last exits.
         for step in 0..=steps {
             for (lane, piece) in pieces.iter().enumerate() {
-                let (position, place) = (piece.start + step, next[lane]);
+                let position = piece.start + step;
+                let place = next[lane];
                 places[lane] = piece.rows.contains(&position).then_some(place);
                 if position == piece.rows.start && piece.is_guess {
                     ends[lane].entry = Some(runner.state(lane));

@@ -145,7 +145,8 @@ impl<'a> Sweep<'a> {
     /// # Errors
     /// If they overflow, or would not fit in memory.
     pub fn outputs(&mut self) -> Result<Vec<Vec<f64>>> {
-        let (rows, width) = (self.timeline.len(), self.cell.output_width());
+        let rows = self.timeline.len();
+        let width = self.cell.output_width();
         self.engine.check_memory(
             format_args!("{rows} rows of {width} outputs"),
             8.0 * rows as f64 * width as f64,

@@ -33,7 +33,8 @@ pub(super) fn overlap(
     timeline: &Timeline,
     engine: &Engine,
 ) -> Option<usize> {
-    let (lanes, rows) = (2 * PAIRS, timeline.len());
+    let lanes = 2 * PAIRS;
+    let rows = timeline.len();
     let mut runner = Runner::new(cell.clone(), lanes);
     let mut stream = Stream::new(0, "pilot", 0);
     let other_start: Vec<f64> = stream

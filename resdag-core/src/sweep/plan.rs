@@ -130,7 +130,8 @@ impl Plan {
 /// At most `count` pieces that cover the timeline in the fewest steps, and that number of steps.
 fn shortest_cut(timeline: &Timeline, count: usize, overlap: usize) -> (Vec<Piece>, usize) {
     let cut = |steps: usize| {
-        let (mut pieces, mut first) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut first = 0;
         while first < timeline.len() {
             let row = timeline.place(first).row;
             let start = first - row.min(overlap);
@@ -147,7 +148,8 @@ fn shortest_cut(timeline: &Timeline, count: usize, overlap: usize) -> (Vec<Piece
         }
         Some(pieces)
     };
-    let (mut too_few, mut enough) = (0, timeline.len());
+    let mut too_few = 0;
+    let mut enough = timeline.len();
     while enough - too_few > 1 {
         let steps = too_few.midpoint(enough);
         if cut(steps).is_some() {
@@ -171,10 +173,8 @@ mod tests {
             let lengths: Vec<usize> = (0..stream.below(6))
                 .map(|_| stream.below(3) * stream.below(200))
                 .collect();
-            let (count, overlap) = (
-                1 + stream.below(20),
-                [0, 7, 50, usize::MAX][stream.below(4)],
-            );
+            let count = 1 + stream.below(20);
+            let overlap = [0, 7, 50, usize::MAX][stream.below(4)];
             let timeline = Timeline::new(&lengths);
             let (pieces, steps) = shortest_cut(&timeline, count, overlap);
             assert!(pieces.len() <= count);
@@ -185,10 +185,8 @@ mod tests {
                     .eq(0..timeline.len())
             );
             for piece in pieces {
-                let (start, first) = (
-                    timeline.place(piece.start),
-                    timeline.place(piece.rows.start),
-                );
+                let start = timeline.place(piece.start);
+                let first = timeline.place(piece.rows.start);
                 assert!(start.series == first.series && piece.rows.end - piece.start <= steps);
                 assert_eq!(piece.is_guess, start.row > 0);
                 assert!(!piece.is_guess || first.row - start.row == overlap);

@@ -23,7 +23,8 @@ impl<'a> Recorder<'a> {
     ) -> Vec<Self> {
         let mut rests: Vec<&mut [f64]> = outputs.iter_mut().map(Vec::as_mut_slice).collect();
         let recorder = |span: Range<usize>| {
-            let (first, last) = (timeline.place(span.start), timeline.place(span.end - 1));
+            let first = timeline.place(span.start);
+            let last = timeline.place(span.end - 1);
             let mut left = span.len() * width;
             let share = |rest: &mut &'a mut [f64]| {
                 let share = rest

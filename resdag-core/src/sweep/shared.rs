@@ -52,7 +52,8 @@ impl<O: Observer> Observer for Window<'_, O> {
         places: &[Option<Place>],
         engine: &Engine,
     ) -> Result<()> {
-        let (runs, early) = (&self.share.runs, self.share.early);
+        let runs = &self.share.runs;
+        let early = self.share.early;
         self.places.clear();
         for (lane, place) in places.iter().enumerate() {
             let is_own = |place: &Place| place.series > 0 || place.row >= early;
@@ -88,7 +89,8 @@ pub fn observe_share<O: Observer>(
     engine: &Engine,
     make: impl Fn() -> Result<O>,
 ) -> Result<(Vec<O>, bool)> {
-    let (ranks, lengths) = (engine.ranks(), feed.lengths());
+    let ranks = engine.ranks();
+    let lengths = feed.lengths();
     // With too few rows, a rank would have no state to pass on.
     if ranks.size() == 1 || lengths.iter().sum::<usize>() < ranks.size() {
         let mut sweep = Sweep::new(cell.clone(), feed, max_observers, engine);
@@ -99,7 +101,8 @@ pub fn observe_share<O: Observer>(
         };
         return Ok((ranks.agree(observers)?, sweep.seams() > 0));
     }
-    let (runs, timeline) = (ranks.own_rows(&lengths), Timeline::new(&lengths));
+    let runs = ranks.own_rows(&lengths);
+    let timeline = Timeline::new(&lengths);
     let measured = || {
         (timeline.len() >= pilot::LEAST_ROWS)
             .then(|| pilot::overlap(cell, feed, &timeline, engine))
@@ -140,7 +143,8 @@ pub fn observe_share<O: Observer>(
                 .iter_mut()
                 .find_map(|window| window.ends[end].take())
         });
-        let (rank, mut before) = (ranks.rank(), vec![0.0; cell.state_width()]);
+        let rank = ranks.rank();
+        let mut before = vec![0.0; cell.state_width()];
         let send = exit
             .as_deref()
             .map(|exit| (rank + 1, exit))

@@ -39,7 +39,8 @@ fn radius(units: usize, link_weight: f64, jump_weight: f64, jump: usize) -> f64 
             return lambda > forwards + jump_weight;
         }
         // Each end of a jump is `next` times the next end plus `last` times the last one.
-        let (mut next, mut last) = (jump_weight / lambda, path(units % jump) / lambda);
+        let mut next = jump_weight / lambda;
+        let mut last = path(units % jump) / lambda;
         for _ in 1..units / jump {
             let pivot = lambda - forwards * next;
             if pivot <= 0.0 {

@@ -3,7 +3,8 @@ use crate::Result;
 
 pub(super) fn draw(drawing: Drawing<'_>, links: usize) -> Result<Drawn> {
     drawing.check_below_units("links", links, 0)?;
-    let (mut sources, mut pairs) = (Vec::from_iter(0..drawing.units), Vec::new());
+    let mut sources = Vec::from_iter(0..drawing.units);
+    let mut pairs = Vec::new();
     for to in 0..drawing.units {
         pairs.extend(
             drawing

@@ -18,17 +18,16 @@ pub(super) fn draw(
     // Reflection k acts on the rows from k on, and with its sign takes the first of them to a random direction.
     let reflection = |first: usize| {
         let mut normal = stream.normals(units - first);
-        let (sign, length) = (
-            normal[0].signum(),
-            normal.iter().map(|x| x * x).sum::<f64>().sqrt(),
-        );
+        let sign = normal[0].signum();
+        let length = normal.iter().map(|x| x * x).sum::<f64>().sqrt();
         normal[0] += sign * length;
         let size = (length * normal[0].abs()).sqrt();
         (-sign, Vec::from_iter(normal.iter().map(|x| x / size)))
     };
     let reflections = Vec::from_iter((0..units).map(reflection));
     let strips = engine.map((0..units).step_by(STRIP).collect(), |first, engine| {
-        let (mut strip, end) = (vec![[0.0; STRIP]; units], units.min(first + STRIP));
+        let mut strip = vec![[0.0; STRIP]; units];
+        let end = units.min(first + STRIP);
         (first..end).for_each(|column| strip[column][column - first] = reflections[column].0);
         Dispatcher::new(engine.simd()).vectorise(
             #[inline(always)]

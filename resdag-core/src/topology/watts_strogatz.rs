@@ -4,7 +4,8 @@ use super::{Drawing, Drawn};
 use crate::Result;
 
 pub(super) fn draw(drawing: Drawing<'_>, links: usize, rewiring: f64) -> Result<Drawn> {
-    let (units, reach) = (drawing.units, links.div_ceil(2));
+    let units = drawing.units;
+    let reach = links.div_ceil(2);
     drawing.check_below_units("links", 2 * reach, 1)?;
     let lattice =
         || (1..=reach).flat_map(|step| (0..units).map(move |unit| (unit, (unit + step) % units)));

@@ -60,10 +60,8 @@ impl DoubleScroll {
         if dt > 1e4 {
             return Err(crate::base::Error::invalid("dt", dt, "use at most 10,000"));
         }
-        let (mut point, parts) = (
-            super::perturbed([0.379_265_45, 0.058_339, -0.081_676_91], seed),
-            (dt / LONGEST_STEP).ceil(),
-        );
+        let mut point = super::perturbed([0.379_265_45, 0.058_339, -0.081_676_91], seed);
+        let parts = (dt / LONGEST_STEP).ceil();
         let slope = |_, [v1, v2, i]: [f64; 3]| {
             let current = (v1 - v2) / r2 + ir * (beta * (v1 - v2)).sinh();
             [v1 / r1 - current, current - i, v2 - r4 * i]

@@ -92,10 +92,12 @@ impl Solver {
                 } else {
                     index as f64
                 };
-            let (linear, mut weights) = (dt * (k * k - k.powi(4)), [0.0; 4]);
+            let linear = dt * (k * k - k.powi(4));
+            let mut weights = [0.0; 4];
             for point in 0..CONTOUR_POINTS {
                 let z = linear + Complex64::cis(PI * (point as f64 + 0.5) / CONTOUR_POINTS as f64);
-                let (exp, cube) = (z.exp(), z.powi(3));
+                let exp = z.exp();
+                let cube = z.powi(3);
                 let terms = [
                     ((z / 2.0).exp() - 1.0) / z,
                     (-4.0 - z + exp * (4.0 - 3.0 * z + z * z)) / cube,

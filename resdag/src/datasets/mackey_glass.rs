@@ -80,7 +80,8 @@ impl MackeyGlass {
         let slots = lag as usize + 3;
         past.resize(2 * slots, 0.0);
         let [start] = perturbed([1.2], seed);
-        let (mut x, mut now) = (start, 0);
+        let mut x = start;
+        let mut now = 0;
         let mut advance = || {
             let slope = |past: &[f64], part: f64, x: f64| {
                 let time = now as f64 + part - lag;

@@ -51,7 +51,8 @@ fn runge_kutta<const N: usize>(
     dt: f64,
     slope: impl Fn(f64, [f64; N]) -> [f64; N],
 ) -> [f64; N] {
-    let (mut point, mut scratch) = (point, [[0.0; N]; 3]);
+    let mut point = point;
+    let mut scratch = [[0.0; N]; 3];
     crate::base::runge_kutta::step(
         &mut point,
         dt,

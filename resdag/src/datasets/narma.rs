@@ -60,7 +60,8 @@ impl Narma {
         if !(1..=1_000).contains(&order) {
             return Err(Error::invalid("order", order, "use 1 to 1000"));
         }
-        let (mut stream, total) = (Stream::new(seed, "input", 0), discard.saturating_add(steps));
+        let mut stream = Stream::new(seed, "input", 0);
+        let total = discard.saturating_add(steps);
         let mut values = Vec::new();
         super::reserve(
             &mut values,
@@ -71,11 +72,9 @@ impl Narma {
         let mut retries = 0;
         while values.len() < 2 * (order + total) {
             let past = &values[values.len() - 2 * order..];
-            let (u, y, sum) = (
-                past[past.len() - 2],
-                past[past.len() - 1],
-                past[1..].iter().step_by(2).sum::<f64>(),
-            );
+            let u = past[past.len() - 2];
+            let y = past[past.len() - 1];
+            let sum = past[1..].iter().step_by(2).sum::<f64>();
             let next = a * y + b * y * sum + c * u * past[0] + d;
             if next.abs() < RUNAWAY {
                 values.extend([0.5 * stream.unit(), next]);

@@ -222,11 +222,9 @@ fn an_ensemble_joins_its_members_as_stated() {
             combine,
         );
 
-        let (mut steppers, mut expected, mut output) = (
-            members.each_ref().map(Model::stepper),
-            Vec::new(),
-            Vec::new(),
-        );
+        let mut steppers = members.each_ref().map(Model::stepper);
+        let mut expected = Vec::new();
+        let mut output = Vec::new();
         for row in data.rows() {
             output = joined(
                 steppers
@@ -276,7 +274,8 @@ fn training_noise_reaches_only_the_inputs_of_the_fit() {
             .fit(&data)
             .unwrap()
     };
-    let (clean, noisy) = (fitted(0.0), fitted(0.01));
+    let clean = fitted(0.0);
+    let noisy = fitted(0.01);
     assert_eq!(
         clean.reservoir().states(&data).unwrap(),
         noisy.reservoir().states(&data).unwrap()
@@ -311,14 +310,12 @@ fn training_noise_reaches_only_the_inputs_of_the_fit() {
 fn a_search_is_the_same_on_any_threads_and_after_an_interruption() {
     let data = [MackeyGlass::default().generate(260).unwrap()];
     let search = |threads, resume: Vec<Vec<Trial>>, stop_after: usize| {
-        let (tuning, mut log) = (
-            Tuning {
-                trials: Some(20),
-                space: None,
-                resume: resume.clone(),
-            },
-            resume,
-        );
+        let tuning = Tuning {
+            trials: Some(20),
+            space: None,
+            resume: resume.clone(),
+        };
+        let mut log = resume;
         let report = |batch: &[Trial]| {
             log.push(batch.to_vec());
             if log.len() == stop_after {
@@ -341,13 +338,11 @@ fn a_search_is_the_same_on_any_threads_and_after_an_interruption() {
 #[test]
 fn a_search_keeps_to_its_space_and_ranks_a_diverging_trial_last() {
     let space = Space::from_toml("spectral_radius = [0.5, 0.8, 40]\n units = [10, 20]").unwrap();
-    let (tuning, mut trials) = (
-        Tuning {
-            space: Some(space),
-            ..Tuning::default()
-        },
-        Vec::new(),
-    );
+    let tuning = Tuning {
+        space: Some(space),
+        ..Tuning::default()
+    };
+    let mut trials = Vec::new();
     let linear = Config {
         activation: Some(Activation::Identity),
         ..Config::default()
@@ -380,13 +375,11 @@ fn a_search_on_a_noisy_trend_keeps_to_linear_models() {
     let data = of(300, |t| {
         0.1 * t + (0.5 * t).sin() + 0.05 * jitter[t as usize]
     });
-    let (tuning, mut batches) = (
-        Tuning {
-            trials: Some(24),
-            ..Tuning::default()
-        },
-        Vec::new(),
-    );
+    let tuning = Tuning {
+        trials: Some(24),
+        ..Tuning::default()
+    };
+    let mut batches = Vec::new();
     let report = |batch: &[Trial]| {
         batches.push(batch.to_vec());
         ControlFlow::Continue(())

@@ -25,10 +25,8 @@ fn cells_match_the_reference_alone_and_in_a_batch() {
             .trim_end_matches("_delay")
             .parse()
             .unwrap();
-        let (mut arrays, mut parameters) = (
-            Arrays::default(),
-            Parameters::default().with("order", 5).with("channels", 3),
-        );
+        let mut arrays = Arrays::default();
+        let mut parameters = Parameters::default().with("order", 5).with("channels", 3);
         for (key, value) in case.as_object().unwrap() {
             if key.starts_with("weight") || key == "skip_matrix" {
                 let matrix =
@@ -143,7 +141,8 @@ fn transforms_match_the_reference() {
 
 #[test]
 fn every_cell_fits_saves_and_heeds_each_of_its_parameters() {
-    let (data, engine) = (lorenz(400), engine());
+    let data = lorenz(400);
+    let engine = engine();
     for &kind in CellKind::VARIANTS {
         let options = kind.options();
         if options.parameters.is_empty() {
@@ -464,9 +463,8 @@ fn input_weights_have_their_structure() {
 
 #[test]
 fn plasticity_follows_its_rule_and_gives_the_wanted_spread() {
-    let (one, two) = (Series::from(vec![0.5]), |value| {
-        std::sync::Arc::new(Weights::dense(1, 1, vec![value]).unwrap())
-    });
+    let one = Series::from(vec![0.5]);
+    let two = |value| std::sync::Arc::new(Weights::dense(1, 1, vec![value]).unwrap());
     let weights = resdag::EsnWeights {
         recurrent: two(0.0),
         feedback: two(2.0),
@@ -493,7 +491,8 @@ fn plasticity_follows_its_rule_and_gives_the_wanted_spread() {
         &data,
     )
     .unwrap();
-    let (means, variances) = (states.view().column_mean(), states.view().column_variance());
+    let means = states.view().column_mean();
+    let variances = states.view().column_variance();
     assert!(
         (means.mean() - 0.1).abs() < 0.02 && (variances.map(f64::sqrt).mean() - 0.2).abs() < 0.03,
         "{means} {variances}"

@@ -15,7 +15,8 @@ fn unscaled(units: usize) -> Esn {
 
 #[test]
 fn without_a_bias_negating_the_input_negates_every_state() {
-    let (input, negated) = (noise(60, 3, 0), mapped(&noise(60, 3, 0), |x| -x));
+    let input = noise(60, 3, 0);
+    let negated = mapped(&noise(60, 3, 0), |x| -x);
     for (engine, precision) in all_steppers()
         .into_iter()
         .flat_map(|e| [(e.clone(), Precision::F64), (e, Precision::F32)])
@@ -43,10 +44,8 @@ fn above_radius_one_only_a_driven_reservoir_keeps_the_esp() {
         window: Some(100),
         ..EspOptions::default()
     };
-    let (strong, silent) = (
-        mapped(&noise(600, 2, 0), |x| 5.0 * x),
-        mapped(&noise(600, 2, 0), |_| 0.0),
-    );
+    let strong = mapped(&noise(600, 2, 0), |x| 5.0 * x);
+    let silent = mapped(&noise(600, 2, 0), |_| 0.0);
     for engine in engines() {
         let index = |radius: f64, input: &Series| {
             let esn = unscaled(100)
@@ -165,7 +164,8 @@ fn ngrc_width_follows_the_formula_and_warns_above_ten_thousand() {
     for (inputs, delays, degree) in [(1, 1, 1), (3, 2, 1), (3, 2, 2), (2, 3, 4), (1, 1, 5)] {
         for (no_constant, no_linear) in [(false, false), (true, false), (false, true), (true, true)]
         {
-            let (data, taps) = (noise(9, inputs, 0), inputs * delays);
+            let data = noise(9, inputs, 0);
+            let taps = inputs * delays;
             let ngrc = Ngrc::new()
                 .delays(delays)
                 .degree(degree)
@@ -212,10 +212,8 @@ fn ngrc_outputs_mix_in_zeros_for_exactly_the_warm_up() {
         .warm_up(),
         8
     );
-    let (ngrc, data) = (
-        Ngrc::new().delays(3).stride(4).scaler(ScalerKind::None),
-        noise(30, 2, 0),
-    );
+    let ngrc = Ngrc::new().delays(3).stride(4).scaler(ScalerKind::None);
+    let data = noise(30, 2, 0);
     let features = ngrc.reservoir(&data).unwrap().states(&data).unwrap();
     assert!(
         features
@@ -245,7 +243,8 @@ fn esp_options_are_checked_and_restarts_do_not_depend_on_their_batch() {
     assert_refused(esp(1, 40, None), &["transient", "40"]);
     assert_refused(esp(1, 10, Some(31)), &["window", "30"]);
     assert_refused(esp(1, 0, Some(0)), &["window"]);
-    let (few, many) = (esp(17, 0, None).unwrap(), esp(40, 0, None).unwrap());
+    let few = esp(17, 0, None).unwrap();
+    let many = esp(40, 0, None).unwrap();
     assert_eq!(few.history[0], many.history[0].rows(0, 17));
     assert_close(&[many.index], &[many.history[0].mean()], 1e-15, "index");
 }

@@ -15,15 +15,11 @@ fn linear_field([rows, columns]: [usize; 2], boundary: Boundary, place: f64, see
     };
     let mut values = noise(1, rows * columns, seed).into_values();
     for at in 0..5 * rows * columns {
-        let (start, row, column) = (
-            at - at % (rows * columns),
-            at / columns % rows,
-            at % columns,
-        );
-        let (left, upper) = (
-            values[start + row * columns + before(column, columns)],
-            values[start + before(row, rows) * columns + column],
-        );
+        let start = at - at % (rows * columns);
+        let row = at / columns % rows;
+        let column = at % columns;
+        let left = values[start + row * columns + before(column, columns)];
+        let upper = values[start + before(row, rows) * columns + column];
         values.push(0.5 * values[at] + (0.3 + place * column as f64) * left - 0.2 * upper);
     }
     Series::new(values, rows * columns).unwrap()
@@ -62,10 +58,8 @@ fn patches_learn_a_local_rule_exactly() {
             let model = linear
                 .fit_many(&Vec::from_iter((1..30).map(field)))
                 .unwrap();
-            let (model, (start, rest)) = (
-                Model::from_bytes(&model.to_bytes().unwrap(), &engine()).unwrap(),
-                field(0).split_at(1),
-            );
+            let model = Model::from_bytes(&model.to_bytes().unwrap(), &engine()).unwrap();
+            let (start, rest) = field(0).split_at(1);
             assert_close(
                 model.forecast(&start, 5).unwrap().values(),
                 rest.values(),

@@ -151,7 +151,8 @@ fn constant_columns_stay_constant_and_harm_nothing() {
 
 #[test]
 fn forecasts_follow_a_change_of_units() {
-    let (data, change) = (lorenz(800), |x: f64| 1_000.0 * x + 50_000.0);
+    let data = lorenz(800);
+    let change = |x: f64| 1_000.0 * x + 50_000.0;
     for toml in [
         CELLS[0],
         CELLS[1],

@@ -7,7 +7,8 @@ const LINEAR: &str = "cell = 'ngrc'; degree = 1; ridge = 1e-14";
 
 /// Columns y and u, where y′ = 0.5·y + u. With `lead`, u is that of the next row.
 fn driven(lead: usize) -> Series {
-    let (u, mut y) = (noise(201, 1, 0).into_values(), 0.0);
+    let u = noise(201, 1, 0).into_values();
+    let mut y = 0.0;
     let row = |t: usize| {
         let row = [y, u[t]];
         y = 0.5 * y + u[t + lead];

@@ -51,7 +51,8 @@ fn mackey_glass_satisfies_its_equation_at_any_sampling() {
     .generate(3_000)
     .unwrap();
     for row in 340..2_998 {
-        let (now, delayed) = (fine.values()[row], fine.values()[row - 340]);
+        let now = fine.values()[row];
+        let delayed = fine.values()[row - 340];
         assert_close(
             &[slope(&fine, 0, row, 0.05)],
             &[0.2 * delayed / (1.0 + delayed.powi(10)) - 0.1 * now],

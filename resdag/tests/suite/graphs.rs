@@ -75,10 +75,8 @@ fn presets_equal_their_graphs_in_any_order_of_nodes() {
 
 #[test]
 fn readouts_that_share_out_the_columns_equal_one_for_all() {
-    let (data, cell) = (
-        lorenz(500),
-        "r: esn units = 40; <- ['all'] | all: input columns = ['x', 'y', 'z']",
-    );
+    let data = lorenz(500);
+    let cell = "r: esn units = 40; <- ['all'] | all: input columns = ['x', 'y', 'z']";
     let forecast = |readouts: &str| {
         let model = fit(
             &graph(

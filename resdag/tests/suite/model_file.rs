@@ -18,7 +18,8 @@ const EVERYTHING_CHANGED: [&str; 4] = [
 
 #[test]
 fn a_saved_model_comes_back_whole() {
-    let (folder, (history, future)) = (tempfile::tempdir().unwrap(), lorenz(320).split_at(300));
+    let folder = tempfile::tempdir().unwrap();
+    let (history, future) = lorenz(320).split_at(300);
     let path = folder.path().join("model.safetensors");
     for toml in EVERYTHING_CHANGED {
         let model = fit(toml, &history, &engine()).unwrap();
@@ -120,7 +121,9 @@ fn pointers(value: &Value, path: String, found: &mut Vec<String>) {
 fn an_inconsistent_description_gives_an_error_or_a_model_that_runs() {
     let (history, future) = lorenz(40).split_at(30);
     for toml in &EVERYTHING_CHANGED[..2] {
-        let (bytes, mut paths, mut refusals) = (small_file(toml), Vec::new(), 0);
+        let bytes = small_file(toml);
+        let mut paths = Vec::new();
+        let mut refusals = 0;
         pointers(&description(&bytes)["model"], "/model".into(), &mut paths);
         for path in &paths {
             for value in [

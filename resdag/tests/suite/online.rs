@@ -52,10 +52,8 @@ fn recursive_least_squares_matches_the_reference() {
 fn without_forgetting_it_is_ridge_and_lms_takes_its_one_step() {
     let data = lorenz(600);
     let esn = Esn::new(37).no_intercept(true).learn(Learn::Increment);
-    let (online, ridge) = (
-        esn.clone().learning(Learning::Rls).fit(&data).unwrap(),
-        esn.ridge(0.01).fit(&data).unwrap(),
-    );
+    let online = esn.clone().learning(Learning::Rls).fit(&data).unwrap();
+    let ridge = esn.ridge(0.01).fit(&data).unwrap();
     assert_eq!(online.report().rows, ridge.report().rows);
     assert_close(
         online.predict(&data).unwrap().values(),
@@ -94,10 +92,8 @@ fn forgetting_stays_finite_and_right_over_a_million_rows_that_say_little() {
     let mut output = [0.0];
     for step in 0..1_000_000 {
         // Twenty features that span two directions, and one change of the rule.
-        let (x, slope) = (
-            (0.1 * f64::from(step)).sin(),
-            if step < 900_000 { 3.0 } else { -1.0 },
-        );
+        let x = (0.1 * f64::from(step)).sin();
+        let slope = if step < 900_000 { 3.0 } else { -1.0 };
         rls.see(&std::array::from_fn::<_, 20, _>(|index| {
             (index % 3) as f64 * x + 0.5
         }));
@@ -145,10 +141,8 @@ fn more_data_gives_the_fit_to_all_of_it() {
         esn.clone().ridge(1e-6).keep_accumulator(true).ensemble(2),
         esn.learning(Learning::Rls),
     ] {
-        let (first, all) = (
-            reloaded(esn.fit(&data.slice(..400)).unwrap()),
-            esn.fit(&data).unwrap(),
-        );
+        let first = reloaded(esn.fit(&data.slice(..400)).unwrap());
+        let all = esn.fit(&data).unwrap();
         let expected = all.predict(&data).unwrap();
         let updated = first.update(&[data.slice(349..)]).unwrap();
         assert_eq!(updated.report().rows, all.report().rows);

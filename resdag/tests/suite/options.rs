@@ -187,10 +187,8 @@ fn values_out_of_range_and_options_that_cannot_apply_are_named() {
 
 #[test]
 fn supplied_weights_are_used_as_given_unless_a_radius_is_set() {
-    let (data, (weights, _)) = (
-        lorenz(100),
-        EsnSpec::new(12).draw(3, 0, 0, 0, &engine()).unwrap(),
-    );
+    let data = lorenz(100);
+    let (weights, _) = EsnSpec::new(12).draw(3, 0, 0, 0, &engine()).unwrap();
     let radius = |esn: Esn| {
         esn.reservoir(&data)
             .unwrap()

@@ -135,7 +135,8 @@ fn every_kind_of_model_gives_its_recorded_outputs() {
     let differs = |name: &&String| {
         let is_near =
             |(got, want): (&f64, &f64)| (got - want).abs() <= tolerance * want.abs().max(1.0);
-        let (got, want) = (&outputs[*name], &recorded[*name]);
+        let got = &outputs[*name];
+        let want = &recorded[*name];
         got.len() != want.len() || !got.iter().zip(want).all(is_near)
     };
     let altered = Vec::from_iter(outputs.keys().filter(differs));

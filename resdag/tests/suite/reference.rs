@@ -74,10 +74,8 @@ fn esn_states_alone_and_in_a_batch() {
         .iter()
         .flat_map(|engine| cases("esn").into_iter().map(move |case| (engine, case)))
     {
-        let (cell, sequences) = (
-            esn_cell(&case, engine),
-            get::<Vec<Value>>(&case, "sequences"),
-        );
+        let cell = esn_cell(&case, engine);
+        let sequences = get::<Vec<Value>>(&case, "sequences");
         let inputs: Vec<Series> = sequences
             .iter()
             .map(|sequence| with_driver(sequence, "feedback"))
@@ -138,7 +136,8 @@ fn ngrc_features() {
             include_constant: get(&case, "include_constant"),
             include_linear: get(&case, "include_linear"),
         };
-        let (input, want) = (table(&case, "input"), table(&case, "features"));
+        let input = table(&case, "input");
+        let want = table(&case, "features");
         assert_eq!(spec.width(input.width()).unwrap(), want.width());
         for (engine, lanes) in all_steppers()
             .iter()
@@ -312,7 +311,8 @@ fn fits_and_forecasts() {
             scaler: Some(ScalerKind::None),
             ..forecast_config(&case)
         };
-        let (history, horizon) = (with_driver(&case, "series"), get(&case, "horizon"));
+        let history = with_driver(&case, "series");
+        let horizon = get(&case, "horizon");
         let model = config
             .fit_on(std::slice::from_ref(&history), engine)
             .unwrap();
@@ -362,7 +362,8 @@ fn the_ngrc_papers_lorenz_trial() {
         .map(|cell| cell.parse().unwrap())
         .collect();
     let data = Series::new(values, 3).unwrap();
-    let (train, expected) = (data.slice(..600), &case["first_trial_stable_solver"]);
+    let train = data.slice(..600);
+    let expected = &case["first_trial_stable_solver"];
     // The paper's error: over all columns together, relative to their summed variance.
     let error = |got: &Series, truth: &Series, rows: usize| {
         ((got.view() - truth.view()).norm_squared()

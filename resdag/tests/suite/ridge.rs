@@ -42,7 +42,8 @@ fn equal_columns_share_their_weight() {
 
 #[test]
 fn any_chunks_and_any_merges_give_the_same_readout() {
-    let (x, y) = (random(1_500, 21, 0).add_scalar(50.0), random(1_500, 2, 1));
+    let x = random(1_500, 21, 0).add_scalar(50.0);
+    let y = random(1_500, 2, 1);
     for (engine, solver) in engines()
         .iter()
         .flat_map(|engine| SOLVERS.map(|solver| (engine, solver)))
@@ -88,10 +89,8 @@ fn wide_problems_meet_the_optimality_condition_on_any_number_of_threads() {
         .flat_map(|engine| SOLVERS.map(|solver| (engine, solver)))
     {
         for (threads, outputs) in [(1, 3), (2, 3), (5, 3), (2, 70)] {
-            let (engine, y) = (
-                engine.clone().with_threads(threads),
-                random(700, outputs, 1),
-            );
+            let engine = engine.clone().with_threads(threads);
+            let y = random(700, outputs, 1);
             let sums = accumulate(solver, &x, &y, true, &engine);
             let readout = sums.clone().solve(0.5, &engine).unwrap();
             let mut misses = &x * &readout.coefficients - &y;

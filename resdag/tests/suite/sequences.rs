@@ -5,10 +5,8 @@ use crate::support::*;
 /// Noisy waves of unequal length, each with the number of its frequency.
 fn waves(count: usize, seed: u64) -> (Vec<Series>, Vec<usize>) {
     let wave = |index: usize| {
-        let (rate, noise) = (
-            0.3 + 0.4 * (index % 3) as f64,
-            noise(20 + index * 7 % 25, 1, seed + index as u64),
-        );
+        let rate = 0.3 + 0.4 * (index % 3) as f64;
+        let noise = noise(20 + index * 7 % 25, 1, seed + index as u64);
         let value = |(row, noise): (usize, &f64)| (rate * (row + index) as f64).sin() + 0.1 * noise;
         (
             Series::from(Vec::from_iter(noise.values().iter().enumerate().map(value))),
@@ -27,8 +25,10 @@ fn classes_keep_their_names_through_a_file() {
                 .map(|class| ["slow", "01", "=fast"][class]),
         )
     };
-    let ((train, known), (test, unknown)) = (waves(45, 0), waves(30, 100));
-    let (known, unknown) = (named(known), named(unknown));
+    let (train, known) = waves(45, 0);
+    let (test, unknown) = waves(30, 100);
+    let known = named(known);
+    let unknown = named(unknown);
     for config in [
         Config {
             units: Some(60),
@@ -97,7 +97,8 @@ fn pooling_gives_the_last_and_the_mean_output() {
 
 #[test]
 fn the_leave_one_out_error_is_that_of_leaving_one_out() {
-    let ((series, _), targets) = (waves(12, 0), noise(12, 1, 9));
+    let (series, _) = waves(12, 0);
+    let targets = noise(12, 1, 9);
     let esn = Esn::new(8).scaler(ScalerKind::None);
     let candidates = esn
         .fit_sequences(&series, &targets)

@@ -40,7 +40,8 @@ fn check(
     overlap: Option<usize>,
     threads: usize,
 ) -> (usize, usize, usize) {
-    let (feed, engine) = (Inputs(series), engine().with_threads(threads));
+    let feed = Inputs(series);
+    let engine = engine().with_threads(threads);
     let mut sweep = Sweep::new(cell.clone(), &feed, threads, &engine);
     if let Some(overlap) = overlap {
         sweep = sweep.with_overlap(overlap);

@@ -56,11 +56,12 @@ impl<'a, W: Iterator<Item = (usize, &'a str)>> Cells<'a, W> {
 
 /// `stamp` with one more of its parts.
 fn refined(stamp: Stamp, part: Part, number: f64) -> Option<Stamp> {
-    let (date, after) = (stamp.local.date(), |seconds: f64| {
+    let date = stamp.local.date();
+    let after = |seconds: f64| {
         stamp
             .local
             .checked_add(SignedDuration::from_secs((seconds * number) as i64))
-    });
+    };
     let (local, detail) = match part {
         Part::Year => {
             let century = [(69.0, 2_000), (100.0, 1_900)]

@@ -60,7 +60,8 @@ impl Grid {
             .iter()
             .filter(|&&step| (short / 1.6..=1.6 * short).contains(&step));
         let step = singles.clone().sum::<f64>() / singles.count() as f64;
-        let (mut places, mut unevenness) = (vec![0usize], 0.0f64);
+        let mut places = vec![0usize];
+        let mut unevenness = 0.0f64;
         for (at, multiple) in steps.iter().map(|own| own / step).enumerate() {
             let whole = multiple.round().max(1.0);
             // The step is only an estimate, which a long gap multiplies.

@@ -57,7 +57,8 @@ impl InputWeights {
                 Vec::from_iter((0..count).map(|_| stream.weight().signum())),
             ),
             Self::Sparse => {
-                let (mut rows, mut entries) = (Vec::from_iter(0..units), Vec::new());
+                let mut rows = Vec::from_iter(0..units);
+                let mut entries = Vec::new();
                 for column in 0..width {
                     let chosen = stream.choose(
                         &mut rows,
@@ -106,7 +107,8 @@ fn decimals_of_pi(count: usize) -> Vec<u8> {
     for term in (1..=(count as u64 + 30) * 10 / 3).rev() {
         // Later terms halve this one's share each, so its last words cannot matter.
         let needed = words.len() - (term as usize / 30).min(words.len() - 2);
-        let (mut carry, mut rest) = (0, 0);
+        let mut carry = 0;
+        let mut rest = 0;
         for word in words[1..needed].iter_mut().rev() {
             (*word, carry) = ((*word * term + carry) % BASE, (*word * term + carry) / BASE);
         }

@@ -72,10 +72,8 @@ struct Units<T> {
 impl<T: Real> Units<T> {
     /// Turns the sums of the units from `first` on into their next states.
     fn activate(&self, first: usize, lanes: usize, state: &[T], sums: &mut [T]) {
-        let (leak, previous) = (
-            self.leak.starting_at(first),
-            &state[first * lanes..][..sums.len()],
-        );
+        let leak = self.leak.starting_at(first);
+        let previous = &state[first * lanes..][..sums.len()];
         self.dispatcher.run(&mut Activate {
             activation: self.activation,
             leak,
@@ -163,7 +161,9 @@ impl<T: Real> Cell<T> for EsnCell<T> {
                 feedback,
                 driver,
             } => {
-                let (units, previous, is_shared) = (&self.units, &*state, team.has_helpers());
+                let units = &self.units;
+                let previous = &*state;
+                let is_shared = team.has_helpers();
                 let (fed_back, driving) = input.split_at(self.feedback_width * lanes);
                 team.split_rows(
                     output,

@@ -58,11 +58,9 @@ impl Plasticity {
         engine: &Engine,
     ) -> Result<Self> {
         weights.validate()?;
-        let (mean, deviation, units) = (
-            parameters.get(&MEAN)?,
-            parameters.get(&DEVIATION)?,
-            weights.units(),
-        );
+        let mean = parameters.get(&MEAN)?;
+        let deviation = parameters.get(&DEVIATION)?;
+        let units = weights.units();
         if deviation.hypot(mean) >= 1.0 {
             return Err(Error::invalid(
                 DEVIATION.name,
@@ -71,11 +69,9 @@ impl Plasticity {
             ));
         }
         let [shifts, state, sums, outputs] = [(); 4].map(|()| vec![0.0; units]);
-        let (drive, leak, rate) = (
-            Drive::new(&weights, engine),
-            Leak::new(leak_rate, units)?,
-            parameters.get(&RATE)?,
-        );
+        let drive = Drive::new(&weights, engine);
+        let leak = Leak::new(leak_rate, units)?;
+        let rate = parameters.get(&RATE)?;
         Ok(Self {
             weights,
             drive,
