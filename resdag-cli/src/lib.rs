@@ -6,7 +6,6 @@ mod npy;
 mod npz;
 mod option_flags;
 mod output;
-
 mod plot;
 mod progress;
 #[doc(hidden)]
@@ -19,7 +18,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::Parser;
 use resdag::{BackendKind, Cluster, Engine, SimdLevel};
 
@@ -66,6 +65,14 @@ impl std::fmt::Display for Usage {
 impl std::error::Error for Usage {}
 
 impl Arguments {
+    fn cluster(&self) -> Result<Cluster> {
+        if self.alone {
+            return Ok(Cluster::default());
+        }
+        Cluster::join()
+            .map_err(|error| anyhow!("{error}, or give --alone if each has its own files"))
+    }
+
     fn engine(&self, cluster: &Cluster) -> Result<Engine> {
         let mut engine = cluster.share(self.backend.unwrap_or_default().engine()?)?;
         if self.threads.is_some() || cluster.ranks().size() > 1 {
@@ -108,52 +115,33 @@ fn is_usage(error: &anyhow::Error) -> bool {
     error.is::<Usage>() || error.downcast_ref().is_some_and(is_about_an_option)
 }
 
+/// Writes an error, and ends the process with all the other ranks.
+fn fail(error: &anyhow::Error, cluster: &Cluster) -> ! {
+    let rank = cluster.ranks().rank();
+    let mut speaker = String::new();
+    if rank > 0 {
+        // Most faults strike every rank, and then the first one's message and abort come before the others speak.
+        std::thread::sleep(Duration::from_millis(1_000 + 20 * rank.min(100) as u64));
+        speaker = format!("rank {rank}: ");
+    }
+    _ = writeln!(std::io::stderr(), "error: {speaker}{error:#}");
+    cluster.abort(if is_usage(error) { 2 } else { 1 })
+}
+
 /// Runs the command that the process' arguments give.
 pub fn run() -> ExitCode {
     resdag::stop_idle_blas_threads();
     let arguments = Arguments::parse();
-    let (cluster, joined) = match if arguments.alone {
-        Ok(Cluster::default())
-    } else {
-        Cluster::join()
-    } {
-        Ok(cluster) => (cluster, Ok(())),
-        Err(error) => (
-            Cluster::default(),
-            Err(anyhow::anyhow!(
-                "{error}, or give --alone if each has its own files"
-            )),
-        ),
-    };
-    let outcome = catch_unwind(AssertUnwindSafe(|| {
-        joined.and_then(|()| arguments.run(&cluster))
-    }));
+    let cluster = arguments
+        .cluster()
+        .unwrap_or_else(|error| fail(&error, &Cluster::default()));
+    let outcome = catch_unwind(AssertUnwindSafe(|| arguments.run(&cluster)));
     progress::end();
-    let error = match outcome {
-        Ok(Ok(())) => {
-            return cluster
-                .finish()
-                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
-        }
-        Ok(Err(error)) => error,
-        Err(_) => cluster.abort(101),
-    };
-    let rank = cluster.ranks().rank();
-    let status = if is_usage(&error) { 2 } else { 1 };
-    // Most faults strike every rank, and then the first one's message and abort come before the others speak.
-    std::thread::sleep(if rank > 0 {
-        Duration::from_millis(1_000 + 20 * rank.min(100) as u64)
-    } else {
-        Duration::ZERO
-    });
-    _ = writeln!(
-        std::io::stderr(),
-        "error: {}{error:#}",
-        if rank > 0 {
-            format!("rank {rank}: ")
-        } else {
-            String::new()
-        }
-    );
-    cluster.abort(status)
+    match outcome {
+        Ok(Ok(())) => cluster
+            .finish()
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+        Ok(Err(error)) => fail(&error, &cluster),
+        Err(_panic) => cluster.abort(101),
+    }
 }

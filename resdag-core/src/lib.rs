@@ -29,7 +29,7 @@ pub use cell::{Cell, Step};
 pub use engine::{Engine, Stepping};
 pub use error::{Error, Result, Warning};
 pub use kernels::{SimdLevel, Team};
-pub use monitor::Monitor;
+pub use monitor::{Monitor, Pass};
 pub use nalgebra;
 pub use parameters::{Allowed, Parameter};
 pub use parameters::{Parameters, Setting};

@@ -141,8 +141,16 @@ impl Weights {
         columns: usize,
         triplets: impl IntoIterator<Item = (usize, usize, f64)>,
     ) -> Result<Self> {
+        Self::from_triplet_list(rows, columns, triplets.into_iter().collect())
+    }
+
+    /// The body of [`Self::from_triplets`], which is not generic, so that its sort is compiled once.
+    fn from_triplet_list(
+        rows: usize,
+        columns: usize,
+        mut triplets: Vec<(usize, usize, f64)>,
+    ) -> Result<Self> {
         check_sides(rows, columns)?;
-        let mut triplets: Vec<_> = triplets.into_iter().collect();
         triplets.sort_by_key(|&(row, column, _)| (row, column));
         let mut pattern = Pattern {
             row_starts: vec![0; rows + 1],

@@ -43,16 +43,18 @@ pub fn engine(backend: Option<&str>, threads: Option<usize>) -> PyResult<Engine>
         .with_threads(if is_forked() { 1 } else { threads.unwrap_or(0) }))
 }
 
-/// A dense matrix, or a sparse one's shape, rows, columns and values.
+/// A matrix as `_options.py` passes it.
 #[derive(FromPyObject)]
 enum Matrix<'py> {
     Dense(Table),
-    Sparse(
-        [usize; 2],
-        PyReadonlyArray1<'py, usize>,
-        PyReadonlyArray1<'py, usize>,
-        PyReadonlyArray1<'py, f64>,
-    ),
+    #[pyo3(from_item_all)]
+    Sparse {
+        height: usize,
+        width: usize,
+        rows: PyReadonlyArray1<'py, usize>,
+        columns: PyReadonlyArray1<'py, usize>,
+        values: PyReadonlyArray1<'py, f64>,
+    },
 }
 
 impl Matrix<'_> {
@@ -61,30 +63,45 @@ impl Matrix<'_> {
             Self::Dense(Table(series)) => {
                 Weights::dense(series.len(), series.width(), series.into_values())
             }
-            Self::Sparse([height, width], rows, columns, values) => {
-                let entries = rows
-                    .as_slice()?
-                    .iter()
-                    .zip(columns.as_slice()?)
-                    .zip(values.as_slice()?);
-                Weights::from_triplets(
-                    height,
-                    width,
-                    entries.map(|((&row, &column), &value)| (row, column, value)),
-                )
+            Self::Sparse {
+                height,
+                width,
+                rows,
+                columns,
+                values,
+            } => {
+                let places = rows.as_slice()?.iter().zip(columns.as_slice()?);
+                let triplets = places
+                    .zip(values.as_slice()?)
+                    .map(|((&row, &column), &value)| (row, column, value));
+                Weights::from_triplets(height, width, triplets)
             }
         };
         weights.map(Arc::new).map_err(|error| raised(error.into()))
     }
 }
 
-/// The recurrent, feedback and driver matrices, and the bias.
-type Supplied<'py> = (
-    Matrix<'py>,
-    Matrix<'py>,
-    Option<Matrix<'py>>,
-    Option<Vec<f64>>,
-);
+/// The `weights` keyword, as `_options.py` passes it.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct SuppliedWeights<'py> {
+    weight_hh: Matrix<'py>,
+    weight_feedback: Matrix<'py>,
+    weight_input: Option<Matrix<'py>>,
+    bias_h: Option<Vec<f64>>,
+}
+
+impl SuppliedWeights<'_> {
+    fn checked(self) -> PyResult<EsnWeights> {
+        let recurrent = self.weight_hh.weights()?;
+        Ok(EsnWeights {
+            feedback: self.weight_feedback.weights()?,
+            driver: self.weight_input.map(Matrix::weights).transpose()?,
+            bias: self.bias_h.unwrap_or_else(|| vec![0.0; recurrent.rows()]),
+            recurrent,
+        })
+    }
+}
 
 pub struct Options(pub Config, pub Engine);
 
@@ -98,19 +115,9 @@ impl<'py> FromPyObject<'_, 'py> for Options {
             take("backend")?.extract::<Option<String>>()?.as_deref(),
             take("threads")?.extract()?,
         )?;
-        let supplied: Option<Supplied<'_>> = take("weights")?.extract()?;
+        let supplied: Option<SuppliedWeights<'_>> = take("weights")?.extract()?;
         let mut config: Config = parsed(&options)?;
-        if let Some((recurrent, feedback, driver, bias)) = supplied {
-            let recurrent = recurrent.weights()?;
-            let feedback = feedback.weights()?;
-            let driver = driver.map(Matrix::weights).transpose()?;
-            config.weights = Some(EsnWeights {
-                bias: bias.unwrap_or_else(|| vec![0.0; recurrent.rows()]),
-                recurrent,
-                feedback,
-                driver,
-            });
-        }
+        config.weights = supplied.map(SuppliedWeights::checked).transpose()?;
         Ok(Self(config, engine))
     }
 }

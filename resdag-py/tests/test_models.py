@@ -99,6 +99,7 @@ def test_errors_carry_their_cause(tmp_path):
 
 def test_ctrl_c_ends_a_search_that_other_threads_run_beside():
     # The timer can only fire if the GIL is free, and without the signal the search would take an hour.
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         rd.tune(TRAIN, time=3600)

@@ -35,35 +35,55 @@ fn looks_like_code(value: f64) -> bool {
     nines(value) >= 2 || is_limit || value < 0.0 && value % 100.0 == 0.0
 }
 
-const NO_RANGE: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
-
-fn widened([low, high]: [f64; 2], value: f64) -> [f64; 2] {
-    [
-        if value < low { value } else { low },
-        if value > high { value } else { high },
-    ]
+/// The lowest and the highest of some values, leaving out NaN.
+#[derive(Clone, Copy)]
+struct Extremes {
+    low: f64,
+    high: f64,
 }
 
-/// The first of the columns with a value that seems to be a code and not a measurement, that value and its count.
-pub fn first_suspect(cells: &Series, columns: &[usize]) -> Option<(usize, (f64, usize))> {
-    let mut ranges = vec![NO_RANGE; cells.width()];
+impl Extremes {
+    const OF_NOTHING: Self = Self {
+        low: f64::INFINITY,
+        high: f64::NEG_INFINITY,
+    };
+
+    fn widened(self, value: f64) -> Self {
+        Self {
+            low: if value < self.low { value } else { self.low },
+            high: if value > self.high { value } else { self.high },
+        }
+    }
+}
+
+/// A value that seems to be a code and not a measurement.
+pub struct Suspect {
+    pub column: usize,
+    pub code: f64,
+    /// The number of rows that have it.
+    pub count: usize,
+}
+
+/// The suspect value of the first of these columns that has one.
+pub fn first_suspect(cells: &Series, columns: &[usize]) -> Option<Suspect> {
+    let mut extremes = vec![Extremes::OF_NOTHING; cells.width()];
     for row in cells.rows() {
-        ranges
-            .iter_mut()
-            .zip(row)
-            .for_each(|(range, &value)| *range = widened(*range, value));
+        for (extremes, &value) in extremes.iter_mut().zip(row) {
+            *extremes = extremes.widened(value);
+        }
     }
     columns
         .iter()
-        .find_map(|&column| Some((column, suspect(cells.column(column), ranges[column])?)))
+        .find_map(|&column| suspect(cells, column, extremes[column]))
 }
 
-fn suspect(values: impl Iterator<Item = f64> + Clone, extremes: [f64; 2]) -> Option<(f64, usize)> {
+fn suspect(cells: &Series, column: usize, extremes: Extremes) -> Option<Suspect> {
+    let values = cells.column(column);
     let check = |code: f64| {
-        let [low, high] = values
+        let Extremes { low, high } = values
             .clone()
             .filter(|&value| value != code)
-            .fold(NO_RANGE, widened);
+            .fold(Extremes::OF_NOTHING, Extremes::widened);
         let distance = (low - code).max(code - high) / (high - low);
         let is_only_negative = code < 0.0 && low >= 0.0;
         let is_far = match looks_like_code(code) {
@@ -75,9 +95,13 @@ fn suspect(values: impl Iterator<Item = f64> + Clone, extremes: [f64; 2]) -> Opt
             return None;
         }
         let count = values.clone().filter(|&value| value == code).count();
-        (count > 1 || nines(code) > 2).then_some((code, count))
+        (count > 1 || nines(code) > 2).then_some(Suspect {
+            column,
+            code,
+            count,
+        })
     };
-    extremes
+    [extremes.low, extremes.high]
         .into_iter()
         .filter(|&value| value < 0.0 && value.fract() == 0.0 || looks_like_code(value))
         .find_map(check)

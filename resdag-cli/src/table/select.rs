@@ -112,7 +112,12 @@ impl Table {
         if self.options.missing.iter().any(|code| code == "none") {
             return Ok(());
         }
-        if let Some((column, (code, count))) = codes::first_suspect(&self.cells, columns) {
+        if let Some(codes::Suspect {
+            column,
+            code,
+            count,
+        }) = codes::first_suspect(&self.cells, columns)
+        {
             let row = self
                 .cells
                 .column(column)

@@ -1,37 +1,56 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Cell, Step};
 
 /// The patches of one cell that advance together, as its lanes.
 const BATCH: usize = 16;
+/// Each buffer starts on a multiple of this many values, which is a cache line.
+const ALIGNMENT: usize = 8;
 
 /// Cells side by side, each on some entries of one input. Their outputs follow one another.
 pub struct Patches {
-    /// Each cell with the first of its patches and their number.
-    groups: Vec<(Arc<dyn Cell<f64>>, usize, usize)>,
+    groups: Vec<Group>,
     /// The entries that each patch reads.
     entries: Vec<Vec<usize>>,
     input_width: usize,
-    /// Of one patch's input, state and output.
-    widths: [usize; 3],
-    /// The scratch of one group.
+    patch: PatchWidths,
+    /// The scratch that each group needs for one lane.
     room: usize,
+}
+
+/// Neighbouring patches that share a cell.
+struct Group {
+    cell: Arc<dyn Cell<f64>>,
+    patches: Range<usize>,
+}
+
+/// The numbers of values that one patch reads, keeps and gives.
+struct PatchWidths {
+    input: usize,
+    state: usize,
+    output: usize,
+}
+
+/// The parts of a group's room.
+struct Buffers<'a> {
+    input: &'a mut [f64],
+    state: &'a mut [f64],
+    output: &'a mut [f64],
+    scratch: &'a mut [f64],
 }
 
 impl Patches {
     /// One cell for all patches, or one for each, of equal widths. Panics if an entry is not below `input_width`, or
     /// a patch does not have one for each input of its cell.
     pub fn new(cells: &[Arc<dyn Cell<f64>>], entries: Vec<Vec<usize>>, input_width: usize) -> Self {
-        let widths = [
-            cells[0].input_width(),
-            cells[0].state_width(),
-            cells[0].output_width(),
-        ];
-        assert!(
-            entries
-                .iter()
-                .all(|own| own.len() == widths[0] && own.iter().all(|&entry| entry < input_width))
-        );
+        let patch = PatchWidths {
+            input: cells[0].input_width(),
+            state: cells[0].state_width(),
+            output: cells[0].output_width(),
+        };
+        assert!(entries.iter().all(|own| own.len() == patch.input));
+        assert!(entries.iter().flatten().all(|&entry| entry < input_width));
         // Few patches make smaller batches, so that two threads have one each.
         let size = if cells.len() > 1 {
             1
@@ -40,40 +59,78 @@ impl Patches {
         } else {
             BATCH / 2
         };
-        let group = |first: usize| {
-            (
-                cells[first % cells.len()].clone(),
-                first,
-                size.min(entries.len() - first),
-            )
+        let group = |first: usize| Group {
+            cell: cells[first % cells.len()].clone(),
+            patches: first..entries.len().min(first + size),
         };
-        let room = widths
-            .into_iter()
-            .chain([cells[0].scratch_width()])
-            .map(|width| (width * size).next_multiple_of(8))
-            .sum();
+        let room = [
+            patch.input,
+            patch.state,
+            patch.output,
+            cells[0].scratch_width(),
+        ]
+        .into_iter()
+        .map(|width| (width * size).next_multiple_of(ALIGNMENT))
+        .sum();
         Self {
             groups: (0..entries.len()).step_by(size).map(group).collect(),
             entries,
             input_width,
-            widths,
+            patch,
             room,
         }
     }
 
-    /// A group's input, state and output, and the rest of its room.
-    fn buffers<'a>(
-        &self,
-        mut room: &'a mut [f64],
-        lanes: usize,
-    ) -> ([&'a mut [f64]; 3], &'a mut [f64]) {
-        let buffers = self.widths.map(|width| {
+    /// Cuts a group's room into the buffers of a step, in which each of its patches has `lanes` lanes.
+    fn buffers<'a>(&self, mut room: &'a mut [f64], group: &Group, lanes: usize) -> Buffers<'a> {
+        let mut take = |width: usize| {
+            let length = width * group.patches.len() * lanes;
             let (own, rest) =
-                std::mem::take(&mut room).split_at_mut((width * lanes).next_multiple_of(8));
+                std::mem::take(&mut room).split_at_mut(length.next_multiple_of(ALIGNMENT));
             room = rest;
-            &mut own[..width * lanes]
+            &mut own[..length]
+        };
+        Buffers {
+            input: take(self.patch.input),
+            state: take(self.patch.state),
+            output: take(self.patch.output),
+            scratch: room,
+        }
+    }
+
+    /// Where a group's state lies within the state of all patches.
+    fn state_of(&self, group: &Group, lanes: usize) -> Range<usize> {
+        let per_patch = self.patch.state * lanes;
+        group.patches.start * per_patch..group.patches.end * per_patch
+    }
+
+    /// Steps a copy of a group's state in its room, since a thread may write nowhere else.
+    fn step_group(
+        &self,
+        group: &Group,
+        room: &mut [f64],
+        input: &[f64],
+        state: &[f64],
+        lanes: usize,
+    ) {
+        let own = self.buffers(room, group, lanes);
+        let own_lanes = group.patches.len() * lanes;
+        let entries = &self.entries[group.patches.clone()];
+        for (index, slots) in own.input.chunks_exact_mut(own_lanes).enumerate() {
+            for (slots, entries) in slots.chunks_exact_mut(lanes).zip(entries) {
+                super::copy_values(slots, &input[entries[index] * lanes..][..lanes]);
+            }
+        }
+        own.state
+            .copy_from_slice(&state[self.state_of(group, lanes)]);
+        group.cell.step_batch(Step {
+            lanes: own_lanes,
+            input: own.input,
+            state: own.state,
+            output: own.output,
+            scratch: own.scratch,
+            team: crate::Team::alone(),
         });
-        (buffers, room)
     }
 }
 
@@ -83,11 +140,11 @@ impl Cell<f64> for Patches {
     }
 
     fn state_width(&self) -> usize {
-        self.entries.len() * self.widths[1]
+        self.entries.len() * self.patch.state
     }
 
     fn output_width(&self) -> usize {
-        self.entries.len() * self.widths[2]
+        self.entries.len() * self.patch.output
     }
 
     fn scratch_width(&self) -> usize {
@@ -98,63 +155,33 @@ impl Cell<f64> for Patches {
         self.step_batch(step);
     }
 
-    fn step_batch(
-        &self,
-        Step {
+    fn step_batch(&self, step: Step<'_, f64>) {
+        let Step {
             lanes,
             input,
             state,
             output,
             scratch,
             team,
-        }: Step<'_, f64>,
-    ) {
+        } = step;
         let room = self.room * lanes;
-        let [_, state_width, output_width] = self.widths;
-        let state_of = |first: usize, count: usize| {
-            first * state_width * lanes..(first + count) * state_width * lanes
-        };
         let scratch = &mut scratch[..self.groups.len() * room];
         let before = &*state;
-        // A thread may write only to its groups' room, so each steps a copy of its state there.
-        team.split_rows(
-            scratch,
-            room,
-            1,
-            || self.cost(lanes),
-            |groups, rooms| {
-                for ((cell, first, count), room) in
-                    self.groups[groups].iter().zip(rooms.chunks_exact_mut(room))
-                {
-                    let ([own_input, state, output], scratch) = self.buffers(room, count * lanes);
-                    for (index, slots) in own_input.chunks_exact_mut(count * lanes).enumerate() {
-                        for (slots, entries) in
-                            slots.chunks_exact_mut(lanes).zip(&self.entries[*first..])
-                        {
-                            super::copy_values(slots, &input[entries[index] * lanes..][..lanes]);
-                        }
-                    }
-                    state.copy_from_slice(&before[state_of(*first, *count)]);
-                    cell.step_batch(Step {
-                        lanes: count * lanes,
-                        input: own_input,
-                        state,
-                        output,
-                        scratch,
-                        team: crate::Team::alone(),
-                    });
-                }
-            },
-        );
-        for (&(_, first, count), room) in self.groups.iter().zip(scratch.chunks_exact_mut(room)) {
-            let ([_, own_state, own_output], _) = self.buffers(room, count * lanes);
-            state[state_of(first, count)].copy_from_slice(own_state);
-            for (index, values) in own_output.chunks_exact(count * lanes).enumerate() {
-                for (patch, values) in (first..).zip(values.chunks_exact(lanes)) {
-                    super::copy_values(
-                        &mut output[(patch * output_width + index) * lanes..][..lanes],
-                        values,
-                    );
+        let step_groups = |groups: Range<usize>, rooms: &mut [f64]| {
+            for (group, room) in self.groups[groups].iter().zip(rooms.chunks_exact_mut(room)) {
+                self.step_group(group, room, input, before, lanes);
+            }
+        };
+        team.split_rows(scratch, room, 1, || self.cost(lanes), step_groups);
+
+        for (group, room) in self.groups.iter().zip(scratch.chunks_exact_mut(room)) {
+            let own = self.buffers(room, group, lanes);
+            state[self.state_of(group, lanes)].copy_from_slice(own.state);
+            let own_lanes = group.patches.len() * lanes;
+            for (index, values) in own.output.chunks_exact(own_lanes).enumerate() {
+                for (patch, values) in group.patches.clone().zip(values.chunks_exact(lanes)) {
+                    let start = (patch * self.patch.output + index) * lanes;
+                    super::copy_values(&mut output[start..][..lanes], values);
                 }
             }
         }
@@ -163,19 +190,19 @@ impl Cell<f64> for Patches {
     fn memory(&self) -> Option<usize> {
         self.groups
             .first()
-            .map_or(Some(0), |group| group.0.memory())
+            .map_or(Some(0), |group| group.cell.memory())
     }
 
     fn precision(&self) -> f64 {
         self.groups
             .first()
-            .map_or(f64::EPSILON, |group| group.0.precision())
+            .map_or(f64::EPSILON, |group| group.cell.precision())
     }
 
     fn cost(&self, lanes: usize) -> usize {
         self.groups
             .iter()
-            .map(|(cell, _, count)| cell.cost(count * lanes))
+            .map(|group| group.cell.cost(group.patches.len() * lanes))
             .sum()
     }
 }

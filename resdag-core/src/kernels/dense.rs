@@ -3,7 +3,7 @@
 use pulp::Simd;
 
 use super::memory::prefetch;
-use super::operator::Layout;
+use super::operator::MatrixLayout;
 use super::product::{Checked, line, panel};
 use super::strip::{self, Strip, multiply_strips};
 use super::{Buffer, Vector, zeroed};
@@ -176,7 +176,7 @@ impl<W: Real> Panel<'_, W> {
     }
 }
 
-impl<T: Real, W: Real> Layout<T> for Dense<W> {
+impl<T: Real, W: Real> MatrixLayout<T> for Dense<W> {
     fn cost(&self, lanes: usize) -> usize {
         let entries = self.rows * self.columns;
         match lanes {

@@ -2,7 +2,7 @@
 
 use pulp::Simd;
 
-use super::operator::Layout;
+use super::operator::MatrixLayout;
 use super::product::{Checked, panel};
 use super::strip::{self, STRIP, Strip, inlined, multiply_strips};
 use super::{Buffer, Vector, zeroed};
@@ -77,7 +77,7 @@ impl<W: Real> Diagonals<W> {
     }
 }
 
-impl<T: Real, W: Real> Layout<T> for Diagonals<W> {
+impl<T: Real, W: Real> MatrixLayout<T> for Diagonals<W> {
     fn cost(&self, lanes: usize) -> usize {
         if lanes == 1 {
             self.values.len() * ENTRY_COST

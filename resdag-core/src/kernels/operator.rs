@@ -20,7 +20,7 @@ pub(crate) trait Operator<T>: Send + Sync {
 }
 
 /// One way to store a matrix.
-pub(super) trait Layout<T>: Send + Sync + 'static {
+pub(super) trait MatrixLayout<T>: Send + Sync + 'static {
     fn cost(&self, lanes: usize) -> usize;
 
     /// # Safety
@@ -41,7 +41,7 @@ struct Packed<T, L> {
 
 struct Multiply<'a, 'b, T, L, const BATCH: bool>(&'a Packed<T, L>, &'a mut Product<'b, T>);
 
-impl<T: Real, L: Layout<T>, const BATCH: bool> Kernel for Multiply<'_, '_, T, L, BATCH> {
+impl<T: Real, L: MatrixLayout<T>, const BATCH: bool> Kernel for Multiply<'_, '_, T, L, BATCH> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
         let Packed {
@@ -62,7 +62,7 @@ impl<T: Real, L: Layout<T>, const BATCH: bool> Kernel for Multiply<'_, '_, T, L,
     }
 }
 
-impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
+impl<T: Real, L: MatrixLayout<T>> Operator<T> for Packed<T, L> {
     fn multiply(&self, product: &mut Product<'_, T>) {
         if product.lanes == 1 {
             self.dispatcher
@@ -79,7 +79,7 @@ impl<T: Real, L: Layout<T>> Operator<T> for Packed<T, L> {
 }
 
 fn boxed<T: Real>(
-    layout: impl Layout<T>,
+    layout: impl MatrixLayout<T>,
     weights: &Weights,
     level: SimdLevel,
 ) -> Box<dyn Operator<T>> {

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use pulp::Simd;
 
-use super::operator::Layout;
+use super::operator::MatrixLayout;
 use super::product::{Checked, line, panel};
 use super::strip::{self, Strip, inlined, multiply_strips};
 use super::{Buffer, Vector, zeroed};
@@ -107,7 +107,7 @@ impl<W: Real, C: Column> Sparse<W, C> {
     }
 }
 
-impl<T: Real, W: Real, C: Column> Layout<T> for Sparse<W, C> {
+impl<T: Real, W: Real, C: Column> MatrixLayout<T> for Sparse<W, C> {
     fn cost(&self, lanes: usize) -> usize {
         if lanes == 1 {
             self.values.len() * ENTRY_COST

@@ -50,32 +50,46 @@ pub(super) unsafe fn multiply_strips<
     let mut lane = 0;
     while lane < lanes {
         let slots = slots.clone();
+        let next = |count| Lanes {
+            first: lane,
+            count,
+            all: lanes,
+        };
+        // Known at compile time, the usual numbers of lanes save a multiplication for each entry.
+        let exactly = |count| Lanes {
+            first: 0,
+            count,
+            all: count,
+        };
+        let left = lanes - lane;
         // SAFETY: each arm takes no more lanes than are left, and the caller vouches for the columns.
         lane += unsafe {
-            match (lanes - lane) / width {
-                // Known at compile time, the usual numbers of lanes save a multiplication for each entry.
+            match left / width {
                 _ if lanes == width => {
-                    pass::<T, W, S, E, 1>(simd, product, slots, strip, [0, width, width])
+                    pass::<T, W, S, E, 1>(simd, product, slots, strip, exactly(width))
                 }
                 _ if lanes == 2 * width => {
-                    pass::<T, W, S, E, 2>(simd, product, slots, strip, [0, 2 * width, 2 * width])
+                    pass::<T, W, S, E, 2>(simd, product, slots, strip, exactly(2 * width))
                 }
                 4.. if S::REGISTER_COUNT >= 32 => {
-                    pass::<T, W, S, E, 4>(simd, product, slots, strip, [lane, 4 * width, lanes])
+                    pass::<T, W, S, E, 4>(simd, product, slots, strip, next(4 * width))
                 }
-                2.. => pass::<T, W, S, E, 2>(simd, product, slots, strip, [lane, 2 * width, lanes]),
-                1 if lanes - lane > width => {
-                    pass::<T, W, S, E, 2>(simd, product, slots, strip, [lane, lanes - lane, lanes])
-                }
-                _ => {
-                    pass::<T, W, S, E, 1>(simd, product, slots, strip, [lane, lanes - lane, lanes])
-                }
+                2.. => pass::<T, W, S, E, 2>(simd, product, slots, strip, next(2 * width)),
+                1 if left > width => pass::<T, W, S, E, 2>(simd, product, slots, strip, next(left)),
+                _ => pass::<T, W, S, E, 1>(simd, product, slots, strip, next(left)),
             }
         };
     }
 }
 
-/// Takes `count` of the `lanes` lanes from `lane` on, and returns that count.
+/// The `count` lanes from `first` on, among `all` of a product's lanes.
+struct Lanes {
+    first: usize,
+    count: usize,
+    all: usize,
+}
+
+/// Multiplies some of the lanes, and returns their count.
 ///
 /// # Safety
 /// As [`multiply_strips`], and those lanes must be the product's.
@@ -92,7 +106,7 @@ unsafe fn pass<
     product: Checked<'_, T>,
     slots: Range<usize>,
     strip: impl Fn(usize) -> Strip<E>,
-    [lane, count, lanes]: [usize; 3],
+    Lanes { first, count, all }: Lanes,
 ) -> usize {
     for slot in slots.step_by(STRIP) {
         let Strip { rows, depth, entry } = strip(slot);
@@ -102,14 +116,14 @@ unsafe fn pass<
                 let (weight, column) = entry(k, r);
                 // SAFETY: the values read lie among this column's lanes.
                 let x = unsafe {
-                    std::slice::from_raw_parts(product.x.as_ptr().add(column * lanes + lane), count)
+                    std::slice::from_raw_parts(product.x.as_ptr().add(column * all + first), count)
                 };
                 *sum = Vector::splat_from(simd, weight).mul_add(Vector::load(simd, x), *sum);
             }
         }
         for r in 0..STRIP {
             // SAFETY: the caller vouches for the lanes.
-            unsafe { product.put_lanes(simd, rows[r], (lane, count), sums[r]) };
+            unsafe { product.put_lanes(simd, rows[r], (first, count), sums[r]) };
         }
     }
     count

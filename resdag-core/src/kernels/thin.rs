@@ -2,7 +2,7 @@
 
 use pulp::{Scalar, Simd};
 
-use super::operator::Layout;
+use super::operator::MatrixLayout;
 use super::product::{Checked, line};
 use super::strip::{self, STRIP, Strip, multiply_strips};
 use super::{Buffer, Vector, zeroed};
@@ -59,7 +59,7 @@ impl Thin {
     }
 }
 
-impl Layout<f64> for Thin {
+impl MatrixLayout<f64> for Thin {
     fn cost(&self, lanes: usize) -> usize {
         if lanes == 1 {
             self.values.len()

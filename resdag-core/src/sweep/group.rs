@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::plan::{Piece, Timeline};
+use super::schedule::{JoinedSeries, Piece};
 use super::{Feed, Observer};
 use crate::{Cell, Engine, Result, Runner, Team};
 
@@ -19,7 +19,7 @@ pub(super) struct Ends {
 pub(super) fn run(
     cell: &Arc<dyn Cell<f64>>,
     feed: &dyn Feed,
-    timeline: &Timeline,
+    joined: &JoinedSeries,
     pieces: &[Piece],
     observer: &mut impl Observer,
     engine: &Engine,
@@ -33,7 +33,7 @@ pub(super) fn run(
     let mut runner = Runner::new(cell.clone(), lanes);
     let mut next: Vec<_> = pieces
         .iter()
-        .map(|piece| timeline.place(piece.start))
+        .map(|piece| joined.place(piece.start))
         .collect();
     let mut places = vec![None; lanes];
     let mut ends = vec![Ends::default(); lanes];
@@ -55,7 +55,7 @@ pub(super) fn run(
                         runner.reset(lane);
                     }
                     feed.write(place, &mut runner.input_and_output().0[lane..], lanes);
-                    next[lane] = timeline.after(place);
+                    next[lane] = joined.after(place);
                 }
             }
             if step < steps {

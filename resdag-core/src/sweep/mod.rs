@@ -8,17 +8,17 @@
 
 mod group;
 mod pilot;
-mod plan;
 mod recorder;
+mod schedule;
 mod shared;
 
 use std::sync::Arc;
 
 use crate::kernels::untouched_zeros;
 use crate::{Cell, Engine, Error, Result, Runner};
-use plan::{Plan, Timeline};
 use recorder::Recorder;
-pub use shared::observe_share;
+use schedule::{JoinedSeries, Schedule};
+pub use shared::{Observed, observe_share};
 
 /// States at a seam may differ by this many roundings of their largest entry.
 const SEAM_ROUNDINGS: f64 = 256.0;
@@ -69,9 +69,9 @@ pub struct Sweep<'a> {
     cell: Arc<dyn Cell<f64>>,
     feed: &'a dyn Feed,
     engine: &'a Engine,
-    timeline: Timeline,
+    joined: JoinedSeries,
     max_observers: usize,
-    plan: Plan,
+    schedule: Schedule,
     repeats: usize,
 }
 
@@ -83,21 +83,21 @@ impl<'a> Sweep<'a> {
         max_observers: usize,
         engine: &'a Engine,
     ) -> Self {
-        let timeline = Timeline::new(&feed.lengths());
+        let joined = JoinedSeries::new(&feed.lengths());
         let plan_with =
-            |overlap| Plan::fastest(&*cell, &timeline, overlap, max_observers, engine.threads());
-        let mut plan = plan_with(cell.memory());
-        let may_gain = cell.memory().is_none() && timeline.len() >= pilot::LEAST_ROWS;
-        if may_gain && plan_with(Some(pilot::LEAST_OVERLAP)).time < 0.8 * plan.time {
-            plan = plan_with(pilot::overlap(&cell, feed, &timeline, engine));
+            |overlap| Schedule::fastest(&*cell, &joined, overlap, max_observers, engine.threads());
+        let mut schedule = plan_with(cell.memory());
+        let may_gain = cell.memory().is_none() && joined.len() >= pilot::LEAST_ROWS;
+        if may_gain && plan_with(Some(pilot::LEAST_OVERLAP)).time < 0.8 * schedule.time {
+            schedule = plan_with(pilot::overlap(&cell, feed, &joined, engine));
         }
         Self {
             cell,
             feed,
             engine,
-            timeline,
+            joined,
             max_observers,
-            plan,
+            schedule,
             repeats: 0,
         }
     }
@@ -109,9 +109,9 @@ impl<'a> Sweep<'a> {
         self
     }
 
-    /// The seams in the current plan: pieces that start from a state that has to be checked.
+    /// The seams in the current schedule: pieces that start from a state that has to be checked.
     pub fn seams(&self) -> usize {
-        self.plan
+        self.schedule
             .pieces
             .iter()
             .filter(|piece| piece.is_guess)
@@ -130,7 +130,7 @@ impl<'a> Sweep<'a> {
     pub fn observe<O: Observer>(&mut self, make: impl Fn() -> Result<O>) -> Result<Vec<O>> {
         loop {
             let mut observers = self
-                .plan
+                .schedule
                 .spans()
                 .map(|_| make())
                 .collect::<Result<Vec<O>>>()?;
@@ -145,7 +145,7 @@ impl<'a> Sweep<'a> {
     /// # Errors
     /// If they overflow, or would not fit in memory.
     pub fn outputs(&mut self) -> Result<Vec<Vec<f64>>> {
-        let rows = self.timeline.len();
+        let rows = self.joined.len();
         let width = self.cell.output_width();
         self.engine.check_memory(
             format_args!("{rows} rows of {width} outputs"),
@@ -159,21 +159,21 @@ impl<'a> Sweep<'a> {
             .collect();
         loop {
             let mut recorders =
-                Recorder::share_out(&mut outputs, width, &self.timeline, self.plan.spans());
+                Recorder::share_out(&mut outputs, width, &self.joined, self.schedule.spans());
             if self.attempt(&mut recorders)? {
                 return Ok(outputs);
             }
         }
     }
 
-    /// Runs the plan. If a seam fails, plans anew and returns false.
+    /// Runs the schedule. If a seam fails, schedules anew and returns false.
     fn attempt<O: Observer>(&mut self, observers: &mut [O]) -> Result<bool> {
-        let jobs = self.plan.groups().zip(observers).collect();
+        let jobs = self.schedule.groups().zip(observers).collect();
         let ends = self.engine.map(jobs, |(pieces, observer), engine| {
             group::run(
                 &self.cell,
                 self.feed,
-                &self.timeline,
+                &self.joined,
                 pieces,
                 observer,
                 engine,
@@ -197,7 +197,7 @@ impl<'a> Sweep<'a> {
         };
         if !holds {
             self.replan(
-                self.plan
+                self.schedule
                     .overlap
                     .filter(|_| self.repeats == 0)
                     .map(|overlap| 3 * overlap),
@@ -208,9 +208,9 @@ impl<'a> Sweep<'a> {
     }
 
     fn replan(&mut self, overlap: Option<usize>) {
-        self.plan = Plan::fastest(
+        self.schedule = Schedule::fastest(
             &*self.cell,
-            &self.timeline,
+            &self.joined,
             overlap,
             self.max_observers,
             self.engine.threads(),

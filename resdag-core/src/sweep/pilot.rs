@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::plan::Timeline;
+use super::schedule::JoinedSeries;
 use super::{Feed, SEAM_ROUNDINGS, distance_and_size};
 use crate::random::Stream;
 use crate::{Cell, Engine, Runner, Team};
@@ -11,7 +11,7 @@ use crate::{Cell, Engine, Runner, Team};
 pub(super) const LEAST_ROWS: usize = 512;
 /// Few estimates are shorter.
 pub(super) const LEAST_OVERLAP: usize = 16;
-/// The places along the timeline at which two runs are compared.
+/// The places along the joined series at which two runs are compared.
 const PAIRS: usize = 4;
 /// The steps between comparisons.
 const STRIDE: usize = 4;
@@ -30,11 +30,11 @@ fn with_margin(needed: f64, rows: usize) -> usize {
 pub(super) fn overlap(
     cell: &Arc<dyn Cell<f64>>,
     feed: &dyn Feed,
-    timeline: &Timeline,
+    joined: &JoinedSeries,
     engine: &Engine,
 ) -> Option<usize> {
     let lanes = 2 * PAIRS;
-    let rows = timeline.len();
+    let rows = joined.len();
     let mut runner = Runner::new(cell.clone(), lanes);
     let mut stream = Stream::new(0, "pilot", 0);
     let other_start: Vec<f64> = stream
@@ -54,7 +54,7 @@ pub(super) fn overlap(
         |team| {
             for steps in 1..=rows / 16 {
                 for lane in 0..lanes {
-                    let place = timeline.place(lane / 2 * rows / PAIRS + steps - 1);
+                    let place = joined.place(lane / 2 * rows / PAIRS + steps - 1);
                     feed.write(place, &mut runner.input_and_output().0[lane..], lanes);
                 }
                 runner.advance(team);

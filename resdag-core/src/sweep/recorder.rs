@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use super::plan::Timeline;
+use super::schedule::JoinedSeries;
 use super::{Observer, Place};
 use crate::cell::read_lane;
 use crate::{Engine, Error, Result, Runner};
@@ -14,17 +14,17 @@ pub(super) struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    /// A recorder for each of `spans`, which must cover the timeline in order.
+    /// A recorder for each of `spans`, which must cover the joined series in order.
     pub(super) fn share_out(
         outputs: &'a mut [Vec<f64>],
         width: usize,
-        timeline: &Timeline,
+        joined: &JoinedSeries,
         spans: impl Iterator<Item = Range<usize>>,
     ) -> Vec<Self> {
         let mut rests: Vec<&mut [f64]> = outputs.iter_mut().map(Vec::as_mut_slice).collect();
         let recorder = |span: Range<usize>| {
-            let first = timeline.place(span.start);
-            let last = timeline.place(span.end - 1);
+            let first = joined.place(span.start);
+            let last = joined.place(span.end - 1);
             let mut left = span.len() * width;
             let share = |rest: &mut &'a mut [f64]| {
                 let share = rest

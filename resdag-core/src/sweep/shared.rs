@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Feed, Observer, Place, SEAM_ROUNDINGS, Sweep, Timeline, distance_and_size, pilot};
+use super::{Feed, JoinedSeries, Observer, Place, SEAM_ROUNDINGS, Sweep, distance_and_size, pilot};
 use crate::{Cell, Engine, Error, Result, Runner};
 
 /// A rank's rows, each run of them as a series of its own. The first may begin early.
@@ -42,7 +42,10 @@ struct Window<'a, O> {
     share: &'a Share<'a>,
     observer: O,
     places: Vec<Option<Place>>,
-    ends: [Option<Vec<f64>>; 2],
+    /// The state before the first of those rows.
+    entry: Option<Vec<f64>>,
+    /// The state after the last of those rows.
+    exit: Option<Vec<f64>>,
 }
 
 impl<O: Observer> Observer for Window<'_, O> {
@@ -60,13 +63,13 @@ impl<O: Observer> Observer for Window<'_, O> {
             self.places
                 .push(place.filter(is_own).map(|place| self.share.whole(place)));
             if place.is_some_and(|place| place.series == 0 && place.row + 1 == early) {
-                self.ends[0] = Some(runner.state(lane));
+                self.entry = Some(runner.state(lane));
             }
             if self.places[lane]
                 .zip(runs.last())
                 .is_some_and(|(place, last)| place.series == last.0 && place.row + 1 == last.1.end)
             {
-                self.ends[1] = Some(runner.state(lane));
+                self.exit = Some(runner.state(lane));
             }
         }
         self.observer.observe(runner, &self.places, engine)
@@ -77,8 +80,15 @@ impl<O: Observer> Observer for Window<'_, O> {
     }
 }
 
-/// As [`Sweep::observe`], on this rank's share of the rows. It also returns whether a seam has shown that the cell
-/// forgets its start.
+/// What one rank has seen of a sweep.
+pub struct Observed<O> {
+    /// The observers, which between them have seen each of the rank's rows once.
+    pub observers: Vec<O>,
+    /// Whether a seam has shown that the cell forgets its start.
+    pub has_forgotten: bool,
+}
+
+/// As [`Sweep::observe`], on this rank's share of the rows.
 ///
 /// # Errors
 /// Those of `make` and of the observers, on any rank.
@@ -87,8 +97,8 @@ pub fn observe_share<O: Observer>(
     feed: &dyn Feed,
     max_observers: usize,
     engine: &Engine,
-    make: impl Fn() -> Result<O>,
-) -> Result<(Vec<O>, bool)> {
+    make: &dyn Fn() -> Result<O>,
+) -> Result<Observed<O>> {
     let ranks = engine.ranks();
     let lengths = feed.lengths();
     // With too few rows, a rank would have no state to pass on.
@@ -99,13 +109,16 @@ pub fn observe_share<O: Observer>(
         } else {
             make().map(|idle| vec![idle])
         };
-        return Ok((ranks.agree(observers)?, sweep.seams() > 0));
+        return Ok(Observed {
+            observers: ranks.agree(observers)?,
+            has_forgotten: sweep.seams() > 0,
+        });
     }
     let runs = ranks.own_rows(&lengths);
-    let timeline = Timeline::new(&lengths);
+    let joined = JoinedSeries::new(&lengths);
     let measured = || {
-        (timeline.len() >= pilot::LEAST_ROWS)
-            .then(|| pilot::overlap(cell, feed, &timeline, engine))
+        (joined.len() >= pilot::LEAST_ROWS)
+            .then(|| pilot::overlap(cell, feed, &joined, engine))
             .flatten()
     };
     // Rank 0's, so that all ranks make the same attempts.
@@ -130,7 +143,8 @@ pub fn observe_share<O: Observer>(
                 share: &share,
                 observer: make()?,
                 places: Vec::new(),
-                ends: [None, None],
+                entry: None,
+                exit: None,
             })
         };
         let mut windows = match ranks.agree(sweep.observe(window)) {
@@ -138,11 +152,8 @@ pub fn observe_share<O: Observer>(
             Err(Error::NotFinite { .. }) if overlap < usize::MAX => continue,
             windows => windows?,
         };
-        let [entry, exit] = [0, 1].map(|end| {
-            windows
-                .iter_mut()
-                .find_map(|window| window.ends[end].take())
-        });
+        let entry = windows.iter_mut().find_map(|window| window.entry.take());
+        let exit = windows.iter_mut().find_map(|window| window.exit.take());
         let rank = ranks.rank();
         let mut before = vec![0.0; cell.state_width()];
         let send = exit
@@ -162,10 +173,10 @@ pub fn observe_share<O: Observer>(
             "seams",
             distance <= SEAM_ROUNDINGS * cell.precision() * size || overlap == usize::MAX,
         )? {
-            return Ok((
-                windows.into_iter().map(|window| window.observer).collect(),
-                sweep.seams() > 0,
-            ));
+            return Ok(Observed {
+                observers: windows.into_iter().map(|window| window.observer).collect(),
+                has_forgotten: sweep.seams() > 0,
+            });
         }
     }
     Err(Error::NotFinite {

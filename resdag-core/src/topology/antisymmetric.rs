@@ -1,7 +1,7 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::{Result, Weights};
 
-pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>) -> Result<Drawn> {
+pub(super) fn draw(DrawContext { units, stream, .. }: DrawContext<'_>) -> Result<Drawn> {
     let mut values = vec![0.0; units * units];
     for (row, column) in (0..units).flat_map(|row| (0..row).map(move |column| (row, column))) {
         let value = stream.normal() as f32;

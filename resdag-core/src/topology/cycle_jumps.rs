@@ -1,13 +1,13 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::{Error, Result};
 
 pub(super) fn draw(
-    drawing: Drawing<'_>,
+    context: DrawContext<'_>,
     link_weight: f64,
     jump_weight: f64,
     jump: usize,
 ) -> Result<Drawn> {
-    let units = drawing.units;
+    let units = context.units;
     if 2 * jump >= units {
         return Err(Error::invalid(
             "jump",
@@ -24,7 +24,7 @@ pub(super) fn draw(
         ends.flat_map(|(start, end)| [(start, end, jump_weight), (end, start, jump_weight)]);
     let radius = (link_weight > 0.0).then(|| radius(units, link_weight, jump_weight, jump));
     Ok(Drawn {
-        weights: drawing.linking(cycle.chain(jumps))?,
+        weights: context.linking(cycle.chain(jumps))?,
         radius,
     })
 }

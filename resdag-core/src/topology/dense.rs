@@ -1,6 +1,6 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::{Result, Weights};
 
-pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>) -> Result<Drawn> {
+pub(super) fn draw(DrawContext { units, stream, .. }: DrawContext<'_>) -> Result<Drawn> {
     Ok(Weights::dense(units, units, stream.weights(units * units))?.into())
 }

@@ -1,7 +1,10 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::{Pattern, Result, Weights};
 
-pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>, density: f64) -> Result<Drawn> {
+pub(super) fn draw(
+    DrawContext { units, stream, .. }: DrawContext<'_>,
+    density: f64,
+) -> Result<Drawn> {
     let count = ((density * units as f64).round() as usize).clamp(1, units);
     let mut offsets = stream.choose(&mut Vec::from_iter(0..units), count).to_vec();
     offsets.sort_unstable();

@@ -1,8 +1,11 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::{Pattern, Result, Weights};
 
 /// Jumps from link to link by geometric gaps, so that absent links cost nothing.
-pub(super) fn draw(Drawing { units, stream, .. }: Drawing<'_>, density: f64) -> Result<Drawn> {
+pub(super) fn draw(
+    DrawContext { units, stream, .. }: DrawContext<'_>,
+    density: f64,
+) -> Result<Drawn> {
     let gap_per_log = 1.0 / libm::log1p(-density);
     let expected = (1.02 * density * (units as f64).powi(2)) as usize;
     let mut pattern = Pattern {

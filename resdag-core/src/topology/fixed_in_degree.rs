@@ -1,18 +1,18 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::Result;
 
-pub(super) fn draw(drawing: Drawing<'_>, links: usize) -> Result<Drawn> {
-    drawing.check_below_units("links", links, 0)?;
-    let mut sources = Vec::from_iter(0..drawing.units);
+pub(super) fn draw(context: DrawContext<'_>, links: usize) -> Result<Drawn> {
+    context.check_below_units("links", links, 0)?;
+    let mut sources = Vec::from_iter(0..context.units);
     let mut pairs = Vec::new();
-    for to in 0..drawing.units {
+    for to in 0..context.units {
         pairs.extend(
-            drawing
+            context
                 .stream
                 .choose(&mut sources, links)
                 .iter()
                 .map(|&from| (from, to)),
         );
     }
-    drawing.linking_randomly(pairs)
+    context.linking_randomly(pairs)
 }

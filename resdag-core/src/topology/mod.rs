@@ -3,12 +3,12 @@
 mod antisymmetric;
 mod barabasi_albert;
 mod block_diagonal;
+mod context;
 mod cycle_jumps;
 mod delay_line;
 mod delay_line_feedback;
 mod dense;
 mod diagonals;
-mod drawing;
 mod erdos_renyi;
 mod fixed_in_degree;
 mod orthogonal;
@@ -16,7 +16,7 @@ mod ring;
 mod watts_strogatz;
 mod zero;
 
-use drawing::{Drawing, Drawn};
+use context::{DrawContext, Drawn};
 use serde::{Deserialize, Serialize};
 
 use crate::Allowed::{Count, Finite, Positive, PositiveShare, Share};
@@ -85,7 +85,7 @@ macro_rules! topologies {
                 match self {
                     $(Self::$name $({ $($field,)+ })? => {
                         engine.check_memory(format_args!("the weights of {units} units"), $units * ($bytes + 60.0))?;
-                        $module::draw(Drawing { units, stream, engine }, $($($field,)+)?)
+                        $module::draw(DrawContext { units, stream, engine }, $($($field,)+)?)
                     })+
                 }
             }

@@ -1,7 +1,7 @@
 //! A Haar-distributed matrix as a product of random reflections (Stewart 1980). No backend takes part, and each sum
 //! has one order, so a seed gives the same bits everywhere.
 
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::kernels::Dispatcher;
 use crate::{Result, Weights};
 
@@ -9,11 +9,11 @@ use crate::{Result, Weights};
 const STRIP: usize = 32;
 
 pub(super) fn draw(
-    Drawing {
+    DrawContext {
         units,
         stream,
         engine,
-    }: Drawing<'_>,
+    }: DrawContext<'_>,
 ) -> Result<Drawn> {
     // Reflection k acts on the rows from k on, and with its sign takes the first of them to a random direction.
     let reflection = |first: usize| {

@@ -1,12 +1,12 @@
 use std::collections::BTreeSet;
 
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::Result;
 
-pub(super) fn draw(drawing: Drawing<'_>, links: usize, rewiring: f64) -> Result<Drawn> {
-    let units = drawing.units;
+pub(super) fn draw(context: DrawContext<'_>, links: usize, rewiring: f64) -> Result<Drawn> {
+    let units = context.units;
     let reach = links.div_ceil(2);
-    drawing.check_below_units("links", 2 * reach, 1)?;
+    context.check_below_units("links", 2 * reach, 1)?;
     let lattice =
         || (1..=reach).flat_map(|step| (0..units).map(move |unit| (unit, (unit + step) % units)));
     let mut neighbours = vec![BTreeSet::new(); units];
@@ -15,8 +15,8 @@ pub(super) fn draw(drawing: Drawing<'_>, links: usize, rewiring: f64) -> Result<
         neighbours[far].insert(near);
     }
     for (near, far) in lattice() {
-        if drawing.stream.unit() <= rewiring && neighbours[near].len() + 1 < units {
-            let mut strangers = std::iter::repeat_with(|| drawing.stream.below(units));
+        if context.stream.unit() <= rewiring && neighbours[near].len() + 1 < units {
+            let mut strangers = std::iter::repeat_with(|| context.stream.below(units));
             let new = strangers
                 .find(|new| *new != near && !neighbours[near].contains(new))
                 .unwrap_or(far);
@@ -30,5 +30,5 @@ pub(super) fn draw(drawing: Drawing<'_>, links: usize, rewiring: f64) -> Result<
         .iter()
         .enumerate()
         .flat_map(|(near, own)| own.range(near..).map(move |&far| (near, far)));
-    drawing.linking_both_ways(pairs.collect())
+    context.linking_both_ways(pairs.collect())
 }

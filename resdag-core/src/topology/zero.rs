@@ -1,6 +1,6 @@
-use super::{Drawing, Drawn};
+use super::{DrawContext, Drawn};
 use crate::Result;
 
-pub(super) fn draw(drawing: Drawing<'_>) -> Result<Drawn> {
-    Ok(drawing.linking([])?.into())
+pub(super) fn draw(context: DrawContext<'_>) -> Result<Drawn> {
+    Ok(context.linking([])?.into())
 }

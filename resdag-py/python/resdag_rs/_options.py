@@ -24,10 +24,16 @@ def _matrix(matrix: Any) -> Any:
     if not hasattr(matrix, "tocoo"):
         return None if matrix is None else (table(matrix).values, None)
     entries = matrix.tocoo()
-    return entries.shape, entries.row.astype(np.uintp), entries.col.astype(np.uintp), entries.data.astype(np.float64)
+    return {
+        "height": entries.shape[0],
+        "width": entries.shape[1],
+        "rows": entries.row.astype(np.uintp),
+        "columns": entries.col.astype(np.uintp),
+        "values": entries.data.astype(np.float64),
+    }
 
 
-def _weights(arrays: Mapping[str, Any]) -> tuple[Any, ...]:
+def _weights(arrays: Mapping[str, Any]) -> dict[str, Any]:
     unknown = [
         name for name in arrays if name not in _WEIGHTS and not name.startswith(("readout_", "input_", "output_"))
     ]
@@ -38,7 +44,8 @@ def _weights(arrays: Mapping[str, Any]) -> tuple[Any, ...]:
         )
     bias = arrays.get("bias_h")
     bias = bias.toarray() if bias is not None and hasattr(bias, "toarray") else bias
-    return *(_matrix(arrays.get(name)) for name in _WEIGHTS[:3]), None if bias is None else np.ravel(bias).tolist()
+    matrices = {name: _matrix(arrays.get(name)) for name in _WEIGHTS if name != "bias_h"}
+    return matrices | {"bias_h": None if bias is None else np.ravel(bias).tolist()}
 
 
 def _refuse_ambiguous_columns(options: Mapping[str, Any], series: Data) -> None:

@@ -8,7 +8,7 @@ use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate
 use resdag_core::{Parameters, TopologyKind};
 use serde::{Deserialize, Serialize};
 
-use super::unread::{Slot, Unread};
+use super::unread::{Unread, UnreadOption};
 use super::value::{DefaultValue, OptionValue};
 use super::{
     BaselineKind, Learning, Node, OptionGroup, OptionInfo, Pooling, ReadoutInput, ValueKind,
@@ -122,8 +122,8 @@ macro_rules! options {
         }
 
         impl Unread {$($(
-            pub(super) fn $name(&mut self) -> Slot<'_, $type, default_type!($type $(, $default)?)> {
-                Slot {
+            pub(super) fn $name(&mut self) -> UnreadOption<'_, $type, default_type!($type $(, $default)?)> {
+                UnreadOption {
                     given: &mut self.given.$name,
                     settled: &mut self.settled.$name,
                     default: default_value!($($default)?),

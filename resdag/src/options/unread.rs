@@ -17,13 +17,13 @@ pub(super) struct Unread {
 }
 
 /// One option of an [`Unread`], with the table's default for it, which is `()` if there is none.
-pub(super) struct Slot<'a, T, D> {
+pub(super) struct UnreadOption<'a, T, D> {
     pub(super) given: &'a mut Option<T>,
     pub(super) settled: &'a mut Option<T>,
     pub(super) default: D,
 }
 
-impl<T: Clone, D> Slot<'_, T, D> {
+impl<T: Clone, D> UnreadOption<'_, T, D> {
     /// Takes the option, if it is given.
     pub(super) fn take(self) -> Option<T> {
         let value = self.given.take();
@@ -50,7 +50,7 @@ impl<T: Clone, D> Slot<'_, T, D> {
     }
 }
 
-impl<T: Clone + PartialEq> Slot<'_, T, T> {
+impl<T: Clone + PartialEq> UnreadOption<'_, T, T> {
     /// Takes the option, or else settles it as the table's default.
     pub(super) fn take_or_default(self) -> T {
         let default = self.default.clone();

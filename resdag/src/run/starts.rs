@@ -41,7 +41,7 @@ pub(crate) fn starts_at(
             taken: Vec::new(),
         })
     };
-    let (observers, _) = observe_share(cell, &replay, engine.threads(), engine, snapshots)?;
+    let observers = observe_share(cell, &replay, engine.threads(), engine, &snapshots)?.observers;
     let taken = Vec::from_iter(observers.into_iter().map(|observer| observer.taken)).concat();
     for of_rank in engine.ranks().gather_values("states", taken)? {
         for snapshot in of_rank.chunks_exact(1 + cell.state_width()) {

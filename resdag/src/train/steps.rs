@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use resdag_core::random::Stream;
 use resdag_core::readout::{Accumulator, Intake, Solver};
-use resdag_core::sweep::{Feed, Observer, Place, observe_share};
+use resdag_core::sweep::{Feed, Observed, Observer, Place, observe_share};
 use resdag_core::{Cell, Engine, Runner};
 
 use super::pipeline::{Regression, Size};
@@ -141,8 +141,10 @@ impl<'a> StepRegression<'a> {
         let engine = self.engine;
         let threads = self.affordable_threads(solver, accumulators);
         let collector = || Collector::new(self, solver, accumulators);
-        let (collectors, has_forgotten) =
-            observe_share(&self.features, self, threads, engine, collector)?;
+        let Observed {
+            observers: collectors,
+            has_forgotten,
+        } = observe_share(&self.features, self, threads, engine, &collector)?;
         self.has_forgotten.store(has_forgotten, Ordering::Relaxed);
 
         let mut totals = Vec::<Accumulator>::new();

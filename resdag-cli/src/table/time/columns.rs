@@ -1,5 +1,7 @@
 //! Finds the columns that hold the time and the row numbers.
 
+use std::ops::RangeInclusive;
+
 use anyhow::{Result, bail};
 
 use super::stamp::{is_clock, is_date, month_named};
@@ -47,19 +49,19 @@ pub enum Part {
 }
 
 /// Each part's usual names and range.
-const PARTS: [(Part, &[&str], [f64; 2]); 8] = [
-    (Part::Year, &["year", "yr", "yyyy", "yy"], [0.0, 9000.0]),
-    (Part::Quarter, &["quarter", "qtr"], [1.0, 4.0]),
+const PARTS: [(Part, &[&str], RangeInclusive<f64>); 8] = [
+    (Part::Year, &["year", "yr", "yyyy", "yy"], 0.0..=9000.0),
+    (Part::Quarter, &["quarter", "qtr"], 1.0..=4.0),
     (
         Part::Month,
         &["month", "mon", "mo", "mm", "mnth"],
-        [1.0, 12.0],
+        1.0..=12.0,
     ),
-    (Part::DayOfYear, &["doy", "yday", "dayofyear"], [1.0, 366.0]),
-    (Part::Day, &["day", "dy", "dd"], [1.0, 31.0]),
-    (Part::Hour, &["hour", "hr", "hh"], [0.0, 24.0]),
-    (Part::Minute, &["minute", "min", "mi", "mm"], [0.0, 59.0]),
-    (Part::Second, &["second", "sec", "ss"], [0.0, 60.0]),
+    (Part::DayOfYear, &["doy", "yday", "dayofyear"], 1.0..=366.0),
+    (Part::Day, &["day", "dy", "dd"], 1.0..=31.0),
+    (Part::Hour, &["hour", "hr", "hh"], 0.0..=24.0),
+    (Part::Minute, &["minute", "min", "mi", "mm"], 0.0..=59.0),
+    (Part::Second, &["second", "sec", "ss"], 0.0..=60.0),
 ];
 
 /// Where the time is. The columns add up: a date or a year comes first, and the others refine it.
@@ -133,11 +135,11 @@ impl Finder<'_> {
         names.iter().any(|name| first.eq_ignore_ascii_case(name))
     }
 
-    fn is_whole(&self, column: usize, [least, most]: [f64; 2]) -> bool {
+    fn is_whole(&self, column: usize, range: &RangeInclusive<f64>) -> bool {
         self.table.is_numeric(column)
             && self
                 .values(column)
-                .all(|value| value.fract() == 0.0 && (least..=most).contains(&value))
+                .all(|value| value.fract() == 0.0 && range.contains(&value))
     }
 
     fn mostly(&self, column: usize, is_wanted: impl Fn(&str) -> bool) -> bool {
@@ -152,13 +154,14 @@ impl Finder<'_> {
             .values(column)
             .next()
             .map_or(0, |first| first.to_string().len());
-        let range = [1_700.0, 2_200.0].map(|year| year * 10f64.powi(digits as i32 - 4));
+        let one_year = 10f64.powi(digits as i32 - 4);
+        let range = 1_700.0 * one_year..=2_200.0 * one_year;
         let is_valid = || {
             self.values(column)
                 .step_by(self.table.rows().div_ceil(500) | 1)
                 .all(|value| is_date(&value.to_string()))
         };
-        [6, 8, 10, 12, 14].contains(&digits) && self.is_whole(column, range) && is_valid()
+        [6, 8, 10, 12, 14].contains(&digits) && self.is_whole(column, &range) && is_valid()
     }
 
     fn varies(&self, column: usize) -> bool {
@@ -234,7 +237,7 @@ impl Finder<'_> {
         (is_index && first < 1_000.0
             || self.is_named(column, &ROW_NUMBER_NAMES) && counts()
             || is_named())
-            && self.is_whole(column, [0.0, f64::MAX])
+            && self.is_whole(column, &(0.0..=f64::MAX))
     }
 
     /// Adds the parts of a date that the header names. Those that say nothing new are redundant.
@@ -255,7 +258,7 @@ impl Finder<'_> {
                             .trim_start_matches('#')
                             .eq_ignore_ascii_case(name)
                     })
-                    && (is_month_name || self.is_whole(column, range))
+                    && (is_month_name || self.is_whole(column, &range))
             };
             match self.free.iter().find(is_part) {
                 Some(&column) if found.lacks(part) && is_daily => found.parts.push((part, column)),
@@ -272,18 +275,14 @@ impl Finder<'_> {
     /// Years that repeat, followed by as many of month, day, hour and minute as it takes to tell the rows apart.
     fn add_unnamed_parts(&self, columns: &[usize], found: &mut TimeColumns) {
         let mut parts = Vec::new();
-        let sequence = [0, 2, 4, 5, 6, 7].map(|index| {
-            (
-                PARTS[index].0,
-                if index == 0 {
-                    [1_000.0, 2_500.0]
-                } else {
-                    PARTS[index].2
-                },
-            )
+        let sequence = PARTS.into_iter().filter_map(|(part, _, range)| match part {
+            Part::Quarter | Part::DayOfYear => None,
+            // Without a name, only a likely year counts as one.
+            Part::Year => Some((part, 1_000.0..=2_500.0)),
+            _ => Some((part, range)),
         });
         for (&column, (part, range)) in columns.iter().zip(sequence) {
-            if !self.is_whole(column, range) {
+            if !self.is_whole(column, &range) {
                 return;
             }
             parts.push((part, column));

@@ -1,5 +1,7 @@
 //! The ways to draw input weights.
 
+use std::ops::Range;
+
 use crate::random::Stream;
 use crate::{Allowed, Parameter, Result, Weights};
 
@@ -35,14 +37,17 @@ impl InputWeights {
         "the share of units that each input reaches",
     );
 
-    /// The weights of `width` inputs, which come after the `first` of `all`.
+    /// The weights of some `inputs`, of which the cell has `all_inputs`.
     pub(super) fn draw(
         self,
         units: usize,
-        [first, width, all]: [usize; 3],
+        inputs: Range<usize>,
+        all_inputs: usize,
         density: f64,
         stream: &mut Stream,
     ) -> Result<Weights> {
+        let first = inputs.start;
+        let width = inputs.len();
         let count = units * width;
         match self {
             Self::Uniform => Weights::dense(units, width, stream.weights(count)),
@@ -75,7 +80,9 @@ impl InputWeights {
             Self::Block => {
                 // With more inputs than units, neighbouring inputs share a unit.
                 let block = |input: usize| {
-                    input * units / all..((input + 1) * units / all).max(input * units / all + 1)
+                    let start = input * units / all_inputs;
+                    let end = (input + 1) * units / all_inputs;
+                    start..end.max(start + 1)
                 };
                 let places = (0..width)
                     .flat_map(|column| block(first + column).map(move |row| (row, column)));
@@ -88,10 +95,14 @@ impl InputWeights {
             Self::Minimal => {
                 let digits = decimals_of_pi((units * (first + width)).min(MOST_DIGITS));
                 let sign = |at: usize| {
-                    1.0 - 2.0
-                        * f32::from(
-                            digits[((first + at % width) * units + at / width) % MOST_DIGITS] % 2,
-                        )
+                    let unit = at / width;
+                    let input = first + at % width;
+                    let digit = digits[(input * units + unit) % MOST_DIGITS];
+                    if digit.is_multiple_of(2) {
+                        1.0_f32
+                    } else {
+                        -1.0
+                    }
                 };
                 Weights::dense(units, width, Vec::from_iter((0..count).map(sign)))
             }

@@ -26,7 +26,8 @@ const RATE: Parameter = Parameter::new(
     Allowed::Positive,
     "the size of their steps",
 );
-const GAINS: [f64; 2] = [1e-3, 100.0];
+const LEAST_GAIN: f64 = 1e-3;
+const MOST_GAIN: f64 = 100.0;
 
 /// A tanh ESN that adapts as it runs: `y = tanh(a·(W·h + p) + c)`, followed by the leak.
 pub struct Plasticity {
@@ -116,7 +117,8 @@ impl Plasticity {
         for (unit, (&x, &y)) in sums.iter().zip(&*outputs).enumerate() {
             let shift =
                 *rate * (*mean - y * (2.0 * *variance + 1.0 - y * y + *mean * y)) / *variance;
-            gains[unit] = (gains[unit] + *rate / gains[unit] + shift * x).clamp(GAINS[0], GAINS[1]);
+            gains[unit] =
+                (gains[unit] + *rate / gains[unit] + shift * x).clamp(LEAST_GAIN, MOST_GAIN);
             shifts[unit] += shift;
             state[unit] += (y - state[unit])
                 * match self.leak.starting_at(unit) {

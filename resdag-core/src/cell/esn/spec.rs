@@ -90,10 +90,10 @@ impl EsnSpec {
             .topology
             .draw(units, &mut stream("weight_hh"), engine)?;
         let density = self.input_density.unwrap_or(InputWeights::DENSITY.default);
-        let input = |name, first, width| {
-            let columns = [first, width, feedback_width + driver_width];
+        let all_inputs = feedback_width + driver_width;
+        let input = |name, inputs| {
             self.input_weights
-                .draw(units, columns, density, &mut stream(name))?
+                .draw(units, inputs, all_inputs, density, &mut stream(name))?
                 .scaled(self.input_scaling)
                 .map(Arc::new)
         };
@@ -103,9 +103,9 @@ impl EsnSpec {
             .map(|bias| f64::from(bias) * self.bias_scaling);
         let mut weights = EsnWeights {
             recurrent: Arc::new(recurrent.weights),
-            feedback: input("weight_feedback", 0, feedback_width)?,
+            feedback: input("weight_feedback", 0..feedback_width)?,
             driver: (driver_width > 0)
-                .then(|| input("weight_input", feedback_width, driver_width))
+                .then(|| input("weight_input", feedback_width..all_inputs))
                 .transpose()?,
             bias: bias.collect(),
         };

@@ -6,7 +6,7 @@ use resdag_core::cell::{
 };
 use resdag_core::{Parameter, Parameters, Topology, TopologyKind};
 
-use super::graph::Usage;
+use super::graph::GraphUse;
 use crate::base::Result;
 use crate::options::unread::Unread;
 use crate::plan::{NodeKind, NodePlan, PlasticityPlan, WeightPlan, WeightSource};
@@ -24,7 +24,7 @@ pub(super) struct CellPlan {
 /// Where a cell stands in its model.
 #[derive(Clone, Copy)]
 pub(super) struct Placement {
-    pub usage: Usage,
+    pub usage: GraphUse,
     pub seed: u64,
     /// Whether it is one of several layers, which cannot all have the one set of supplied weights.
     pub is_layer: bool,
@@ -53,7 +53,7 @@ pub(super) fn take(options: &mut Unread, kind: CellKind, placement: Placement) -
                 weights.source = take_source(options, placement);
             }
             let units = take_units(options, unit_options, &weights.source)?;
-            if unit_options.is_leaky && placement.usage != Usage::Patch {
+            if unit_options.is_leaky && placement.usage != GraphUse::Patch {
                 weights.plasticity = take_plasticity(options, units.activation)?;
             }
             CommonSpec::Units(units)

@@ -3,7 +3,7 @@
 use resdag_core::TopologyKind;
 use resdag_core::cell::CellKind;
 
-use super::graph::{self, GraphContext, Usage};
+use super::graph::{self, GraphContext, GraphUse};
 use crate::base::{Error, Result};
 use crate::data::Columns;
 use crate::options::unread::Unread;
@@ -18,7 +18,7 @@ pub(super) fn resolve(mut options: Unread, whole: GraphContext<'_>) -> Result<(B
         options.suggest(usual);
     }
     let context = GraphContext {
-        usage: Usage::Patch,
+        usage: GraphUse::Patch,
         columns: &Columns::of_patch(layout.widths()),
         ..whole
     };

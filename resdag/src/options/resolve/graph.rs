@@ -20,7 +20,7 @@ const LEAST_ROWS_PER_WASHOUT_ROW: usize = 5;
 
 /// What a graph is used for, which decides the options that it takes.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Usage {
+pub(super) enum GraphUse {
     /// It is fitted to rows in time.
     Rows,
     /// It is fitted to rows in time, as one patch of a field.
@@ -31,7 +31,7 @@ pub(super) enum Usage {
     States,
 }
 
-impl Usage {
+impl GraphUse {
     fn is_fitted_to_rows(self) -> bool {
         matches!(self, Self::Rows | Self::Patch)
     }
@@ -40,7 +40,7 @@ impl Usage {
 /// What a graph is resolved for.
 #[derive(Clone, Copy)]
 pub(super) struct GraphContext<'a> {
-    pub usage: Usage,
+    pub usage: GraphUse,
     pub columns: &'a Columns,
     /// The length of the shortest series.
     pub shortest: usize,
@@ -63,10 +63,10 @@ pub(super) fn resolve(
     let forecasts = context.usage.is_fitted_to_rows() && !context.columns.is_open_loop();
     let horizon = forecasts.then(|| options.horizon().take()).flatten();
     resdag_core::Error::check_positive("horizon", horizon.unwrap_or(1))?;
-    let can_be_baseline = forecasts && context.usage == Usage::Rows;
+    let can_be_baseline = forecasts && context.usage == GraphUse::Rows;
     let baseline = can_be_baseline.then(|| options.baseline().take()).flatten();
     let has_named_nodes =
-        baseline.is_none() && context.usage != Usage::Patch && options.nodes().is_given();
+        baseline.is_none() && context.usage != GraphUse::Patch && options.nodes().is_given();
 
     let mut listed = match baseline {
         Some(kind) => take_baseline(&mut options, kind, context.columns)?,
@@ -102,7 +102,7 @@ pub(super) fn resolve(
 
     let subject = subject(&options.settled, context, member_seed.is_some());
     let config = options.finish(&subject)?;
-    if context.usage != Usage::States && !listed.iter().any(|node| node.spec.kind.is_readout()) {
+    if context.usage != GraphUse::States && !listed.iter().any(|node| node.spec.kind.is_readout()) {
         return Err(Error::invalid(
             "the graph",
             "without a readout",
@@ -131,8 +131,8 @@ fn subject(settled: &Config, context: GraphContext<'_>, is_member: bool) -> Stri
         subject += &format!(" that learns by {learning}");
     }
     match context.usage {
-        Usage::States => format!("the states of {subject}"),
-        Usage::Sequences => format!("{subject} for whole sequences"),
+        GraphUse::States => format!("the states of {subject}"),
+        GraphUse::Sequences => format!("{subject} for whole sequences"),
         _ if is_member => format!("{subject} as one member of an ensemble"),
         _ if context.columns.is_open_loop() => format!("{subject} with targets"),
         _ => subject,
@@ -176,8 +176,8 @@ pub(super) fn ridge_trainer(penalty: Ridge, keeps_accumulator: bool) -> Result<T
     })
 }
 
-fn take_trainer(options: &mut Unread, usage: Usage) -> Result<Trainer> {
-    let is_ordinary = usage == Usage::Rows;
+fn take_trainer(options: &mut Unread, usage: GraphUse) -> Result<Trainer> {
+    let is_ordinary = usage == GraphUse::Rows;
     let learning = if is_ordinary {
         options.learning().take_or_off()
     } else {
@@ -201,7 +201,7 @@ fn take_trainer(options: &mut Unread, usage: Usage) -> Result<Trainer> {
 
 /// The readout that the model's own options describe.
 fn take_readout(options: &mut Unread, context: GraphContext<'_>, seed: u64) -> Result<ReadoutPlan> {
-    if context.usage == Usage::States {
+    if context.usage == GraphUse::States {
         return Ok(plain_readout(
             context.columns,
             ridge_trainer(Ridge::Auto, false)?,

@@ -13,7 +13,7 @@ use super::unread::Unread;
 use crate::base::{Error, Result, Series, label_among};
 use crate::data::{ColumnChoice, Columns, DataPlan, Encoding, SequenceOutput, Task};
 use crate::plan::{Body, EnsemblePlan, Plan};
-use graph::{GraphContext, Usage};
+use graph::{GraphContext, GraphUse};
 
 const MOST_MEMBERS: usize = 1_000;
 
@@ -67,9 +67,9 @@ impl Config {
         let data = take_data_plan(&mut options, goal, is_field, outline)?;
         let precision = options.precision().take_or_default();
         let usage = match goal {
-            Goal::Rows => Usage::Rows,
-            Goal::Sequences { .. } => Usage::Sequences,
-            Goal::States => Usage::States,
+            Goal::Rows => GraphUse::Rows,
+            Goal::Sequences { .. } => GraphUse::Sequences,
+            Goal::States => GraphUse::States,
         };
         let context = GraphContext {
             usage,
@@ -79,7 +79,7 @@ impl Config {
         let is_ensemble = options.members().is_given() || options.ensemble().is_given();
         let (body, config) = if is_field {
             field::resolve(options, context)?
-        } else if is_ensemble && usage == Usage::Rows {
+        } else if is_ensemble && usage == GraphUse::Rows {
             resolve_ensemble(options, context)?
         } else {
             let (graph, config) = graph::resolve(options, context, None)?;

@@ -3,7 +3,7 @@
 use resdag_core::cell::{CellKind, CommonOptions, CommonSpec, InputWeights};
 
 use super::cell::{self, Placement};
-use super::graph::{NodeDefaults, Usage};
+use super::graph::{GraphUse, NodeDefaults};
 use super::nodes::{take_physics, take_transform};
 use crate::base::{Error, Result};
 use crate::options::parameters::INTERLAYER_SCALING;
@@ -46,7 +46,7 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
     } else {
         1
     };
-    let is_hybrid = usage != Usage::Patch
+    let is_hybrid = usage != GraphUse::Patch
         && (options.equations().is_given() || options.physical_model().is_given());
 
     let mut features = Features::default();
@@ -66,8 +66,8 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
     };
     add_layers(&mut features, options, kind, placement, layers, &inputs)?;
 
-    if is_recurrent && usage != Usage::States {
-        let is_plain = layers == 1 && !is_hybrid && usage != Usage::Sequences;
+    if is_recurrent && usage != GraphUse::States {
+        let is_plain = layers == 1 && !is_hybrid && usage != GraphUse::Sequences;
         let readout_input = if is_plain {
             options.readout_input().take_or_default()
         } else {
@@ -78,7 +78,7 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
     if is_hybrid {
         features.names.push(PHYSICS.into());
     }
-    if usage == Usage::Sequences {
+    if usage == GraphUse::Sequences {
         pool(&mut features, options.pooling().take_or_default());
     }
     features.push_reader("readout", NodeKind::Readout(defaults.readout.clone()));
@@ -136,7 +136,7 @@ fn shape_for_readout(
     features: &mut Features,
     options: &mut Unread,
     readout_input: ReadoutInput,
-    usage: Usage,
+    usage: GraphUse,
 ) -> Result<()> {
     match readout_input {
         ReadoutInput::State => return Ok(()),
@@ -149,7 +149,7 @@ fn shape_for_readout(
         }
     }
     // A patch's halo is as much a part of the field as the patch.
-    if usage == Usage::Patch {
+    if usage == GraphUse::Patch {
         features.names.insert(0, DRIVER.into());
     }
     features.names.insert(0, FEEDBACK.into());

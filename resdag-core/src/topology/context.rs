@@ -4,7 +4,7 @@ use crate::random::Stream;
 use crate::{Engine, Error, Result, Weights};
 
 /// What a draw depends on.
-pub(super) struct Drawing<'a> {
+pub(super) struct DrawContext<'a> {
     pub units: usize,
     pub stream: &'a mut Stream,
     pub engine: &'a Engine,
@@ -25,7 +25,7 @@ impl From<Weights> for Drawn {
     }
 }
 
-impl Drawing<'_> {
+impl DrawContext<'_> {
     /// Fails unless there are `spare` more units than `count`.
     pub(super) fn check_below_units(
         &self,

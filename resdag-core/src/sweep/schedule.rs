@@ -1,4 +1,4 @@
-//! Where to cut. A plan depends on sizes alone, never on a clock, so results repeat.
+//! Where to cut. A schedule depends on sizes alone, never on a clock, so results repeat.
 
 use std::ops::Range;
 
@@ -15,12 +15,12 @@ const MAX_BATCH_VALUES: usize = 1 << 20;
 
 /// The series laid end to end.
 #[derive(Clone)]
-pub(super) struct Timeline {
+pub(super) struct JoinedSeries {
     /// Where each series starts, and where the last ends.
     starts: Vec<usize>,
 }
 
-impl Timeline {
+impl JoinedSeries {
     pub(super) fn new(lengths: &[usize]) -> Self {
         let ends = lengths.iter().scan(0, |end, length| {
             *end += length;
@@ -68,7 +68,7 @@ pub(super) struct Piece {
     pub is_guess: bool,
 }
 
-pub(super) struct Plan {
+pub(super) struct Schedule {
     pub pieces: Vec<Piece>,
     lanes: usize,
     /// `None` starts every piece at the start of its series.
@@ -77,18 +77,18 @@ pub(super) struct Plan {
     pub time: f64,
 }
 
-impl Plan {
+impl Schedule {
     pub(super) fn fastest(
         cell: &dyn Cell<f64>,
-        timeline: &Timeline,
+        joined: &JoinedSeries,
         overlap: Option<usize>,
         max_groups: usize,
         threads: usize,
     ) -> Self {
         let is_exact = overlap.is_some() && overlap >= cell.memory() && cell.memory().is_some();
-        let plan = |groups: usize, lanes: usize| {
+        let schedule = |groups: usize, lanes: usize| {
             let (mut pieces, steps) =
-                shortest_cut(timeline, groups * lanes, overlap.unwrap_or(usize::MAX));
+                shortest_cut(joined, groups * lanes, overlap.unwrap_or(usize::MAX));
             pieces
                 .iter_mut()
                 .for_each(|piece| piece.is_guess &= !is_exact);
@@ -108,9 +108,10 @@ impl Plan {
         let batches = LANES
             .into_iter()
             .filter(|lanes| *lanes == 1 || lanes * width <= MAX_BATCH_VALUES);
-        let others = batches
-            .flat_map(|lanes| [1, max_groups.clamp(1, threads)].map(|groups| plan(groups, lanes)));
-        others.fold(plan(1, 1), |best, other| {
+        let others = batches.flat_map(|lanes| {
+            [1, max_groups.clamp(1, threads)].map(|groups| schedule(groups, lanes))
+        });
+        others.fold(schedule(1, 1), |best, other| {
             if other.time < best.time { other } else { best }
         })
     }
@@ -127,15 +128,15 @@ impl Plan {
     }
 }
 
-/// At most `count` pieces that cover the timeline in the fewest steps, and that number of steps.
-fn shortest_cut(timeline: &Timeline, count: usize, overlap: usize) -> (Vec<Piece>, usize) {
+/// At most `count` pieces that cover the joined series in the fewest steps, and that number of steps.
+fn shortest_cut(joined: &JoinedSeries, count: usize, overlap: usize) -> (Vec<Piece>, usize) {
     let cut = |steps: usize| {
         let mut pieces = Vec::new();
         let mut first = 0;
-        while first < timeline.len() {
-            let row = timeline.place(first).row;
+        while first < joined.len() {
+            let row = joined.place(first).row;
             let start = first - row.min(overlap);
-            let end = timeline.len().min(start + steps);
+            let end = joined.len().min(start + steps);
             if end <= first || pieces.len() == count {
                 return None;
             }
@@ -149,7 +150,7 @@ fn shortest_cut(timeline: &Timeline, count: usize, overlap: usize) -> (Vec<Piece
         Some(pieces)
     };
     let mut too_few = 0;
-    let mut enough = timeline.len();
+    let mut enough = joined.len();
     while enough - too_few > 1 {
         let steps = too_few.midpoint(enough);
         if cut(steps).is_some() {
@@ -175,18 +176,18 @@ mod tests {
                 .collect();
             let count = 1 + stream.below(20);
             let overlap = [0, 7, 50, usize::MAX][stream.below(4)];
-            let timeline = Timeline::new(&lengths);
-            let (pieces, steps) = shortest_cut(&timeline, count, overlap);
+            let joined = JoinedSeries::new(&lengths);
+            let (pieces, steps) = shortest_cut(&joined, count, overlap);
             assert!(pieces.len() <= count);
             assert!(
                 pieces
                     .iter()
                     .flat_map(|piece| piece.rows.clone())
-                    .eq(0..timeline.len())
+                    .eq(0..joined.len())
             );
             for piece in pieces {
-                let start = timeline.place(piece.start);
-                let first = timeline.place(piece.rows.start);
+                let start = joined.place(piece.start);
+                let first = joined.place(piece.rows.start);
                 assert!(start.series == first.series && piece.rows.end - piece.start <= steps);
                 assert_eq!(piece.is_guess, start.row > 0);
                 assert!(!piece.is_guess || first.row - start.row == overlap);
