@@ -46,7 +46,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// Its seconds.
+    /// Runs the job, and returns the seconds that it took.
     ///
     /// # Errors
     /// If the files cannot be read, or the entry point fails.

@@ -10,7 +10,7 @@ use crate::measure::readable_time;
 use crate::workload::{Measurement, Task, WORKLOADS, Workload};
 
 pub(crate) const BACKENDS: [&str; 2] = ["faer", "blas"];
-/// Only the first has an ESP index and batches; the last has the fastest online learning.
+/// The libraries to compare with. Only the first has an ESP index and batches; the last has the fastest online learning.
 const PEERS: [&str; 4] = ["Python resdag", "ReservoirPy", "ReservoirPy JAX", "rclib"];
 /// A forecast with a larger error on the scored rows, in standard deviations, is not sensible.
 const WORST_ERROR: f64 = 0.1;

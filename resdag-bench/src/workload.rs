@@ -38,7 +38,7 @@ pub enum Task {
 /// A model and a task on the standardised Lorenz series.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Workload {
-    /// Its name.
+    /// The workload's name.
     pub name: &'static str,
     /// 0 selects an NG-RC with two taps and degree 2.
     pub units: usize,
@@ -179,7 +179,7 @@ impl Workload {
         }
     }
 
-    /// That reservoir with the peers' readout.
+    /// The workload's reservoir with the peers' readout.
     pub fn config(&self) -> Config {
         let readout_input = (self.units > 0).then_some(ReadoutInput::State);
         Config {

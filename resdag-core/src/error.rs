@@ -15,7 +15,7 @@ pub enum Error {
     /// A failure in another process of the job.
     #[error("rank {rank}: {message}")]
     Rank {
-        /// That process.
+        /// The rank of the process that failed.
         rank: usize,
         /// What it said.
         message: String,

@@ -69,7 +69,7 @@ pub enum Allowed {
     NonNegative,
     /// A finite number above 0.
     Positive,
-    /// From 0 to 1.
+    /// A number from 0 to 1.
     Share,
     /// Above 0, and at most 1.
     PositiveShare,
@@ -100,9 +100,9 @@ impl fmt::Display for Allowed {
 /// A named option with its default.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Parameter {
-    /// With underscores.
+    /// The parameter's name, with underscores.
     pub name: &'static str,
-    /// As a number; see [`Allowed`].
+    /// The default, as a number; see [`Allowed`].
     pub default: f64,
     /// What it may be.
     pub allowed: Allowed,

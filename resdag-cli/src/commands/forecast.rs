@@ -270,7 +270,7 @@ impl Forecast {
     }
 }
 
-/// Of a field of two dimensions, it shows the middle row.
+/// Plots a field over space and time. Of a field of two dimensions, it shows the middle row.
 fn draw_field(
     plot: PlotFile,
     title: String,

@@ -204,7 +204,7 @@ fn series_of(data: &[Data]) -> Vec<Series> {
     data.iter().map(|data| data.series.clone()).collect()
 }
 
-/// For the commands that take one series.
+/// The one series in the data, for the commands that cannot take several.
 fn only(mut data: Vec<Data>) -> Result<Series> {
     ensure!(
         data.len() == 1,

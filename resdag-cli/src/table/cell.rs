@@ -5,7 +5,7 @@ use super::options::Decimal;
 const MISSING: [&str; 9] = [
     "", "NA", "NaN", "-NaN", "N/A", "#N/A", "<NA>", "null", "None",
 ];
-/// These can only group digits.
+/// The marks that can only group digits, and never start the decimals.
 const GROUPING: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 const CURRENCIES: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '₽'];
 

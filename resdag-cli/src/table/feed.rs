@@ -14,7 +14,7 @@ use super::{ColumnOptions, Table, cell, codes};
 const MOST_PREAMBLE: usize = 200;
 
 pub struct ArrivingTable {
-    /// As far as its first row, which says how it is written.
+    /// The table as far as its first row of numbers, which shows how it is written.
     head: Table,
     rows: Rows<'static, Box<dyn Read>>,
     decimal: Decimal,

@@ -20,7 +20,7 @@ pub struct Identity {
 /// A cell that names a series or a class.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Mark<'a> {
-    /// Its bits.
+    /// The bits of an `f64`, which unlike the number can be hashed.
     Number(u64),
     Word(&'a str),
 }

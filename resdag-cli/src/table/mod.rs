@@ -36,7 +36,7 @@ use crate::{npy, text_file};
 /// A file as read, before any columns are chosen.
 pub struct Table {
     label: String,
-    /// In the file's order, with NaN where a cell is not a number.
+    /// The cells in the file's order, with NaN where a cell is not a number.
     cells: Series,
     /// `None` for `.npy`, where every column is data.
     text: Option<Text>,

@@ -47,7 +47,7 @@ pub struct ReadOptions {
     /// The column with each series' class or target, which makes a model of whole series
     #[arg(long, value_name = "A", value_parser = column)]
     pub label_column: Option<Column>,
-    /// Those two as a model was fitted with them.
+    /// The series column and the label column that a model was fitted with.
     #[arg(skip)]
     pub remembered: [Option<Column>; 2],
 }

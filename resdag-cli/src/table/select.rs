@@ -38,7 +38,7 @@ pub(super) struct Roles {
 }
 
 impl Roles {
-    /// In the file's order.
+    /// The columns that are used, in the file's order.
     pub(super) fn used(&self) -> Vec<usize> {
         let mut used = [&self.columns[..], &self.drivers, &self.targets].concat();
         used.sort_unstable();
@@ -196,7 +196,7 @@ impl Table {
         Ok(data)
     }
 
-    /// The same columns of each of this long table's series.
+    /// Takes the same columns from each series of this long table.
     fn take_each(
         &self,
         parts: Vec<(Identity, Self)>,
@@ -364,7 +364,7 @@ pub(super) fn columns_for_model(
     ))
 }
 
-/// Those columns of each series.
+/// The columns that a model reads, for each series.
 pub fn for_model(
     table: &Table,
     model: &Columns,

@@ -14,7 +14,7 @@ pub struct Summary {
     format: String,
     rows: usize,
     series: usize,
-    /// Of the longest series.
+    /// The time of the longest series.
     time: Option<Time>,
     columns: Vec<ColumnSummary>,
 }

@@ -27,7 +27,7 @@ pub struct Text {
 }
 
 impl Text {
-    /// Without what it holds for each row.
+    /// How the text is written, without what it holds for each row.
     pub fn outline(&self) -> Self {
         Self {
             columns: Vec::new(),

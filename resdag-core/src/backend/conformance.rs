@@ -63,7 +63,7 @@ impl<T: Real> Framed<T> {
         framed
     }
 
-    /// With NaN below the diagonal too.
+    /// An upper triangle, with NaN below the diagonal to catch any read of it.
     fn upper(matrix: &DMatrix<T>) -> Self {
         Self::new(&matrix.map_with_location(|row, column, value| {
             if row > column {

@@ -92,7 +92,7 @@ impl<T: Real> Drive<T> {
         });
     }
 
-    /// With the work on each unit.
+    /// The cost of a step, including the work on each unit.
     pub(super) fn cost(&self, lanes: usize) -> usize {
         let inputs: usize = self.inputs.iter().map(|input| input.1.cost(lanes)).sum();
         self.recurrent.cost(lanes) + inputs + 32 * self.units() * lanes

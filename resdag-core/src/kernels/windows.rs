@@ -40,7 +40,7 @@ struct Windows<T, W> {
     values: Buffer<W>,
     shape: (usize, usize),
     scale: T,
-    /// For batches.
+    /// The same matrix in a layout that can multiply batches.
     general: Box<dyn Operator<T>>,
 }
 

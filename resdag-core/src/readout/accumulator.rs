@@ -58,7 +58,7 @@ impl Accumulator {
         })
     }
 
-    /// Its rows, means and triangle as plain numbers, for a model file.
+    /// The accumulator's rows, means and triangle as plain numbers, for a model file.
     pub fn to_values(&self) -> Vec<f64> {
         let triangle = self
             .upper

@@ -9,7 +9,7 @@ use crate::{Engine, Error, Result, Runner};
 pub(super) struct Recorder<'a> {
     width: usize,
     first: Place,
-    /// Its rows of each series, from that of `first` on.
+    /// This recorder's rows of each series, from the series of `first` on.
     shares: Vec<&'a mut [f64]>,
 }
 

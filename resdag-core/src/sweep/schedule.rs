@@ -73,7 +73,7 @@ pub(super) struct Schedule {
     lanes: usize,
     /// `None` starts every piece at the start of its series.
     pub overlap: Option<usize>,
-    /// In dense multiply-adds.
+    /// The estimated time of the sweep, in dense multiply-adds.
     pub time: f64,
 }
 

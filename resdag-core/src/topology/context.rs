@@ -73,7 +73,7 @@ impl DrawContext<'_> {
         .map(Drawn::from)
     }
 
-    /// The same, with each link's weight in both directions.
+    /// The matrix that links each pair of units in both directions, with one weight for both.
     pub(super) fn linking_both_ways(self, pairs: Vec<(usize, usize)>) -> Result<Drawn> {
         let weights = self.stream.weights(pairs.len());
         let both = |((one, other), weight): (_, f32)| {

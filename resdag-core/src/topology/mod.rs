@@ -48,7 +48,7 @@ macro_rules! topologies {
         }
 
         impl TopologyKind {
-            /// Its options.
+            /// The options of this kind of topology.
             pub fn parameters(self) -> &'static [Parameter] {
                 match self {
                     $(Self::$name => const { &[$($(Parameter::new(stringify!($field), $default, $allowed, $help),)+)?] },)+

@@ -35,7 +35,7 @@ pub enum Error {
     Node {
         /// The node.
         name: String,
-        /// Its fault.
+        /// What is wrong with the node.
         cause: Box<Error>,
     },
     /// A model that holds the user's code.

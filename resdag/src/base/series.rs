@@ -268,7 +268,7 @@ impl Series {
         }
     }
 
-    /// Those of the given rows that exist.
+    /// A series of the given rows, as far as they exist.
     #[must_use]
     pub fn slice(&self, rows: impl RangeBounds<usize>) -> Self {
         let start = match rows.start_bound() {

@@ -71,7 +71,7 @@ impl KuramotoSivashinsky {
 struct Mode {
     /// The linear part over half a step.
     half: f64,
-    /// From the transform of u² to that of −u·uₓ.
+    /// The factor that takes the transform of u² to that of −u·uₓ.
     slope: Complex64,
     /// The weights of the nonlinear part: in a half step, and of the first, middle and last stages in the whole.
     weights: [f64; 4],

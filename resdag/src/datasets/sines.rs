@@ -7,7 +7,7 @@ const RATES: [f64; 8] = [0.2, 0.311, 0.42, 0.51, 0.63, 0.74, 0.85, 0.97];
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sines {
-    /// From 1 to 8. Default 8.
+    /// The number of waves, from 1 to 8. Default 8.
     pub waves: usize,
     /// The time between rows. Default 1.
     pub dt: f64,

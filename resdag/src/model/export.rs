@@ -12,9 +12,9 @@ use crate::graph::{ACCUMULATOR, COVARIANCE};
 pub struct DenseArray {
     /// What it is.
     pub name: String,
-    /// Its length, or its rows and columns.
+    /// The array's length, or its rows and columns.
     pub shape: Vec<usize>,
-    /// Its entries, row after row.
+    /// The array's entries, row after row.
     pub values: Vec<f64>,
 }
 

@@ -142,12 +142,12 @@ impl Esn {
         }
     }
 
-    /// With every other entry of the state squared for the readout (Pathak et al. 2018).
+    /// An ESN whose readout sees every other entry of the state squared (Pathak et al. 2018).
     pub fn ott(units: usize) -> Self {
         Self::new(units).readout_input(ReadoutInput::Ott)
     }
 
-    /// With the state to this power for the readout.
+    /// An ESN whose readout sees the state to this power.
     pub fn power_augmented(units: usize, exponent: f64) -> Self {
         Self::new(units)
             .readout_input(ReadoutInput::Power)

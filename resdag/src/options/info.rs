@@ -17,7 +17,7 @@ pub struct OptionInfo {
     pub kind: ValueKind,
     /// What it means.
     pub help: String,
-    /// Its default, as a value or in words.
+    /// The option's default, as a value or in words.
     pub default: String,
     /// The models that take it, in words. Any other model refuses it.
     pub scope: String,

@@ -325,7 +325,7 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    /// Of two readouts for one column, the later refines the earlier.
+    /// Where each column of the output comes from. Of two readouts for one column, the later refines the earlier.
     fn last_readout_of_each_column(&self) -> Result<Output> {
         let mut readouts = Vec::new();
         // The column and the readout of each entry, when the readouts' outputs are joined.

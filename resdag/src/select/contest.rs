@@ -171,7 +171,7 @@ impl<'a> Contest<'a> {
         self.run(entries, None, finished)
     }
 
-    /// Those of the models that are new, suit the user's options and fit the budget.
+    /// The entrants that are new, suit the user's options and fit the budget.
     fn admit(
         &mut self,
         models: impl Iterator<Item = (Option<Proposal>, Entrant)>,

@@ -37,7 +37,7 @@ use crate::plan::{Body, GraphPlan, Plan, Precision};
 /// How many threads the fit of one graph may use.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Threads {
-    /// As many as are free.
+    /// A fit uses as many threads as are free.
     Shared,
     /// One, so that no bit of the model depends on how many there are. An ensemble's members still run side by side.
     OneForEachGraph,

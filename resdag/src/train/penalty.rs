@@ -45,15 +45,15 @@ pub struct Candidate {
 pub(crate) enum PenaltyGrid {
     /// The user's own penalty.
     Only(f64),
-    /// For one readout on this many features, whose penalties all share one pass over the rows.
+    /// The grid for one readout on this many features, whose penalties all share one pass over the rows.
     Fine { features: usize },
     /// Every other penalty of the fine grid, for one of the many models of a contest.
     Coarse { features: usize },
     /// A power of ten near this penalty, and one to each side.
     Around(f64),
-    /// For a model in which each penalty costs a whole fit, or forecasts of a whole field.
+    /// The grid for a model in which each penalty costs a whole fit, or forecasts of a whole field.
     Costly,
-    /// For whole sequences, which are too few for a tiny penalty.
+    /// The grid for whole sequences, which are too few for a tiny penalty.
     LeaveOneOut,
 }
 

@@ -79,7 +79,7 @@ impl<'a> StepRegression<'a> {
         })
     }
 
-    /// For rows in which each series is cut into this many patches. Their halos are fed back too, and so get noise.
+    /// The same steps, for rows in which each series is cut into this many patches. Their halos are fed back too, and so get noise.
     pub(super) fn on_patches(self, patches: usize) -> Self {
         Self {
             patches,

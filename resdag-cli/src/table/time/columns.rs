@@ -72,13 +72,13 @@ pub struct TimeColumns {
     pub parts: Vec<(Part, usize)>,
     /// A plain number, where there is none of the above.
     pub number: Option<usize>,
-    /// They say the time again, and are not read.
+    /// The columns that say the time again, and are not read.
     pub redundant: Vec<usize>,
     pub row_numbers: Vec<usize>,
 }
 
 impl TimeColumns {
-    /// Those that are read, in the file's order.
+    /// The time columns that are read, in the file's order.
     pub fn read(&self) -> Vec<usize> {
         let mut all = Vec::from_iter([self.date, self.clock, self.number].into_iter().flatten());
         all.extend(self.parts.iter().map(|part| part.1));

@@ -289,7 +289,7 @@ impl Timeline {
         }
     }
 
-    /// In the axis' units, from the last row.
+    /// How far a row lies beyond the last one, in the axis' units.
     fn ahead(&self, row: usize) -> f64 {
         (row as f64 - (self.grid.rows() - 1) as f64) * self.grid.step
     }

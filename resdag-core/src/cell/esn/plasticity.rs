@@ -45,7 +45,7 @@ pub struct Plasticity {
 }
 
 impl Plasticity {
-    /// Its options.
+    /// The options of intrinsic plasticity.
     pub const PARAMETERS: [Parameter; 3] = [MEAN, DEVIATION, RATE];
 
     /// Starts with gains of 1, no shifts and the zero state.

@@ -30,7 +30,7 @@ pub struct EsnSpec {
     /// Default uniform.
     #[serde(default)]
     pub input_weights: InputWeights,
-    /// For sparse input weights. Default none, which is 0.1.
+    /// The share of units that each input reaches, if the input weights are sparse. Default none, which is 0.1.
     #[serde(default)]
     pub input_density: Option<f64>,
 }

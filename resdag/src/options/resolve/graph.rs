@@ -21,13 +21,13 @@ const LEAST_ROWS_PER_WASHOUT_ROW: usize = 5;
 /// What a graph is used for, which decides the options that it takes.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum GraphUse {
-    /// It is fitted to rows in time.
+    /// The graph is fitted to rows in time.
     Rows,
-    /// It is fitted to rows in time, as one patch of a field.
+    /// The graph is fitted to rows in time, as one patch of a field.
     Patch,
-    /// It is fitted to one row of targets for each series.
+    /// The graph is fitted to one row of targets for each series.
     Sequences,
-    /// It is only run, and its readouts stay at zero.
+    /// The graph is only run, and its readouts stay at zero.
     States,
 }
 
