@@ -69,7 +69,12 @@ impl Demo {
             ],
         };
         plot.map(|plot| plot.draw(&figure)).transpose()?;
-        let json = json!({ "valid_steps": steps, "valid_time": time, "lyapunov_times": lyapunov_times, "seconds": seconds });
+        let json = json!({
+            "valid_steps": steps,
+            "valid_time": time,
+            "lyapunov_times": lyapunov_times,
+            "seconds": seconds,
+        });
         let text = format!(
             "Fitted {TRAINING_ROWS} rows of the Lorenz system and forecast {HORIZON} more in {seconds:.2} s on {}.\n\
              Valid time: {lyapunov_times:.1} Lyapunov times ({steps} steps with an error under {VALID_ERROR}).",

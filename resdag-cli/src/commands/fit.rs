@@ -83,7 +83,7 @@ impl FitTarget {
             data.identity.label.clone().with_context(|| {
                 format!(
                     "series {} has no label",
-                    data.key().map_or("1", |[_, key]| key)
+                    data.key().map_or("1", |key| &key.cell)
                 )
             })
         };

@@ -26,7 +26,12 @@ impl Info {
         let in_use = engine.name();
         let mpi = if Cluster::HAS_MPI { "with" } else { "without" };
         let text = format!(
-            "Version   {version}\nBackends  {backends}\nIn use    {in_use}\nSIMD      {simd}\nThreads   {threads}\nRanks     {ranks}, in a build {mpi} MPI"
+            "Version   {version}\n\
+             Backends  {backends}\n\
+             In use    {in_use}\n\
+             SIMD      {simd}\n\
+             Threads   {threads}\n\
+             Ranks     {ranks}, in a build {mpi} MPI"
         );
         report(self.json, &json, text)
     }

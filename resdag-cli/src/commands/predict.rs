@@ -14,8 +14,8 @@ use crate::table::{self, Block, ColumnOptions, Data, Table, TimeLabels};
 pub struct Predict {
     /// The inputs: delimited text or .npy, one row for each time; - reads standard input
     data: PathBuf,
-    /// The saved model. Each output row is its estimate of that row's targets, or else of the next row; a model of
-    /// labelled series gives one row for each series
+    /// The saved model. Each output row is its estimate of that row's targets, or else of the next
+    /// row; a model of labelled series gives one row for each series
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
     #[command(flatten)]
@@ -171,7 +171,7 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Res
     let rows = data.iter().zip(classes).map(|(data, class)| {
         table::header(
             data.key()
-                .map(|[_, key]| key.into())
+                .map(|key| key.cell.clone())
                 .into_iter()
                 .chain([class]),
         )
@@ -179,7 +179,7 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Res
     let key_name = data
         .first()
         .and_then(Data::key)
-        .map(|[name, _]| name.into());
+        .map(|key| key.column.clone());
     output.write_bytes(
         String::from_iter(
             [table::header(key_name.into_iter().chain([class_name]))]

@@ -398,17 +398,19 @@ fn decimal_mark(text: &str, delimiter: u8, preamble: usize) -> Result<Decimal> {
         return Ok(Decimal::Point);
     }
     let mut rows = Rows::new(text, delimiter);
-    let mut votes = [0; 2];
+    let mut for_point = 0;
+    let mut for_comma = 0;
     let mut unsure = None;
     let mut has_hundreds = Vec::new();
     for _ in 0..preamble {
         rows.advance()?;
     }
-    while votes[0] + votes[1] < VOTES && rows.advance()? {
+    while for_point + for_comma < VOTES && rows.advance()? {
         for (column, cell) in rows.cells().enumerate() {
             has_hundreds.resize(has_hundreds.len().max(column + 1), false);
             match evidence(cell) {
-                Evidence::For(decimal) => votes[decimal as usize] += 1,
+                Evidence::For(Decimal::Point) => for_point += 1,
+                Evidence::For(Decimal::Comma) => for_comma += 1,
                 Evidence::Either(mark) => {
                     _ = unsure.get_or_insert_with(|| (mark, rows.line(), column, cell.to_owned()))
                 }
@@ -420,20 +422,16 @@ fn decimal_mark(text: &str, delimiter: u8, preamble: usize) -> Result<Decimal> {
         }
     }
     match unsure {
-        _ if votes != [0; 2] => Ok(
-            if votes[Decimal::Comma as usize] > votes[Decimal::Point as usize] {
-                Decimal::Comma
-            } else {
-                Decimal::Point
-            },
-        ),
+        _ if for_comma > for_point => Ok(Decimal::Comma),
+        _ if for_point > 0 => Ok(Decimal::Point),
         None => Ok(Decimal::Point),
         Some((Decimal::Point, ..)) if delimiter != b';' => Ok(Decimal::Point),
         Some((_, _, column, _)) if delimiter == b',' && has_hundreds[column] => Ok(Decimal::Point),
         Some((mark, _, column, _)) if delimiter == b';' && !has_hundreds[column] => Ok(mark),
         Some((_, line, _, cell)) => {
             bail!(
-                "the mark in {cell:?}, in line {line}, may be a decimal mark or group thousands; give --decimal point or --decimal comma"
+                "the mark in {cell:?}, in line {line}, may be a decimal mark or group thousands; \
+                 give --decimal point or --decimal comma"
             )
         }
     }

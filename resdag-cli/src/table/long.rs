@@ -12,9 +12,36 @@ use crate::Usage;
 /// One series of a long table.
 #[derive(Clone, Default)]
 pub struct Identity {
-    /// The name of the series column, and this series' cell in it.
-    pub key: Option<[String; 2]>,
+    pub key: Option<SeriesKey>,
     pub label: Option<String>,
+}
+
+/// What tells one series of a long table from the others.
+#[derive(Clone)]
+pub struct SeriesKey {
+    /// The name of the series column.
+    pub column: String,
+    /// This series' cell in that column.
+    pub cell: String,
+}
+
+/// The positions of the columns that say what each row belongs to.
+#[derive(Clone, Copy)]
+pub(super) struct IdentityColumns {
+    pub series: Option<usize>,
+    pub label: Option<usize>,
+}
+
+impl IdentityColumns {
+    pub(super) fn holds(self, column: usize) -> bool {
+        self.series == Some(column) || self.label == Some(column)
+    }
+}
+
+/// The cells that identify a series.
+struct Marks<'a> {
+    key: Option<Mark<'a>>,
+    label: Option<Mark<'a>>,
 }
 
 /// A cell that names a series or a class.
@@ -36,31 +63,22 @@ impl Mark<'_> {
 
 impl Table {
     /// The series column and the label column. One that a model only remembers need not be there.
-    pub(super) fn identity_columns(&self) -> Result<[Option<usize>; 2]> {
-        let ReadOptions {
-            series_column,
-            label_column,
-            remembered,
-            ..
-        } = &self.options;
-        let find = |given: &Option<_>, remembered: &Option<_>| match given {
-            Some(_) => self
-                .find(given.as_slice())
-                .map(|found| found.first().copied()),
-            None => Ok(self
-                .find(remembered.as_slice())
-                .ok()
-                .and_then(|found| found.first().copied())),
+    pub(super) fn identity_columns(&self) -> Result<IdentityColumns> {
+        let find = |given: &Option<_>, remembered: &Option<_>| -> Result<Option<usize>> {
+            let found = match given {
+                Some(_) => self.find(given.as_slice())?,
+                None => self.find(remembered.as_slice()).unwrap_or_default(),
+            };
+            Ok(found.first().copied())
         };
-        let columns = [
-            find(series_column, &remembered[0])?,
-            find(label_column, &remembered[1])?,
-        ];
+        let options = &self.options;
+        let series = find(&options.series_column, &options.remembered_series_column)?;
+        let label = find(&options.label_column, &options.remembered_label_column)?;
         ensure!(
-            columns[0].is_none() || columns[0] != columns[1],
+            series.is_none() || series != label,
             Usage("the series column cannot be the label column too".into())
         );
-        Ok(columns)
+        Ok(IdentityColumns { series, label })
     }
 
     fn marks(&self, column: usize) -> Vec<Option<Mark<'_>>> {
@@ -74,12 +92,12 @@ impl Table {
     /// The identity of each series in the order of their first rows, and each row's series.
     fn identities(
         &self,
-        [series, label]: [Option<usize>; 2],
+        IdentityColumns { series, label }: IdentityColumns,
     ) -> Result<(Vec<Identity>, Vec<usize>)> {
         let [keys, labels] = [series, label].map(|column| {
             column.map_or_else(|| vec![None; self.rows()], |column| self.marks(column))
         });
-        let mut found = Vec::<[Option<Mark<'_>>; 2]>::new();
+        let mut found = Vec::<Marks<'_>>::new();
         let mut numbers = HashMap::new();
         let mut of_rows = Vec::new();
         for (row, (key, own_label)) in keys.into_iter().zip(labels).enumerate() {
@@ -89,13 +107,13 @@ impl Table {
             let same_as_before = of_rows
                 .last()
                 .copied()
-                .filter(|&before: &usize| found[before][0] == key);
+                .filter(|&before: &usize| found[before].key == key);
             let number =
                 same_as_before.unwrap_or_else(|| *numbers.entry(key).or_insert(found.len()));
             if number == found.len() {
-                found.push([key, None]);
+                found.push(Marks { key, label: None });
             }
-            match (found[number][1], own_label, label) {
+            match (found[number].label, own_label, label) {
                 (Some(earlier), Some(own), Some(label)) if earlier != own => {
                     let place = self.place(row, label);
                     let own = own.text();
@@ -104,7 +122,7 @@ impl Table {
                         "{place}: {own:?} differs from the label {earlier:?} in the series' earlier rows"
                     )
                 }
-                (None, own, _) => found[number][1] = own,
+                (None, own, _) => found[number].label = own,
                 _ => {}
             }
             of_rows.push(number);
@@ -112,8 +130,11 @@ impl Table {
         let name = series
             .map(|column| self.cells.names().swap_remove(column))
             .unwrap_or_default();
-        let identity = |[key, label]: [Option<Mark<'_>>; 2]| Identity {
-            key: key.map(|key| [name.clone(), key.text()]),
+        let identity = |Marks { key, label }: Marks<'_>| Identity {
+            key: key.map(|key| SeriesKey {
+                column: name.clone(),
+                cell: key.text(),
+            }),
             label: label.map(Mark::text),
         };
         Ok((found.into_iter().map(identity).collect(), of_rows))
@@ -122,12 +143,12 @@ impl Table {
     /// A table for each series, in which the series and label columns are empty. `None` if there are no such columns.
     pub(super) fn split(&self) -> Result<Option<Vec<(Identity, Self)>>> {
         let columns = self.identity_columns()?;
-        if columns == [None; 2] {
+        if columns.series.is_none() && columns.label.is_none() {
             return Ok(None);
         }
         let (identities, of_rows) = self.identities(columns)?;
         let width = self.cells.width();
-        let is_kept = |column: usize| !columns.contains(&Some(column));
+        let is_kept = |column: usize| !columns.holds(column);
         let empty = |column: usize| Notes::new(is_kept(column) && self.is_numeric(column));
         let text = Text {
             columns: (0..width).map(empty).collect(),
@@ -170,12 +191,9 @@ impl Table {
             } else {
                 cells
             };
-            let label = identity
-                .key
-                .as_ref()
-                .map_or(self.label.clone(), |[_, key]| {
-                    format!("{}, series {key}", self.label)
-                });
+            let label = identity.key.as_ref().map_or(self.label.clone(), |key| {
+                format!("{}, series {}", self.label, key.cell)
+            });
             Ok((
                 identity,
                 Self {

@@ -47,35 +47,34 @@ pub struct ReadOptions {
     /// The column with each series' class or target, which makes a model of whole series
     #[arg(long, value_name = "A", value_parser = column)]
     pub label_column: Option<Column>,
-    /// The series column and the label column that a model was fitted with.
+    /// The series column that a model was fitted with.
     #[arg(skip)]
-    pub remembered: [Option<Column>; 2],
+    pub remembered_series_column: Option<Column>,
+    /// The label column that a model was fitted with.
+    #[arg(skip)]
+    pub remembered_label_column: Option<Column>,
 }
 
 impl ReadOptions {
-    pub fn remembering(
-        &self,
-        Config {
-            series_column,
-            label_column,
-            ..
-        }: &Config,
-    ) -> Self {
+    pub fn remembering(&self, config: &Config) -> Self {
         Self {
-            remembered: [series_column.clone(), label_column.clone()],
+            remembered_series_column: config.series_column.clone(),
+            remembered_label_column: config.label_column.clone(),
             ..self.clone()
         }
     }
 
     /// The columns whose cells are names, even where they look like numbers.
     pub(super) fn identity_columns(&self) -> impl Iterator<Item = &Column> {
-        let [series, label] = &self.remembered;
-        [
-            self.series_column.as_ref().or(series.as_ref()),
-            self.label_column.as_ref().or(label.as_ref()),
-        ]
-        .into_iter()
-        .flatten()
+        let series = self
+            .series_column
+            .as_ref()
+            .or(self.remembered_series_column.as_ref());
+        let label = self
+            .label_column
+            .as_ref()
+            .or(self.remembered_label_column.as_ref());
+        series.into_iter().chain(label)
     }
 }
 

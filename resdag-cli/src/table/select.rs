@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use resdag::{Column, Columns, Config, Series};
 
-use super::long::Identity;
+use super::long::{Identity, SeriesKey};
 use super::time::TimeColumns;
 use super::{ColumnOptions, Table, Timeline, codes};
 use crate::Usage;
@@ -17,12 +17,9 @@ pub struct Data {
 }
 
 impl Data {
-    /// The name of the series column and this series' key, if it is one of a long table's.
-    pub fn key(&self) -> Option<[&str; 2]> {
-        self.identity
-            .key
-            .as_ref()
-            .map(|key| key.each_ref().map(String::as_str))
+    /// This series' key, if it is one of a long table's.
+    pub fn key(&self) -> Option<&SeriesKey> {
+        self.identity.key.as_ref()
     }
 }
 
@@ -134,7 +131,8 @@ impl Table {
                 format!("{count} times")
             };
             bail!(
-                "{}: {code} comes {times}, far outside the other values; give --missing {code} if it marks a missing value, or --missing none if it is real",
+                "{}: {code} comes {times}, far outside the other values; \
+                 give --missing {code} if it marks a missing value, or --missing none if it is real",
                 self.place(row, column)
             );
         }

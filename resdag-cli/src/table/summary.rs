@@ -113,9 +113,8 @@ impl Table {
         let timeline = data[0].timeline.as_ref().filter(|_| data.len() == 1);
         let skipped = (0..self.cells.width())
             .filter(|column| used.binary_search(column).is_err() && !time.contains(column));
-        let skipped = skipped.filter(|&column| {
-            self.missing(column) < self.rows() && !identities.contains(&Some(column))
-        });
+        let skipped = skipped
+            .filter(|&column| self.missing(column) < self.rows() && !identities.holds(column));
         let lists = [
             ("using", &roles.columns),
             ("drivers", &roles.drivers),
@@ -173,8 +172,8 @@ impl Table {
                         "input"
                     }
                 }
-                _ if identities[0] == Some(column) => "series",
-                _ if identities[1] == Some(column) => "label",
+                _ if identities.series == Some(column) => "series",
+                _ if identities.label == Some(column) => "label",
                 _ if roles.drivers.contains(&column) => "driver",
                 _ if roles.targets.contains(&column) => "target",
                 _ if roles.time.row_numbers.contains(&column) => "row number",

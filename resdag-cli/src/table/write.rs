@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use resdag::Series;
 
 use super::Timeline;
+use super::long::SeriesKey;
 
 /// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first.
 pub const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
@@ -19,8 +20,8 @@ pub struct TimeLabels<'a> {
 /// The rows of one series, and what comes before their values.
 pub struct Block<'a> {
     pub series: &'a Series,
-    /// The name of the series column, and this series' key.
-    pub key: Option<[&'a str; 2]>,
+    /// The series' key, if it is one of a long table's.
+    pub key: Option<&'a SeriesKey>,
     pub times: Option<TimeLabels<'a>>,
 }
 
@@ -72,7 +73,7 @@ pub fn write_csv(out: &mut dyn Write, blocks: &[Block<'_>]) -> io::Result<()> {
     let time_name = blocks
         .iter()
         .find_map(|block| Some(block.times.as_ref()?.timeline.name.clone()));
-    let key_name = first.key.map(|[name, _]| name.to_owned());
+    let key_name = first.key.map(|key| key.column.clone());
     out.write_all(
         header(
             key_name
@@ -85,7 +86,9 @@ pub fn write_csv(out: &mut dyn Write, blocks: &[Block<'_>]) -> io::Result<()> {
 
     let mut line = String::new();
     for Block { series, key, times } in blocks {
-        let start = key.map(|[_, key]| text_cell(key) + ",").unwrap_or_default();
+        let start = key
+            .map(|key| text_cell(&key.cell) + ",")
+            .unwrap_or_default();
         for (index, row) in series.rows().enumerate() {
             line.clone_from(&start);
             line.extend(

@@ -128,7 +128,13 @@ pub struct NgrcCell {
     input_width: usize,
     monomials: Monomials,
     /// The terms in the output, after the constant; `None` if that is all of them, so that they are made in place.
-    selection: Option<[Range<usize>; 2]>,
+    selection: Option<SelectedTerms>,
+}
+
+/// The monomials that a cell gives out when it leaves out the degrees between.
+struct SelectedTerms {
+    linear: Range<usize>,
+    highest: Range<usize>,
 }
 
 impl NgrcCell {
@@ -148,10 +154,10 @@ impl NgrcCell {
         let taps = input_width * spec.delays;
         let monomials = Monomials::new(taps, spec.degree, engine.simd());
         let in_place = spec.cumulative || spec.degree == if spec.include_linear { 2 } else { 1 };
-        let selection = (!in_place).then_some([
-            0..if spec.include_linear { taps } else { 0 },
-            monomials.highest(),
-        ]);
+        let selection = (!in_place).then_some(SelectedTerms {
+            linear: 0..if spec.include_linear { taps } else { 0 },
+            highest: monomials.highest(),
+        });
         Ok(Self {
             spec,
             input_width,
@@ -174,8 +180,8 @@ impl<T: Real> Cell<T> for NgrcCell {
         let varying = self
             .selection
             .as_ref()
-            .map_or(self.monomials.term_count(), |[linear, block]| {
-                linear.len() + block.len()
+            .map_or(self.monomials.term_count(), |terms| {
+                terms.linear.len() + terms.highest.len()
             });
         usize::from(self.spec.include_constant) + varying
     }
@@ -228,10 +234,10 @@ impl<T: Real> Cell<T> for NgrcCell {
         }
 
         self.monomials.fill(lanes, terms);
-        if let Some([linear, block]) = &self.selection {
+        if let Some(SelectedTerms { linear, highest }) = &self.selection {
             let (first, second) = varying.split_at_mut(linear.end * lanes);
             first.copy_from_slice(&scratch[..linear.end * lanes]);
-            second.copy_from_slice(&scratch[block.start * lanes..block.end * lanes]);
+            second.copy_from_slice(&scratch[highest.start * lanes..highest.end * lanes]);
         }
     }
 

@@ -140,10 +140,20 @@ impl Table {
         let fault = |(row, fault): (usize, Fault)| {
             let before = self.line(row - 1);
             let what = match fault {
-                Fault::Repeated => "this time is repeated; keep one row for each time (UTC avoids the hour that daylight saving repeats)".into(),
-                Fault::OutOfOrder => format!("this time is out of order after {before}; sort the rows"),
-                Fault::Uneven => format!("the time since {before} is not a whole number of the usual step; resample the series"),
-                Fault::Sparse => format!("most rows are absent, with the longest gap after {before}; split the file there"),
+                Fault::Repeated => "this time is repeated; keep one row for each time \
+                    (UTC avoids the hour that daylight saving repeats)"
+                    .into(),
+                Fault::OutOfOrder => {
+                    format!("this time is out of order after {before}; sort the rows")
+                }
+                Fault::Uneven => format!(
+                    "the time since {before} is not a whole number of the usual step; \
+                     resample the series"
+                ),
+                Fault::Sparse => format!(
+                    "most rows are absent, with the longest gap after {before}; \
+                     split the file there"
+                ),
             };
             anyhow!("{}: {what}, {CURE}", self.place(row, first))
         };
