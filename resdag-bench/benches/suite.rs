@@ -1,5 +1,5 @@
-//! The criterion suite. Each benchmark is named `CASE/RUNNER`, where the runner is a backend, or `fused` for the
-//! core's own kernels.
+//! The criterion suite. Each benchmark is named `CASE/RUNNER`, where the runner is a backend, or
+//! `fused` for the core's own kernels.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -1,4 +1,5 @@
-//! Measures resdag in a process of its own. `cargo xtask bench` and `cargo xtask cross-validate` run it.
+//! Measures resdag in a process of its own. `cargo xtask bench` and `cargo xtask cross-validate`
+//! run it.
 
 use std::path::PathBuf;
 

@@ -7,8 +7,8 @@ use anyhow::Result;
 const MOST_RUNS: usize = 5;
 const BUDGET: Duration = Duration::from_secs(3);
 
-/// The seconds of the fastest of up to five runs within three seconds, and the last result. The peers are timed the
-/// same way.
+/// The seconds of the fastest of up to five runs within three seconds, and the last result. The
+/// peers are timed the same way.
 ///
 /// # Errors
 /// Those of `job`.

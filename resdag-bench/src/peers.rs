@@ -10,7 +10,8 @@ use crate::measure::readable_time;
 use crate::workload::{Measurement, Task, WORKLOADS, Workload};
 
 pub(crate) const BACKENDS: [&str; 2] = ["faer", "blas"];
-/// The libraries to compare with. Only the first has an ESP index and batches; the last has the fastest online learning.
+/// The libraries to compare with. Only the first has an ESP index and batches; the last has the
+/// fastest online learning.
 const PEERS: [&str; 4] = ["Python resdag", "ReservoirPy", "ReservoirPy JAX", "rclib"];
 /// A forecast with a larger error on the scored rows, in standard deviations, is not sensible.
 const WORST_ERROR: f64 = 0.1;
@@ -99,7 +100,8 @@ fn run(workload: Workload, python: &Path) -> Result<Outcome> {
     Ok(outcome)
 }
 
-/// Prints the tables for the named workloads, or for all. `python` must have the peers and the Python package.
+/// Prints the tables for the named workloads, or for all. `python` must have the peers and the
+/// Python package.
 ///
 /// # Errors
 /// If a library fails, or a forecast of resdag's is not sensible.

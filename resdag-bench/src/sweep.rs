@@ -1,4 +1,5 @@
-//! Times steps across sizes, densities and input widths, to show where the time for each weight jumps.
+//! Times steps across sizes, densities and input widths, to show where the time for each weight
+//! jumps.
 
 use std::sync::Arc;
 use std::time::Instant;

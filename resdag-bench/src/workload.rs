@@ -107,7 +107,8 @@ pub const WORKLOADS: [Workload; 10] = [
         20_000,
         Task::Forecast { horizon: 1_000 },
     ),
-    // At the others' penalty this model overflows within 700 steps in every library, and the rest would time NaN.
+    // At the others' penalty this model overflows within 700 steps in every library, and the rest
+    // would time NaN.
     Workload {
         ridge: 1e-4,
         ..workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 })

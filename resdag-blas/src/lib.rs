@@ -1,7 +1,7 @@
 //! The resdag backend on OpenBLAS: CBLAS for products, LAPACK for factorisations.
 //!
-//! The `link` feature links the system's OpenBLAS. resdag shares work out among its own threads, so the first call
-//! sets OpenBLAS to one thread, and that setting holds for the whole process.
+//! The `link` feature links the system's OpenBLAS. resdag shares work out among its own threads, so
+//! the first call sets OpenBLAS to one thread, and that setting holds for the whole process.
 #![allow(unsafe_code)]
 
 #[cfg(feature = "link")]
@@ -45,7 +45,8 @@ fn transposed<T: Float>(operand: Operand<'_, T>) -> Operand<'_, T> {
     }
 }
 
-/// `out += scale · matrix · vector`, where `out` and `vector` are each one row or one column and fit the matrix.
+/// `out += scale · matrix · vector`, where `out` and `vector` are each one row or one column and
+/// fit the matrix.
 fn add_matrix_vector<T: Float>(
     mut out: DMatrixViewMut<'_, T>,
     scale: T,
@@ -58,7 +59,8 @@ fn add_matrix_vector<T: Float>(
     let trans = transposition(matrix);
     let values = matrix.stored().as_ptr();
     let _turn = library::enter();
-    // SAFETY: each pointer comes with its own view's sizes, and the caller checked that the shapes fit.
+    // SAFETY: each pointer comes with its own view's sizes, and the caller checked that the shapes
+    // fit.
     unsafe {
         let x_step = x.increment();
         let y_step = y.increment();

@@ -25,8 +25,8 @@ fn build() -> c_int {
     })
 }
 
-/// The calls that may run at once. Each takes a buffer from a table with room for 50, or for two for each of the
-/// threads that the library was built for, and its own threads may hold half.
+/// The calls that may run at once. Each takes a buffer from a table with room for 50, or for two
+/// for each of the threads that the library was built for, and its own threads may hold half.
 fn most_callers() -> usize {
     // A serial build may lack the locks that concurrent calls need.
     if build() == SERIAL {
@@ -69,13 +69,15 @@ pub(crate) fn enter() -> Turn {
     Turn(())
 }
 
-/// Ends the threads that OpenBLAS starts when it is loaded. resdag never uses them, but they spin on the other cores
-/// for their first tenth of a second. Call this first thing in `main`, before anything else can be using them.
+/// Ends the threads that OpenBLAS starts when it is loaded. resdag never uses them, but they spin
+/// on the other cores for their first tenth of a second. Call this first thing in `main`, before
+/// anything else can be using them.
 pub fn stop_idle_threads() {
     #[cfg(unix)]
     if ![SERIAL, OPENMP].contains(&build()) {
-        // SAFETY: this is the function that OpenBLAS itself calls before a fork, and it starts its threads again if
-        // it needs them. It is looked up by name because only threaded builds have it.
+        // SAFETY: this is the function that OpenBLAS itself calls before a fork, and it starts its
+        // threads again if it needs them. It is looked up by name because only threaded builds have
+        // it.
         unsafe {
             let address = libc::dlsym(libc::RTLD_DEFAULT, c"blas_thread_shutdown_".as_ptr());
             if let Some(shut_down) =
@@ -115,7 +117,8 @@ pub fn check_library() -> Result<()> {
 fn config() -> String {
     static BUFFER: Mutex<()> = Mutex::new(());
     let _only_reader = BUFFER.lock();
-    // SAFETY: OpenBLAS returns a terminated string in a static buffer, which the next call rewrites.
+    // SAFETY: OpenBLAS returns a terminated string in a static buffer, which the next call
+    // rewrites.
     unsafe { CStr::from_ptr(openblas_get_config()) }
         .to_string_lossy()
         .into_owned()

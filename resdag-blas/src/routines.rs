@@ -1,7 +1,7 @@
 //! The BLAS and LAPACK routines in use, for both precisions, and their 32-bit sizes.
 //!
-//! The LAPACK routines are declared here because Fortran passes the length of each string as a hidden last argument,
-//! which `lapack-sys` leaves out, and because not every OpenBLAS has LAPACKE.
+//! The LAPACK routines are declared here because Fortran passes the length of each string as a
+//! hidden last argument, which `lapack-sys` leaves out, and because not every OpenBLAS has LAPACKE.
 
 use std::ffi::c_int;
 

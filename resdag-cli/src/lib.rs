@@ -1,4 +1,5 @@
-//! The `resdag` command line. It reads tables, calls the library, and writes tables, reports and plots.
+//! The `resdag` command line. It reads tables, calls the library, and writes tables, reports and
+//! plots.
 
 mod commands;
 mod model_options;
@@ -120,7 +121,8 @@ fn fail(error: &anyhow::Error, cluster: &Cluster) -> ! {
     let rank = cluster.ranks().rank();
     let mut speaker = String::new();
     if rank > 0 {
-        // Most faults strike every rank, and then the first one's message and abort come before the others speak.
+        // Most faults strike every rank, and then the first one's message and abort come before the
+        // others speak.
         std::thread::sleep(Duration::from_millis(1_000 + 20 * rank.min(100) as u64));
         speaker = format!("rank {rank}: ");
     }

@@ -24,7 +24,8 @@ where
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model", allow_negative_numbers = true)]
 pub struct ModelOptions {
-    /// Options from a TOML file, with underscores in their names. It describes one model; flags override it
+    /// Options from a TOML file, with underscores in their names. It describes one model; flags
+    /// override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
     /// Use these weights: weight_hh, weight_feedback, and optionally weight_input and bias_h

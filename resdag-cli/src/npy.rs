@@ -66,7 +66,8 @@ fn holds_native_f64(header: &NpyHeader) -> bool {
     header.dtype().descr() == "'<f8'"
 }
 
-/// The width of an array of this machine's `f64`, row after row, and where its values are. Any other gives `None`.
+/// The width of an array of this machine's `f64`, row after row, and where its values are. Any
+/// other gives `None`.
 pub fn native_values(bytes: &[u8]) -> Option<(usize, std::ops::Range<usize>)> {
     let mut rest = bytes.strip_prefix(MAGIC).map(|_| bytes)?;
     let header = header(&mut rest)

@@ -8,8 +8,8 @@ use resdag::{Config, OptionGroup, OptionInfo, ValueKind};
 /// The options that were given as flags.
 pub struct OptionFlags(pub Config);
 
-/// The options that get their flags here. Columns are flags of the table reader, each command has its own
-/// `--horizon`, and the options of nodes need a config file.
+/// The options that get their flags here. Columns are flags of the table reader, each command has
+/// its own `--horizon`, and the options of nodes need a config file.
 fn flagged_options() -> impl Iterator<Item = &'static OptionInfo> {
     Config::options().iter().filter(|option| {
         let is_elsewhere = matches!(

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-/// UTF-8, or UTF-16 after its byte-order mark. The flag says whether any bytes were neither, and were replaced.
+/// UTF-8, or UTF-16 after its byte-order mark. The flag says whether any bytes were neither, and
+/// were replaced.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, bool) {
     let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
     (text, is_lossy)

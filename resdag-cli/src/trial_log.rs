@@ -1,5 +1,5 @@
-//! The log that lets a search go on after an interruption: JSON lines. After a header comes each trial as it ends,
-//! and then its whole batch as a list.
+//! The log that lets a search go on after an interruption: JSON lines. After a header comes each
+//! trial as it ends, and then its whole batch as a list.
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -60,7 +60,8 @@ fn header(series: &[Series], config: &Config, space: Option<&Space>) -> String {
 }
 
 impl TrialLog {
-    /// Opens or starts the log of a search. `may_replace` lets it start over a log of another search.
+    /// Opens or starts the log of a search. `may_replace` lets it start over a log of another
+    /// search.
     pub fn open(
         path: &Path,
         series: &[Series],

@@ -29,7 +29,8 @@ impl From<Vec<f64>> for Array {
     }
 }
 
-/// A cell's weights by name. Saving, loading and exporting work on these, and so need not know the kinds of cell.
+/// A cell's weights by name. Saving, loading and exporting work on these, and so need not know the
+/// kinds of cell.
 #[derive(Clone, Debug, Default)]
 pub struct Arrays(pub BTreeMap<String, Array>);
 

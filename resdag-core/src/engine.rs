@@ -28,7 +28,8 @@ pub enum Stepping {
     /// This crate's kernels, which exploit sparsity and half-width weights.
     #[default]
     Fused,
-    /// The backend's [`CellStepper`](crate::backend::CellStepper), on dense full-width copies of the weights.
+    /// The backend's [`CellStepper`](crate::backend::CellStepper), on dense full-width copies of
+    /// the weights.
     Backend,
 }
 
@@ -48,7 +49,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// An engine on `backend`, with all of rayon's threads and the widest vectors that this CPU has.
+    /// An engine on `backend`, with all of rayon's threads and the widest vectors that this CPU
+    /// has.
     pub fn new(name: &'static str, backend: impl Backend<f32> + Backend<f64> + 'static) -> Self {
         Self {
             backend: Arc::new(backend),
@@ -99,8 +101,8 @@ impl Engine {
         self
     }
 
-    /// Shares the work out among the processes of `ranks`. Every one of them must then make the same calls with this
-    /// engine, in the same order. By default an engine is one process alone.
+    /// Shares the work out among the processes of `ranks`. Every one of them must then make the
+    /// same calls with this engine, in the same order. By default an engine is one process alone.
     #[must_use]
     pub fn with_ranks(mut self, ranks: Ranks) -> Self {
         self.ranks = ranks;
@@ -122,9 +124,10 @@ impl Engine {
         self.monitor.as_deref().map_or(Ok(()), Monitor::check)
     }
 
-    /// Announces a loop of `steps` steps to this engine's monitor, if it has one. Call `step` on the result once in
-    /// each round: that advances [`Monitor::progress`], and fails with [`Error::Interrupted`] after [`Monitor::stop`].
-    /// The loop counts as running until the result is dropped.
+    /// Announces a loop of `steps` steps to this engine's monitor, if it has one. Call `step` on
+    /// the result once in each round: that advances [`Monitor::progress`], and fails with
+    /// [`Error::Interrupted`] after [`Monitor::stop`]. The loop counts as running until the result
+    /// is dropped.
     pub fn pass(&self, steps: usize) -> Pass<'_> {
         Pass::new(self.monitor.as_deref(), steps)
     }
@@ -160,7 +163,8 @@ impl Engine {
         self.stepping
     }
 
-    /// Checks, before allocating, that `bytes` can be had. The count is a float so that it cannot overflow.
+    /// Checks, before allocating, that `bytes` can be had. The count is a float so that it cannot
+    /// overflow.
     ///
     /// # Errors
     /// [`Error::Memory`], naming `what`.
@@ -183,8 +187,9 @@ impl Engine {
         }
     }
 
-    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets an equal share of the
-    /// threads, so its result does not depend on which thread takes it. Other ranks take no part.
+    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets an equal
+    /// share of the threads, so its result does not depend on which thread takes it. Other ranks
+    /// take no part.
     pub fn map<I: Send, O: Send>(
         &self,
         items: Vec<I>,
@@ -206,8 +211,8 @@ impl Engine {
             .collect()
     }
 
-    /// Calls `job` once for each index below `count`. It is not generic, so that rayon's machinery is compiled once
-    /// and not for every caller of [`map`](Self::map).
+    /// Calls `job` once for each index below `count`. It is not generic, so that rayon's machinery
+    /// is compiled once and not for every caller of [`map`](Self::map).
     fn for_each_index(&self, count: usize, job: &(dyn Fn(usize, &Engine) + Sync)) {
         let workers = self.threads().min(count);
         if workers < 2 {

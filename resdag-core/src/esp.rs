@@ -1,4 +1,5 @@
-//! The echo state property (ESP) index: how far apart runs stay that differ only in where they started.
+//! The echo state property (ESP) index: how far apart runs stay that differ only in where they
+//! started.
 
 use std::sync::Arc;
 
@@ -13,8 +14,8 @@ use crate::{Cell, Engine, Error, Result, Runner, Team};
 const BATCH: usize = 15;
 /// The least multiply-adds that repay waking a thread.
 const LEAST_SHARED: usize = 10_000_000;
-/// Below this many in a step, threads do better with a batch each than with a part of each step, although each batch
-/// repeats the base run.
+/// Below this many in a step, threads do better with a batch each than with a part of each step,
+/// although each batch repeats the base run.
 const SMALL_STEP: usize = 500_000;
 /// Keeps a relative distance finite where the base output is zero.
 const NORM_FLOOR: f64 = 1e-12;
@@ -32,7 +33,8 @@ pub struct EspOptions {
     pub relative: bool,
     /// Selects the random states. Default 0.
     pub seed: u64,
-    /// States to restart from instead of random ones; `iterations` is then their number. Default none.
+    /// States to restart from instead of random ones; `iterations` is then their number. Default
+    /// none.
     pub start_states: Option<Vec<Vec<f64>>>,
 }
 
@@ -52,14 +54,15 @@ impl Default for EspOptions {
 /// The outcome of [`esp_index`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Esp {
-    /// The mean distance over restarts, series and the steps in the window. Near 0, the ESP holds for this input.
+    /// The mean distance over restarts, series and the steps in the window. Near 0, the ESP holds
+    /// for this input.
     pub index: f64,
     /// For each series, the distances after the transient, as restarts × steps.
     pub history: Vec<DMatrix<f64>>,
 }
 
-/// Runs `cell` over each series (inputs × steps) once from the zero state and `iterations` times from random ones,
-/// and measures the Euclidean distance between the outputs.
+/// Runs `cell` over each series (inputs × steps) once from the zero state and `iterations` times
+/// from random ones, and measures the Euclidean distance between the outputs.
 ///
 /// # Errors
 /// If the cell has no state, an option does not fit the series' length, or the states overflow.

@@ -1,5 +1,5 @@
-//! The numerical core of resdag: cells, weights, SIMD kernels, the spectral radius, the ESP index and ridge
-//! regression, over the [`Backend`] traits. It does no I/O and contains no backend.
+//! The numerical core of resdag: cells, weights, SIMD kernels, the spectral radius, the ESP index
+//! and ridge regression, over the [`Backend`] traits. It does no I/O and contains no backend.
 //!
 //! Most programs want the `resdag` crate, which picks a backend and builds models from these parts.
 

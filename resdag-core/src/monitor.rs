@@ -8,7 +8,8 @@ use crate::{Error, Result};
 /// Threads share the counters, so they write to them only this often.
 const STEPS_BETWEEN_REPORTS: usize = 32;
 
-/// Watches the work of an [`Engine`](crate::Engine) that it was [given to](crate::Engine::with_monitor).
+/// Watches the work of an [`Engine`](crate::Engine) that it was [given
+/// to](crate::Engine::with_monitor).
 #[derive(Debug, Default)]
 pub struct Monitor {
     is_stopped: AtomicBool,
@@ -22,7 +23,8 @@ impl Monitor {
         self.is_stopped.store(true, Relaxed);
     }
 
-    /// The share that is done of the passes over data now running, if any are. A fit may make several in turn.
+    /// The share that is done of the passes over data now running, if any are. A fit may make
+    /// several in turn.
     pub fn progress(&self) -> Option<f64> {
         let planned = self.planned.load(Relaxed);
         let done = self.done.load(Relaxed);

@@ -3,12 +3,14 @@
 use rand_xoshiro::rand_core::{Rng, SeedableRng};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
-/// A xoshiro256++ stream derived from a seed, a purpose and an index, so that no draw disturbs another.
+/// A xoshiro256++ stream derived from a seed, a purpose and an index, so that no draw disturbs
+/// another.
 #[derive(Clone, Debug)]
 pub struct Stream(Xoshiro256PlusPlus);
 
 impl Stream {
-    /// The stream for `purpose` (such as the name of a matrix) and `index` (such as a node or a restart).
+    /// The stream for `purpose` (such as the name of a matrix) and `index` (such as a node or a
+    /// restart).
     pub fn new(seed: u64, purpose: &str, index: u64) -> Self {
         let mix = |word: u64| SplitMix64::seed_from_u64(word).next_u64();
         let words = purpose.bytes().map(u64::from).chain([index]);
@@ -17,7 +19,8 @@ impl Stream {
         ))
     }
 
-    /// A draw from U(−1, 1) that is never 0. Weights are `f32` values, which halves their storage without rounding.
+    /// A draw from U(−1, 1) that is never 0. Weights are `f32` values, which halves their storage
+    /// without rounding.
     #[inline]
     pub fn weight(&mut self) -> f32 {
         const STEPS: i32 = 1 << 24;

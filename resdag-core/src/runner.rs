@@ -9,8 +9,8 @@ use crate::{Cell, Error, Real, Result, Step, Team};
 
 /// A cell with the state of one or more independent sequences, its lanes.
 ///
-/// The buffers are interleaved as in [`Step`]; with one lane they are plain vectors. Methods that take a lane panic
-/// if there is no such lane.
+/// The buffers are interleaved as in [`Step`]; with one lane they are plain vectors. Methods that
+/// take a lane panic if there is no such lane.
 #[derive(Clone)]
 pub struct Runner<T: Real> {
     cell: Arc<dyn Cell<T>>,

@@ -58,8 +58,8 @@ pub struct Pattern {
 
 /// A dense or sparse weight matrix: stored entries times one `f64` scale.
 ///
-/// Entry (i, j) carries signal from j to i. Keeping the scale apart lets `f32` draws be rescaled without rounding.
-/// Construction checks every index and value, and the kernels rely on that.
+/// Entry (i, j) carries signal from j to i. Keeping the scale apart lets `f32` draws be rescaled
+/// without rounding. Construction checks every index and value, and the kernels rely on that.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Weights {
     rows: usize,
@@ -144,7 +144,8 @@ impl Weights {
         Self::from_triplet_list(rows, columns, triplets.into_iter().collect())
     }
 
-    /// The body of [`Self::from_triplets`], which is not generic, so that its sort is compiled once.
+    /// The body of [`Self::from_triplets`], which is not generic, so that its sort is compiled
+    /// once.
     fn from_triplet_list(
         rows: usize,
         columns: usize,
@@ -223,7 +224,8 @@ impl Weights {
         Ok(())
     }
 
-    /// The matrix with each row times its gain. Entries that were `f32` values are rounded to such again.
+    /// The matrix with each row times its gain. Entries that were `f32` values are rounded to such
+    /// again.
     pub(crate) fn with_row_gains(&self, gains: &[f64]) -> Result<Self> {
         let values = (0..self.rows).flat_map(|row| {
             self.stored(row)

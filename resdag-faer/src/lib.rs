@@ -17,7 +17,8 @@ use resdag_core::nalgebra::{Complex, DMatrixView, DMatrixViewMut};
 use resdag_core::{Engine, Error, Result};
 use view::{Float, operand, shared, unique};
 
-/// The backend traits on faer. Singular values and eigenvalues are computed in `f64`, also for matrices of `f32`.
+/// The backend traits on faer. Singular values and eigenvalues are computed in `f64`, also for
+/// matrices of `f32`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Faer;
 

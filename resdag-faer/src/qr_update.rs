@@ -1,7 +1,8 @@
 //! The R factor of a triangle stacked on a block of rows, from faer's reflectors and products.
 //!
-//! faer's own QR would spend most of its time on the triangle's zeros, and it drops columns below a threshold that
-//! grows with the number of rows, which loses the directions that a tiny ridge penalty is meant to keep.
+//! faer's own QR would spend most of its time on the triangle's zeros, and it drops columns below a
+//! threshold that grows with the number of rows, which loses the directions that a tiny ridge
+//! penalty is meant to keep.
 
 use faer::linalg::householder::make_householder_in_place;
 use faer::linalg::matmul::{dot, matmul};
@@ -33,8 +34,8 @@ pub(crate) fn qr_update<T: Float>(mut upper: MatMut<'_, T>, mut rows: MatMut<'_,
     }
 }
 
-/// Zeroes `panel` against `triangle`. Afterwards the reflectors are `I − V·F⁻¹·Vᵀ`, with `V = [I; panel]` and the
-/// upper triangle of `factor` as F.
+/// Zeroes `panel` against `triangle`. Afterwards the reflectors are `I − V·F⁻¹·Vᵀ`, with
+/// `V = [I; panel]` and the upper triangle of `factor` as F.
 fn factor_panel<T: Float>(
     mut triangle: MatMut<'_, T>,
     mut panel: MatMut<'_, T>,

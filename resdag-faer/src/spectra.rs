@@ -1,7 +1,7 @@
 //! Singular values and eigenvalues, computed in `f64` for matrices of either precision.
 //!
-//! These iterations are most of the code that faer generates, and no model needs them in `f32`. A second copy would
-//! lengthen every build.
+//! These iterations are most of the code that faer generates, and no model needs them in `f32`. A
+//! second copy would lengthen every build.
 
 use faer::Par;
 use faer::diag::DiagMut;
@@ -64,7 +64,8 @@ pub(crate) fn eigenvalues(matrix: DMatrixView<'_, f64>) -> Result<Vec<Complex<f6
     )
     .map_err(|_| NO_EIGENVALUES)?;
 
-    // faer does not say when its iteration gives up, but the values that it leaves do not add up to the trace.
+    // faer does not say when its iteration gives up, but the values that it leaves do not add up to
+    // the trace.
     let gap: f64 = (0..size).map(|i| real[i] - matrix[(i, i)]).sum();
     let largest = matrix.iter().map(|entry| entry.abs()).fold(0.0, f64::max);
     if gap.abs() > f64::EPSILON.sqrt() * size as f64 * largest {

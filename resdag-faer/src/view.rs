@@ -1,4 +1,5 @@
-//! nalgebra views as faer views, without copying. Neither library offers a safe way for strided views.
+//! nalgebra views as faer views, without copying. Neither library offers a safe way for strided
+//! views.
 #![allow(unsafe_code)]
 
 use faer::{MatMut, MatRef};

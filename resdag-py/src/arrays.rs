@@ -17,8 +17,9 @@ struct Lent {
 
 impl AsRef<[f64]> for Lent {
     fn as_ref(&self) -> &[f64] {
-        // SAFETY: the array is contiguous, aligned and not empty, and NumPy neither frees nor resizes one that is
-        // referred to. As with any library that releases the GIL, other threads must not write to it meanwhile.
+        // SAFETY: the array is contiguous, aligned and not empty, and NumPy neither frees nor
+        // resizes one that is referred to. As with any library that releases the GIL, other threads
+        // must not write to it meanwhile.
         unsafe {
             std::slice::from_raw_parts(std::ptr::with_exposed_provenance(self.address), self.len)
         }

@@ -40,7 +40,8 @@ pub fn detached<R: Send>(
     py.detach(work).map_err(raised)
 }
 
-/// Runs on a thread of its own, since only this one can see Ctrl-C. The work then stops at its next step.
+/// Runs on a thread of its own, since only this one can see Ctrl-C. The work then stops at its next
+/// step.
 pub fn interruptible<R: Send + 'static>(
     py: Python<'_>,
     engine: Engine,

@@ -1,4 +1,5 @@
-//! One row at a time. These are called directly, since a wrapper in Python would cost more than a small step.
+//! One row at a time. These are called directly, since a wrapper in Python would cost more than a
+//! small step.
 
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::prelude::*;
@@ -66,7 +67,8 @@ pub struct Streamer(pub resdag::Streamer);
 
 #[pymethods]
 impl Streamer {
-    /// Takes the forecast columns, the drivers and, if it learns, any targets. Returns the model's output.
+    /// Takes the forecast columns, the drivers and, if it learns, any targets. Returns the model's
+    /// output.
     fn push<'py>(&mut self, row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         stepped(row, |row| self.0.push(row))
     }

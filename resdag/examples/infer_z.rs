@@ -1,4 +1,5 @@
-//! The inference task of Gauthier et al. (2021): the Lorenz system's z from x and y, by an NG-RC of 45 features.
+//! The inference task of Gauthier et al. (2021): the Lorenz system's z from x and y, by an NG-RC of
+//! 45 features.
 
 use resdag::prelude::*;
 

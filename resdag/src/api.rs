@@ -13,8 +13,8 @@ use crate::options::{Config, Constraints, Esn, Goal, Network, Ngrc, Outline, Req
 use crate::select::{self, SearchObserver, Tuning};
 use crate::train::Threads;
 
-/// Chooses a model for `series` by its forecasts of held-out rows, and fits it. A [`Config`] without a `cell` does the
-/// same with some options held fixed.
+/// Chooses a model for `series` by its forecasts of held-out rows, and fits it. A [`Config`]
+/// without a `cell` does the same with some options held fixed.
 ///
 /// ```
 /// let wave = resdag::Series::from((0..200).map(|t| (0.3 * f64::from(t)).sin()).collect::<Vec<_>>());
@@ -41,11 +41,12 @@ impl Config {
         )
     }
 
-    /// Fits one model to separate series, which may differ in length. Each starts from the zero state.
+    /// Fits one model to separate series, which may differ in length. Each starts from the zero
+    /// state.
     ///
     /// # Errors
-    /// If an option is out of range or cannot apply; if a series lacks a column, is shorter than the washout or holds
-    /// an infinity; or if the model would not fit in memory.
+    /// If an option is out of range or cannot apply; if a series lacks a column, is shorter than
+    /// the washout or holds an infinity; or if the model would not fit in memory.
     pub fn fit_on(&self, series: &[Series], engine: &Engine) -> Result<Model> {
         let request = self.request(Goal::Rows, Outline::of(series)?)?;
         let series = &*Series::checked_by(series, engine.ranks())?;
@@ -57,7 +58,8 @@ impl Config {
         }
     }
 
-    /// The reservoir that fitting to `series` would build, without the fit. Without a `cell`, it is an ESN.
+    /// The reservoir that fitting to `series` would build, without the fit. Without a `cell`, it is
+    /// an ESN.
     ///
     /// # Errors
     /// As [`fit_on`](Self::fit_on); options of the readout cannot apply.
@@ -66,11 +68,13 @@ impl Config {
         Reservoir::new(&resolved.plan, series, engine)
     }
 
-    /// Fits a model that gives each series one of the classes in `labels`. [`Model::classify`] runs it.
+    /// Fits a model that gives each series one of the classes in `labels`. [`Model::classify`] runs
+    /// it.
     ///
-    /// A readout sees the reservoir's last output, its mean output or both, by [`pooling`](Self::pooling), and the
-    /// class is that of its largest output. An automatic penalty, and without a `cell` the reservoir too, is the one
-    /// with the least leave-one-out error.
+    /// A readout sees the reservoir's last output, its mean output or both, by
+    /// [`pooling`](Self::pooling), and the class is that of its largest output. An automatic
+    /// penalty, and without a `cell` the reservoir too, is the one with the least leave-one-out
+    /// error.
     ///
     /// ```
     /// use resdag::prelude::*;
@@ -84,7 +88,8 @@ impl Config {
     /// ```
     ///
     /// # Errors
-    /// As [`fit_on`](Self::fit_on), or if there is not one label for each series, or only one class.
+    /// As [`fit_on`](Self::fit_on), or if there is not one label for each series, or only one
+    /// class.
     pub fn fit_classes_on(
         &self,
         series: &[Series],
@@ -95,8 +100,8 @@ impl Config {
         self.fit_whole_sequences(series, &marks, SequenceOutput::Classes, engine)
     }
 
-    /// Fits a model that gives each series one row of `targets`, as [`fit_classes_on`](Self::fit_classes_on) does a
-    /// class. [`Model::predict_sequences`] runs it.
+    /// Fits a model that gives each series one row of `targets`, as
+    /// [`fit_classes_on`](Self::fit_classes_on) does a class. [`Model::predict_sequences`] runs it.
     ///
     /// # Errors
     /// As [`fit_on`](Self::fit_on), or if there is not one finite row of targets for each series.
@@ -134,10 +139,12 @@ impl Config {
         }
     }
 
-    /// Searches for a model, with the options that are set held fixed, and fits the best to all of `series`.
+    /// Searches for a model, with the options that are set held fixed, and fits the best to all of
+    /// `series`.
     ///
-    /// `report` gets each finished batch of trials, that of automatic fitting first, and may stop the search; the best
-    /// so far is then fitted. For a given number of trials, the model is the same on any number of threads.
+    /// `report` gets each finished batch of trials, that of automatic fitting first, and may stop
+    /// the search; the best so far is then fitted. For a given number of trials, the model is the
+    /// same on any number of threads.
     ///
     /// ```
     /// use std::ops::ControlFlow;
@@ -163,7 +170,8 @@ impl Config {
         self.tune_observed(series, tuning, engine, &mut report)
     }
 
-    /// [`tune_on`](Self::tune_on) with an observer that can also log single trials, and give them back later.
+    /// [`tune_on`](Self::tune_on) with an observer that can also log single trials, and give them
+    /// back later.
     ///
     /// # Errors
     /// As [`tune_on`](Self::tune_on).
@@ -179,8 +187,9 @@ impl Config {
         select::tune(&constraints, &series, tuning, engine, observer)
     }
 
-    /// A backtest with no look-ahead: the scaler, the choice of model and the fit see only the rows before the first
-    /// origin, and each forecast only those before its own. Drivers are taken as known.
+    /// A backtest with no look-ahead: the scaler, the choice of model and the fit see only the rows
+    /// before the first origin, and each forecast only those before its own. Drivers are taken as
+    /// known.
     ///
     /// # Errors
     /// As [`fit_on`](Self::fit_on) and [`Model::evaluate`].
@@ -239,7 +248,8 @@ macro_rules! fitting_methods {
                 self.config().fit_on(series, &self.chosen_engine()?)
             }
 
-            /// Fits an open-loop model, which estimates each row of `targets` from `inputs` up to that row.
+            /// Fits an open-loop model, which estimates each row of `targets` from `inputs` up to
+            /// that row.
             ///
             /// # Errors
             /// As [`Config::fit_on`], or if the two differ in length.

@@ -11,13 +11,15 @@
 //! # Ok::<(), resdag::Error>(())
 //! ```
 //!
-//! [`fit`] chooses a model. [`Esn`] and [`Ngrc`] describe one, as does a [`Config`] read from TOML. Fitting one to a
-//! [`Series`] gives a [`Model`], which forecasts, predicts, steps in real time, and saves itself. A [`Reservoir`] gives
-//! the states and the ESP index without a fit. The cells, solvers and backend traits underneath are in [`core`].
+//! [`fit`] chooses a model. [`Esn`] and [`Ngrc`] describe one, as does a [`Config`] read from TOML.
+//! Fitting one to a [`Series`] gives a [`Model`], which forecasts, predicts, steps in real time,
+//! and saves itself. A [`Reservoir`] gives the states and the ESP index without a fit. The cells,
+//! solvers and backend traits underneath are in [`core`].
 //!
 //! The `faer` feature (default) and the `blas` feature each add a backend; see [`BackendKind`].
 
-// The modules are layers. Each imports only those above it in this list, and a test holds them to that.
+// The modules are layers. Each imports only those above it in this list, and a test holds them to
+// that.
 
 // Series, errors and backends.
 mod base;

@@ -1,4 +1,5 @@
-//! What is allocated, counted by a global allocator. It is one test, so that nothing else runs meanwhile.
+//! What is allocated, counted by a global allocator. It is one test, so that nothing else runs
+//! meanwhile.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};

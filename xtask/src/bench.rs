@@ -23,10 +23,12 @@ pub struct Bench {
     /// Time steps across sizes, densities and input widths
     #[arg(long, conflicts_with = "only")]
     sweep: bool,
-    /// Time every entry point through Rust, Python and the command line, on inputs of very different shapes
+    /// Time every entry point through Rust, Python and the command line, on inputs of very
+    /// different shapes
     #[arg(long, conflicts_with_all = ["sweep", "chart"])]
     survey: bool,
-    /// Only these workloads, the benchmarks whose names match one of these, or the survey's jobs that have them all
+    /// Only these workloads, the benchmarks whose names match one of these, or the survey's jobs
+    /// that have them all
     only: Vec<String>,
 }
 
@@ -85,7 +87,8 @@ impl Bench {
     }
 }
 
-/// Runs the criterion suite, with each runner in a process of its own, and prints the medians side by side.
+/// Runs the criterion suite, with each runner in a process of its own, and prints the medians side
+/// by side.
 fn suite(only: &[String]) -> Result<()> {
     let runners = [BACKENDS[0], BACKENDS[1], "fused"];
     let results = target().join("criterion-comparison");

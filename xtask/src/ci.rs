@@ -1,6 +1,7 @@
 //! `cargo xtask ci`: the checks for every change.
 //!
-//! Each set of features costs a build of its own, so everything here runs from one build that has them all.
+//! Each set of features costs a build of its own, so everything here runs from one build that has
+//! them all.
 
 use std::path::Path;
 use std::process::Command;

@@ -1,4 +1,5 @@
-//! `cargo xtask`: checks, cross-validation and benchmarks. It only starts other programs, so it builds in seconds.
+//! `cargo xtask`: checks, cross-validation and benchmarks. It only starts other programs, so it
+//! builds in seconds.
 
 mod bench;
 mod ci;
@@ -17,9 +18,11 @@ use process::{cargo, run};
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run the checks for every change. Needs OpenBLAS, pkg-config, Open MPI, libclang, git and Python 3.11
+    /// Run the checks for every change. Needs OpenBLAS, pkg-config, Open MPI, libclang, git and
+    /// Python 3.11
     Ci,
-    /// Install in each way outside the checkout, and run the whole manual there. Needs all that `ci` needs
+    /// Install in each way outside the checkout, and run the whole manual there. Needs all that
+    /// `ci` needs
     ReleaseCheck,
     /// Compare the backends, the precisions and the kernels with each other. Needs OpenBLAS
     CrossValidate,

@@ -1,5 +1,5 @@
-//! Runs the shell and Python examples of the README and of each page in `docs/`, as printed. The Rust ones are this
-//! crate's documentation tests.
+//! Runs the shell and Python examples of the README and of each page in `docs/`, as printed. The
+//! Rust ones are this crate's documentation tests.
 
 use std::fs;
 use std::path::Path;

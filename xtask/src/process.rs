@@ -25,8 +25,8 @@ pub fn cargo(arguments: &str) -> Command {
     without_cargo_variables(command)
 }
 
-/// Removes the variables that `cargo run` sets for this program. Build scripts that watch them would otherwise run
-/// again on every call.
+/// Removes the variables that `cargo run` sets for this program. Build scripts that watch them
+/// would otherwise run again on every call.
 pub fn without_cargo_variables(mut command: Command) -> Command {
     for (name, _) in std::env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"]

@@ -28,7 +28,8 @@ fn pip_install(python: &Path) -> Command {
     command
 }
 
-/// The interpreter of a virtual environment in the build folder, with the packages in `requirements` installed.
+/// The interpreter of a virtual environment in the build folder, with the packages in
+/// `requirements` installed.
 pub fn environment(name: &str, requirements: &str) -> Result<PathBuf> {
     let python = create(&target().join(name))?;
     run(pip_install(&python).args(["--requirement", requirements]))?;
@@ -40,8 +41,9 @@ pub fn install_resdag(python: &Path) -> Result<()> {
     run(pip_install(python).args(["--force-reinstall", "--no-deps", "./resdag-py"]))
 }
 
-/// Lays the package out in an environment, around the extension module that cargo has left in `binaries`. maturin
-/// would compile the library once more, since it asks for other features than the tests do.
+/// Lays the package out in an environment, around the extension module that cargo has left in
+/// `binaries`. maturin would compile the library once more, since it asks for other features than
+/// the tests do.
 pub fn place_resdag(python: &Path, binaries: &Path) -> Result<()> {
     let query = "import sysconfig; print(sysconfig.get_path('platlib'))";
     let site_packages = output(Command::new(python).args(["-c", query]))?;

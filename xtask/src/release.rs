@@ -1,5 +1,5 @@
-//! `cargo xtask release-check`: the checks that each need a build of their own. Every way to install resdag must give
-//! a forecast outside the checkout, and the whole manual must run there.
+//! `cargo xtask release-check`: the checks that each need a build of their own. Every way to
+//! install resdag must give a forecast outside the checkout, and the whole manual must run there.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,8 @@ use anyhow::Result;
 
 use crate::process::{run, workspace};
 
-/// Makes `folder` a repository whose one commit holds the workspace's files as they are now, committed or not.
+/// Makes `folder` a repository whose one commit holds the workspace's files as they are now,
+/// committed or not.
 pub fn copy_to(folder: &Path) -> Result<()> {
     let git = |words: &str| {
         let mut command = Command::new("git");

@@ -17,7 +17,8 @@ pub struct Comparison {
     pub precision: &'static str,
     /// The ways that were compared.
     pub opinions: Vec<String>,
-    /// Relative to the largest value. It is infinite if a result is not finite or has another length.
+    /// Relative to the largest value. It is infinite if a result is not finite or has another
+    /// length.
     pub difference: f64,
     /// The most that rounding explains.
     pub tolerance: f64,
@@ -116,8 +117,8 @@ impl fmt::Display for Report {
     }
 }
 
-/// Compares the engines' primitives with each other and with nalgebra's, and whole models across the engines and the
-/// fused kernels, in both precisions.
+/// Compares the engines' primitives with each other and with nalgebra's, and whole models across
+/// the engines and the fused kernels, in both precisions.
 ///
 /// # Errors
 /// If an engine fails to compute something at all.

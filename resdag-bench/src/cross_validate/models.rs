@@ -1,4 +1,5 @@
-//! Whole models, stepped by each backend's own products and by the fused kernels at each SIMD level.
+//! Whole models, stepped by each backend's own products and by the fused kernels at each SIMD
+//! level.
 
 use anyhow::{Context, Result};
 use resdag::prelude::*;
@@ -29,7 +30,8 @@ const MODELS: [(&str, &str); 6] = [
 /// Short, because chaos amplifies rounding.
 const HORIZON: usize = 10;
 
-/// What is compared, and its tolerance in `f64` and in `f32`. A fit amplifies rounding by its condition number.
+/// What is compared, and its tolerance in `f64` and in `f32`. A fit amplifies rounding by its
+/// condition number.
 const QUANTITIES: [(&str, [f64; 2]); 4] = [
     ("states", [1e-11, 1e-4]),
     ("ESP index", [1e-11, 1e-4]),

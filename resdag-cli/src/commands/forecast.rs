@@ -343,7 +343,8 @@ fn with_band<'a>(forecast: &'a Series, interval: Option<&Interval>) -> Result<Co
     ))
 }
 
-/// Writes what there is of a forecast that diverged or lacks its band, but never over an earlier, whole forecast.
+/// Writes what there is of a forecast that diverged or lacks its band, but never over an earlier,
+/// whole forecast.
 fn keep_partial(rows: Block<'_>, output: Output, files: &mut Files) -> Result<()> {
     let Some(path) = output
         .path()

@@ -52,7 +52,8 @@ pub enum Command {
     States(states::States),
     /// Measure the echo state property: whether the reservoir forgets where it started
     Esp(esp::Esp),
-    /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP index
+    /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP
+    /// index
     Diagnose(diagnose::Diagnose),
     /// Describe a model file, or show how a table is read
     Inspect(inspect::Inspect),

@@ -12,7 +12,8 @@ use crate::table::{self, ArrivingTable, ColumnOptions};
 
 #[derive(clap::Args)]
 pub struct Stream {
-    /// The saved model. Each output row is its estimate of that row's targets, or else of the next row
+    /// The saved model. Each output row is its estimate of that row's targets, or else of the next
+    /// row
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
     /// Learn from each row, after the prediction of it has been written
@@ -57,7 +58,8 @@ impl Pipe {
             }
             Ok(())
         };
-        // A failure to write that ended the reading comes again here, where it is known for what it is.
+        // A failure to write that ended the reading comes again here, where it is known for what it
+        // is.
         match (write_each(), self.0.borrow_mut().flush()) {
             (outcome, Ok(())) => outcome,
             (_, failure) => unless_closed(failure),

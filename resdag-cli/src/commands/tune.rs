@@ -18,7 +18,8 @@ static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 pub struct Tune {
-    /// The number of models to try after those that fit tries; the result is then the same for any --threads
+    /// The number of models to try after those that fit tries; the result is then the same for any
+    /// --threads
     #[arg(long, value_name = "N")]
     trials: Option<usize>,
     /// About how long to search, such as 90s, 5m or 2h [default: 60s, without --trials]
@@ -27,7 +28,8 @@ pub struct Tune {
     /// The options to vary, each as a list of values or as { low = …, high = …, log = true }
     #[arg(long, value_name = "FILE.toml")]
     space: Option<PathBuf>,
-    /// The trial log, from which a rerun goes on [default: MODEL.trials.jsonl, which another search for MODEL replaces]
+    /// The trial log, from which a rerun goes on [default: MODEL.trials.jsonl, which another search
+    /// for MODEL replaces]
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
     #[command(flatten)]
@@ -46,7 +48,8 @@ struct Supervisor {
     clock: SearchClock,
     bar: ProgressBar,
     wanted_trials: Option<usize>,
-    /// The trials after the first batch, which is that of automatic fitting. `None` until that batch has ended.
+    /// The trials after the first batch, which is that of automatic fitting. `None` until that
+    /// batch has ended.
     made_trials: Option<usize>,
     least_error: f64,
 }

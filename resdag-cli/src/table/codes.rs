@@ -4,7 +4,8 @@ use resdag::Series;
 
 use super::cell::number;
 
-/// How far beyond the other values a number must lie, in their ranges: one that looks like a code, and any other.
+/// How far beyond the other values a number must lie, in their ranges: one that looks like a code,
+/// and any other.
 const FAR_FOR_A_CODE: f64 = 0.5;
 const FAR_FOR_ANY: f64 = 5.0;
 

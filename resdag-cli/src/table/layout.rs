@@ -1,4 +1,5 @@
-//! Finds, from a text's first rows, how it is delimited, its decimal mark, its header and where its data starts.
+//! Finds, from a text's first rows, how it is delimited, its decimal mark, its header and where its
+//! data starts.
 
 use anyhow::{Result, bail, ensure};
 
@@ -373,7 +374,8 @@ impl Layout {
     }
 }
 
-/// R leaves the column of row names out of the header; and a date's time may be split off by its space.
+/// R leaves the column of row names out of the header; and a date's time may be split off by its
+/// space.
 fn has_row_names(data: &[Vec<String>], pattern: &Pattern<'_>) -> bool {
     let counts = data
         .iter()

@@ -140,7 +140,8 @@ impl Table {
         Ok((found.into_iter().map(identity).collect(), of_rows))
     }
 
-    /// A table for each series, in which the series and label columns are empty. `None` if there are no such columns.
+    /// A table for each series, in which the series and label columns are empty. `None` if there
+    /// are no such columns.
     pub(super) fn split(&self) -> Result<Option<Vec<(Identity, Self)>>> {
         let columns = self.identity_columns()?;
         if columns.series.is_none() && columns.label.is_none() {
@@ -179,7 +180,8 @@ impl Table {
             });
         }
 
-        // A few rows say too little of what is far outside a column, so codes are looked for in the whole table.
+        // A few rows say too little of what is far outside a column, so codes are looked for in the
+        // whole table.
         let options = ReadOptions {
             missing: vec!["none".into()],
             ..self.options.clone()

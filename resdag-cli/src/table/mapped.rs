@@ -18,7 +18,8 @@ impl AsRef<[f64]> for Mapped {
     }
 }
 
-/// The file as a series, if it holds this machine's `f64` row after row and no option asks for them to be changed.
+/// The file as a series, if it holds this machine's `f64` row after row and no option asks for them
+/// to be changed.
 pub fn map(
     path: &Path,
     config: &Config,
@@ -31,7 +32,8 @@ pub fn map(
     let Some(file) = std::fs::File::open(path).ok().filter(|_| is_plain) else {
         return Ok(None);
     };
-    // SAFETY: the map is only read. Another program must not shorten the file meanwhile, as the manual says.
+    // SAFETY: the map is only read. Another program must not shorten the file meanwhile, as the
+    // manual says.
     let Ok(bytes) = (unsafe { memmap2::Mmap::map(&file) }) else {
         return Ok(None);
     };

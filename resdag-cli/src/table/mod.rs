@@ -1,4 +1,5 @@
-//! Tables in and out. A file is first read whole, and judged only once it is known which columns are used.
+//! Tables in and out. A file is first read whole, and judged only once it is known which columns
+//! are used.
 
 mod cell;
 mod codes;

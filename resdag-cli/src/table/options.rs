@@ -13,7 +13,8 @@ fn column(text: &str) -> Result<Column, std::convert::Infallible> {
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Columns (names, or numbers from 1)")]
 pub struct ColumnOptions {
-    /// The columns to forecast, or with --targets the inputs [default: every numeric column but time]
+    /// The columns to forecast, or with --targets the inputs [default: every numeric column but
+    /// time]
     #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = column)]
     pub columns: Option<Vec<Column>>,
     /// Inputs that are known in advance
@@ -29,10 +30,12 @@ pub struct ColumnOptions {
 /// What a file cannot always say of itself.
 #[derive(clap::Args, Clone, Default)]
 pub struct ReadOptions {
-    /// The columns that hold the time; none takes the rows as they come [default: found from the file]
+    /// The columns that hold the time; none takes the rows as they come [default: found from the
+    /// file]
     #[arg(long, value_name = "A,B|none", value_delimiter = ',', value_parser = column)]
     pub time_column: Vec<Column>,
-    /// A number or word that marks a missing value, and may be given again; none says that no number does
+    /// A number or word that marks a missing value, and may be given again; none says that no
+    /// number does
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true)]
     pub missing: Vec<String>,
     /// The order of day, month and year in dates such as 01/02/03 [default: found from the dates]

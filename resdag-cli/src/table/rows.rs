@@ -121,7 +121,8 @@ fn is_comment(line: &str) -> bool {
         .is_some_and(|rest| !errors.iter().any(|name| rest.starts_with(name)))
 }
 
-/// The text with its comments emptied and every line ended by a line feed, and the last comment before its first row.
+/// The text with its comments emptied and every line ended by a line feed, and the last comment
+/// before its first row.
 pub fn without_comments(text: &str) -> (Cow<'_, str>, &str) {
     let has_lone_returns =
         text.contains('\r') && text.split('\r').skip(1).any(|rest| !rest.starts_with('\n'));

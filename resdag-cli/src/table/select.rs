@@ -1,4 +1,5 @@
-//! Chooses a table's columns, for fitting or for a fitted model, and puts their rows in the order of time.
+//! Chooses a table's columns, for fitting or for a fitted model, and puts their rows in the order
+//! of time.
 
 use anyhow::{Result, bail, ensure};
 use resdag::{Column, Columns, Config, Series};
@@ -45,7 +46,8 @@ impl Roles {
 }
 
 impl Table {
-    /// A name may differ in case if that leaves no doubt, and a number beyond the last column is a name.
+    /// A name may differ in case if that leaves no doubt, and a number beyond the last column is a
+    /// name.
     pub(super) fn find(&self, columns: &[Column]) -> Result<Vec<usize>> {
         let names = self.cells.names();
         let find = |column: &Column| {
@@ -181,7 +183,8 @@ impl Table {
         })
     }
 
-    /// The given columns for a fitted model. It speaks only if rows are moved or values are missing.
+    /// The given columns for a fitted model. It speaks only if rows are moved or values are
+    /// missing.
     fn take_as(&self, (columns, names): Chosen) -> Result<Data> {
         let data = self.take(&columns, names, &self.find_time(&columns)?)?;
         let timeline = data
@@ -221,7 +224,8 @@ impl Table {
             .collect()
     }
 
-    /// The columns that stand for `wanted` ones of a model, under the model's names where that is known.
+    /// The columns that stand for `wanted` ones of a model, under the model's names where that is
+    /// known.
     fn stand_ins_for(&self, wanted: &[String], model: &Columns) -> Result<Chosen> {
         match self.find(
             &wanted
@@ -334,7 +338,8 @@ fn stand_ins(flag: &str, given: &Option<Vec<Column>>, own: &[String]) -> Result<
     }
 }
 
-/// A model's inputs, and its targets if asked: the columns that the options name, or else those that it was fitted to.
+/// A model's inputs, and its targets if asked: the columns that the options name, or else those
+/// that it was fitted to.
 pub(super) fn columns_for_model(
     table: &Table,
     model: &Columns,
@@ -385,7 +390,8 @@ pub fn future_for_model(
     drivers: &Option<Vec<Column>>,
 ) -> Result<Data> {
     let wanted = model.drivers();
-    // Column options describe the history, so they hold here only if this table has other columns too.
+    // Column options describe the history, so they hold here only if this table has other columns
+    // too.
     let is_only_drivers = table.cells.width() == wanted.len();
     if is_only_drivers || !table.ignores_time() && table.find(&table.options.time_column).is_err() {
         table.options.time_column.clear();

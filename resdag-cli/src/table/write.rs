@@ -7,7 +7,8 @@ use resdag::Series;
 use super::Timeline;
 use super::long::SeriesKey;
 
-/// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first.
+/// A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe
+/// comes first.
 pub const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
 /// The times of a table's rows.

@@ -1,4 +1,5 @@
-//! The argument checks that every backend makes before it calls its library. Shapes are (rows, columns).
+//! The argument checks that every backend makes before it calls its library. Shapes are (rows,
+//! columns).
 
 use nalgebra::DMatrixView;
 

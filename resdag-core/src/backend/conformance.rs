@@ -1,4 +1,5 @@
-//! The tests that every backend must pass. They judge by residuals and closed forms, and panic on a failure.
+//! The tests that every backend must pass. They judge by residuals and closed forms, and panic on a
+//! failure.
 //!
 //! [`conformance_tests!`](crate::conformance_tests) stamps them onto a backend, in both precisions.
 
@@ -9,8 +10,8 @@ use crate::cell::{Activation, EsnCell, EsnSpec};
 use crate::random::Stream;
 use crate::{Engine, Error, Real, Runner, Stepping};
 
-/// Defines a `#[test]` for each check in [`backend::conformance`](crate::backend::conformance) and each precision.
-/// The argument is an expression that gives the [`Engine`](crate::Engine).
+/// Defines a `#[test]` for each check in [`backend::conformance`](crate::backend::conformance) and
+/// each precision. The argument is an expression that gives the [`Engine`](crate::Engine).
 #[macro_export]
 macro_rules! conformance_tests {
     ($engine:expr) => {

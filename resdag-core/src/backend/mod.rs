@@ -1,7 +1,8 @@
 //! The traits that a linear-algebra library implements to become a backend.
 //!
-//! Matrices are nalgebra views: column-major, with any distance between columns. A backend runs each call on the
-//! calling thread and must accept concurrent calls; this crate does all the sharing out among threads.
+//! Matrices are nalgebra views: column-major, with any distance between columns. A backend runs
+//! each call on the calling thread and must accept concurrent calls; this crate does all the
+//! sharing out among threads.
 
 pub mod check;
 #[cfg(feature = "conformance")]
@@ -49,8 +50,8 @@ pub struct Svd<T> {
     pub v: DMatrix<T>,
 }
 
-/// Products and factorisations. Symmetric and triangular matrices live in the upper triangle; what lies below the
-/// diagonal is neither read nor written.
+/// Products and factorisations. Symmetric and triangular matrices live in the upper triangle; what
+/// lies below the diagonal is neither read nor written.
 ///
 /// # Errors
 /// Every method refuses shapes that do not fit; the functions in [`check`] do that.
@@ -79,8 +80,8 @@ pub trait MatrixOps<T: Real> {
     /// Replaces `right` by `upper⁻¹ · right`.
     fn solve_triangular(&self, upper: Operand<'_, T>, right: DMatrixViewMut<'_, T>) -> Result<()>;
 
-    /// Replaces `upper` by the R factor of `upper` stacked on `rows`, and leaves `rows` overwritten. No column is
-    /// pivoted or dropped, however small.
+    /// Replaces `upper` by the R factor of `upper` stacked on `rows`, and leaves `rows`
+    /// overwritten. No column is pivoted or dropped, however small.
     fn qr_update(&self, upper: DMatrixViewMut<'_, T>, rows: DMatrixViewMut<'_, T>) -> Result<()>;
 
     /// The thin SVD of a finite matrix.

@@ -14,8 +14,8 @@ const TILE: usize = 528;
 /// The columns that a Cholesky factorisation finishes at a time.
 const CHOLESKY_BLOCK: usize = 240;
 
-/// Cuts a matrix into at most one band of columns for each thread, and runs `job` on each. The first `fraction` of
-/// the `work` lies in the first `extent(fraction)` of the columns.
+/// Cuts a matrix into at most one band of columns for each thread, and runs `job` on each. The
+/// first `fraction` of the `work` lies in the first `extent(fraction)` of the columns.
 fn for_column_bands(
     engine: &Engine,
     matrix: &mut DMatrixViewMut<'_, f64>,
@@ -116,8 +116,8 @@ pub(crate) fn add_cross_products(
     )
 }
 
-/// Writes zeros over an upper triangle of fresh memory. Reading such a page first would fault twice, and interrupt the
-/// other threads.
+/// Writes zeros over an upper triangle of fresh memory. Reading such a page first would fault
+/// twice, and interrupt the other threads.
 pub(crate) fn touch_upper(engine: &Engine, mut matrix: DMatrixViewMut<'_, f64>) -> Result<()> {
     let work = 20.0 * matrix.len() as f64;
     for_column_bands(

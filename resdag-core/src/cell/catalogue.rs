@@ -153,7 +153,8 @@ pub enum CommonOptions {
 /// Which of an [`EsnSpec`]'s options a cell made of units has.
 #[derive(Clone, Copy, Debug)]
 pub struct UnitOptions {
-    /// Whether the update is the leaky one. Only such a cell has a leak rate, supplied weights and plasticity.
+    /// Whether the update is the leaky one. Only such a cell has a leak rate, supplied weights and
+    /// plasticity.
     pub is_leaky: bool,
     /// The default activation, or `None` if the user cannot choose one.
     pub activation: Option<Activation>,

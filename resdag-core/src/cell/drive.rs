@@ -99,8 +99,8 @@ impl<T: Real> Drive<T> {
     }
 }
 
-/// The methods of [`Cell`](super::Cell) for one with a `drive`, that has this many values of state and of scratch for
-/// each unit, and steps any number of lanes.
+/// The methods of [`Cell`](super::Cell) for one with a `drive`, that has this many values of state
+/// and of scratch for each unit, and steps any number of lanes.
 macro_rules! driven_cell {
     ($cell:ident: state $state:expr, scratch $scratch:expr) => {
         fn input_width(&self) -> usize {

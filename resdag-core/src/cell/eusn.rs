@@ -1,4 +1,5 @@
-//! `h ← h + ε·f((W − Wᵀ − γ)·h + p)`. `weight_hh` is `W`, and the spectral radius is that of `W − Wᵀ`.
+//! `h ← h + ε·f((W − Wᵀ − γ)·h + p)`. `weight_hh` is `W`, and the spectral radius is that of
+//! `W − Wᵀ`.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! For each channel, `m ← Ā·m + B̄·x`: the Legendre coefficients of its last θ of time. That is a linear ESN.
+//! For each channel, `m ← Ā·m + B̄·x`: the Legendre coefficients of its last θ of time. That is a
+//! linear ESN.
 
 use std::sync::Arc;
 

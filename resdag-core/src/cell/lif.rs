@@ -1,5 +1,5 @@
-//! The current `I = W·s + p` charges `v ← β·v + (1 − β)·I`, a spike `s = [v > θ]` resets it, and `r ← κ·r + s` traces
-//! the spikes. The state is `[v, s, r]`, after `I` if the current decays too.
+//! The current `I = W·s + p` charges `v ← β·v + (1 − β)·I`, a spike `s = [v > θ]` resets it, and
+//! `r ← κ·r + s` traces the spikes. The state is `[v, s, r]`, after `I` if the current decays too.
 
 use super::catalogue::{BuildContext, CatalogueEntry, CellOptions, UnitOptions};
 use super::drive::{Drive, driven_cell};

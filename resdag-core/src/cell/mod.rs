@@ -45,7 +45,8 @@ impl InputWidths {
 
 /// The buffers of one step of a [`Cell`].
 ///
-/// Each holds `lanes` independent vectors, interleaved: entry `i` of lane `l` is at `i * lanes + l`.
+/// Each holds `lanes` independent vectors, interleaved: entry `i` of lane `l` is at
+/// `i * lanes + l`.
 pub struct Step<'a, T> {
     /// The number of sequences that advance together.
     pub lanes: usize,
@@ -63,8 +64,9 @@ pub struct Step<'a, T> {
 
 /// A rule that turns an input and a state into an output and the next state.
 ///
-/// A cell is immutable: its state lives in a [`Runner`](crate::Runner), starts at zero, and may be empty. No step
-/// allocates. A step may panic if its buffers do not have the stated widths; a runner's always do.
+/// A cell is immutable: its state lives in a [`Runner`](crate::Runner), starts at zero, and may be
+/// empty. No step allocates. A step may panic if its buffers do not have the stated widths; a
+/// runner's always do.
 ///
 /// ```
 /// use resdag_core::{Cell, Runner, Step};
@@ -96,8 +98,9 @@ pub trait Cell<T: Real>: Send + Sync {
     /// The values in one output.
     fn output_width(&self) -> usize;
 
-    /// The scratch values needed for each lane. The default is what the default [`step_batch`](Self::step_batch)
-    /// needs; a cell that keeps that method adds its own need on top.
+    /// The scratch values needed for each lane. The default is what the default
+    /// [`step_batch`](Self::step_batch) needs; a cell that keeps that method adds its own need on
+    /// top.
     fn scratch_width(&self) -> usize {
         self.input_width() + self.state_width() + self.output_width()
     }
@@ -130,7 +133,8 @@ pub trait Cell<T: Real>: Send + Sync {
         }
     }
 
-    /// Advances by a block of `steps` steps, whose inputs and outputs lie one after another in `block`.
+    /// Advances by a block of `steps` steps, whose inputs and outputs lie one after another in
+    /// `block`.
     fn step_block(&self, steps: usize, block: Step<'_, T>) {
         let Step {
             lanes,
@@ -165,21 +169,23 @@ pub trait Cell<T: Real>: Send + Sync {
         T::PRECISION
     }
 
-    /// Roughly how long a step of `lanes` lanes takes, in the multiply-adds of a dense matrix-vector product. It
-    /// guides the number of lanes and threads.
+    /// Roughly how long a step of `lanes` lanes takes, in the multiply-adds of a dense
+    /// matrix-vector product. It guides the number of lanes and threads.
     fn cost(&self, lanes: usize) -> usize {
         100 * lanes * (self.input_width() + self.output_width())
     }
 }
 
-/// As `copy_from_slice`, but quicker for the few values that a small model passes from one step to the next.
+/// As `copy_from_slice`, but quicker for the few values that a small model passes from one step to
+/// the next.
 #[inline(always)]
 pub fn copy_values<T: Copy>(to: &mut [T], from: &[T]) {
     const FEW: usize = 8;
     if from.len() > FEW || from.len() != to.len() {
         return to.copy_from_slice(from);
     }
-    // A wide load of values that were just stored one by one has to wait for them to reach the cache.
+    // A wide load of values that were just stored one by one has to wait for them to reach the
+    // cache.
     for index in 0..FEW {
         if let (Some(to), Some(from)) = (to.get_mut(index), from.get(index)) {
             *to = *from;

@@ -56,7 +56,8 @@ impl NgrcSpec {
     /// The number of features for `input_width` inputs.
     ///
     /// # Errors
-    /// If an option is 0, or the cell would compute more than [`MAX_TERMS`](Self::MAX_TERMS) monomials.
+    /// If an option is 0, or the cell would compute more than [`MAX_TERMS`](Self::MAX_TERMS)
+    /// monomials.
     pub fn width(&self, input_width: usize) -> Result<usize> {
         self.validate()?;
         Error::check_positive("input_width", input_width)?;
@@ -122,12 +123,14 @@ fn multisets(kinds: f64, size: f64) -> f64 {
         .fold(1.0, |count, i| (count * (more + i) / i).round())
 }
 
-/// A next-generation reservoir. Its state is the last (k − 1)s inputs, oldest first, and starts as zeros.
+/// A next-generation reservoir. Its state is the last (k − 1)s inputs, oldest first, and starts as
+/// zeros.
 pub struct NgrcCell {
     spec: NgrcSpec,
     input_width: usize,
     monomials: Monomials,
-    /// The terms in the output, after the constant; `None` if that is all of them, so that they are made in place.
+    /// The terms in the output, after the constant; `None` if that is all of them, so that they are
+    /// made in place.
     selection: Option<SelectedTerms>,
 }
 

@@ -41,8 +41,8 @@ struct Buffers<'a> {
 }
 
 impl Patches {
-    /// One cell for all patches, or one for each, of equal widths. Panics if an entry is not below `input_width`, or
-    /// a patch does not have one for each input of its cell.
+    /// One cell for all patches, or one for each, of equal widths. Panics if an entry is not below
+    /// `input_width`, or a patch does not have one for each input of its cell.
     pub fn new(cells: &[Arc<dyn Cell<f64>>], entries: Vec<Vec<usize>>, input_width: usize) -> Self {
         let patch = PatchWidths {
             input: cells[0].input_width(),
@@ -81,7 +81,8 @@ impl Patches {
         }
     }
 
-    /// Cuts a group's room into the buffers of a step, in which each of its patches has `lanes` lanes.
+    /// Cuts a group's room into the buffers of a step, in which each of its patches has `lanes`
+    /// lanes.
     fn buffers<'a>(&self, mut room: &'a mut [f64], group: &Group, lanes: usize) -> Buffers<'a> {
         let mut take = |width: usize| {
             let length = width * group.patches.len() * lanes;

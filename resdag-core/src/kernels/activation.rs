@@ -78,7 +78,8 @@ impl<T: Real> LeakRates<'_, T> {
     }
 }
 
-/// Finishes one vector of values from `at` on, with activation number `F`. Returns the vector's width.
+/// Finishes one vector of values from `at` on, with activation number `F`. Returns the vector's
+/// width.
 #[inline(always)]
 fn advance<T: Real, S: Simd, const F: u8, const N: usize>(
     simd: S,
@@ -128,12 +129,14 @@ fn exponential<T: Real, S: Simd, const N: usize>(
     simd: S,
     x: Vector<T, S, N>,
 ) -> Exponential<Vector<T, S, N>> {
-    // ln 2 in two parts; the first is short enough to be multiplied by any exponent without rounding.
+    // ln 2 in two parts; the first is short enough to be multiplied by any exponent without
+    // rounding.
     const LN2_HIGH: f64 = 0.693_145_751_953_125;
     const LN2_LOW: f64 = 1.428_606_820_309_417_3e-6;
     let is_double = size_of::<T>() == 8;
     let constant = Vector::<T, S, N>::constant;
-    // Adding this rounds to a whole number and leaves that number's biased exponent in the lowest bits.
+    // Adding this rounds to a whole number and leaves that number's biased exponent in the lowest
+    // bits.
     let rounder = constant(
         simd,
         1.5 / T::PRECISION + if is_double { 1023.0 } else { 127.0 },

@@ -4,7 +4,8 @@ use pulp::Simd;
 
 use super::{Kernel, Vector};
 
-/// `P ← (P − u·uᵀ) · scale`, and then `gain = P · x`, on the rows of the lower triangle of `P`, packed end to end.
+/// `P ← (P − u·uᵀ) · scale`, and then `gain = P · x`, on the rows of the lower triangle of `P`,
+/// packed end to end.
 pub(crate) struct DowndateAndMultiply<'a> {
     pub triangle: &'a mut [f64],
     pub u: &'a [f64],

@@ -65,7 +65,8 @@ impl<W: Real> Panel<'_, W> {
     /// The sums of one vector of rows from `offset` on, for `LANES` lanes from `lane` on.
     ///
     /// # Safety
-    /// Those rows must lie within the panel, and `x` must hold `lanes ≥ lane + LANES` values for each column.
+    /// Those rows must lie within the panel, and `x` must hold `lanes ≥ lane + LANES` values for
+    /// each column.
     #[inline(always)]
     unsafe fn sums<T: Real, S: Simd, const N: usize, const LANES: usize>(
         self,
@@ -75,8 +76,8 @@ impl<W: Real> Panel<'_, W> {
         (lane, lanes): (usize, usize),
     ) -> [Vector<T, S, N>; LANES] {
         let mut sums = [Vector::constant(simd, 0.0); LANES];
-        // A batch passes over a panel several times, and only the first would wait for memory. So each pass fetches a
-        // part of the next panel.
+        // A batch passes over a panel several times, and only the first would wait for memory. So
+        // each pass fetches a part of the next panel.
         let pass = offset / Vector::<T, S, N>::WIDTH * lanes.div_ceil(4) + lane / 4;
         let ahead = self
             .values
@@ -126,8 +127,8 @@ impl<W: Real> Panel<'_, W> {
         Vector::<T, S, N>::WIDTH
     }
 
-    /// Multiplies with the rows in the vectors, which converts each weight once for four lanes. Returns the rows
-    /// covered.
+    /// Multiplies with the rows in the vectors, which converts each weight once for four lanes.
+    /// Returns the rows covered.
     ///
     /// # Safety
     /// As [`Self::sums`], for all the product's lanes.
@@ -152,7 +153,8 @@ impl<W: Real> Panel<'_, W> {
                     held[done..done + sums.len()].copy_from_slice(sums);
                     sums.len()
                 };
-                // SAFETY: each arm takes no more lanes than are left; the rest is passed on to the caller.
+                // SAFETY: each arm takes no more lanes than are left; the rest is passed on to the
+                // caller.
                 done += unsafe {
                     match count - done {
                         1 => hold(&self.sums::<T, S, N, 1>(simd, offset, x, at)),
@@ -192,7 +194,8 @@ impl<T: Real, W: Real> MatrixLayout<T> for Dense<W> {
             let panel = self.panel::<T>(first_row);
             let mut offset = 0;
             while offset < panel.height {
-                // SAFETY: the height is a whole number of registers, and each arm takes no more than are left.
+                // SAFETY: the height is a whole number of registers, and each arm takes no more
+                // than are left.
                 offset += unsafe {
                     match (panel.height - offset) / Vector::<T, S>::WIDTH {
                         1 => panel.single::<T, S, 1>(simd, offset, product),
@@ -219,7 +222,8 @@ impl<T: Real, W: Real> MatrixLayout<T> for Dense<W> {
                     depth: panel.columns,
                     entry: move |k, r| {
                         let index = k * panel.height + offset + r;
-                        // SAFETY: `k` stays below the columns, and the height is a whole number of strips.
+                        // SAFETY: `k` stays below the columns, and the height is a whole number of
+                        // strips.
                         (unsafe { panel.values.get_unchecked(index) }, k)
                     },
                 };
@@ -229,7 +233,8 @@ impl<T: Real, W: Real> MatrixLayout<T> for Dense<W> {
             }
             let mut offset = 0;
             while offset < panel.height {
-                // SAFETY: the height is a whole number of registers, and each arm takes no more than are left.
+                // SAFETY: the height is a whole number of registers, and each arm takes no more
+                // than are left.
                 offset += unsafe {
                     match (panel.height - offset) / Vector::<T, S>::WIDTH {
                         4.. if S::REGISTER_COUNT >= 32 => {

@@ -19,7 +19,8 @@ fn wrapped(index: usize, size: usize) -> usize {
     if index >= size { index - size } else { index }
 }
 
-/// The offsets (column − row, wrapped) of the occupied diagonals, if this layout would cost no more than `budget`.
+/// The offsets (column − row, wrapped) of the occupied diagonals, if this layout would cost no more
+/// than `budget`.
 pub(super) fn offsets_within(weights: &Weights, budget: usize) -> Option<Vec<usize>> {
     let size = weights.rows();
     if size != weights.columns() {
@@ -105,8 +106,8 @@ impl<T: Real, W: Real> MatrixLayout<T> for Diagonals<W> {
                 .zip(self.panel::<T>(row).chunks_exact(panel::<T>()))
             {
                 let first = wrapped(row + offset, self.size);
-                // SAFETY: a span from before `seam_start` lies within `x`, and one from the last `span` places within
-                // the seam. A panel is a whole number of spans.
+                // SAFETY: a span from before `seam_start` lies within `x`, and one from the last
+                // `span` places within the seam. A panel is a whole number of spans.
                 sums = unsafe {
                     let x = if first < seam_start {
                         x.as_ptr().add(first)

@@ -58,7 +58,8 @@ impl SimdLevel {
     }
 }
 
-/// Work that is compiled once for each instruction set. Everything that `run` calls must be inlined into it.
+/// Work that is compiled once for each instruction set. Everything that `run` calls must be inlined
+/// into it.
 pub(crate) trait Kernel: Sized {
     fn run<S: Simd>(&mut self, simd: S);
 

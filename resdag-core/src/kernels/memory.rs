@@ -19,8 +19,8 @@ pub(crate) fn untouched_zeros(len: usize) -> Vec<f64> {
     zeros
 }
 
-/// Pulls values that another core has just written into this core's cache. In order, that is several times faster
-/// than in the order of a sparse product.
+/// Pulls values that another core has just written into this core's cache. In order, that is
+/// several times faster than in the order of a sparse product.
 #[inline]
 pub(crate) fn fetch<T: Element>(values: &[T]) {
     for value in values.iter().step_by(super::product::line::<T>()) {
@@ -51,7 +51,8 @@ fn ask_for_huge_pages<T>(start: *mut T, len: usize) {
     let bytes =
         (start.addr() + len * size_of::<T>()).saturating_sub(first.addr()) / HUGE_PAGE * HUGE_PAGE;
     if bytes > 0 {
-        // SAFETY: the range lies within the allocation, and this advice changes no content. Failure is harmless.
+        // SAFETY: the range lies within the allocation, and this advice changes no content. Failure
+        // is harmless.
         unsafe { libc::madvise(first.cast(), bytes, libc::MADV_HUGEPAGE) };
     }
 }

@@ -1,7 +1,8 @@
 //! SIMD kernels, each written once on `pulp` and picked at run time.
 //!
-//! A batch of `lanes` vectors is stored interleaved: entry `i` of lane `l` is at `i * lanes + l`. Every layout of a
-//! cell's weights sums a row in the same order for any number of lanes and threads, so batching changes no bit.
+//! A batch of `lanes` vectors is stored interleaved: entry `i` of lane `l` is at `i * lanes + l`.
+//! Every layout of a cell's weights sums a row in the same order for any number of lanes and
+//! threads, so batching changes no bit.
 #![allow(unsafe_code)]
 
 mod activation;

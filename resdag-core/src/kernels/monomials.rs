@@ -7,7 +7,8 @@ use pulp::Simd;
 use super::{Dispatcher, Kernel, Vector};
 use crate::{Real, SimdLevel};
 
-/// The terms are the variables, then the monomials of degree 2, 3 and so on, each degree in lexicographic order.
+/// The terms are the variables, then the monomials of degree 2, 3 and so on, each degree in
+/// lexicographic order.
 pub(crate) struct Monomials {
     variables: usize,
     /// The two factors of each term after the variables. Both come before it.
@@ -19,7 +20,8 @@ pub(crate) struct Monomials {
 impl Monomials {
     /// The number of terms must fit in memory and in 32 bits.
     pub(crate) fn new(variables: usize, degree: usize, level: SimdLevel) -> Self {
-        // The monomials that start with variable i are that variable times a tail of the degree below.
+        // The monomials that start with variable i are that variable times a tail of the degree
+        // below.
         let mut factors = Vec::new();
         let mut tails = Vec::from_iter(0..variables);
         let mut highest = 0..variables;

@@ -97,7 +97,8 @@ pub(crate) fn pack<T: Real>(weights: &Weights, level: SimdLevel) -> Box<dyn Oper
     T::pack(weights, level)
 }
 
-/// As [`pack`], but a matrix of very few rows gets a layout whose sums depend on the number of lanes.
+/// As [`pack`], but a matrix of very few rows gets a layout whose sums depend on the number of
+/// lanes.
 pub(crate) fn pack_readout(weights: &Weights, level: SimdLevel) -> Box<dyn Operator<f64>> {
     if weights.rows() < line::<f64>() {
         boxed(Thin::new(weights), weights, level)
@@ -106,12 +107,14 @@ pub(crate) fn pack_readout(weights: &Weights, level: SimdLevel) -> Box<dyn Opera
     }
 }
 
-/// The layout depends on the pattern alone, so that AVX2 and AVX-512 sum each row in the same order.
+/// The layout depends on the pattern alone, so that AVX2 and AVX-512 sum each row in the same
+/// order.
 pub(super) fn pack_as<T: Real, W: Real>(
     weights: &Weights,
     level: SimdLevel,
 ) -> Box<dyn Operator<T>> {
-    // Measured break-even points: a link costs three dense entries, and sorting a row back into place twenty-four.
+    // Measured break-even points: a link costs three dense entries, and sorting a row back into
+    // place twenty-four.
     let dense_cost = weights.rows() * weights.columns();
     let sparse_cost = 3 * weights.non_zeros() + 24 * weights.rows();
     if let Some(offsets) = diagonals::offsets_within(weights, dense_cost.min(sparse_cost)) {

@@ -1,7 +1,8 @@
 //! The large kernels, compiled here once for each precision.
 //!
-//! Cells are generic, and a generic function is compiled again in every crate that uses it, with that crate's level
-//! of optimisation. These entry points are not generic, so other crates call this crate's copy.
+//! Cells are generic, and a generic function is compiled again in every crate that uses it, with
+//! that crate's level of optimisation. These entry points are not generic, so other crates call
+//! this crate's copy.
 
 use super::operator::pack_as;
 use super::{Activate, Dispatcher, Operator};

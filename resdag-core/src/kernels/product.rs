@@ -13,7 +13,8 @@ pub(super) const fn line<T>() -> usize {
     64 / size_of::<T>()
 }
 
-/// The rows in a panel. Every layout is made of whole panels, and threads share a product out by panels.
+/// The rows in a panel. Every layout is made of whole panels, and threads share a product out by
+/// panels.
 pub(crate) const fn panel<T>() -> usize {
     8 * line::<T>()
 }
@@ -99,7 +100,8 @@ impl<'a, T: Real> Checked<'a, T> {
         let offset = row.wrapping_sub(self.first_row);
         if offset < self.row_count {
             let count = self.row_count - offset;
-            // SAFETY: both buffers hold at least `row_count` values, and the read ends before the write begins.
+            // SAFETY: both buffers hold at least `row_count` values, and the read ends before the
+            // write begins.
             unsafe {
                 let base = Vector::load(
                     simd,
@@ -125,7 +127,8 @@ impl<'a, T: Real> Checked<'a, T> {
     ) {
         let offset = row.wrapping_sub(self.first_row);
         if offset < self.row_count {
-            // SAFETY: `out` holds `lanes` values and the bias one for each row; the caller vouches for the lanes.
+            // SAFETY: `out` holds `lanes` values and the bias one for each row; the caller vouches
+            // for the lanes.
             unsafe {
                 let slots =
                     std::slice::from_raw_parts_mut(self.out.add(offset * self.lanes + lane), count);

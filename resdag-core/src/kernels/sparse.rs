@@ -43,9 +43,11 @@ macro_rules! impl_column {
 impl_column!(u16, u32);
 
 pub(super) struct Sparse<W, C> {
-    /// The row in each slot of each slice, counted from the start of its panel. Slots are padded to whole panels.
+    /// The row in each slot of each slice, counted from the start of its panel. Slots are padded to
+    /// whole panels.
     row_in_slot: Vec<u8>,
-    /// Slice `s` owns entries `starts[s]..starts[s + 1]`: first one of each of its rows, then a second, and so on.
+    /// Slice `s` owns entries `starts[s]..starts[s + 1]`: first one of each of its rows, then a
+    /// second, and so on.
     starts: Vec<usize>,
     /// All below the matrix's number of columns. Padding has column 0 and weight 0.
     columns: Vec<C>,
@@ -163,8 +165,9 @@ impl<T: Real, W: Real, C: Column> MatrixLayout<T> for Sparse<W, C> {
                 let first_row = first_slot - first_slot % panel::<T>();
                 let entry = move |k: usize, r: usize| {
                     let index = k * line::<T>() + first_slot % line::<T>() + r;
-                    // SAFETY: `k` stays below the slice's depth, and the strip within its height. The volatile read keeps
-                    // the compiler from taking the columns through a vector register, which is slower.
+                    // SAFETY: `k` stays below the slice's depth, and the strip within its height.
+                    // The volatile read keeps the compiler from taking the columns through a vector
+                    // register, which is slower.
                     unsafe {
                         (
                             values.get_unchecked(index),

@@ -1,4 +1,5 @@
-//! The batch product that all layouts share: strips of rows against many lanes, with the lanes in the vectors.
+//! The batch product that all layouts share: strips of rows against many lanes, with the lanes in
+//! the vectors.
 
 use std::ops::Range;
 
@@ -11,7 +12,8 @@ use crate::Real;
 /// The rows in a strip.
 pub(super) const STRIP: usize = 4;
 
-/// A few rows with `depth` entries each. `entry(k, r)` gives the weight and column of the k-th in the strip's row r.
+/// A few rows with `depth` entries each. `entry(k, r)` gives the weight and column of the k-th in
+/// the strip's row r.
 pub(super) struct Strip<E> {
     pub rows: [usize; STRIP],
     pub depth: usize,
@@ -62,7 +64,8 @@ pub(super) unsafe fn multiply_strips<
             all: count,
         };
         let left = lanes - lane;
-        // SAFETY: each arm takes no more lanes than are left, and the caller vouches for the columns.
+        // SAFETY: each arm takes no more lanes than are left, and the caller vouches for the
+        // columns.
         lane += unsafe {
             match left / width {
                 _ if lanes == width => {

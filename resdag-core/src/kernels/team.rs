@@ -1,4 +1,5 @@
-//! Threads that share out steps of a few microseconds, which is less than a thread pool needs to wake up.
+//! Threads that share out steps of a few microseconds, which is less than a thread pool needs to
+//! wake up.
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
@@ -11,8 +12,9 @@ use std::thread::{self, Thread};
 const LEAST_SHARE: usize = 50_000;
 /// The least work in all that repays starting a thread.
 const LEAST_TOTAL: f64 = 2e7;
-/// The checks that a waiting thread makes before it offers its core to others between checks, and before a helper
-/// goes to sleep. Sleeping sooner would cost a wake-up in every step when cores are shared.
+/// The checks that a waiting thread makes before it offers its core to others between checks, and
+/// before a helper goes to sleep. Sleeping sooner would cost a wake-up in every step when cores are
+/// shared.
 const SPINS: u32 = 150;
 const CHECKS: u32 = 400;
 
@@ -30,7 +32,8 @@ struct Mailbox {
     job: UnsafeCell<*const Job<'static>>,
 }
 
-// SAFETY: the leader writes `job` only while the status is IDLE, and the helper reads it only while it is RUNNING.
+// SAFETY: the leader writes `job` only while the status is IDLE, and the helper reads it only while
+// it is RUNNING.
 unsafe impl Sync for Mailbox {}
 
 impl Mailbox {
@@ -46,7 +49,8 @@ impl Mailbox {
                         .is_ok() =>
                 {
                     let _done = OnDrop(|| self.status.store(IDLE, Release));
-                    // SAFETY: the leader keeps the job alive until it sees the status leave RUNNING.
+                    // SAFETY: the leader keeps the job alive until it sees the status leave
+                    // RUNNING.
                     unsafe { (**self.job.get())(part) };
                     spins = 0;
                 }
@@ -66,7 +70,8 @@ impl Mailbox {
         }
     }
 
-    /// Takes a posted job back, or else waits until the helper is done with it. Returns whether it was taken back.
+    /// Takes a posted job back, or else waits until the helper is done with it. Returns whether it
+    /// was taken back.
     fn reclaim_or_wait(&self) -> bool {
         let mut spins = 0;
         loop {
@@ -100,8 +105,8 @@ impl<F: FnMut()> Drop for OnDrop<F> {
 
 /// The threads that a run of steps may use.
 ///
-/// The calling thread does any share that its helper has not started, so a team on shared cores is about as fast as
-/// one thread. Which thread does a share never changes the result.
+/// The calling thread does any share that its helper has not started, so a team on shared cores is
+/// about as fast as one thread. Which thread does a share never changes the result.
 #[derive(Clone, Copy, Default)]
 pub struct Team<'a> {
     /// One word, which is quicker to pass along than a slice.
@@ -121,7 +126,8 @@ impl Team<'_> {
         threads.min(cost / LEAST_SHARE).max(1)
     }
 
-    /// Runs `work` with as many of `threads` as repay their cost over `steps` steps of `cost` multiply-adds each.
+    /// Runs `work` with as many of `threads` as repay their cost over `steps` steps of `cost`
+    /// multiply-adds each.
     pub fn scope<R>(
         threads: usize,
         cost: usize,
@@ -165,8 +171,8 @@ impl Team<'_> {
         self.helpers.is_some()
     }
 
-    /// Shares out `out`, which holds `lanes` values for each row, in whole multiples of `granule` rows. `cost` gives the
-    /// work for all of it, in multiply-adds.
+    /// Shares out `out`, which holds `lanes` values for each row, in whole multiples of `granule`
+    /// rows. `cost` gives the work for all of it, in multiply-adds.
     #[inline]
     pub(crate) fn split_rows<T: Send>(
         self,
@@ -208,8 +214,8 @@ impl Team<'_> {
                 .for_each(|(mailbox, _)| _ = mailbox.reclaim_or_wait())
         });
         for (mailbox, helper) in helpers {
-            // SAFETY: the status is IDLE, and this function does not end before it is IDLE again, so the erased
-            // lifetime is never outlived.
+            // SAFETY: the status is IDLE, and this function does not end before it is IDLE again,
+            // so the erased lifetime is never outlived.
             unsafe {
                 *mailbox.job.get() = std::mem::transmute::<&Job<'_>, *const Job<'static>>(job)
             };

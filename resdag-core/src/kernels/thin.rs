@@ -1,4 +1,5 @@
-//! Matrices with fewer rows than a vector holds, such as most readouts: one dot product for each row.
+//! Matrices with fewer rows than a vector holds, such as most readouts: one dot product for each
+//! row.
 
 use pulp::{Scalar, Simd};
 

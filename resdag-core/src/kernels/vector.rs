@@ -104,14 +104,16 @@ impl_element! {
     add_f64s, sub_f64s, mul_f64s, div_f64s, and_f64s, xor_f64s, mul_add_e_f64s
 }
 
-/// `N` registers of `T` values on instruction set `S`. Their instructions interleave, which hides their latency.
+/// `N` registers of `T` values on instruction set `S`. Their instructions interleave, which hides
+/// their latency.
 #[derive(Clone, Copy)]
 pub(crate) struct Vector<T: Real, S: Simd, const N: usize = 1> {
     simd: S,
     raw: [T::Raw<S>; N],
 }
 
-/// A vector whose register `$index` is `$register`. A closure would not inherit the instruction set.
+/// A vector whose register `$index` is `$register`. A closure would not inherit the instruction
+/// set.
 macro_rules! each {
     ($simd:expr, |$index:ident| $register:expr) => {{
         let mut raw = [bytemuck::Zeroable::zeroed(); N];
@@ -155,7 +157,8 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
         Self::splat(simd, T::narrow(value))
     }
 
-    /// `pulp` has no portable widening, gather or shift. The compiler makes them from this loop over the slots.
+    /// `pulp` has no portable widening, gather or shift. The compiler makes them from this loop
+    /// over the slots.
     #[inline(always)]
     pub(crate) fn from_fn(simd: S, value: impl Fn(usize) -> T) -> Self {
         each!(simd, |register| {
@@ -254,7 +257,8 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
         T::raw_total(self.simd, sum)
     }
 
-    /// Unlike the CPU's minimum and maximum, these two keep a NaN in `self` on every instruction set.
+    /// Unlike the CPU's minimum and maximum, these two keep a NaN in `self` on every instruction
+    /// set.
     #[inline(always)]
     pub(crate) fn at_most(self, limit: Self) -> Self {
         each!(self.simd, |i| T::raw_if_greater(
@@ -292,7 +296,8 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
     }
 }
 
-/// Loads, broadcasts and widens in one instruction. The compiler would use three, even for the intrinsics.
+/// Loads, broadcasts and widens in one instruction. The compiler would use three, even for the
+/// intrinsics.
 ///
 /// # Safety
 /// `value` must be valid for reading, and the CPU must have AVX-512.

@@ -1,8 +1,9 @@
 //! Single sparse products on AVX-512, without gathers.
 //!
-//! One instruction can pick any values out of two registers. So a register of rows slides a window of two registers
-//! along `x`, and at each stop every row takes its next entry if that lies in the window. From a density of a few
-//! percent, enough rows do so to beat loading their values one by one. Each row is summed in the usual order.
+//! One instruction can pick any values out of two registers. So a register of rows slides a window
+//! of two registers along `x`, and at each stop every row takes its next entry if that lies in the
+//! window. From a density of a few percent, enough rows do so to beat loading their values one by
+//! one. Each row is summed in the usual order.
 
 use std::arch::x86_64::__m512i;
 
@@ -13,8 +14,8 @@ use super::product::{Checked, line};
 use super::{Buffer, Operator, Product, Vector, zeroed};
 use crate::{Real, SimdLevel, Weights};
 
-/// The rows that advance together, in as many registers as `T` has bytes. Each then has one byte of a register of
-/// picks.
+/// The rows that advance together, in as many registers as `T` has bytes. Each then has one byte of
+/// a register of picks.
 const ROWS: usize = 64;
 /// The time of a round, in dense multiply-adds.
 const ROUND_COST: usize = 112;
@@ -111,7 +112,8 @@ fn schedule<T, W: Real>(
         let mut is_done = true;
         for (register, next) in next.chunks_exact_mut(width).enumerate() {
             let leftmost = next.iter().map(|&at| entries[at].0).min().unwrap_or(END);
-            // Aligned, because a load that straddles two cache lines costs more than the shorter reach.
+            // Aligned, because a load that straddles two cache lines costs more than the shorter
+            // reach.
             let start = (leftmost / width as u32 * width as u32).min(last_start);
             is_done &= leftmost == END;
             round.starts[register] = start as u16;
@@ -152,7 +154,8 @@ impl<T: Real, W: Real> Windows<T, W> {
                         .as_ptr()
                         .wrapping_add(start.into())
                         .cast::<__m512i>();
-                    // SAFETY: every window ends within the matrix's columns, and `x` was checked to hold as many.
+                    // SAFETY: every window ends within the matrix's columns, and `x` was checked to
+                    // hold as many.
                     let (low, high) =
                         unsafe { (window.read_unaligned(), window.add(1).read_unaligned()) };
                     // Only the lowest bits of each slot count.

@@ -1,7 +1,7 @@
 //! Hands out jobs to whichever thread of whichever rank is free.
 //!
-//! Rank 0 keeps the queue. Another rank sends it each result, or an empty request, and gets the number of the next
-//! job in return.
+//! Rank 0 keeps the queue. Another rank sends it each result, or an empty request, and gets the
+//! number of the next job in return.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -17,7 +17,8 @@ const POLL: Duration = Duration::from_micros(500);
 /// The job number in a request without a result, and in the answer that no job is left.
 const NO_JOB: u64 = u64::MAX;
 
-/// A job's result, which can travel to another rank. Within one process it is never turned into bytes.
+/// A job's result, which can travel to another rank. Within one process it is never turned into
+/// bytes.
 pub trait Portable: Send {
     /// The result as a message.
     fn to_bytes(&self) -> Vec<u8>;
@@ -139,8 +140,9 @@ fn follow<T: Portable>(mut workers: Workers<T>, communicator: &dyn Communicator)
 }
 
 impl Engine {
-    /// Runs jobs `0..count` in that order as threads come free on any rank, and returns all results on every rank.
-    /// On rank 0, `finished` sees each result at once. Each job gets an equal share of its rank's threads.
+    /// Runs jobs `0..count` in that order as threads come free on any rank, and returns all results
+    /// on every rank. On rank 0, `finished` sees each result at once. Each job gets an equal share
+    /// of its rank's threads.
     ///
     /// # Errors
     /// If the ranks are out of step, or the system refuses a thread.

@@ -1,4 +1,5 @@
-//! The processes of a cluster job. Every algorithm is written over [`Ranks`], which by default is one process alone.
+//! The processes of a cluster job. Every algorithm is written over [`Ranks`], which by default is
+//! one process alone.
 
 mod jobs;
 
@@ -53,7 +54,8 @@ impl Ranks {
         start(rank)..start(rank + 1)
     }
 
-    /// This rank's part of the rows of series laid end to end, as a range of each series that it has rows of.
+    /// This rank's part of the rows of series laid end to end, as a range of each series that it
+    /// has rows of.
     pub fn own_rows(&self, lengths: &[usize]) -> Vec<(usize, Range<usize>)> {
         let share = self.share_of(self.rank(), lengths.iter().sum());
         let mut start = 0;
@@ -68,7 +70,8 @@ impl Ranks {
             .collect()
     }
 
-    /// Every rank's bytes. The `purpose` shows up ranks that have taken different turns, which would otherwise hang.
+    /// Every rank's bytes. The `purpose` shows up ranks that have taken different turns, which
+    /// would otherwise hang.
     ///
     /// # Errors
     /// If another rank gave another purpose.
@@ -162,8 +165,8 @@ impl Ranks {
             .for_each(|communicator| communicator.exchange(sends, receives));
     }
 
-    /// Leaves on every rank what merging all ranks' `own` gives. It goes up a binary tree as numbers of one count,
-    /// and down again. `merge` is told whether they replace what is there.
+    /// Leaves on every rank what merging all ranks' `own` gives. It goes up a binary tree as
+    /// numbers of one count, and down again. `merge` is told whether they replace what is there.
     ///
     /// # Errors
     /// Those of `merge`, on any rank.

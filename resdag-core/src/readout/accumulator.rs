@@ -8,12 +8,15 @@ use crate::{Engine, Error, Real, Result};
 
 /// Up to this many penalties, a QR solve for each is quicker than one SVD for all.
 const FEW_PENALTIES: usize = 6;
-/// Nothing reads the product of two different targets. Beyond this many, it pays to leave those out.
+/// Nothing reads the product of two different targets. Beyond this many, it pays to leave those
+/// out.
 const FEW_TARGETS: usize = 32;
 
-/// All that ridge regression needs to know of any number of rows, in memory that does not grow with them.
+/// All that ridge regression needs to know of any number of rows, in memory that does not grow with
+/// them.
 ///
-/// With Z the centred rows `[features, targets]`, it holds the upper triangle of `ZᵀZ` or of the R in `Z = QR`.
+/// With Z the centred rows `[features, targets]`, it holds the upper triangle of `ZᵀZ` or of the R
+/// in `Z = QR`.
 #[derive(Clone, Debug)]
 pub struct Accumulator {
     solver: Solver,
@@ -117,8 +120,8 @@ impl Accumulator {
             })
     }
 
-    /// The covariance with which recursive least squares goes on from the solution at this penalty, as
-    /// [`OnlineReadout::covariance`](super::OnlineReadout::covariance) gives it.
+    /// The covariance with which recursive least squares goes on from the solution at this penalty,
+    /// as [`OnlineReadout::covariance`](super::OnlineReadout::covariance) gives it.
     ///
     /// # Errors
     /// If the penalty is too small for the inverse to be found.
@@ -273,7 +276,8 @@ impl Accumulator {
     /// The readout for one penalty.
     ///
     /// # Errors
-    /// If there are no rows, `alpha` is negative, or the Cholesky solver cannot be trusted at this `alpha`.
+    /// If there are no rows, `alpha` is negative, or the Cholesky solver cannot be trusted at this
+    /// `alpha`.
     pub fn solve(mut self, alpha: f64, engine: &Engine) -> Result<Readout> {
         self.check_solvable(&[alpha])?;
         let coefficients = match self.solver {
@@ -283,8 +287,8 @@ impl Accumulator {
         self.readout(coefficients)
     }
 
-    /// The readout for each penalty, or `None` where the Cholesky solver cannot be trusted. The QR solver gets many
-    /// from one SVD.
+    /// The readout for each penalty, or `None` where the Cholesky solver cannot be trusted. The QR
+    /// solver gets many from one SVD.
     ///
     /// # Errors
     /// If there are no rows or a penalty is negative.
@@ -403,7 +407,8 @@ impl Accumulator {
     }
 }
 
-/// Updates the running means, and shifts a block so that its products are exactly what it adds to the centred ones.
+/// Updates the running means, and shifts a block so that its products are exactly what it adds to
+/// the centred ones.
 struct Centre<'a> {
     block: DMatrixViewMut<'a, f64>,
     mean: &'a mut [f64],
@@ -414,7 +419,8 @@ struct Centre<'a> {
 impl Kernel for Centre<'_> {
     #[inline(always)]
     fn run<S: Simd>(&mut self, simd: S) {
-        // Leaving this much of the gap between the two means in the rows adds the between-means term of the merge.
+        // Leaving this much of the gap between the two means in the rows adds the between-means
+        // term of the merge.
         let kept_gap = (1.0 - self.share).sqrt();
         for (mut column, mean) in self.block.column_iter_mut().zip(self.mean.iter_mut()) {
             let column = column.as_mut_slice();

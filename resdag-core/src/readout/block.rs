@@ -7,7 +7,8 @@ use crate::{Engine, Error, Result};
 
 /// The rows in a block: enough for a rank update to run at full speed.
 const BLOCK_ROWS: usize = 512;
-/// One cache line more than a block's rows, so that its columns do not all compete for the same cache sets.
+/// One cache line more than a block's rows, so that its columns do not all compete for the same
+/// cache sets.
 const STRIDE: usize = BLOCK_ROWS + 8;
 
 /// Gathers the rows that batched steps produce into blocks for an [`Accumulator`].
@@ -36,7 +37,8 @@ impl Intake {
         }
     }
 
-    /// Takes a row from each of the `chosen` lanes, in rising order, of interleaved features and targets.
+    /// Takes a row from each of the `chosen` lanes, in rising order, of interleaved features and
+    /// targets.
     ///
     /// # Errors
     /// If the widths are wrong, or a full block is not finite.

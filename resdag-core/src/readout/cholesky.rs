@@ -6,13 +6,15 @@ use crate::backend::{Operand, threaded};
 use crate::random::Stream;
 use crate::{Engine, Error, Real, Result};
 
-/// The relative error that rounding may cause along the worst-determined direction of the coefficients.
+/// The relative error that rounding may cause along the worst-determined direction of the
+/// coefficients.
 const WORST_ERROR: f64 = 1e-3;
 
 /// Solves for the coefficients, overwriting `gram`.
 ///
-/// A Cholesky solve has a small residual even when the answer is wrong, because the harm was done in forming the
-/// products. So the test is whether their rounding is small beside the least eigenvalue.
+/// A Cholesky solve has a small residual even when the answer is wrong, because the harm was done
+/// in forming the products. So the test is whether their rounding is small beside the least
+/// eigenvalue.
 pub(super) fn solve(
     gram: &mut DMatrix<f64>,
     features: usize,

@@ -1,4 +1,5 @@
-//! Ridge regression on streamed rows: minimise `‖X·W + c − Y‖² + α‖W‖²`, with the intercept `c` unpenalised.
+//! Ridge regression on streamed rows: minimise `‖X·W + c − Y‖² + α‖W‖²`, with the intercept `c`
+//! unpenalised.
 
 mod accumulator;
 mod block;
@@ -16,10 +17,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 pub enum Solver {
-    /// The normal equations. They are the fastest, but square the condition number, so a solve that rounding would
-    /// spoil fails with [`IllConditioned`](crate::Error::IllConditioned).
+    /// The normal equations. They are the fastest, but square the condition number, so a solve that
+    /// rounding would spoil fails with [`IllConditioned`](crate::Error::IllConditioned).
     Cholesky,
-    /// A QR factorisation updated block by block. It takes any α, and gives the minimum-norm solution at 0.
+    /// A QR factorisation updated block by block. It takes any α, and gives the minimum-norm
+    /// solution at 0.
     #[strum(to_string = "QR")]
     Qr,
 }

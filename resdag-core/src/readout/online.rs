@@ -6,8 +6,8 @@ use super::Readout;
 use crate::kernels::{Dispatcher, DowndateAndMultiply};
 use crate::{Engine, Error, Result};
 
-/// Forgetting makes the variance of a weight that no row informs grow without end. It is held to this many times
-/// its start.
+/// Forgetting makes the variance of a weight that no row informs grow without end. It is held to
+/// this many times its start.
 const MOST_GROWTH: f64 = 100.0;
 
 /// A linear map with an intercept, and the rule by which it learns.
@@ -26,8 +26,8 @@ enum Rule {
     Rls(Covariance),
 }
 
-/// The matrix `P` of recursive least squares. Each update is put off to the next product, so that a step reads the
-/// matrix once.
+/// The matrix `P` of recursive least squares. Each update is put off to the next product, so that a
+/// step reads the matrix once.
 #[derive(Clone)]
 struct Covariance {
     triangle: Vec<f64>,
@@ -78,7 +78,8 @@ impl Covariance {
         self.pending_scale = 1.0 / forgetting;
     }
 
-    /// Tells each weight that has grown too uncertain that it is about right, which changes `P` alone.
+    /// Tells each weight that has grown too uncertain that it is about right, which changes `P`
+    /// alone.
     fn restrain(&mut self) {
         for index in 0..self.gain.len() {
             if (self.triangle[diagonal(index)] - self.pending[index].powi(2)) * self.pending_scale
@@ -111,8 +112,9 @@ impl OnlineReadout {
         Self::new(start, has_intercept, Rule::Lms { rate })
     }
 
-    /// Recursive least squares from `start`, with `P = I / delta` unless an earlier [`covariance`](Self::covariance)
-    /// is given. With a `forgetting` of 1 it is ridge regression that penalises the intercept too.
+    /// Recursive least squares from `start`, with `P = I / delta` unless an earlier
+    /// [`covariance`](Self::covariance) is given. With a `forgetting` of 1 it is ridge regression
+    /// that penalises the intercept too.
     ///
     /// # Errors
     /// If the covariance has the wrong length, or would not fit in memory.

@@ -1,8 +1,9 @@
 //! Arnoldi's method on a power of the matrix.
 //!
-//! The eigenvalues of a random matrix crowd at the rim of a disc, where no polynomial separates them better than a
-//! power does. Raising the matrix to a power spreads them out, so a small basis is enough, and the time goes into the
-//! fast products instead of orthogonalisation. Restarts only multiply further, so they cannot lose the largest one.
+//! The eigenvalues of a random matrix crowd at the rim of a disc, where no polynomial separates
+//! them better than a power does. Raising the matrix to a power spreads them out, so a small basis
+//! is enough, and the time goes into the fast products instead of orthogonalisation. Restarts only
+//! multiply further, so they cannot lose the largest one.
 
 use nalgebra::{Complex, ComplexField, DMatrix, DMatrixView, DVector};
 
@@ -81,7 +82,8 @@ pub(super) fn radius(
             power.vector /= remainder;
             basis.set_column(size, &power.vector);
         }
-        // The start vector times the matrix, as often as in this whole round, at no further product.
+        // The start vector times the matrix, as often as in this whole round, at no further
+        // product.
         let mut mix = DVector::from_fn(max_basis + 1, |index, _| f64::from(index == 0));
         for _ in 0..max_basis {
             mix = (&hessenberg * mix.rows(0, max_basis)).normalize();
@@ -92,7 +94,8 @@ pub(super) fn radius(
     Ok(None)
 }
 
-/// Removes from `vector` its parts along the basis, twice over for accuracy, and returns their sizes.
+/// Removes from `vector` its parts along the basis, twice over for accuracy, and returns their
+/// sizes.
 fn orthogonalize(
     backend: &dyn Backend<f64>,
     basis: DMatrixView<'_, f64>,
@@ -118,8 +121,8 @@ fn orthogonalize(
     Ok(total)
 }
 
-/// The largest modulus among the eigenvalues of `hessenberg`, and its likely error as an eigenvalue of the whole
-/// matrix: the residual times the condition number.
+/// The largest modulus among the eigenvalues of `hessenberg`, and its likely error as an eigenvalue
+/// of the whole matrix: the residual times the condition number.
 fn largest_ritz_value(
     backend: &dyn Backend<f64>,
     hessenberg: DMatrixView<'_, f64>,

@@ -1,8 +1,9 @@
 //! The spectral radius: the largest modulus of a matrix's eigenvalues.
 //!
-//! General eigenvalue solvers return large false values for nilpotent matrices and stall on rings, and both are
-//! common reservoirs. So the matrix is first split into strongly connected blocks, whose eigenvalues together are its
-//! own. Single units and pure cycles have closed forms; only the other blocks need a solver.
+//! General eigenvalue solvers return large false values for nilpotent matrices and stall on rings,
+//! and both are common reservoirs. So the matrix is first split into strongly connected blocks,
+//! whose eigenvalues together are its own. Single units and pure cycles have closed forms; only the
+//! other blocks need a solver.
 
 mod arnoldi;
 mod components;
@@ -22,7 +23,8 @@ const SMALL_BLOCK: usize = 40;
 /// Up to this size, all eigenvalues are found if iterating fails.
 const LARGEST_FULL_SOLVE: usize = 3_000;
 
-/// The spectral radius of a square matrix, within 1e-8 relative. A nilpotent matrix gives exactly 0.
+/// The spectral radius of a square matrix, within 1e-8 relative. A nilpotent matrix gives
+/// exactly 0.
 ///
 /// ```
 /// # fn example(engine: &resdag_core::Engine) -> resdag_core::Result<()> {
@@ -55,7 +57,8 @@ pub fn radius(weights: &Weights, engine: &Engine) -> Result<f64> {
     Ok(largest)
 }
 
-/// A connected block with one link into each unit is a cycle, and its radius is the geometric mean of its weights.
+/// A connected block with one link into each unit is a cycle, and its radius is the geometric mean
+/// of its weights.
 fn cycle_radius(block: &Weights) -> Option<f64> {
     let only_link = |row| {
         block
@@ -104,7 +107,8 @@ fn connected_radius(block: &Weights, engine: &Engine) -> Result<f64> {
     }
 }
 
-/// Solves twice, the second time for a similar matrix that rounds differently, and accepts only if the two agree.
+/// Solves twice, the second time for a similar matrix that rounds differently, and accepts only if
+/// the two agree.
 fn full_solve(block: &Weights, engine: &Engine) -> Result<f64> {
     let units = block.rows();
     let matrix = block.to_matrix::<f64>();

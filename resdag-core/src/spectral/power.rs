@@ -65,7 +65,8 @@ impl<'a> Power<'a> {
         std::mem::swap(vector, spare);
     }
 
-    /// Multiplies, then brings the largest entry back to 1. Returns the factor by which that entry had grown.
+    /// Multiplies, then brings the largest entry back to 1. Returns the factor by which that entry
+    /// had grown.
     pub(super) fn multiply_and_normalize(&mut self, team: Team<'_>) -> f64 {
         self.multiply(1.0, team);
         let size = self.vector.amax();
@@ -75,7 +76,8 @@ impl<'a> Power<'a> {
         size
     }
 
-    /// Whether the vector cancels to rounding noise within `steps` products, as only a nilpotent matrix makes it.
+    /// Whether the vector cancels to rounding noise within `steps` products, as only a nilpotent
+    /// matrix makes it.
     pub(super) fn dies_out(&mut self, steps: usize, team: Team<'_>) -> bool {
         let mut largest = 0.0f64;
         (0..steps).any(|_| {

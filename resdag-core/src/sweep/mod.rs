@@ -1,10 +1,11 @@
 //! Runs a cell over whole series, in parallel along time.
 //!
-//! The series are laid end to end and cut into pieces, which advance together as the lanes of a batch on each thread.
-//! A reservoir with the echo state property forgets where it started, so a piece that begins in mid-series starts a
-//! little early, from zero. Afterwards each seam is checked: the state with which a piece began must equal, to
-//! rounding, the state with which the one before it ended. If not, the sweep is repeated with longer overlaps, and at
-//! last with every piece run from the start of its series.
+//! The series are laid end to end and cut into pieces, which advance together as the lanes of a
+//! batch on each thread. A reservoir with the echo state property forgets where it started, so a
+//! piece that begins in mid-series starts a little early, from zero. Afterwards each seam is
+//! checked: the state with which a piece began must equal, to rounding, the state with which the
+//! one before it ended. If not, the sweep is repeated with longer overlaps, and at last with every
+//! piece run from the start of its series.
 
 mod group;
 mod pilot;
@@ -43,8 +44,8 @@ pub trait Feed: Sync {
 
 /// Sees the steps that one thread takes.
 pub trait Observer: Send {
-    /// Called after each step, with the row that each lane has just taken, or `None` where the lane is warming up or
-    /// idle. Over all observers, every row comes exactly once.
+    /// Called after each step, with the row that each lane has just taken, or `None` where the lane
+    /// is warming up or idle. Over all observers, every row comes exactly once.
     ///
     /// # Errors
     /// Any error ends the sweep.
@@ -76,7 +77,8 @@ pub struct Sweep<'a> {
 }
 
 impl<'a> Sweep<'a> {
-    /// Plans a sweep with at most `max_observers` observers, and no more than the engine has threads.
+    /// Plans a sweep with at most `max_observers` observers, and no more than the engine has
+    /// threads.
     pub fn new(
         cell: Arc<dyn Cell<f64>>,
         feed: &'a dyn Feed,
@@ -123,7 +125,8 @@ impl<'a> Sweep<'a> {
         self.repeats
     }
 
-    /// Runs with observers from `make`, and returns those of the run that passed, in the order of their rows.
+    /// Runs with observers from `make`, and returns those of the run that passed, in the order of
+    /// their rows.
     ///
     /// # Errors
     /// Those of `make` and of the observers.
@@ -218,7 +221,8 @@ impl<'a> Sweep<'a> {
     }
 }
 
-/// The largest difference between two states, or NaN if either is not finite; and their largest entry.
+/// The largest difference between two states, or NaN if either is not finite; and their largest
+/// entry.
 fn distance_and_size(a: &[f64], b: &[f64]) -> (f64, f64) {
     a.iter()
         .zip(b)

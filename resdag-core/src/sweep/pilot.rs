@@ -15,18 +15,21 @@ pub(super) const LEAST_OVERLAP: usize = 16;
 const PAIRS: usize = 4;
 /// The steps between comparisons.
 const STRIDE: usize = 4;
-/// The rate of forgetting is measured while the distance falls between these parts of its first value.
+/// The rate of forgetting is measured while the distance falls between these parts of its first
+/// value.
 const FIRST_MARK: f64 = 3e-2;
 const SECOND_MARK: f64 = 1e-4;
 /// The rate varies along a series, and a failed seam costs a whole sweep.
 const MARGIN: f64 = 1.3;
 
-/// The overlap for a cell that seems to need `needed` rows. Where pieces are long, caution is cheap.
+/// The overlap for a cell that seems to need `needed` rows. Where pieces are long, caution is
+/// cheap.
 fn with_margin(needed: f64, rows: usize) -> usize {
     (MARGIN * needed + needed.min(rows as f64 / 400.0)) as usize + LEAST_OVERLAP / 2
 }
 
-/// Watches pairs of runs draw together and extrapolates to rounding. `None` if they are too slow to gain anything.
+/// Watches pairs of runs draw together and extrapolates to rounding. `None` if they are too slow to
+/// gain anything.
 pub(super) fn overlap(
     cell: &Arc<dyn Cell<f64>>,
     feed: &dyn Feed,

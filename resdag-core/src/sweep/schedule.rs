@@ -94,7 +94,8 @@ impl Schedule {
                 .for_each(|piece| piece.is_guess &= !is_exact);
             let cost = cell.cost(lanes);
             let team = Team::size_for(threads / groups, cost) as f64;
-            // The members of a team wait for each other and trade states, and one of them feeds and observes alone.
+            // The members of a team wait for each other and trade states, and one of them feeds and
+            // observes alone.
             let efficiency = if lanes == 1 { 0.7 } else { 0.4 };
             let step = cost as f64 / (1.0 + efficiency * (team - 1.0)) + STEP_OVERHEAD as f64;
             Self {
@@ -128,7 +129,8 @@ impl Schedule {
     }
 }
 
-/// At most `count` pieces that cover the joined series in the fewest steps, and that number of steps.
+/// At most `count` pieces that cover the joined series in the fewest steps, and that number of
+/// steps.
 fn shortest_cut(joined: &JoinedSeries, count: usize, overlap: usize) -> (Vec<Piece>, usize) {
     let cut = |steps: usize| {
         let mut pieces = Vec::new();

@@ -1,4 +1,5 @@
-//! A sweep whose rows are shared out among the ranks, with the seams between them checked as those within one are.
+//! A sweep whose rows are shared out among the ranks, with the seams between them checked as those
+//! within one are.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -37,7 +38,8 @@ impl Feed for Share<'_> {
     }
 }
 
-/// Shows an observer only the rank's own rows, and notes the states before the first and after the last.
+/// Shows an observer only the rank's own rows, and notes the states before the first and after the
+/// last.
 struct Window<'a, O> {
     share: &'a Share<'a>,
     observer: O,

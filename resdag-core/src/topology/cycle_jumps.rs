@@ -29,8 +29,9 @@ pub(super) fn draw(
     })
 }
 
-/// The eigenvalues of a long cycle crowd too closely to be measured. But with no negative weight, λ is above the radius
-/// exactly if elimination on λ − W has only positive pivots, and the units between the jumps drop out of that.
+/// The eigenvalues of a long cycle crowd too closely to be measured. But with no negative weight, λ
+/// is above the radius exactly if elimination on λ − W has only positive pivots, and the units
+/// between the jumps drop out of that.
 fn radius(units: usize, link_weight: f64, jump_weight: f64, jump: usize) -> f64 {
     let is_above = |lambda: f64| {
         let path = |links: usize| link_weight * libm::pow(link_weight / lambda, (links - 1) as f64);

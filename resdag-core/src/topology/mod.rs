@@ -1,4 +1,5 @@
-//! The shapes of recurrent matrices. A new one is a file with a `draw` function, and an entry below.
+//! The shapes of recurrent matrices. A new one is a file with a `draw` function, and an entry
+//! below.
 
 mod antisymmetric;
 mod barabasi_albert;
@@ -23,15 +24,15 @@ use crate::Allowed::{Count, Finite, Positive, PositiveShare, Share};
 use crate::random::Stream;
 use crate::{Engine, Parameter, Parameters, Result};
 
-/// Each entry gives its file, its options with their defaults, and the bytes that it needs for each unit, as drawn
-/// and as packed for the kernels together.
+/// Each entry gives its file, its options with their defaults, and the bytes that it needs for each
+/// unit, as drawn and as packed for the kernels together.
 macro_rules! topologies {
     ($units:ident; $(
         $(#[doc = $doc:literal])+ $([$attribute:meta])? $name:ident in $module:ident
         $({ $(#[doc = $help:literal] $field:ident: $type:ty = $default:expr, $allowed:expr;)+ })? needs $bytes:expr,
     )+) => {
-        /// How the units of a reservoir are linked. Random weights are U(−1, 1). A sparse shape is built and stored in
-        /// time and memory proportional to its links.
+        /// How the units of a reservoir are linked. Random weights are U(−1, 1). A sparse shape is
+        /// built and stored in time and memory proportional to its links.
         #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case", deny_unknown_fields)]
         #[non_exhaustive]
@@ -101,8 +102,8 @@ topologies! { units;
         /// the share of links that exist
         density: f64 = 0.1, PositiveShare;
     } needs 20.0 * density * units,
-    /// Random weights on `density × units` randomly chosen wrapped diagonals, and at least one. It is the fastest
-    /// random topology, because it needs no indices.
+    /// Random weights on `density × units` randomly chosen wrapped diagonals, and at least one. It
+    /// is the fastest random topology, because it needs no indices.
     Diagonals in diagonals {
         /// the share of links that exist
         density: f64 = 0.1, PositiveShare;
@@ -124,14 +125,16 @@ topologies! { units;
         /// the links into each unit
         links: usize = 10.0, Count(1, u32::MAX);
     } needs 80.0 * links as f64,
-    /// A small world (Watts and Strogatz 1998): a ring of neighbours, some of whose links are moved. It is symmetric.
+    /// A small world (Watts and Strogatz 1998): a ring of neighbours, some of whose links are
+    /// moved. It is symmetric.
     WattsStrogatz in watts_strogatz {
         /// the neighbours of each unit in the ring, rounded up to even
         links: usize = 6.0, Count(1, u32::MAX);
         /// the chance that a link's far end moves to a random unit
         rewiring: f64 = 0.1, Share;
     } needs 120.0 * links as f64,
-    /// A scale-free graph (Barabási and Albert 1999): each new unit joins well-linked earlier ones. It is symmetric.
+    /// A scale-free graph (Barabási and Albert 1999): each new unit joins well-linked earlier ones.
+    /// It is symmetric.
     BarabasiAlbert in barabasi_albert {
         /// the links that each new unit makes
         links: usize = 1.0, Count(1, u32::MAX);

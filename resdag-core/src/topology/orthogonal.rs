@@ -1,5 +1,5 @@
-//! A Haar-distributed matrix as a product of random reflections (Stewart 1980). No backend takes part, and each sum
-//! has one order, so a seed gives the same bits everywhere.
+//! A Haar-distributed matrix as a product of random reflections (Stewart 1980). No backend takes
+//! part, and each sum has one order, so a seed gives the same bits everywhere.
 
 use super::{DrawContext, Drawn};
 use crate::kernels::Dispatcher;
@@ -15,7 +15,8 @@ pub(super) fn draw(
         engine,
     }: DrawContext<'_>,
 ) -> Result<Drawn> {
-    // Reflection k acts on the rows from k on, and with its sign takes the first of them to a random direction.
+    // Reflection k acts on the rows from k on, and with its sign takes the first of them to a
+    // random direction.
     let reflection = |first: usize| {
         let mut normal = stream.normals(units - first);
         let sign = normal[0].signum();

@@ -19,12 +19,13 @@ pub struct Backtest {
     pub origins: usize,
     /// The share of the series, at its end, that is forecast and never fitted. Default 0.3.
     pub test_share: f64,
-    /// The period of the seasonal baseline, in rows. Default none: the one that suits the training rows best.
+    /// The period of the seasonal baseline, in rows. Default none: the one that suits the training
+    /// rows best.
     pub season: Option<usize>,
 }
 
-/// One forecaster's root-mean-square errors, in standard deviations of the training rows. They are infinite where a
-/// forecast diverged. Missing values are not scored.
+/// One forecaster's root-mean-square errors, in standard deviations of the training rows. They are
+/// infinite where a forecast diverged. Missing values are not scored.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Errors {
@@ -32,7 +33,8 @@ pub struct Errors {
     pub overall: f64,
     /// The error at each lead time, from 1.
     pub by_lead: Vec<f64>,
-    /// The median, over the origins, of the leading steps with an error under 0.3. Missing rows do not count.
+    /// The median, over the origins, of the leading steps with an error under 0.3. Missing rows do
+    /// not count.
     pub valid_steps: usize,
 }
 
@@ -97,7 +99,8 @@ impl Backtest {
 }
 
 impl Model {
-    /// A backtest of this model as it is. It is fair only if the model was not fitted to the test rows.
+    /// A backtest of this model as it is. It is fair only if the model was not fitted to the test
+    /// rows.
     ///
     /// # Errors
     /// If an option is out of range, the series is too short, or the model cannot forecast it.
@@ -214,7 +217,8 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// The errors of some forecasts, where `guess(forecast, lead)` is one row of the forecast of that number.
+    /// The errors of some forecasts, where `guess(forecast, lead)` is one row of the forecast of
+    /// that number.
     fn errors<'b>(&self, guess: impl Fn(usize, usize) -> &'b [f64]) -> Errors {
         let error = |forecast: usize, lead: usize| {
             self.error(guess(forecast, lead), self.origins[forecast] + lead)

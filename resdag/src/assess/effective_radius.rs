@@ -1,4 +1,5 @@
-//! How strongly an ESN's step stretches a small change of its state, on the states that data leads it to.
+//! How strongly an ESN's step stretches a small change of its state, on the states that data leads
+//! it to.
 
 use resdag_core::cell::{Activation, EsnSpec};
 use resdag_core::sweep::{Feed, Place};
@@ -43,9 +44,10 @@ fn jacobian(
 }
 
 impl Reservoir {
-    /// The mean spectral radius of the Jacobian of an ESN's step, `diag(1 − α) + diag(α · f′) · W_rec`, at 32 evenly
-    /// spaced rows of `series`. Saturation makes it less than the matrix's own radius suggests. For an ensemble it is
-    /// that of the first ESN, and `None` if there is none.
+    /// The mean spectral radius of the Jacobian of an ESN's step,
+    /// `diag(1 − α) + diag(α · f′) · W_rec`, at 32 evenly spaced rows of `series`. Saturation makes
+    /// it less than the matrix's own radius suggests. For an ensemble it is that of the first ESN,
+    /// and `None` if there is none.
     ///
     /// # Errors
     /// If the series lacks a column, is empty or not finite, or a radius cannot be found.

@@ -13,7 +13,8 @@ const CALIBRATION_ORIGINS: usize = 256;
 /// A column's volatility is measured over one in this many rows of the history.
 const VOLATILITY_ONE_IN: usize = 10;
 const LEAST_VOLATILITY_ROWS: usize = 50;
-/// A lead time borrows the errors of up to this many, from those within the same fraction of itself.
+/// A lead time borrows the errors of up to this many, from those within the same fraction of
+/// itself.
 const POOLED_LEADS: usize = 5;
 
 /// A band around a forecast.
@@ -32,7 +33,8 @@ struct Travel {
     steps: f64,
 }
 
-/// For each origin, the factor by which a column's steps have grown from just before it to the end of the series.
+/// For each origin, the factor by which a column's steps have grown from just before it to the end
+/// of the series.
 fn growth_in_volatility(series: &Series, column: usize, origins: &[usize]) -> Vec<f64> {
     let window = (series.len() / VOLATILITY_ONE_IN).max(LEAST_VOLATILITY_ROWS);
     let mut so_far = Travel::default();
@@ -70,7 +72,8 @@ struct Calibration {
 }
 
 impl Calibration {
-    /// The size of one forecast's miss, as it would be at the end of the history, if the truth is known.
+    /// The size of one forecast's miss, as it would be at the end of the history, if the truth is
+    /// known.
     fn miss(&self, forecast: usize, lead: usize, column: usize) -> Option<f64> {
         let width = self.truth.width();
         let truth = *self
@@ -83,7 +86,8 @@ impl Calibration {
 
     /// The size that a share `level` of the misses at this lead time stay within.
     fn half_width(&self, lead: usize, column: usize, level: f64) -> f64 {
-        // Neighbouring lead times are pooled, because overlapping forecasts give each few independent errors.
+        // Neighbouring lead times are pooled, because overlapping forecasts give each few
+        // independent errors.
         let reach = lead / POOLED_LEADS;
         let leads = lead - reach..self.forecasts[0].len().min(lead + reach + 1);
         let mut misses = Vec::new();
@@ -103,11 +107,12 @@ impl Calibration {
 }
 
 impl Model {
-    /// The band around `forecast`, made from `history`, that should hold a share `level` of what happens.
+    /// The band around `forecast`, made from `history`, that should hold a share `level` of what
+    /// happens.
     ///
-    /// This model's options are fitted again to the first 60% of the history. The band is as wide as that share of the
-    /// copy's errors on the rest, for each column and lead time. Each error is first scaled by how much the
-    /// column's steps have grown since then.
+    /// This model's options are fitted again to the first 60% of the history. The band is as wide
+    /// as that share of the copy's errors on the rest, for each column and lead time. Each error is
+    /// first scaled by how much the column's steps have grown since then.
     ///
     /// # Errors
     /// If `level` is not between 0 and 1, the history is too short, or the copy cannot be fitted.

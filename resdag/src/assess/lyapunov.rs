@@ -35,8 +35,8 @@ impl Default for LyapunovOptions {
 /// The steps in which the perturbations turn to their directions, before the average begins.
 const TRANSIENT: usize = 500;
 
-/// The number of exponents whose sum is zero, interpolated (Kaplan and Yorke 1979). `None` if all of them together
-/// are still positive, so that more are needed.
+/// The number of exponents whose sum is zero, interpolated (Kaplan and Yorke 1979). `None` if all
+/// of them together are still positive, so that more are needed.
 ///
 /// ```
 /// assert_eq!(resdag::kaplan_yorke_dimension(&[1.0, 0.0, -4.0]), Some(2.25));
@@ -54,7 +54,8 @@ pub fn kaplan_yorke_dimension(exponents: &[f64]) -> Option<f64> {
 
 /// Runs that start each step a small distance from a main one, in orthonormal directions.
 ///
-/// A point of the closed loop is the next input followed by the state. The main run has the runner's last lane.
+/// A point of the closed loop is the next input followed by the state. The main run has the
+/// runner's last lane.
 struct NearbyRuns {
     /// Entries of a point × nearby runs.
     directions: DMatrix<f64>,
@@ -91,8 +92,8 @@ impl NearbyRuns {
         Ok(())
     }
 
-    /// Turns the directions to where the last step took the runs, and places the runs for the next step. Returns the
-    /// logarithm of how much each direction grew.
+    /// Turns the directions to where the last step took the runs, and places the runs for the next
+    /// step. Returns the logarithm of how much each direction grew.
     fn renormalise(&mut self, runner: &mut Runner<f64>) -> resdag_core::Result<Vec<f64>> {
         let (size, count) = self.directions.shape();
         let main = Vec::from_iter(Self::point_of(runner, count));
@@ -115,11 +116,11 @@ impl NearbyRuns {
 }
 
 impl Model {
-    /// The largest Lyapunov exponents of the model running in closed loop from the end of `history`, largest first.
-    /// If it has learnt the system, its leading ones are the system's.
+    /// The largest Lyapunov exponents of the model running in closed loop from the end of
+    /// `history`, largest first. If it has learnt the system, its leading ones are the system's.
     ///
-    /// Nearby runs are stepped beside the main one and made orthonormal again at each step (Benettin et al. 1980).
-    /// An ensemble is fed its joint output, and no bounds apply.
+    /// Nearby runs are stepped beside the main one and made orthonormal again at each step
+    /// (Benettin et al. 1980). An ensemble is fed its joint output, and no bounds apply.
     ///
     /// # Errors
     /// If an option is out of range, the model has drivers or targets, or the run overflows.
@@ -155,7 +156,8 @@ impl Model {
         let random = Stream::new(0, "lyapunov", 0).normals(size * count);
         let mut nearby = NearbyRuns {
             directions: DMatrix::from_vec(size, count, random).qr().q(),
-            // The distance is small enough for a step to be linear, and large enough to stand out from rounding.
+            // The distance is small enough for a step to be linear, and large enough to stand out
+            // from rounding.
             distance: cell.precision().powf(0.4),
         };
         let mut runner = Runner::new(cell.clone(), count + 1);

@@ -69,11 +69,12 @@ fn capacity(
 }
 
 impl Reservoir {
-    /// The linear memory capacity (Jaeger 2001): the sum, over delays from 1 to `longest_delay`, of the squared
-    /// correlation between a delayed input and its best linear estimate from the cell's output.
+    /// The linear memory capacity (Jaeger 2001): the sum, over delays from 1 to `longest_delay`, of
+    /// the squared correlation between a delayed input and its best linear estimate from the cell's
+    /// output.
     ///
-    /// The first input is drawn from U(−1, 1) and the others are zero. The estimates are fitted to one run and scored
-    /// on another.
+    /// The first input is drawn from U(−1, 1) and the others are zero. The estimates are fitted to
+    /// one run and scored on another.
     ///
     /// # Errors
     /// If `longest_delay` is 0, or the runs overflow or would not fit in memory.

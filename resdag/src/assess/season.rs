@@ -3,15 +3,17 @@
 use crate::score::metrics::root_mean_square;
 
 const LONGEST_SEASON: usize = 400;
-/// Seasons are compared on about this many values. Where rows are wide, each says more and costs more.
+/// Seasons are compared on about this many values. Where rows are wide, each says more and costs
+/// more.
 const COMPARED_VALUES: usize = 50_000;
 const LEAST_COMPARED_ROWS: usize = 100;
 const MOST_COMPARED_ROWS: usize = 5_000;
-/// A longer period must dip to this share of a shorter one's depth, or multiples of the period would win by chance.
+/// A longer period must dip to this share of a shorter one's depth, or multiples of the period
+/// would win by chance.
 const CLEARLY_DEEPER: f64 = 0.9;
 
-/// The best lag for the first `rows` rows of a series of this width. `error(earlier, row)` is how far the row at
-/// `earlier` is from the one at `row`.
+/// The best lag for the first `rows` rows of a series of this width. `error(earlier, row)` is how
+/// far the row at `earlier` is from the one at `row`.
 pub(super) fn best_season(rows: usize, width: usize, error: impl Fn(usize, usize) -> f64) -> usize {
     let compared = (COMPARED_VALUES / width).clamp(LEAST_COMPARED_ROWS, MOST_COMPARED_ROWS);
     let first = (rows / 2).max(rows.saturating_sub(compared));
@@ -31,7 +33,8 @@ fn deepest_dip(values: &[f64]) -> usize {
         peak = peak.max(value);
         let depth = value / peak;
         let is_same_dip = index == best + 1 && depth < best_depth;
-        // A drift raises the peaks, which makes a later dip look deep although it repeats no better.
+        // A drift raises the peaks, which makes a later dip look deep although it repeats no
+        // better.
         let is_lower = best == 0 || value < values[best];
         if is_lower && (is_same_dip || depth < CLEARLY_DEEPER * best_depth) {
             best = index;

@@ -61,7 +61,8 @@ impl BackendKind {
             .with_memory_limit(memory_for_one_of(1)))
     }
 
-    /// The library behind this backend; for OpenBLAS, with its version and the kernel that it picked.
+    /// The library behind this backend; for OpenBLAS, with its version and the kernel that it
+    /// picked.
     pub fn description(self) -> String {
         match self {
             #[cfg(feature = "blas")]
@@ -71,8 +72,9 @@ impl BackendKind {
     }
 }
 
-/// In a build with OpenBLAS, ends the threads that it starts when it is loaded. resdag never uses them, but they spin
-/// on the other cores for their first tenth of a second. A short-lived program should call this first thing in `main`.
+/// In a build with OpenBLAS, ends the threads that it starts when it is loaded. resdag never uses
+/// them, but they spin on the other cores for their first tenth of a second. A short-lived program
+/// should call this first thing in `main`.
 pub fn stop_idle_blas_threads() {
     #[cfg(feature = "blas")]
     resdag_blas::stop_idle_threads();
@@ -102,7 +104,8 @@ fn measure_memory() -> Memory {
     }
 }
 
-/// The memory of one of this many processes on the machine. The control group is taken to be this process' alone.
+/// The memory of one of this many processes on the machine. The control group is taken to be this
+/// process' alone.
 pub(crate) fn memory_for_one_of(processes: u64) -> u64 {
     static MEMORY: OnceLock<Memory> = OnceLock::new();
     let memory = MEMORY.get_or_init(measure_memory);

@@ -8,7 +8,8 @@ use resdag_core::random::Stream;
 
 use resdag_core::Weights;
 
-/// The user's code among a model's options. It equals only its own clones, and no file can store it.
+/// The user's code among a model's options. It equals only its own clones, and no file can store
+/// it.
 pub struct Code<T: ?Sized>(pub Arc<T>);
 
 /// Draws a recurrent matrix, given the units and a random stream.

@@ -203,7 +203,8 @@ impl Error {
         }
     }
 
-    /// The error of a cell that ran on finite inputs, so that a value that is not finite is an overflow.
+    /// The error of a cell that ran on finite inputs, so that a value that is not finite is an
+    /// overflow.
     pub(crate) fn from_run(error: resdag_core::Error) -> Self {
         match error {
             resdag_core::Error::NotFinite { .. } => Self::Overflow,

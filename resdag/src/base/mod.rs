@@ -1,7 +1,7 @@
 //! What every other module builds on: series, errors, backends and files that are replaced whole.
 //!
-//! Series and errors share this module because each needs the other: the error of a forecast that diverged holds
-//! the rows before it did.
+//! Series and errors share this module because each needs the other: the error of a forecast that
+//! diverged holds the rows before it did.
 
 mod backend;
 mod code;

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::{Error, Result};
 
-/// A file that is replaced whole or not at all: the content goes to a temporary file beside it, which is then renamed.
-/// A device or a pipe is written in place.
+/// A file that is replaced whole or not at all: the content goes to a temporary file beside it,
+/// which is then renamed. A device or a pipe is written in place.
 #[derive(Debug)]
 pub struct OutputFile {
     path: PathBuf,
 }
 
 impl OutputFile {
-    /// Checks that `path` can be written, without changing it, so that long work need not be lost to a mistyped path.
+    /// Checks that `path` can be written, without changing it, so that long work need not be lost
+    /// to a mistyped path.
     ///
     /// # Errors
     /// If it is a folder or read-only, or its folder is missing or read-only.
@@ -75,7 +76,8 @@ impl OutputFile {
         // Through a symbolic link, it is the file behind it that is replaced.
         let target = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path))?;
         let folder = target.parent().unwrap_or(&target);
-        // Unlike tempfile's own way, this gives the usual permissions and errors without the temporary name.
+        // Unlike tempfile's own way, this gives the usual permissions and errors without the
+        // temporary name.
         let file = tempfile::Builder::new()
             .prefix(".resdag")
             .make_in(folder, |path| File::create_new(path))?;

@@ -6,8 +6,8 @@ use resdag_core::nalgebra::DMatrixView;
 
 use super::{Error, Result};
 
-/// A time series: one row for each time and one column for each feature, stored row after row as in NumPy. NaN marks
-/// a missing value.
+/// A time series: one row for each time and one column for each feature, stored row after row as in
+/// NumPy. NaN marks a missing value.
 ///
 /// ```
 /// let series = resdag::Series::from_rows(&[[1.0, 10.0], [2.0, 20.0], [3.0, 30.0]])?.with_names(["a", "b"])?;
@@ -78,7 +78,8 @@ impl Series {
         Self::checked(Values::Owned(values), width)
     }
 
-    /// As [`new`](Self::new), on values that stay with their `owner`, such as a mapped file. Clones and slices share them.
+    /// As [`new`](Self::new), on values that stay with their `owner`, such as a mapped file. Clones
+    /// and slices share them.
     ///
     /// # Errors
     /// As [`new`](Self::new).
@@ -107,7 +108,8 @@ impl Series {
         Some(self.values.iter().position(|value| !value.is_finite())? / self.width)
     }
 
-    /// The series, marked if the ranks have each found their own rows finite, so that none has to read the others.
+    /// The series, marked if the ranks have each found their own rows finite, so that none has to
+    /// read the others.
     pub(crate) fn checked_by<'a>(
         series: &'a [Self],
         ranks: &resdag_core::Ranks,

@@ -9,13 +9,15 @@ use resdag_core::{Engine, Ranks};
 
 use crate::base::{Error, Result, memory_for_one_of};
 
-/// What `mpirun` of Open MPI, the launchers of MPICH and its relatives, and `srun` call the number of ranks.
+/// What `mpirun` of Open MPI, the launchers of MPICH and its relatives, and `srun` call the number
+/// of ranks.
 const SIZE_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
 /// Some launchers tell a rank only its own number.
 const RANK_VARIABLES: [&str; 2] = ["PMIX_RANK", "PMI_ID"];
 
 fn first_number(names: &[&str]) -> Option<usize> {
-    // A shell from `srun --pty` has the variables of a job whose other tasks are not running its commands.
+    // A shell from `srun --pty` has the variables of a job whose other tasks are not running its
+    // commands.
     let applies = |name: &&&str| !(name.starts_with("SLURM") && std::io::stdin().is_terminal());
     names
         .iter()
@@ -25,8 +27,8 @@ fn first_number(names: &[&str]) -> Option<usize> {
 
 /// The job that this process is a rank of; without a launcher, it is alone.
 ///
-/// Every rank must make the same calls with the same data and options, from the thread that joined. Fits, searches
-/// and forecasts are then shared out, and each rank gets the whole result.
+/// Every rank must make the same calls with the same data and options, from the thread that joined.
+/// Fits, searches and forecasts are then shared out, and each rank gets the whole result.
 ///
 /// ```
 /// use resdag::prelude::*;
@@ -79,7 +81,8 @@ impl Cluster {
         &self.ranks
     }
 
-    /// The engine on these ranks, with this one's share of the cores and the memory that it has in common with others.
+    /// The engine on these ranks, with this one's share of the cores and the memory that it has in
+    /// common with others.
     ///
     /// # Errors
     /// If the ranks are out of step.
@@ -111,8 +114,8 @@ impl Cluster {
             .with_ranks(self.ranks.clone()))
     }
 
-    /// Waits for the other ranks, and ends MPI. Its engines, and the models on them, must not be used afterwards. If a
-    /// rank exits without this, as after an error, the launcher ends the job.
+    /// Waits for the other ranks, and ends MPI. Its engines, and the models on them, must not be
+    /// used afterwards. If a rank exits without this, as after an error, the launcher ends the job.
     ///
     /// # Errors
     /// If they are out of step.

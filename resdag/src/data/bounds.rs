@@ -2,7 +2,8 @@
 
 use super::Span;
 
-// A column's room is how far its forecasts may go beyond its range, on each side and in multiples of that range.
+// A column's room is how far its forecasts may go beyond its range, on each side and in multiples
+// of that range.
 const LEAST_ROOM: f64 = 0.15;
 const MOST_ROOM: f64 = 3.0;
 /// The further room of a column whose whole range was first covered in the second half of the data.
@@ -17,7 +18,8 @@ pub(crate) struct Bounds {
 }
 
 impl Bounds {
-    /// An attractor's first half covers nearly all its range and needs little room; a trend's does not.
+    /// An attractor's first half covers nearly all its range and needs little room; a trend's does
+    /// not.
     pub(super) fn new(whole: Span, first_half: Span) -> Self {
         let growth = 1.0 - (first_half.high - first_half.low) / (whole.high - whole.low);
         // The column may be constant, or missing in the first half.

@@ -83,8 +83,8 @@ pub(crate) struct Slot {
 
 /// The columns that a model reads and writes.
 ///
-/// In a later series they are found by name if both have names. Otherwise the series must have all the columns of
-/// the training data, or exactly those that are needed, in the same order.
+/// In a later series they are found by name if both have names. Otherwise the series must have all
+/// the columns of the training data, or exactly those that are needed, in the same order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Columns {
@@ -142,7 +142,8 @@ impl Columns {
         Ok(columns)
     }
 
-    /// The columns of a field's patch: its own points as the feedback, and its halo's as the drivers.
+    /// The columns of a field's patch: its own points as the feedback, and its halo's as the
+    /// drivers.
     pub(crate) fn of_patch(widths: InputWidths) -> Self {
         let slot = |position: usize| Slot {
             name: format!("x{}", position + 1),
@@ -157,8 +158,8 @@ impl Columns {
         }
     }
 
-    /// A series without rows that has the columns of the training data. Those that the model does not read are
-    /// nameless.
+    /// A series without rows that has the columns of the training data. Those that the model does
+    /// not read are nameless.
     pub(crate) fn header(&self) -> Result<Series> {
         let header = Series::new(Vec::new(), self.training_width)?;
         if !self.has_names {
@@ -277,7 +278,8 @@ impl Columns {
         self.first_of(series, self.inputs().count() + self.targets.len())
     }
 
-    /// Where a series has the feedback columns, the drivers, and with `with_targets` the targets, counting from 0.
+    /// Where a series has the feedback columns, the drivers, and with `with_targets` the targets,
+    /// counting from 0.
     ///
     /// # Errors
     /// If the series lacks one.
@@ -287,7 +289,8 @@ impl Columns {
         self.locate(&wanted, series, &series.label_or("the series"))
     }
 
-    /// The series' values in the first `count` of the feedback columns, the drivers and the targets.
+    /// The series' values in the first `count` of the feedback columns, the drivers and the
+    /// targets.
     fn first_of(&self, series: &Series, count: usize) -> Result<Series> {
         let mut positions = self.positions_in(series, count > self.widths().total())?;
         positions.truncate(count);

@@ -188,7 +188,8 @@ impl Encoding {
     ) -> Result<Vec<Series>> {
         let scaler = self.output_scaler();
         let empty = Series::new(Vec::new(), scaler.len())?;
-        // Made-up names must not pass for real ones, unless they say which of the data's columns these are.
+        // Made-up names must not pass for real ones, unless they say which of the data's columns
+        // these are.
         let says_more = self.columns.has_names() || self.columns.training_width() != scaler.len();
         let empty = if says_more {
             empty.with_names(self.columns.outputs())?

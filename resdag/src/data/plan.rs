@@ -7,7 +7,8 @@ use super::{Columns, ScalerKind};
 pub(crate) struct DataPlan {
     pub columns: Columns,
     pub scaler: ScalerKind,
-    /// Whether all columns get one scaling, as the points of a field must for its patches to be alike.
+    /// Whether all columns get one scaling, as the points of a field must for its patches to be
+    /// alike.
     pub shares_scaling: bool,
     pub task: Task,
 }

@@ -1,7 +1,7 @@
 //! The steps of some series, as a sweep reads them.
 //!
-//! The step at row t takes the feedback of row t and the drivers of row t + the driver lead. Its truth is the
-//! feedback of row t + 1, or in an open-loop model, the targets of row t.
+//! The step at row t takes the feedback of row t and the drivers of row t + the driver lead. Its
+//! truth is the feedback of row t + 1, or in an open-loop model, the targets of row t.
 
 use resdag_core::Ranks;
 use resdag_core::cell::InputWidths;
@@ -23,7 +23,8 @@ pub(crate) struct Rows<'a> {
     future: Option<Selected<'a>>,
     /// The last rows of each series that a sweep does not take.
     left_off: usize,
-    /// Whether these are the rows that the encoding was fitted to, so that its bounds already cover them.
+    /// Whether these are the rows that the encoding was fitted to, so that its bounds already cover
+    /// them.
     is_training: bool,
 }
 
@@ -73,7 +74,8 @@ impl Encoding {
 }
 
 impl<'a> Rows<'a> {
-    /// Each patch of each of these complete series as a series of its own, given the columns that each patch reads.
+    /// Each patch of each of these complete series as a series of its own, given the columns that
+    /// each patch reads.
     pub(crate) fn of_patches<'b>(
         &'b self,
         encoding: &'b Encoding,
@@ -115,8 +117,8 @@ impl<'a> Rows<'a> {
         first.name(first.positions[sparsest])
     }
 
-    /// For each step of one series, how many steps in a row have had a complete input, this one included. It is 0
-    /// for a step that cannot be fitted at all.
+    /// For each step of one series, how many steps in a row have had a complete input, this one
+    /// included. It is 0 for a step that cannot be fitted at all.
     fn steps_since_gap(&self, selected: &Selected<'_>, washout: usize) -> Vec<usize> {
         let encoding = self.encoding;
         let feedback = 0..encoding.widths().feedback;
@@ -148,8 +150,9 @@ impl<'a> Rows<'a> {
         (0..self.steps_of(selected)).map(of_step).collect()
     }
 
-    /// For each series, whether each step may be fitted or scored: it is past the washout, and neither its input nor
-    /// its truth is missing. The `memory` steps after a missing input are left out too, if the data can spare them.
+    /// For each series, whether each step may be fitted or scored: it is past the washout, and
+    /// neither its input nor its truth is missing. The `memory` steps after a missing input are
+    /// left out too, if the data can spare them.
     pub(crate) fn usable_steps(&self, washout: usize, mut memory: usize) -> Vec<Vec<bool>> {
         let since_gap = Vec::from_iter(
             self.series
@@ -200,7 +203,8 @@ impl<'a> Rows<'a> {
         Ok(self)
     }
 
-    /// Writes the drivers that the step at `place` sees, which may lie in the future. Past all rows it writes nothing.
+    /// Writes the drivers that the step at `place` sees, which may lie in the future. Past all rows
+    /// it writes nothing.
     #[inline]
     pub(crate) fn write_drivers(&self, place: Place, slots: &mut [f64], stride: usize) {
         let InputWidths { feedback, driver } = self.encoding.widths();
@@ -226,7 +230,8 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Writes the truth of the step at `place`, with NaN for what is missing. Returns whether there is such a row.
+    /// Writes the truth of the step at `place`, with NaN for what is missing. Returns whether there
+    /// is such a row.
     #[inline]
     pub(crate) fn write_truth(&self, place: Place, slots: &mut [f64], stride: usize) -> bool {
         let selected = &self.series[place.series];
@@ -248,8 +253,8 @@ impl<'a> Rows<'a> {
         true
     }
 
-    /// For each of the rising `origins`, the scaled limits of each column in a forecast from it. A model that is not
-    /// bounded has none. The limits widen to cover the history up to the origin.
+    /// For each of the rising `origins`, the scaled limits of each column in a forecast from it. A
+    /// model that is not bounded has none. The limits widen to cover the history up to the origin.
     pub(crate) fn limits_after(&self, origins: &[Place]) -> Vec<Vec<Span>> {
         let mut limits = Vec::new();
         for of_series in origins.chunk_by(|a, b| a.series == b.series) {

@@ -3,7 +3,8 @@
 use crate::base::Result;
 
 resdag_core::choice! {
-    /// How each column is brought to a common scale before the model sees it. Outputs return in the data's units.
+    /// How each column is brought to a common scale before the model sees it. Outputs return in the
+    /// data's units.
     pub enum ScalerKind {
         /// To mean 0 and sample standard deviation 1.
         #[default]

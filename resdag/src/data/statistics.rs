@@ -75,8 +75,8 @@ pub(super) struct Sample<'a> {
 }
 
 impl Sample<'_> {
-    /// A statistic of each column, over the first `rows_of(length)` rows of each series. `take` adds one value of the
-    /// column at the given index.
+    /// A statistic of each column, over the first `rows_of(length)` rows of each series. `take`
+    /// adds one value of the column at the given index.
     fn gather<S: Statistic>(
         &self,
         rows_of: fn(usize) -> usize,

@@ -3,8 +3,8 @@ use crate::base::{Result, Series};
 /// The diodes make the equations stiff.
 const LONGEST_STEP: f64 = 0.0125;
 
-/// The double-scroll circuit as in Gauthier et al. (2021). With Δ = V₁ − V₂ and g = Δ/r₂ + iᵣ·sinh(βΔ):
-/// V̇₁ = V₁/r₁ − g, V̇₂ = g − I, İ = V₂ − r₄·I.
+/// The double-scroll circuit as in Gauthier et al. (2021). With Δ = V₁ − V₂ and g = Δ/r₂ +
+/// iᵣ·sinh(βΔ): V̇₁ = V₁/r₁ − g, V̇₂ = g − I, İ = V₂ − r₄·I.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct DoubleScroll {

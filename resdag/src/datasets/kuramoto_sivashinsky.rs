@@ -9,8 +9,8 @@ use crate::base::{Result, Series};
 /// The coefficients are means over half a circle, since their formulas cancel near 0.
 const CONTOUR_POINTS: usize = 32;
 
-/// The Kuramoto–Sivashinsky equation on a ring, uₜ = −u·uₓ − uₓₓ − uₓₓₓₓ, by exponential time differencing (Kassam and
-/// Trefethen 2005).
+/// The Kuramoto–Sivashinsky equation on a ring, uₜ = −u·uₓ − uₓₓ − uₓₓₓₓ, by exponential time
+/// differencing (Kassam and Trefethen 2005).
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct KuramotoSivashinsky {
@@ -73,7 +73,8 @@ struct Mode {
     half: f64,
     /// The factor that takes the transform of u² to that of −u·uₓ.
     slope: Complex64,
-    /// The weights of the nonlinear part: in a half step, and of the first, middle and last stages in the whole.
+    /// The weights of the nonlinear part: in a half step, and of the first, middle and last stages
+    /// in the whole.
     weights: [f64; 4],
 }
 

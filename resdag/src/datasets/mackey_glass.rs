@@ -7,8 +7,8 @@ const MOST_STEPS_IN_A_ROW: f64 = 1e6;
 
 /// The Mackey–Glass delay equation (1977): ẋ = β·x(t − τ) / (1 + x(t − τ)ⁿ) − γx.
 ///
-/// It is integrated by Runge–Kutta in steps of at most 0.25, with the delayed value interpolated to the same order,
-/// so neither τ nor the accuracy depends on `dt`.
+/// It is integrated by Runge–Kutta in steps of at most 0.25, with the delayed value interpolated to
+/// the same order, so neither τ nor the accuracy depends on `dt`.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MackeyGlass {
@@ -46,7 +46,8 @@ impl MackeyGlass {
     /// `steps` rows of the column x.
     ///
     /// # Errors
-    /// If `dt` or `tau` is not above 0, the integration overflows, or the rows would not fit in memory.
+    /// If `dt` or `tau` is not above 0, the integration overflows, or the rows would not fit in
+    /// memory.
     pub fn generate(&self, steps: usize) -> Result<Series> {
         let Self {
             tau,

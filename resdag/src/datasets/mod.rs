@@ -45,7 +45,8 @@ fn perturbed_field(points: usize, seed: u64, start: impl Fn(usize) -> f64) -> Re
         .collect())
 }
 
-/// One step of the classical Runge–Kutta method. `slope` takes the part of the step that has passed, and the point.
+/// One step of the classical Runge–Kutta method. `slope` takes the part of the step that has
+/// passed, and the point.
 fn runge_kutta<const N: usize>(
     point: [f64; N],
     dt: f64,
@@ -81,7 +82,8 @@ fn reserve(values: &mut Vec<f64>, count: f64, what: String) -> Result<()> {
         })?)
 }
 
-/// `steps` rows that `next` writes, after `discard` that are dropped. `suspect` is the option to blame for an overflow.
+/// `steps` rows that `next` writes, after `discard` that are dropped. `suspect` is the option to
+/// blame for an overflow.
 fn record(
     width: usize,
     suspect: (&'static str, f64),

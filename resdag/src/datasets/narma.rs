@@ -42,8 +42,8 @@ impl Default for Narma {
 }
 
 impl Narma {
-    /// `steps` rows of the columns u and y. Now and then the system runs away; its last rows are then drawn
-    /// again, which leaves every row true to the equation.
+    /// `steps` rows of the columns u and y. Now and then the system runs away; its last rows are
+    /// then drawn again, which leaves every row true to the equation.
     ///
     /// # Errors
     /// If an option is out of range, the series overflows, or the rows would not fit in memory.

@@ -2,8 +2,8 @@ use crate::base::{Error, Result, Series};
 
 const RATES: [f64; 8] = [0.2, 0.311, 0.42, 0.51, 0.63, 0.74, 0.85, 0.97];
 
-/// Multiple superimposed oscillators: the mean of sin(ωt) over the first few of ω = 0.2, 0.311, 0.42, 0.51, 0.63, 0.74,
-/// 0.85 and 0.97.
+/// Multiple superimposed oscillators: the mean of sin(ωt) over the first few of ω = 0.2, 0.311,
+/// 0.42, 0.51, 0.63, 0.74, 0.85 and 0.97.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Sines {

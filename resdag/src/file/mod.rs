@@ -1,7 +1,7 @@
 //! The model file: safetensors, with everything but the weights as JSON under one metadata key.
 //!
-//! Each format version has structs of its own, which never change once it is released. An older file is converted
-//! version by version, and only the newest is ever turned into a model.
+//! Each format version has structs of its own, which never change once it is released. An older
+//! file is converted version by version, and only the newest is ever turned into a model.
 
 mod read;
 mod tensors;
@@ -38,7 +38,8 @@ struct Version {
 #[serde(deny_unknown_fields)]
 struct Envelope {
     format_version: u64,
-    /// The checksum of the text of `model`, followed by the tensors' bytes in the order of their names.
+    /// The checksum of the text of `model`, followed by the tensors' bytes in the order of their
+    /// names.
     crc32: Option<u32>,
     model: Box<RawValue>,
 }

@@ -94,7 +94,8 @@ fn encoding(stored: v2::Encoding) -> Encoding {
     }
 }
 
-/// A node of a graph with this many `outputs`. A readout takes its training, under its name after `prefix`.
+/// A node of a graph with this many `outputs`. A readout takes its training, under its name after
+/// `prefix`.
 fn node(
     stored: v2::Node,
     prefix: &str,

@@ -1,7 +1,8 @@
 //! Format version 1. These structs are frozen: files in this form exist, and must always load.
 //!
-//! Later versions reuse the structs that they did not change. A few fields have the library's own types, where their
-//! text is the word or number that a user writes for an option, and so cannot change either.
+//! Later versions reuse the structs that they did not change. A few fields have the library's own
+//! types, where their text is the word or number that a user writes for an option, and so cannot
+//! change either.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,5 @@
-//! Format version 2, frozen like version 1, and the step from that version. It added graphs, fields and sequences.
+//! Format version 2, frozen like version 1, and the step from that version. It added graphs, fields
+//! and sequences.
 
 use resdag_core::Parameters;
 use resdag_core::cell::CellKind;

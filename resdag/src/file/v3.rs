@@ -1,5 +1,5 @@
-//! Format version 3, which this release writes, and the step from version 2. It says how each readout was trained,
-//! so that nothing a model does depends on its options or its report.
+//! Format version 3, which this release writes, and the step from version 2. It says how each
+//! readout was trained, so that nothing a model does depends on its options or its report.
 
 use std::collections::BTreeMap;
 
@@ -19,7 +19,8 @@ pub(super) struct Description {
     /// The rows after which the model's own predictions fill gaps.
     pub washout: usize,
     pub nodes: Vec<Node>,
-    /// The training of each readout, by the node's name. That of a field's patch is under `FIELD.NODE`.
+    /// The training of each readout, by the node's name. That of a field's patch is under
+    /// `FIELD.NODE`.
     pub training: BTreeMap<String, Training>,
     pub arrays: Layouts,
     pub report: Report,
@@ -86,7 +87,8 @@ impl From<v2::Description> for Description {
     }
 }
 
-/// Version 2 wrote the last value as a model of increments, without an intercept, under this penalty.
+/// Version 2 wrote the last value as a model of increments, without an intercept, under this
+/// penalty.
 const LAST_VALUE_PENALTY: f64 = 1e300;
 
 /// Rewrites options that describe the last value in version 2's way.
@@ -168,7 +170,8 @@ fn add_training(
     }
 }
 
-/// The options and the report of the member whose nodes are named like this one: `member1.NAME` and so on.
+/// The options and the report of the member whose nodes are named like this one: `member1.NAME` and
+/// so on.
 fn member_of<'a>(node: &str, model: &'a v2::Description) -> Option<(&'a Options, &'a Report)> {
     let number: usize = node
         .strip_prefix("member")?

@@ -91,7 +91,8 @@ fn encoding(encoding: &Encoding) -> v2::Encoding {
     }
 }
 
-/// The node. The training of any readout in it is added to `all_training`, under its name after `prefix`.
+/// The node. The training of any readout in it is added to `all_training`, under its name after
+/// `prefix`.
 fn node(
     spec: &NodeSpec,
     prefix: &str,

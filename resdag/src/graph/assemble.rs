@@ -20,8 +20,8 @@ fn common_width(widths: &[usize]) -> Result<usize> {
 }
 
 impl Graph {
-    /// The cell of a node that reads this graph's nodes. It checks the arrays against the widths of those, for the
-    /// arrays may come from a file or from the user.
+    /// The cell of a node that reads this graph's nodes. It checks the arrays against the widths of
+    /// those, for the arrays may come from a file or from the user.
     pub(super) fn assemble(&self, spec: &NodeSpec, arrays: &Arrays) -> Result<Arc<dyn Cell<f64>>> {
         let engine = &self.engine;
         let widths = self.widths(&spec.inputs)?;

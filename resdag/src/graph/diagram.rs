@@ -66,7 +66,8 @@ impl Graph {
             Diagram::Dot => "digraph {\n  rankdir=LR\n  node [shape=box]\n",
             Diagram::Mermaid => "flowchart LR\n",
         });
-        // A box's number is its position here. An input without columns keeps its number, but is not drawn.
+        // A box's number is its position here. An input without columns keeps its number, but is
+        // not drawn.
         let mut boxes = Vec::new();
         for (input, names) in [(FEEDBACK, columns.feedback()), (DRIVER, columns.drivers())] {
             if !names.is_empty() {

@@ -13,7 +13,8 @@ use crate::data::{Encoding, Rows};
 use crate::plan::{GraphPlan, NodeKind, NodePlan, PlasticityPlan, Precision, WeightSource};
 
 impl Graph {
-    /// The plan's graph with its readouts at zero, and what its user should know. Plasticity learns from `series`.
+    /// The plan's graph with its readouts at zero, and what its user should know. Plasticity learns
+    /// from `series`.
     pub(crate) fn draw(
         plan: &GraphPlan,
         precision: Precision,
@@ -92,7 +93,8 @@ impl Graph {
         Ok((weights.into(), warning))
     }
 
-    /// The weights after intrinsic plasticity on what the nodes named in `inputs` give for these rows.
+    /// The weights after intrinsic plasticity on what the nodes named in `inputs` give for these
+    /// rows.
     fn adapt(
         &self,
         weights: EsnWeights,

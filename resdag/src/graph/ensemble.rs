@@ -11,8 +11,8 @@ use crate::base::Result;
 use crate::plan::{Combine, EnsembleFeedback, NodeKind, NodeSpec};
 
 impl Graph {
-    /// One graph with the nodes of all `members`, named `member1.NAME` and so on, and a last node that joins their
-    /// outputs. The members must have the same inputs and precision.
+    /// One graph with the nodes of all `members`, named `member1.NAME` and so on, and a last node
+    /// that joins their outputs. The members must have the same inputs and precision.
     pub(crate) fn ensemble(
         members: Vec<Self>,
         combine: Combine,
@@ -46,8 +46,8 @@ impl Graph {
 
     /// The cell for a closed loop, whose output is fed back to the start of its input.
     ///
-    /// For an ensemble of independent members, the input and the output both begin with the joint output, followed by
-    /// one copy of the feedback for each member.
+    /// For an ensemble of independent members, the input and the output both begin with the joint
+    /// output, followed by one copy of the feedback for each member.
     pub(crate) fn free_running_cell(&self) -> Result<Arc<dyn Cell<f64>>> {
         let is_independent = |kind: &NodeKind| {
             matches!(

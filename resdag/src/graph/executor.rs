@@ -1,4 +1,5 @@
-//! Runs a graph as one cell, so that fitting, prediction, forecasting and the ESP index share one code path.
+//! Runs a graph as one cell, so that fitting, prediction, forecasting and the ESP index share one
+//! code path.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -29,7 +30,8 @@ impl Source {
     }
 }
 
-/// A source's place at run time. All positions in this file are for one lane, and scale with the lanes.
+/// A source's place at run time. All positions in this file are for one lane, and scale with the
+/// lanes.
 #[derive(Clone)]
 enum Part {
     Input(Range<usize>),
@@ -62,7 +64,8 @@ struct Stage {
     to_join: Vec<Part>,
     input: Part,
     state: Range<usize>,
-    /// The output's place in the scratch, after all that the stage reads. `None` writes straight to the graph's output.
+    /// The output's place in the scratch, after all that the stage reads. `None` writes straight to
+    /// the graph's output.
     output: Option<Range<usize>>,
     /// Where the scratch stops being in use by earlier stages and this one's input.
     free: usize,
@@ -114,7 +117,8 @@ fn parts(sources: &[Source], outputs: &[Range<usize>]) -> Vec<Part> {
     parts
 }
 
-/// The first nodes, up to the last one that `outputs` or a delay among them names, and the links of those delays.
+/// The first nodes, up to the last one that `outputs` or a delay among them names, and the links of
+/// those delays.
 fn needed_nodes<'a>(
     nodes: &'a [BuiltNode],
     outputs: &[Source],

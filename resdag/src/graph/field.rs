@@ -1,7 +1,7 @@
 //! A whole field as one node of a graph.
 //!
-//! The node's arrays are those of a patch's nodes, named `NODE.ARRAY`. If each patch has a readout of its own, they
-//! are stacked in one pair of arrays.
+//! The node's arrays are those of a patch's nodes, named `NODE.ARRAY`. If each patch has a readout
+//! of its own, they are stacked in one pair of arrays.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -16,7 +16,8 @@ use crate::base::{Error, Result};
 use crate::plan::{FEEDBACK, Field, NodeKind, NodeSpec, PatchLayout, Precision};
 
 impl Graph {
-    /// The graph of a whole field whose patches run this one, with `readout` for the arrays of its readout.
+    /// The graph of a whole field whose patches run this one, with `readout` for the arrays of its
+    /// readout.
     pub(crate) fn tiled(&self, layout: &PatchLayout, readout: &Arrays) -> Result<Self> {
         let (field, arrays) = self.as_field(layout, readout);
         let widths = resdag_core::cell::InputWidths {

@@ -49,7 +49,8 @@ pub(crate) struct ReadoutNode<'a> {
 #[derive(Clone)]
 pub(crate) struct Graph {
     input_widths: InputWidths,
-    /// The inputs after the feedback and the driver, which only a [`teacher_forced`](Self::teacher_forced) graph has.
+    /// The inputs after the feedback and the driver, which only a
+    /// [`teacher_forced`](Self::teacher_forced) graph has.
     teacher_width: usize,
     precision: Precision,
     nodes: Vec<BuiltNode>,
@@ -213,7 +214,8 @@ impl Graph {
         false
     }
 
-    /// The readout whose prediction the named node gives: the node itself, or the one whose increment it completes.
+    /// The readout whose prediction the named node gives: the node itself, or the one whose
+    /// increment it completes.
     fn readout_behind(&self, name: &str) -> Option<ReadoutNode<'_>> {
         let index = self.position(name)?;
         let node = &self.nodes[index];
@@ -223,8 +225,8 @@ impl Graph {
         }
     }
 
-    /// The graph for fitting, in which a readout's delayed output is replaced by the truth of the step before. That
-    /// comes as `outputs` further inputs. `None` if no readout is delayed.
+    /// The graph for fitting, in which a readout's delayed output is replaced by the truth of the
+    /// step before. That comes as `outputs` further inputs. `None` if no readout is delayed.
     pub(crate) fn teacher_forced(&self, outputs: usize) -> Option<Self> {
         let teacher = self.input_widths.total()..self.input_widths.total() + outputs;
         let mut forced = None;

@@ -1,4 +1,5 @@
-//! The user's approximate model of the system, which works in the data's own units (Pathak et al. 2018, Chaos).
+//! The user's approximate model of the system, which works in the data's own units (Pathak et al.
+//! 2018, Chaos).
 
 use std::sync::Arc;
 

@@ -9,7 +9,8 @@ use crate::base::Result;
 
 pub(super) const WEIGHT: &str = "readout_weight";
 pub(super) const INTERCEPT: &str = "readout_intercept";
-/// The array in which a readout keeps its summary of the rows, so that ridge regression can add more.
+/// The array in which a readout keeps its summary of the rows, so that ridge regression can add
+/// more.
 pub(crate) const ACCUMULATOR: &str = "accumulator";
 /// The array from which recursive least squares goes on.
 pub(crate) const COVARIANCE: &str = "covariance";

@@ -8,14 +8,16 @@ use super::stateless::Stateless;
 use crate::base::Result;
 use crate::plan::{EXPONENT, KEEP_SIGN, PADDING, SHARE, Transform};
 
-/// Evenly spaced entries of the output, each the product of two entries of the input. The rest are a copy of it.
+/// Evenly spaced entries of the output, each the product of two entries of the input. The rest are
+/// a copy of it.
 #[derive(Clone, Copy)]
 struct Products {
     /// The first entry that is a product.
     first: usize,
     count: usize,
     spacing: usize,
-    /// The two entries of the input whose product comes first. Later factors have the products' spacing.
+    /// The two entries of the input whose product comes first. Later factors have the products'
+    /// spacing.
     left: usize,
     right: usize,
 }

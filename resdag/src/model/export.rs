@@ -52,8 +52,8 @@ impl Model {
     /// | `input_offset`, `input_scale` | feedback + drivers; the cell takes `(x − offset) / scale` |
     /// | `output_offset`, `output_scale` | outputs; the result is `y · scale + offset` |
     ///
-    /// With several reservoirs or readouts, the name of each weight array starts with that of its node, such as
-    /// `member1.reservoir.`.
+    /// With several reservoirs or readouts, the name of each weight array starts with that of its
+    /// node, such as `member1.reservoir.`.
     ///
     /// # Errors
     /// If a sparse matrix would not fit in memory as a dense one.

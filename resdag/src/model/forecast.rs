@@ -16,12 +16,12 @@ const BATCH: usize = 16;
 impl Model {
     /// The `horizon` rows after the last of `history`, each fed back to make the next.
     ///
-    /// The reservoir starts from zero at the first row of `history`, which should be as long as the washout. A missing
-    /// value is replaced by the model's own prediction of it.
+    /// The reservoir starts from zero at the first row of `history`, which should be as long as the
+    /// washout. A missing value is replaced by the model's own prediction of it.
     ///
     /// # Errors
-    /// If the history lacks a column, holds an infinity or is too short; if the model is open-loop or needs future
-    /// drivers; or [`Error::Diverged`], which holds the rows up to that point.
+    /// If the history lacks a column, holds an infinity or is too short; if the model is open-loop
+    /// or needs future drivers; or [`Error::Diverged`], which holds the rows up to that point.
     pub fn forecast(&self, history: &Series, horizon: usize) -> Result<Series> {
         let history = &*self.prepared(history, history.len())?;
         self.check_needs_no_future(horizon)?;
@@ -72,8 +72,9 @@ impl Model {
         forecasts.into_iter().enumerate().map(whole).collect()
     }
 
-    /// [`forecast`](Self::forecast) for a model with drivers. Row 0 of `future` follows the last row of `history`.
-    /// It needs `horizon − 1` rows, or `horizon` with a driver lead of 1; further rows are not read.
+    /// [`forecast`](Self::forecast) for a model with drivers. Row 0 of `future` follows the last
+    /// row of `history`. It needs `horizon − 1` rows, or `horizon` with a driver lead of 1; further
+    /// rows are not read.
     ///
     /// # Errors
     /// As [`forecast`](Self::forecast), or if `future` lacks a driver or is too short.
@@ -98,9 +99,9 @@ impl Model {
         self.run_forecast(rows, history.len(), horizon)
     }
 
-    /// Forecasts from many origins in one series, as a batch. An origin is the number of rows seen, and they must
-    /// rise. Drivers come from the series' own later rows, and keep their last values past its end. A forecast that
-    /// diverges holds values that are not finite.
+    /// Forecasts from many origins in one series, as a batch. An origin is the number of rows seen,
+    /// and they must rise. Drivers come from the series' own later rows, and keep their last values
+    /// past its end. A forecast that diverges holds values that are not finite.
     ///
     /// # Errors
     /// As [`forecast`](Self::forecast), or if an origin is out of order or outside the series.
@@ -227,7 +228,8 @@ impl Model {
                 if !is_finite(output) {
                     return ControlFlow::Break(());
                 }
-                // A small model's few values are pushed more quickly than they are copied as a slice.
+                // A small model's few values are pushed more quickly than they are copied as a
+                // slice.
                 output.iter().for_each(|&value| values.push(value));
                 ControlFlow::Continue(())
             };

@@ -30,7 +30,8 @@ use crate::train::{self, Threads};
 
 /// A fitted model. It is immutable and keeps no state between calls, so threads can share it.
 ///
-/// The state after row t predicts row t + 1; in an open-loop model, it estimates the targets of row t.
+/// The state after row t predicts row t + 1; in an open-loop model, it estimates the targets of row
+/// t.
 #[derive(Clone)]
 pub struct Model {
     reservoir: Reservoir,

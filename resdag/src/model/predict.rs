@@ -6,10 +6,12 @@ use crate::data::SequenceOutput;
 use crate::run::{last_outputs, open_loop};
 
 impl Model {
-    /// Open loop: one output row for each input row. It is the prediction of the next row, or an open-loop model's
-    /// estimate of this row's targets. The first rows, up to the washout, are less accurate.
+    /// Open loop: one output row for each input row. It is the prediction of the next row, or an
+    /// open-loop model's estimate of this row's targets. The first rows, up to the washout, are
+    /// less accurate.
     ///
-    /// With a driver lead of 1 the last row is NaN, because it needs drivers from beyond the series.
+    /// With a driver lead of 1 the last row is NaN, because it needs drivers from beyond the
+    /// series.
     ///
     /// # Errors
     /// If the series lacks a column or holds an infinity, or the output overflows.
@@ -50,7 +52,8 @@ impl Model {
         is_classifier.then(|| self.columns().targets())
     }
 
-    /// The output after the last row of each series, as one row for each. A classifier's is a score for each class.
+    /// The output after the last row of each series, as one row for each. A classifier's is a score
+    /// for each class.
     ///
     /// # Errors
     /// If a series is empty, lacks a column or holds an infinity, or the output overflows.

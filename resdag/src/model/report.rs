@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::options::Trial;
 use crate::train::{FitFacts, Validation};
 
-/// How a model was fitted. The fields that describe a readout are those of a graph's last readout. An ensemble has
-/// the fields of its first member.
+/// How a model was fitted. The fields that describe a readout are those of a graph's last readout.
+/// An ensemble has the fields of its first member.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

@@ -11,7 +11,8 @@ use crate::graph::Graph;
 use crate::plan::{NodeKind, Plan};
 use crate::run::{esp_index, open_loop};
 
-/// A model's cells with its columns and scaler, for their states and their dynamics. It needs no fitted readout.
+/// A model's cells with its columns and scaler, for their states and their dynamics. It needs no
+/// fitted readout.
 ///
 /// ```
 /// use resdag::prelude::*;
@@ -66,8 +67,9 @@ impl Reservoir {
         &self.warnings
     }
 
-    /// The cell, to drive by hand with a [`Runner`](resdag_core::Runner). It takes scaled `[feedback, driver]` rows.
-    /// Its output is that of all the reservoirs; for a graph without a readout, of the nodes that nothing reads.
+    /// The cell, to drive by hand with a [`Runner`](resdag_core::Runner). It takes scaled
+    /// `[feedback, driver]` rows. Its output is that of all the reservoirs; for a graph without a
+    /// readout, of the nodes that nothing reads.
     ///
     /// # Errors
     /// If its graph is inconsistent.
@@ -104,12 +106,15 @@ impl Reservoir {
             .transpose()?)
     }
 
-    /// The cell's output for every row of the scaled series, from the zero state and with the warm-up included.
+    /// The cell's output for every row of the scaled series, from the zero state and with the
+    /// warm-up included.
     ///
-    /// With a driver lead of 1 the last row is left out, because its step needs drivers from beyond the series.
+    /// With a driver lead of 1 the last row is left out, because its step needs drivers from beyond
+    /// the series.
     ///
     /// # Errors
-    /// If the series lacks a column or holds an infinity, or the output overflows or would not fit in memory.
+    /// If the series lacks a column or holds an infinity, or the output overflows or would not fit
+    /// in memory.
     pub fn states(&self, series: &Series) -> Result<Series> {
         Ok(self
             .states_many(std::slice::from_ref(series))?
@@ -135,7 +140,8 @@ impl Reservoir {
             .collect())
     }
 
-    /// The ESP index on this series: the mean distance between a run from the zero state and runs from random ones.
+    /// The ESP index on this series: the mean distance between a run from the zero state and runs
+    /// from random ones.
     ///
     /// # Errors
     /// If the series lacks a column or holds an infinity, or the options do not fit its length.

@@ -7,7 +7,8 @@ use super::Model;
 use crate::base::{Error, Result};
 use crate::data::Scaling;
 
-/// A model with a state, for real-time use: one row in, one row out, with no allocation and no other thread.
+/// A model with a state, for real-time use: one row in, one row out, with no allocation and no
+/// other thread.
 ///
 /// ```
 /// use resdag::prelude::*;
@@ -43,11 +44,12 @@ impl Model {
 }
 
 impl Stepper {
-    /// Takes the model's feedback columns followed by its drivers, and returns its output, all in the data's units.
-    /// With a driver lead of 1, the drivers are those of the row to be predicted.
+    /// Takes the model's feedback columns followed by its drivers, and returns its output, all in
+    /// the data's units. With a driver lead of 1, the drivers are those of the row to be predicted.
     ///
     /// # Errors
-    /// If the row has the wrong length or is not finite, which leaves the state as it was; or if the output overflows.
+    /// If the row has the wrong length or is not finite, which leaves the state as it was; or if
+    /// the output overflows.
     pub fn step(&mut self, row: &[f64]) -> Result<&[f64]> {
         resdag_core::Error::check_size("values in the row", self.input_scaler.len(), row.len())?;
         resdag_core::Error::check_finite("the row", row)?;

@@ -38,11 +38,13 @@ impl Model {
 
     /// Takes rows one at a time, and learns from each after the washout.
     ///
-    /// A model that was fitted online goes on by its rule, and any other by recursive least squares: exactly if it
-    /// kept its accumulator. `parameters` may change `forgetting`, `delta` or `learning_rate`.
+    /// A model that was fitted online goes on by its rule, and any other by recursive least
+    /// squares: exactly if it kept its accumulator. `parameters` may change `forgetting`, `delta`
+    /// or `learning_rate`.
     ///
     /// # Errors
-    /// If a parameter does not apply or is out of range, or the model is a field or one for whole sequences.
+    /// If a parameter does not apply or is out of range, or the model is a field or one for whole
+    /// sequences.
     pub fn learner(&self, parameters: &Parameters) -> Result<Streamer> {
         self.check_can_learn_more("online learning")?;
         let rules = self
@@ -80,14 +82,16 @@ impl Streamer {
         self.stream.restart();
     }
 
-    /// Takes a row in the data's units, with NaN for what is missing. Returns the prediction of the next row, or an
-    /// open-loop model's estimate of this row's targets, made before learning from them.
+    /// Takes a row in the data's units, with NaN for what is missing. Returns the prediction of the
+    /// next row, or an open-loop model's estimate of this row's targets, made before learning from
+    /// them.
     ///
-    /// With a driver lead of 1, the next row's drivers are not there yet. The prediction is then of this row, made
-    /// without its feedback, and the first is NaN.
+    /// With a driver lead of 1, the next row's drivers are not there yet. The prediction is then of
+    /// this row, made without its feedback, and the first is NaN.
     ///
     /// # Errors
-    /// If the row has the wrong length or holds an infinity, which changes nothing; or if the output overflows.
+    /// If the row has the wrong length or holds an infinity, which changes nothing; or if the
+    /// output overflows.
     pub fn push(&mut self, row: &[f64]) -> Result<&[f64]> {
         self.stream.push(row)
     }

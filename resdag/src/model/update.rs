@@ -13,14 +13,16 @@ fn learns_online(readout: ReadoutNode<'_>) -> bool {
 }
 
 impl Model {
-    /// The model after more data, with the same scaler and penalty. Each series starts from the zero state, so to
-    /// continue one, begin it `washout + 1` rows before the new ones.
+    /// The model after more data, with the same scaler and penalty. Each series starts from the
+    /// zero state, so to continue one, begin it `washout + 1` rows before the new ones.
     ///
-    /// A ridge model must have been fitted with `keep_accumulator`, and then equals one fitted to all the series at
-    /// once. A model that learnt online goes on by its rule. A baseline learns nothing, and stays as it is.
+    /// A ridge model must have been fitted with `keep_accumulator`, and then equals one fitted to
+    /// all the series at once. A model that learnt online goes on by its rule. A baseline learns
+    /// nothing, and stays as it is.
     ///
     /// # Errors
-    /// If the model has kept nothing to go on from, or a series lacks a column, is too short or holds an infinity.
+    /// If the model has kept nothing to go on from, or a series lacks a column, is too short or
+    /// holds an infinity.
     pub fn update(&self, series: &[Series]) -> Result<Self> {
         self.check_can_learn_more("update")?;
         let mut model = if self.graph().readouts().any(learns_online) {
@@ -41,7 +43,8 @@ impl Model {
 
     fn update_ridge(&self, series: &[Series]) -> Result<Self> {
         let updated = train::update(self.graph(), self.encoding(), series)?;
-        // A graph that keeps its accumulator has one readout, so an ensemble has one for each member.
+        // A graph that keeps its accumulator has one readout, so an ensemble has one for each
+        // member.
         let mut report = self.report.clone();
         for (member, rows) in report.members.iter_mut().zip(&updated.rows) {
             member.rows = rows.unwrap_or(member.rows);

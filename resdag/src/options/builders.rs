@@ -159,8 +159,9 @@ impl Esn {
         Self::new(units).layers(layers)
     }
 
-    /// A reservoir that corrects the user's approximate model (Pathak et al. 2018, Chaos). That takes a row of the
-    /// feedback and the drivers, and writes the next row of the feedback, all in the data's units.
+    /// A reservoir that corrects the user's approximate model (Pathak et al. 2018, Chaos). That
+    /// takes a row of the feedback and the drivers, and writes the next row of the feedback, all in
+    /// the data's units.
     pub fn hybrid(
         units: usize,
         physical_model: impl Fn(&[f64], &mut [f64]) + Send + Sync + 'static,
@@ -170,7 +171,8 @@ impl Esn {
         esn
     }
 
-    /// Draws the recurrent matrix by the user's rule, from the units and a stream of the seed. It is then rescaled.
+    /// Draws the recurrent matrix by the user's rule, from the units and a stream of the seed. It
+    /// is then rescaled.
     #[must_use]
     pub fn custom_topology(
         mut self,
@@ -212,8 +214,9 @@ impl Esn {
 }
 
 preset! {
-    /// A next-generation reservoir with a ridge readout (Gauthier, Bollt, Griffith and Barbosa 2021). Its features
-    /// are a constant, the last `delays` inputs `stride` steps apart, and their monomials of one `degree`.
+    /// A next-generation reservoir with a ridge readout (Gauthier, Bollt, Griffith and Barbosa
+    /// 2021). Its features are a constant, the last `delays` inputs `stride` steps apart, and their
+    /// monomials of one `degree`.
     ///
     /// ```
     /// use resdag::prelude::*;
@@ -248,8 +251,9 @@ impl Default for Ngrc {
 }
 
 preset! {
-    /// A model as a graph of [`Node`]s, in any order. Readouts are fitted in the order in which they depend on each
-    /// other. The model's output is that of the one node that nothing reads, or else each column's last readout.
+    /// A model as a graph of [`Node`]s, in any order. Readouts are fitted in the order in which
+    /// they depend on each other. The model's output is that of the one node that nothing reads, or
+    /// else each column's last readout.
     ///
     /// ```
     /// use resdag::prelude::*;

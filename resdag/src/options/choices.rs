@@ -15,7 +15,8 @@ resdag_core::choice! {
         Rls,
         /// Least mean squares, row by row.
         Lms,
-        /// Recursive least squares while the model is fed its own output (Sussillo and Abbott 2009).
+        /// Recursive least squares while the model is fed its own output (Sussillo and Abbott
+        /// 2009).
         Force,
     }
 }
@@ -45,7 +46,8 @@ resdag_core::choice! {
 }
 
 resdag_core::choice! {
-    /// What an echo state network's readout sees. `u` is the feedback; drivers reach only the reservoir.
+    /// What an echo state network's readout sees. `u` is the feedback; drivers reach only the
+    /// reservoir.
     #[non_exhaustive]
     pub enum ReadoutInput {
         /// The state `h`.

@@ -7,8 +7,8 @@ use super::{BaselineKind, Config, Learning, OptionInfo};
 use crate::base::{Error, Result};
 
 impl Config {
-    /// Reads options from TOML, whose keys are the names of the fields. The text describes one model, so `cell`
-    /// defaults to an ESN.
+    /// Reads options from TOML, whose keys are the names of the fields. The text describes one
+    /// model, so `cell` defaults to an ESN.
     ///
     /// # Errors
     /// Names a key that is unknown or whose value is of the wrong kind.
@@ -39,7 +39,8 @@ impl Config {
     /// ```
     ///
     /// # Errors
-    /// If there is no such option, or the text is not a value of its kind. Fitting checks the value's range.
+    /// If there is no such option, or the text is not a value of its kind. Fitting checks the
+    /// value's range.
     pub fn set(&mut self, name: &str, text: &str) -> Result<()> {
         let option = OptionInfo::named(name).ok_or_else(|| unknown_option(name))?;
         if option.is_parameter() {
@@ -67,7 +68,8 @@ impl Config {
         names.into_iter()
     }
 
-    /// The same options, with any field that was set by name among the `parameters` moved to its place.
+    /// The same options, with any field that was set by name among the `parameters` moved to its
+    /// place.
     pub(super) fn with_parameters_in_place(&self) -> Result<Self> {
         let mut config = self.clone();
         for (name, setting) in &self.parameters.0 {
@@ -88,13 +90,14 @@ impl Config {
         Ok(config)
     }
 
-    /// Whether fitting will choose the model, because there is no `cell`, `baseline`, `weights`, `members`, `nodes`,
-    /// `patch` or online `learning`.
+    /// Whether fitting will choose the model, because there is no `cell`, `baseline`, `weights`,
+    /// `members`, `nodes`, `patch` or online `learning`.
     pub fn is_automatic(&self) -> bool {
         self.cell.is_none() && self.whole_model_option().is_none()
     }
 
-    /// The name of a given option that settles the whole model, and so leaves nothing to search for.
+    /// The name of a given option that settles the whole model, and so leaves nothing to search
+    /// for.
     pub(super) fn whole_model_option(&self) -> Option<&'static str> {
         let learns_online = self
             .learning

@@ -82,7 +82,8 @@ impl Constraints {
 
         let mut held = given.clone();
         held.ridge = given.ridge.filter(|&ridge| ridge != Ridge::Auto);
-        // Each model is tried with the seed that it will have as a member, so that it keeps the weights that were tried.
+        // Each model is tried with the seed that it will have as a member, so that it keeps the
+        // weights that were tried.
         held.seed = Some(given.seed.unwrap_or_default());
         if let Task::Forecast { .. } = data.task {
             held.bounded.get_or_insert(true);
@@ -116,7 +117,8 @@ impl Constraints {
         self.given.cell
     }
 
-    /// Whether the user has asked for a number of copies of the best model, in place of a choice of several.
+    /// Whether the user has asked for a number of copies of the best model, in place of a choice of
+    /// several.
     pub(crate) fn wants_copies(&self) -> bool {
         self.given.ensemble.is_some()
     }
@@ -125,12 +127,13 @@ impl Constraints {
         self.laid_over(proposal.to_config())
     }
 
-    /// The proposed options with the user's laid over them. Proposed options that the user's rule out are dropped.
+    /// The proposed options with the user's laid over them. Proposed options that the user's rule
+    /// out are dropped.
     pub(crate) fn laid_over(&self, mut proposed: Config) -> Entrant {
         let held = &self.held;
         if proposed.baseline.is_some() {
-            // A baseline has no training, and any NG-RC can repeat the rows that it taps. So only the options of other
-            // kinds of model rule it out.
+            // A baseline has no training, and any NG-RC can repeat the rows that it taps. So only
+            // the options of other kinds of model rule it out.
             let mut config =
                 held.only(|group| !matches!(group, OptionGroup::Training | OptionGroup::Taps));
             config.cell = config.cell.filter(|&cell| cell != CellKind::Ngrc);
@@ -167,8 +170,8 @@ impl Constraints {
         }
     }
 
-    /// The entrant's plan. The inner error says why this model is not possible, though others may be. The outer one
-    /// is a value that the user gave out of range, which no model can have.
+    /// The entrant's plan. The inner error says why this model is not possible, though others may
+    /// be. The outer one is a value that the user gave out of range, which no model can have.
     pub(crate) fn plan(&self, entrant: &Entrant) -> Result<Result<Plan>> {
         match entrant.config.resolve(&self.goal, &self.outline) {
             Err(error @ Error::Core(resdag_core::Error::Invalid { field, .. }))
@@ -180,8 +183,8 @@ impl Constraints {
         }
     }
 
-    /// The final model: the one chosen trial, or an ensemble of them. Their options are complete, so each member gets
-    /// the plan that was tried, with the penalty that was found.
+    /// The final model: the one chosen trial, or an ensemble of them. Their options are complete,
+    /// so each member gets the plan that was tried, with the penalty that was found.
     pub(crate) fn final_model(&self, chosen: &[&Trial]) -> Result<Resolved> {
         let mut ensemble = self.given.only(|group| group == OptionGroup::Ensembles);
         let best = &chosen[0].config;
@@ -198,7 +201,8 @@ impl Constraints {
             .resolve(&self.goal, &self.outline)
     }
 
-    /// The model for data that is too short to hold any rows out. Fitting it says what is wrong, if anything is.
+    /// The model for data that is too short to hold any rows out. Fitting it says what is wrong, if
+    /// anything is.
     pub(crate) fn unvalidated_model(&self) -> Result<Resolved> {
         let config = Config {
             cell: Some(CellKind::Esn),

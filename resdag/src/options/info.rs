@@ -61,7 +61,8 @@ impl OptionGroup {
 }
 
 impl Config {
-    /// Every option, with its type, default and help. Flags, Python's keywords and the manual follow from this table.
+    /// Every option, with its type, default and help. Flags, Python's keywords and the manual
+    /// follow from this table.
     ///
     /// ```
     /// let units = resdag::Config::options().iter().find(|option| option.name == "units").unwrap();

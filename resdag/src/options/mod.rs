@@ -1,7 +1,7 @@
 //! The user's options, and the resolver that turns them into a [`Plan`](crate::plan::Plan).
 //!
-//! [`Config`] is the outer syntax of TOML, flags, keywords and builders. One table declares its options, and flags,
-//! Python's keywords and the manual's reference follow from that table.
+//! [`Config`] is the outer syntax of TOML, flags, keywords and builders. One table declares its
+//! options, and flags, Python's keywords and the manual's reference follow from that table.
 
 mod builders;
 mod choices;

@@ -11,7 +11,8 @@ use crate::data::Column;
 use crate::graph::Function;
 use crate::plan::{Learn, Ridge};
 
-/// One step of a model's computation. In TOML it is a `[[nodes]]` table, whose other keys are its options.
+/// One step of a model's computation. In TOML it is a `[[nodes]]` table, whose other keys are its
+/// options.
 ///
 /// | `kind` | Gives | Options |
 /// |---|---|---|
@@ -30,8 +31,8 @@ pub struct Node {
     pub name: String,
     /// What it computes.
     pub kind: String,
-    /// Other nodes, `feedback`, `driver` or columns of the data, joined in this order. A reservoir's default to
-    /// the feedback and the driver.
+    /// Other nodes, `feedback`, `driver` or columns of the data, joined in this order. A
+    /// reservoir's default to the feedback and the driver.
     pub inputs: Vec<String>,
     /// The options that apply to the node's kind.
     #[serde(flatten)]
@@ -68,7 +69,8 @@ impl Node {
         }
     }
 
-    /// A linear map that is fitted to all the model's outputs, or to some [`columns`](Self::columns).
+    /// A linear map that is fitted to all the model's outputs, or to some
+    /// [`columns`](Self::columns).
     pub fn readout(name: &str, inputs: &[&str]) -> Self {
         Self::new(name, "readout", inputs)
     }
@@ -81,7 +83,8 @@ impl Node {
         }
     }
 
-    /// The user's own transform, with the widths of its input and its output. A model that has one cannot be saved.
+    /// The user's own transform, with the widths of its input and its output. A model that has one
+    /// cannot be saved.
     pub fn function(
         name: &str,
         inputs: &[&str],

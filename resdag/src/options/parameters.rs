@@ -1,4 +1,5 @@
-//! The options that only one kind of cell, topology, transform or learning has, gathered from those kinds.
+//! The options that only one kind of cell, topology, transform or learning has, gathered from those
+//! kinds.
 
 use resdag_core::cell::{CellKind, InputWeights, Plasticity};
 use resdag_core::{Allowed, Parameter, Parameters, TopologyKind};
@@ -152,7 +153,8 @@ pub(super) fn deserialize<'de, D: Deserializer<'de>>(
     Ok(parameters)
 }
 
-/// Fails if `given` has any parameter but the `used` ones. `subject` is what the refusal calls their user.
+/// Fails if `given` has any parameter but the `used` ones. `subject` is what the refusal calls
+/// their user.
 pub(crate) fn refuse_other_parameters(
     given: &Parameters,
     used: &[Parameter],

@@ -12,7 +12,8 @@ pub(crate) fn rounded(value: f64) -> f64 {
     format!("{value:.2e}").parse().unwrap_or(value)
 }
 
-/// What a family says about a model. Where a field is `None`, the family has no opinion, and the default holds.
+/// What a family says about a model. Where a field is `None`, the family has no opinion, and the
+/// default holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Proposal {
     pub cell: ProposedCell,

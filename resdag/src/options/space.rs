@@ -165,7 +165,8 @@ impl Space {
         ))
     }
 
-    /// A new point, by a tree-structured Parzen estimator for each option, from the `earlier` trials.
+    /// A new point, by a tree-structured Parzen estimator for each option, from the `earlier`
+    /// trials.
     pub(crate) fn propose(
         &self,
         earlier: &[&Trial],
@@ -198,7 +199,8 @@ fn config_of(options: Table) -> Result<Config> {
     Ok(options.try_into().map_err(Box::new)?)
 }
 
-/// A line of TOML that varies a size or a time scale widely, for a cell that has no other options to vary.
+/// A line of TOML that varies a size or a time scale widely, for a cell that has no other options
+/// to vary.
 fn range_around_default(parameter: &Parameter) -> Option<String> {
     let Parameter {
         name,

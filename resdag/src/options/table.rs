@@ -1,8 +1,8 @@
 //! The one table of options.
 //!
-//! A new option is a line in the table, and a call in the resolver that takes it. Until the resolver does, every model
-//! refuses it. The options that belong to one kind of cell, topology or learning are listed by that kind, and
-//! `parameters.rs` adds them.
+//! A new option is a line in the table, and a call in the resolver that takes it. Until the
+//! resolver does, every model refuses it. The options that belong to one kind of cell, topology or
+//! learning are listed by that kind, and `parameters.rs` adds them.
 
 use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate};
 use resdag_core::{Parameters, TopologyKind};
@@ -38,10 +38,12 @@ macro_rules! default_value {
     };
 }
 
-/// Declares [`Config`], the slots by which the resolver takes its options, and their rows in [`Config::options`].
+/// Declares [`Config`], the slots by which the resolver takes its options, and their rows in
+/// [`Config::options`].
 ///
-/// A section names its group and the models that take its options. An option has its help as a comment, its type, and
-/// then a default value after `=`, a default in words after a comma, or both.
+/// A section names its group and the models that take its options. An option has its help as a
+/// comment, its type, and then a default value after `=`, a default in words after a comma, or
+/// both.
 macro_rules! options {
     ($(
         $group:ident for $scope:literal {$(
@@ -50,11 +52,12 @@ macro_rules! options {
             $name:ident: $type:ty $(= $default:expr)? $(, $words:literal)?;
         )+}
     )+) => {
-        /// The options of a model, as plain data. An option that is left out takes its default, and one that cannot
-        /// apply to the model is an error when fitting.
+        /// The options of a model, as plain data. An option that is left out takes its default, and
+        /// one that cannot apply to the model is an error when fitting.
         ///
-        /// Unless the options [name a model](Self::is_automatic), fitting is automatic: it tries many models on
-        /// held-out rows, with the given options held fixed, and the defaults below do not apply.
+        /// Unless the options [name a model](Self::is_automatic), fitting is automatic: it tries
+        /// many models on held-out rows, with the given options held fixed, and the defaults below
+        /// do not apply.
         ///
         /// ```
         /// use resdag::prelude::*;
@@ -163,8 +166,8 @@ fn describe(mut option: OptionInfo, words: &str) -> OptionInfo {
 
 options! {
     Model for "a model of one kind of cell" {
-        /// The kind of reservoir. Without it, the model is chosen on held-out rows: options that are given stay
-        /// fixed, and the other defaults do not apply.
+        /// The kind of reservoir. Without it, the model is chosen on held-out rows: options that
+        /// are given stay fixed, and the other defaults do not apply.
         cell: CellKind, "chosen automatically";
     }
     Model for "a forecast without any cell" {
@@ -182,11 +185,11 @@ options! {
         readout_input: ReadoutInput = ReadoutInput::InputState, "(state for layers, hybrids and sequences)";
     }
     Model for "a hybrid or a physics node, which takes either equations or a physical_model" {
-        /// Makes a hybrid with your approximate model: for each column to forecast, its next value as a formula in
-        /// the columns' names, or with `equation_step`, its rate of change.
+        /// Makes a hybrid with your approximate model: for each column to forecast, its next value
+        /// as a formula in the columns' names, or with `equation_step`, its rate of change.
         equations: Vec<String>, "none";
-        /// Makes a hybrid with a function from a row of the feedback and the drivers to the next row. A model that
-        /// has one cannot be saved.
+        /// Makes a hybrid with a function from a row of the feedback and the drivers to the next
+        /// row. A model that has one cannot be saved.
         [serde(skip)] physical_model: Code<RowFn>, "none";
     }
     Model for "a model of labelled sequences that has no nodes" {
@@ -219,8 +222,8 @@ options! {
         washout: usize, "100, or a fifth of the shortest series if that is less; for an NG-RC, (delays − 1) × stride";
     }
     Training for "ridge regression on rows in time" {
-        /// The deviation of the noise added to the scaled feedback while fitting, which can make forecasts more
-        /// stable. It never reaches the targets.
+        /// The deviation of the noise added to the scaled feedback while fitting, which can make
+        /// forecasts more stable. It never reaches the targets.
         training_noise: f64 = 0.0;
     }
     Training for "models that learn from rows in time, but for fields" {
@@ -228,7 +231,8 @@ options! {
         learning: Learning = Learning::Ridge;
     }
     Training for "ridge regression on rows in time, but for fields" {
-        /// Keeps what ridge regression knows of the data, so that `update` can add more. It takes 4 × features² bytes.
+        /// Keeps what ridge regression knows of the data, so that `update` can add more. It takes 4
+        /// × features² bytes.
         keep_accumulator: bool = false;
     }
 
@@ -241,11 +245,13 @@ options! {
         drivers: Vec<Column>, "none";
     }
     Columns for "a whole model of rows in time that is no field" {
-        /// Makes an open-loop model, which estimates these columns in each row from the inputs up to that row.
+        /// Makes an open-loop model, which estimates these columns in each row from the inputs up
+        /// to that row.
         targets: Vec<Column>, "none";
     }
     Columns for "a whole model" {
-        /// For the command line: the column that says which series each row of a long table belongs to.
+        /// For the command line: the column that says which series each row of a long table belongs
+        /// to.
         series_column: Column, "none";
         /// For the command line: the column with each series' class or target.
         label_column: Column, "none";
@@ -258,12 +264,13 @@ options! {
         precision: Precision = Precision::F64;
     }
     Data for "a whole model that forecasts with drivers" {
-        /// 1 lets the step that predicts a row see that row's drivers, and 0 those of the row before.
+        /// 1 lets the step that predicts a row see that row's drivers, and 0 those of the row
+        /// before.
         driver_lead: usize = 0;
     }
     Data for "a whole model that forecasts and is no field" {
-        /// Keeps forecasts near the range of the training data and the history, with more room for a column that
-        /// trends.
+        /// Keeps forecasts near the range of the training data and the history, with more room for
+        /// a column that trends.
         bounded: bool = false, "(true for a chosen model)";
         /// Takes a history that is shorter than the washout to follow a rest at its first row.
         pad_history: bool = false, "(true for a chosen model)";
@@ -272,7 +279,8 @@ options! {
     Ensembles for "a whole model of rows in time that is no field, which takes either ensemble or members" {
         /// Makes an ensemble of this many models, with seeds that count up from `seed`.
         ensemble: usize, "none";
-        /// Makes an ensemble of these models. What a member leaves out comes from the options beside this one.
+        /// Makes an ensemble of these models. What a member leaves out comes from the options
+        /// beside this one.
         members: Vec<Config>, "none";
     }
     Ensembles for "a whole ensemble" {
@@ -289,7 +297,8 @@ options! {
         spectral_radius: f64 = 0.9, "(supplied weights stay as they are)";
     }
     Units for "the cell esn" {
-        /// How much of a unit's state each step replaces, from 0 to 1: one value, or one for each unit.
+        /// How much of a unit's state each step replaces, from 0 to 1: one value, or one for each
+        /// unit.
         leak_rate: LeakRate = LeakRate::Shared(1.0);
     }
     Units for "cells made of units, but for cornn and lif" {
@@ -319,8 +328,8 @@ options! {
         plasticity: usize = 0;
     }
     Units for "the cell esn in one layer" {
-        /// Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally `weight_input` and
-        /// `bias_h`.
+        /// Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally
+        /// `weight_input` and `bias_h`.
         [serde(skip)] weights: EsnWeights, "none";
     }
     Units for "the cell esn without supplied weights" {
@@ -344,7 +353,8 @@ options! {
     }
 
     Fields for "a field, which needs patch and is fitted to rows in time" {
-        /// Takes the columns as a field, and cuts it into patches of this length, or of these rows and columns.
+        /// Takes the columns as a field, and cuts it into patches of this length, or of these rows
+        /// and columns.
         patch: Vec<usize>, "none";
         /// The field's length, or its rows and columns, which the table has row after row.
         grid: Vec<usize>, "a line";

@@ -11,7 +11,8 @@ use super::Config;
 pub struct Trial {
     /// The model's options, with its seed and its best penalty.
     pub config: Config,
-    /// The model's error on held-out rows, measured as for [`Candidate::error`](crate::Candidate::error).
+    /// The model's error on held-out rows, measured as for
+    /// [`Candidate::error`](crate::Candidate::error).
     pub error: f64,
     /// Whether it is the final model or one of its members.
     pub is_chosen: bool,

@@ -1,7 +1,8 @@
 //! Options that the resolver has yet to take.
 //!
-//! The resolver can read an option only by taking it, and [`Unread::finish`] refuses any that is left. So no option
-//! can be ignored. What is taken collects in a second [`Config`], which describes the same model again.
+//! The resolver can read an option only by taking it, and [`Unread::finish`] refuses any that is
+//! left. So no option can be ignored. What is taken collects in a second [`Config`], which
+//! describes the same model again.
 
 use resdag_core::{Parameter, Parameters};
 
@@ -40,7 +41,8 @@ impl<T: Clone, D> UnreadOption<'_, T, D> {
             .clone()
     }
 
-    /// Takes the option and leaves it out of the settled ones, because the model holds it in another form.
+    /// Takes the option and leaves it out of the settled ones, because the model holds it in
+    /// another form.
     pub(super) fn consume(self) -> Option<T> {
         self.given.take()
     }
@@ -57,14 +59,15 @@ impl<T: Clone + PartialEq> UnreadOption<'_, T, T> {
         self.take_or(default)
     }
 
-    /// As [`take_or_default`](Self::take_or_default), for a default that only says that a feature is off. Such a
-    /// default stays out of the settled options, which keeps them short.
+    /// As [`take_or_default`](Self::take_or_default), for a default that only says that a feature
+    /// is off. Such a default stays out of the settled options, which keeps them short.
     pub(super) fn take_or_off(self) -> T {
         let default = self.default.clone();
         self.take().unwrap_or(default)
     }
 
-    /// The default, for a model that can have no other value. The option is taken only if it says the same.
+    /// The default, for a model that can have no other value. The option is taken only if it says
+    /// the same.
     pub(super) fn only_default(self) -> T {
         if self.given.as_ref() == Some(&self.default) {
             *self.settled = self.given.take();

@@ -6,8 +6,8 @@ use super::Learn;
 
 /// A forecast that repeats earlier rows.
 ///
-/// As a model it is some taps and a readout whose weights are set and not fitted. So it steps, streams and saves
-/// like any other model, and can go on to learn online.
+/// As a model it is some taps and a readout whose weights are set and not fitted. So it steps,
+/// streams and saves like any other model, and can go on to learn online.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Baseline {
     /// Repeats the last row.
@@ -25,7 +25,8 @@ impl Baseline {
         }
     }
 
-    /// The row that stands for the one at `lead`, from 0, in a forecast after the first `origin` rows.
+    /// The row that stands for the one at `lead`, from 0, in a forecast after the first `origin`
+    /// rows.
     pub(crate) fn repeated_row(self, origin: usize, lead: usize) -> usize {
         origin - self.period() + lead % self.period()
     }

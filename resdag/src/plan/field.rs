@@ -17,9 +17,11 @@ resdag_core::choice! {
 }
 
 resdag_core::choice! {
-    /// Whose readout a patch has. All patches have the same reservoir, each with a state of its own.
+    /// Whose readout a patch has. All patches have the same reservoir, each with a state of its
+    /// own.
     pub enum Readouts {
-        /// One readout for all patches, which suits a system that is the same everywhere and learns from every patch.
+        /// One readout for all patches, which suits a system that is the same everywhere and learns
+        /// from every patch.
         #[default]
         Shared,
         /// One readout for each patch.
@@ -113,7 +115,8 @@ impl PatchLayout {
         if grid_side > 1 { self.halo } else { 0 }
     }
 
-    /// The inputs of a patch's graph: its own points are the feedback, and its halo's are the driver.
+    /// The inputs of a patch's graph: its own points are the feedback, and its halo's are the
+    /// driver.
     pub(crate) fn widths(&self) -> InputWidths {
         let with_halo = Extent {
             height: self.patch.height + 2 * self.reach(self.grid.height),

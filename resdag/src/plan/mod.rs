@@ -1,7 +1,8 @@
 //! A model before it is fitted, as plain data.
 //!
-//! A [`Plan`] is complete and checked: every default is filled in, every seed is settled, and its nodes are in running
-//! order with their widths. Fitting one plan to the same data always gives the same model.
+//! A [`Plan`] is complete and checked: every default is filled in, every seed is settled, and its
+//! nodes are in running order with their widths. Fitting one plan to the same data always gives the
+//! same model.
 
 mod baseline;
 mod choices;

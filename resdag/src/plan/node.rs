@@ -112,7 +112,8 @@ pub(crate) enum NodeKind {
     Custom(Code<dyn Cell<f64>>),
 }
 
-/// The user's approximate model, as a map from the scaled inputs to an estimate of the next scaled feedback.
+/// The user's approximate model, as a map from the scaled inputs to an estimate of the next scaled
+/// feedback.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Physics {
     pub law: Law,
@@ -219,7 +220,8 @@ impl NodeKind {
     }
 }
 
-/// The sum of widths that nothing has yet checked against the memory, and which may therefore be absurd.
+/// The sum of widths that nothing has yet checked against the memory, and which may therefore be
+/// absurd.
 pub(super) fn joined_width(widths: &[usize]) -> usize {
     widths
         .iter()

@@ -109,7 +109,8 @@ pub(crate) enum OnlineRule {
     Rls {
         forgetting: f64,
         delta: f64,
-        /// Whether the model is fed its own corrected output while it is fitted, as in FORCE training.
+        /// Whether the model is fed its own corrected output while it is fitted, as in FORCE
+        /// training.
         is_free_running: bool,
     },
     /// Least mean squares. A rate of 0 follows from the number of features.
@@ -125,7 +126,8 @@ impl OnlineRule {
         }
     }
 
-    /// The rule with those of its options that `changes` sets. It fails if any value is out of range.
+    /// The rule with those of its options that `changes` sets. It fails if any value is out of
+    /// range.
     pub(crate) fn with(self, changes: &Parameters) -> Result<Self> {
         let changed = |parameter: Parameter, own: f64| {
             let setting = changes.0.get(parameter.name).cloned();

@@ -32,9 +32,11 @@ resdag_core::choice! {
         Power,
         /// Even entries squared (Pathak et al. 2018).
         Nlat1,
-        /// Each even entry from 2 on replaced by the product of the two before it (Chattopadhyay et al. 2020).
+        /// Each even entry from 2 on replaced by the product of the two before it (Chattopadhyay et
+        /// al. 2020).
         Nlat2,
-        /// Each inner even entry replaced by the product of its neighbours (Chattopadhyay et al. 2020).
+        /// Each inner even entry replaced by the product of its neighbours (Chattopadhyay et al.
+        /// 2020).
         Nlat3,
         /// `[x, x²]` (Herteux and Räth 2020).
         ExtendedSquare,

@@ -25,15 +25,16 @@ struct Wiring<'a> {
     supplies: HashMap<String, Supply>,
     /// The nodes whose inputs are being wired, outermost first.
     path: Vec<&'a str>,
-    /// The widths of nodes that a delay had to know before they were wired. `None` marks one being worked out.
+    /// The widths of nodes that a delay had to know before they were wired. `None` marks one being
+    /// worked out.
     foreseen_widths: HashMap<&'a str, Option<usize>>,
 }
 
-/// The nodes in an order in which they can run. The last one's output is the model's, or without a readout, that of
-/// all the nodes that nothing reads.
+/// The nodes in an order in which they can run. The last one's output is the model's, or without a
+/// readout, that of all the nodes that nothing reads.
 ///
-/// A listed node may read other nodes, the graph's two inputs, or single columns by name. Errors name the node at
-/// fault if the graph `has_named_nodes`.
+/// A listed node may read other nodes, the graph's two inputs, or single columns by name. Errors
+/// name the node at fault if the graph `has_named_nodes`.
 pub(crate) fn wire(
     listed: &[NodePlan],
     columns: &Columns,
@@ -180,7 +181,8 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    /// Turns a readout's increment into the next row, which is what other nodes get under the readout's name.
+    /// Turns a readout's increment into the next row, which is what other nodes get under the
+    /// readout's name.
     fn add_last_row(&mut self, increment: Supply, plan: &ReadoutPlan) -> Result<Supply> {
         let name = increment.name.clone();
         let mut last_row = self.supplies[FEEDBACK].clone();
@@ -325,7 +327,8 @@ impl<'a> Wiring<'a> {
         }
     }
 
-    /// Where each column of the output comes from. Of two readouts for one column, the later refines the earlier.
+    /// Where each column of the output comes from. Of two readouts for one column, the later
+    /// refines the earlier.
     fn last_readout_of_each_column(&self) -> Result<Output> {
         let mut readouts = Vec::new();
         // The column and the readout of each entry, when the readouts' outputs are joined.

@@ -11,8 +11,9 @@ use super::Start;
 use crate::base::{Error, Result};
 use crate::data::{Rows, Span};
 
-/// The one closed loop. Each step advances the runner and copies its output to the start of its next input.
-/// `after_step` then gets the step's number, and may read or change that input, fill in the rest of it, or stop.
+/// The one closed loop. Each step advances the runner and copies its output to the start of its
+/// next input. `after_step` then gets the step's number, and may read or change that input, fill in
+/// the rest of it, or stop.
 #[inline]
 pub(crate) fn closed_loop<B>(
     runner: &mut Runner<f64>,
@@ -29,8 +30,8 @@ pub(crate) fn closed_loop<B>(
     ControlFlow::Continue(())
 }
 
-/// Forecasts `horizon` rows from each start, as one batch, with a graph's free-running cell. `take` gets each step's
-/// number and its scaled, interleaved outputs, and may stop the forecast.
+/// Forecasts `horizon` rows from each start, as one batch, with a graph's free-running cell. `take`
+/// gets each step's number and its scaled, interleaved outputs, and may stop the forecast.
 pub(crate) fn forecast_batch(
     cell: &Arc<dyn Cell<f64>>,
     rows: &Rows<'_>,
@@ -41,7 +42,8 @@ pub(crate) fn forecast_batch(
 ) -> Result<()> {
     let lanes = starts.len();
     let widths = rows.encoding().widths();
-    // The cell may take and give several copies of the feedback. The last copy lies just before the drivers.
+    // The cell may take and give several copies of the feedback. The last copy lies just before the
+    // drivers.
     let copy_len = widths.feedback * lanes;
     let fed_back_len = cell.output_width() * lanes;
     let last_copy = fed_back_len - copy_len;

@@ -1,6 +1,8 @@
-//! A field's forecast. Each rank steps only its patches, and trades halos with its neighbours after each step.
+//! A field's forecast. Each rank steps only its patches, and trades halos with its neighbours after
+//! each step.
 //!
-//! A point is known here by its place in the order of the patches, in which each rank owns one range.
+//! A point is known here by its place in the order of the patches, in which each rank owns one
+//! range.
 
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
@@ -25,7 +27,8 @@ struct Neighbour {
 }
 
 pub(crate) struct FieldForecaster<'a> {
-    /// This rank's patches. The cell takes the rank's own points, and then the others that its halos reach.
+    /// This rank's patches. The cell takes the rank's own points, and then the others that its
+    /// halos reach.
     cell: Arc<dyn Cell<f64>>,
     /// The field's column for each of the cell's inputs.
     columns: Vec<usize>,
@@ -35,7 +38,8 @@ pub(crate) struct FieldForecaster<'a> {
     engine: &'a Engine,
 }
 
-/// The ranks to trade with, given each rank's own points and the `foreign` ones that this rank needs.
+/// The ranks to trade with, given each rank's own points and the `foreign` ones that this rank
+/// needs.
 fn neighbours(
     ranks: &Ranks,
     points_of: impl Fn(usize) -> Range<usize>,
@@ -122,7 +126,8 @@ impl<'a> FieldForecaster<'a> {
         })
     }
 
-    /// The scaled rows of the whole field that follow the row at `origin`. The run starts at `first_row`.
+    /// The scaled rows of the whole field that follow the row at `origin`. The run starts at
+    /// `first_row`.
     pub(crate) fn run(
         &self,
         rows: &Rows<'_>,

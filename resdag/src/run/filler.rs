@@ -2,12 +2,14 @@
 
 use crate::data::{Encoding, Span};
 
-/// Replaces a missing value by the model's own prediction of it, or else by the column's last value.
+/// Replaces a missing value by the model's own prediction of it, or else by the column's last
+/// value.
 #[derive(Clone)]
 pub(crate) struct Filler {
     /// The input columns' last values.
     row: Vec<f64>,
-    /// The values that each feedback column has had. An open-loop model predicts none of its inputs, and has none.
+    /// The values that each feedback column has had. An open-loop model predicts none of its
+    /// inputs, and has none.
     spans: Vec<Span>,
     /// The rows still to come before the model's predictions can be trusted.
     untrusted_rows: usize,
@@ -46,7 +48,8 @@ impl Filler {
                 && !span.is_empty()
                 && predicted[column].is_finite()
             {
-                // A model may run away in a long gap, and must not take the rest of the series with it.
+                // A model may run away in a long gap, and must not take the rest of the series with
+                // it.
                 let room = span.high - span.low;
                 *slot = predicted[column].max(span.low - room).min(span.high + room);
             }

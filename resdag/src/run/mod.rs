@@ -1,4 +1,5 @@
-//! Running a graph on data: in open loop, and in closed loop from the states that a history leads to.
+//! Running a graph on data: in open loop, and in closed loop from the states that a history leads
+//! to.
 
 mod closed_loop;
 mod field;

@@ -18,7 +18,8 @@ pub(crate) struct Start {
     pub(super) limits: Vec<Span>,
 }
 
-/// The starts of forecasts from `origins`, which must rise. `cell` must have the state of the one that forecasts.
+/// The starts of forecasts from `origins`, which must rise. `cell` must have the state of the one
+/// that forecasts.
 pub(crate) fn starts_at(
     cell: &Arc<dyn Cell<f64>>,
     rows: &Rows<'_>,
@@ -112,7 +113,8 @@ impl Feed for Replay<'_> {
 
 struct Snapshots<'a> {
     ends: &'a [Place],
-    /// For each origin that was passed, its number and then its state. As one list they can go to other ranks.
+    /// For each origin that was passed, its number and then its state. As one list they can go to
+    /// other ranks.
     taken: Vec<f64>,
 }
 

@@ -1,8 +1,8 @@
 //! Held-out rows, and forecasts of them.
 //!
-//! The last steps of each series are held out, in one or several folds. Each fold is forecast by a fit to all the
-//! steps before it. A forecasting model is judged in closed loop, because the one that predicts one step best is
-//! often unstable.
+//! The last steps of each series are held out, in one or several folds. Each fold is forecast by a
+//! fit to all the steps before it. A forecasting model is judged in closed loop, because the one
+//! that predicts one step best is often unstable.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -23,7 +23,8 @@ const FOLDS_BEFORE_THE_FIRST: usize = 3;
 const FOLDS: usize = 3;
 const LEAST_STEPS_FOR_FOLDS: usize = 39;
 
-/// The number of origins times the number of columns, since a wider forecast says more and costs more.
+/// The number of origins times the number of columns, since a wider forecast says more and costs
+/// more.
 const ORIGINS_TIMES_COLUMNS: usize = 512;
 const LEAST_ORIGINS: usize = 8;
 const MOST_ORIGINS: usize = 32;
@@ -34,11 +35,12 @@ const DEFAULT_HORIZON: usize = 128;
 const LONGEST_HORIZON: usize = 200;
 /// Forecasts are scored whole if the user's horizon is at most this.
 const SHORT_HORIZON: usize = 64;
-/// Longer forecasts, and those of unknown length, are also scored on their first parts, where chaos has not yet made
-/// all models alike. Each part is the horizon divided by one of these.
+/// Longer forecasts, and those of unknown length, are also scored on their first parts, where chaos
+/// has not yet made all models alike. Each part is the horizon divided by one of these.
 const PARTS: [usize; 5] = [64, 16, 4, 2, 1];
 
-/// Forecast minus truth in standard deviations, by fold, then origin, step and column. NaN where there is no truth.
+/// Forecast minus truth in standard deviations, by fold, then origin, step and column. NaN where
+/// there is no truth.
 pub(crate) type Misses = Vec<f64>;
 
 /// What a hold-out is for.
@@ -75,7 +77,8 @@ fn held_steps(usable: &[usize], folds: usize) -> &[usize] {
     &usable[usable.len() - folds * fold_length..]
 }
 
-/// About `wanted` origins, of which each series has its share. They leave room for a whole forecast where they can.
+/// About `wanted` origins, of which each series has its share. They leave room for a whole forecast
+/// where they can.
 fn spread_origins(held: &[&[usize]], horizon: usize, wanted: usize) -> Vec<Place> {
     let room_in = |steps: &[usize]| {
         (steps.len() + 1)
@@ -151,10 +154,12 @@ impl HoldOut {
         is_driven: bool,
     ) {
         let most_held = held.iter().map(|steps| steps.len()).max().unwrap_or(0);
-        // Drivers keep a forecast on track however long it is, so such a model is judged as a simulator.
+        // Drivers keep a forecast on track however long it is, so such a model is judged as a
+        // simulator.
         self.horizon = match wanted_horizon.or(is_driven.then_some(LONGEST_HORIZON)) {
             Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
-            // The held-out steps have room for three forecasts end to end, or for six if they are several folds.
+            // The held-out steps have room for three forecasts end to end, or for six if they are
+            // several folds.
             None => DEFAULT_HORIZON.min(most_held.div_ceil(3 * self.folds().min(2))),
         };
         let is_short = wanted_horizon.is_some_and(|wanted| wanted <= SHORT_HORIZON);
@@ -178,7 +183,8 @@ impl HoldOut {
         self.splits[place.series].partition_point(|&split| split <= place.row)
     }
 
-    /// The start of the forecast from each origin, fold by fold. `cell` must have the state of the forecasting one.
+    /// The start of the forecast from each origin, fold by fold. `cell` must have the state of the
+    /// forecasting one.
     pub(crate) fn starts(
         &self,
         cell: &Arc<dyn Cell<f64>>,

@@ -1,5 +1,5 @@
-//! How good a forecast is. Errors are measured in each column's standard deviation over the truth (population form;
-//! 1 for a constant column).
+//! How good a forecast is. Errors are measured in each column's standard deviation over the truth
+//! (population form; 1 for a constant column).
 //!
 //! ```
 //! use resdag::{Series, metrics};
@@ -19,8 +19,8 @@ use crate::data::{ScalerKind, Scaling};
 /// The usual error up to which a forecast counts as valid, in standard deviations.
 pub const VALID_ERROR: f64 = 0.3;
 
-/// The number of rows before the first whose error reaches `threshold`. This is the one definition of valid steps.
-/// A row without a truth, whose error is `None`, neither counts nor ends the count.
+/// The number of rows before the first whose error reaches `threshold`. This is the one definition
+/// of valid steps. A row without a truth, whose error is `None`, neither counts nor ends the count.
 pub(crate) fn count_valid_steps(
     errors: impl Iterator<Item = Option<f64>>,
     threshold: f64,
@@ -45,7 +45,8 @@ pub(crate) fn root_mean_square(values: impl Iterator<Item = f64>) -> f64 {
     f64::sqrt(squares / count)
 }
 
-/// For each row, the root of the mean over columns of the squared normalised error. Columns are paired in order.
+/// For each row, the root of the mean over columns of the squared normalised error. Columns are
+/// paired in order.
 ///
 /// # Errors
 /// If the shapes differ, or the truth is not finite.
@@ -96,8 +97,8 @@ pub fn valid_steps(forecast: &Series, truth: &Series, threshold: f64) -> Result<
     Ok(count_valid_steps(errors.into_iter().map(Some), threshold))
 }
 
-/// [`valid_steps`] in units of time, where a row lasts `dt`. Times the largest Lyapunov exponent, it is in Lyapunov
-/// times.
+/// [`valid_steps`] in units of time, where a row lasts `dt`. Times the largest Lyapunov exponent,
+/// it is in Lyapunov times.
 ///
 /// # Errors
 /// As [`valid_steps`], or if `dt` is negative.

@@ -1,4 +1,5 @@
-//! How good forecasts are: the metrics, and the held-out rows on which penalties and models are compared.
+//! How good forecasts are: the metrics, and the held-out rows on which penalties and models are
+//! compared.
 
 mod hold_out;
 pub mod metrics;

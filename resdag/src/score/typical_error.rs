@@ -1,27 +1,34 @@
 //! One number for many forecasts, by which penalties and models are ranked.
 //!
-//! Each forecast's root-mean-square error is taken over one or several first parts of it. Each such error `e` costs
-//! `ln e + (e / knee)²`, and the typical error is the one whose cost is the mean cost. So errors well below the knee
-//! average geometrically, as valid times do, and those above it as root mean squares.
+//! Each forecast's root-mean-square error is taken over one or several first parts of it. Each such
+//! error `e` costs `ln e + (e / knee)²`, and the typical error is the one whose cost is the mean
+//! cost. So errors well below the knee average geometrically, as valid times do, and those above it
+//! as root mean squares.
 
-/// A single miss counts up to this many standard deviations, so that one runaway forecast is bad but not everything.
+/// A single miss counts up to this many standard deviations, so that one runaway forecast is bad
+/// but not everything.
 pub(super) const WORST_MISS: f64 = 10.0;
 /// The knee where forecasts are scored whole.
 const KNEE_FOR_WHOLE: f64 = 0.3;
-/// The knee where they are scored in parts. It is higher, lest late errors make forecasting the mean look best.
+/// The knee where they are scored in parts. It is higher, lest late errors make forecasting the
+/// mean look best.
 const KNEE_FOR_PARTS: f64 = 1.2;
-/// A first part earns no more for being better than this, so that a precise start cannot hide a later runaway.
+/// A first part earns no more for being better than this, so that a precise start cannot hide a
+/// later runaway.
 const ACCURATE: f64 = 0.02;
 /// A model whose forecasts mostly start with less than this error is judged by how long they last.
 const GOOD_START: f64 = 0.1;
-/// Such a model's forecast is lost once its error passes this, and a larger error then costs no more.
+/// Such a model's forecast is lost once its error passes this, and a larger error then costs no
+/// more.
 const LOST: f64 = 0.6;
-/// Two unrelated runs of a system differ by √2 deviations, so an error above this is worse than being lost.
+/// Two unrelated runs of a system differ by √2 deviations, so an error above this is worse than
+/// being lost.
 const RUNAWAY: f64 = 1.5;
 /// Enough halvings of the range of errors, on a logarithmic scale, to give nine digits.
 const BISECTIONS: usize = 36;
 
-/// The typical error of forecasts, given each one's errors over its first parts, from the shortest to the whole.
+/// The typical error of forecasts, given each one's errors over its first parts, from the shortest
+/// to the whole.
 pub(super) fn typical_error(forecasts: &[Vec<f64>], parts: usize) -> f64 {
     let knee = if parts > 1 {
         KNEE_FOR_PARTS

@@ -1,12 +1,14 @@
 //! Which of a contest's models make up the final one.
 //!
-//! Among many flexible models, one will suit the held-out rows by chance. So linear models are the standard, which
-//! the others may join, and replace only by being far better. Models are known here by their rank, from 0.
+//! Among many flexible models, one will suit the held-out rows by chance. So linear models are the
+//! standard, which the others may join, and replace only by being far better. Models are known here
+//! by their rank, from 0.
 
 use super::contest::Contest;
 use super::outcome::{Flexibility, Outcome, taps_of};
 
-/// Nonlinear models replace the linear ones if their error is at most this share of the linear ones'.
+/// Nonlinear models replace the linear ones if their error is at most this share of the linear
+/// ones'.
 const FAR_BETTER: f64 = 0.5;
 /// Nonlinear models also replace the linear ones if they stay valid this many times as long.
 const FAR_LONGER: f64 = 1.6;
@@ -14,11 +16,14 @@ const FAR_LONGER: f64 = 1.6;
 const LEAST_VALID_STEPS: f64 = 5.0;
 /// Errors within this factor may be as good, given the noise of a few held-out forecasts.
 const AS_GOOD: f64 = 1.1;
-/// A nonlinear model's errors differ from the linear ones', so it helps them even with this many times their error.
+/// A nonlinear model's errors differ from the linear ones', so it helps them even with this many
+/// times their error.
 const HELPFUL: f64 = 1.2;
-/// On a trend a nonlinear model has to extrapolate, and helps only with at most this share of the linear ones' error.
+/// On a trend a nonlinear model has to extrapolate, and helps only with at most this share of the
+/// linear ones' error.
 const HELPFUL_ON_A_TREND: f64 = 0.8;
-/// A passing trend flatters models with a drift, so there a baseline stands alone if it is within this factor of them.
+/// A passing trend flatters models with a drift, so there a baseline stands alone if it is within
+/// this factor of them.
 const NO_BETTER_THAN_BASELINE: f64 = 1.05;
 const MOST_LINEAR_MEMBERS: usize = 3;
 /// The medians to try, in this order.
@@ -67,7 +72,8 @@ impl Contest<'_> {
         self.outcomes[rank].score.error
     }
 
-    /// Whether the best model of all is nonlinear, and far better than this linear one or valid for far longer.
+    /// Whether the best model of all is nonlinear, and far better than this linear one or valid for
+    /// far longer.
     fn is_outclassed(&self, linear: usize) -> bool {
         let valid_steps =
             |rank: usize| self.hold_out.valid_steps(&self.outcomes[rank].score.misses);
@@ -78,8 +84,9 @@ impl Contest<'_> {
             && (is_far_better || lasts_far_longer && !self.has_trend)
     }
 
-    /// The ranks of the models of one flexibility. On a trend, only those that learn increments count if there are
-    /// any, since a penalty pulls the others back to a mean that the trend has left for good.
+    /// The ranks of the models of one flexibility. On a trend, only those that learn increments
+    /// count if there are any, since a penalty pulls the others back to a mean that the trend has
+    /// left for good.
     fn ranked(&self, flexibility: Flexibility) -> impl Iterator<Item = usize> {
         let fits_increments = |outcome: &Outcome| {
             outcome.flexibility() != Flexibility::Baseline && outcome.learns_increments()
@@ -92,7 +99,8 @@ impl Contest<'_> {
         })
     }
 
-    /// Whether a model has at most `factor` times the leader's error, and reads the data alike, as members must.
+    /// Whether a model has at most `factor` times the leader's error, and reads the data alike, as
+    /// members must.
     fn joins(&self, rank: usize, leader: usize, factor: f64) -> bool {
         let [plan, leaders_plan] = [rank, leader].map(|rank| &self.outcomes[rank].plan);
         self.error(rank) <= factor * self.error(leader)
@@ -112,8 +120,8 @@ impl Contest<'_> {
         vec![0]
     }
 
-    /// The best linear models of different orders, and nonlinear ones that help. Those are too few to take the
-    /// median outside the linear forecasts.
+    /// The best linear models of different orders, and nonlinear ones that help. Those are too few
+    /// to take the median outside the linear forecasts.
     fn around_linear(&self, leader: usize) -> Vec<usize> {
         let baseline = self.ranked(Flexibility::Baseline).next();
         let allowed = if self.has_trend {

@@ -17,7 +17,8 @@ use crate::train::{PenaltyGrid, Threads, score_series};
 
 /// Models are compared on at most this many of the last rows.
 const MOST_ROWS: usize = 10_000;
-/// One fold of a short series says too little, so up to this many rows, models are fitted and scored several times.
+/// One fold of a short series says too little, so up to this many rows, models are fitted and
+/// scored several times.
 const MOST_ROWS_FOR_FOLDS: usize = 3_000;
 const LONGEST_WARM_UP: usize = 300;
 /// The warm-up is at most one in this many rows of a series.
@@ -26,7 +27,8 @@ const LEAST_ROWS_PER_WARM_UP_ROW: usize = 4;
 const LEAST_ROWS_AFTER_WARM_UP: usize = 3;
 /// The most arithmetic for the models of one round, in multiply-adds. It counts sizes, never time.
 const ROUND_BUDGET: f64 = 1.2e11;
-/// Solving for all the penalties of one fold costs about as much as this many further rows for each feature.
+/// Solving for all the penalties of one fold costs about as much as this many further rows for each
+/// feature.
 const ROWS_PER_FEATURE_IN_A_SOLVE: f64 = 10.0;
 /// Errors below this differ only by rounding, and rank as equal.
 const ROUNDING: f64 = 1e-14;
@@ -73,7 +75,8 @@ fn last_rows(series: &[Series], budget: usize) -> Cow<'_, [Series]> {
     [&[its_end], &series[first..]].concat().into()
 }
 
-/// The steps that missing values spoil, counted back from the end until `wanted` good ones have been passed.
+/// The steps that missing values spoil, counted back from the end until `wanted` good ones have
+/// been passed.
 fn gaps_among_last(rows: &Rows<'_>, wanted: usize) -> usize {
     let mut usable = 0;
     let mut gaps = 0;
@@ -146,7 +149,8 @@ impl<'a> Contest<'a> {
         }))
     }
 
-    /// Runs a round of a family's proposals. Without a `grid`, each model tries the usual penalties.
+    /// Runs a round of a family's proposals. Without a `grid`, each model tries the usual
+    /// penalties.
     pub(super) fn try_proposals(
         &mut self,
         proposals: Vec<Proposal>,
@@ -161,7 +165,8 @@ impl<'a> Contest<'a> {
         self.run(entries, grid, &mut |_| ())
     }
 
-    /// Runs a round of models that no family proposed. On rank 0, `finished` sees each trial as soon as it ends.
+    /// Runs a round of models that no family proposed. On rank 0, `finished` sees each trial as
+    /// soon as it ends.
     pub(super) fn try_entrants(
         &mut self,
         entrants: Vec<Entrant>,
@@ -207,7 +212,8 @@ impl<'a> Contest<'a> {
         Ok(entries)
     }
 
-    /// Keeps the first failure, unless it only says that the user's options are for another kind of model.
+    /// Keeps the first failure, unless it only says that the user's options are for another kind of
+    /// model.
     fn note_failure(&mut self, failure: Error) {
         if matches!(self.failure, None | Some(Error::Inapplicable { .. })) {
             self.failure = Some(failure);
@@ -282,7 +288,8 @@ impl<'a> Contest<'a> {
                 Err(failure) => self.note_failure(failure),
             }
         }
-        // The sort is stable, so among errors that are only rounding the simplest model stays first.
+        // The sort is stable, so among errors that are only rounding the simplest model stays
+        // first.
         let rank = |outcome: &Outcome| outcome.score.error.max(ROUNDING);
         self.outcomes.sort_by(|a, b| rank(a).total_cmp(&rank(b)));
         Ok(())
@@ -296,7 +303,8 @@ impl<'a> Contest<'a> {
             .collect()
     }
 
-    /// Fits the winner, or an ensemble of the best, to all the `series`. `others` are earlier trials to report too.
+    /// Fits the winner, or an ensemble of the best, to all the `series`. `others` are earlier
+    /// trials to report too.
     pub(super) fn finish(
         self,
         series: &[Series],

@@ -1,5 +1,5 @@
-//! Automatic fitting: try models on held-out rows, keep the best or an ensemble of the best, and fit that to
-//! everything.
+//! Automatic fitting: try models on held-out rows, keep the best or an ensemble of the best, and
+//! fit that to everything.
 
 mod choice;
 mod contest;

@@ -8,7 +8,8 @@ use crate::options::{Entrant, Proposal, Trial};
 use crate::plan::{Learn, Plan};
 use crate::train::Score;
 
-/// How much a model can bend to the data, and so how likely it is to suit the held-out rows by chance.
+/// How much a model can bend to the data, and so how likely it is to suit the held-out rows by
+/// chance.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Flexibility {
     Baseline,
@@ -66,7 +67,8 @@ impl Outcome {
     }
 }
 
-/// The result of one trial. Between ranks it goes as a tag, and then the score's numbers or the error's message.
+/// The result of one trial. Between ranks it goes as a tag, and then the score's numbers or the
+/// error's message.
 pub(super) struct Verdict(pub Result<Score>);
 
 const SCORED: u8 = 0;

@@ -14,7 +14,8 @@ const LEAK_RATES: [f64; 4] = [0.05, 0.2, 0.5, 1.0];
 /// The sizes of a unit's summed input, whatever the number of columns.
 const INPUT_SIZES: [f64; 3] = [0.3, 1.0, 2.5];
 
-/// Reservoirs across time scales and input sizes. Those that the user's options make alike appear once.
+/// Reservoirs across time scales and input sizes. Those that the user's options make alike appear
+/// once.
 fn entrants(constraints: &Constraints) -> Vec<Entrant> {
     let inputs = constraints.data.columns.widths().total();
     let mut entrants = Vec::new();

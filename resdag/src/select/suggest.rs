@@ -14,7 +14,8 @@ use crate::plan::Learn;
 const REDRAWS: usize = 30;
 /// One suggestion in this many goes to the kind of cell that is behind.
 const RUNNER_UP_ONE_IN: usize = 4;
-/// The default space's NG-RCs have at most this many features, and at least this many rows for each.
+/// The default space's NG-RCs have at most this many features, and at least this many rows for
+/// each.
 const MOST_FEATURES: usize = 1_000;
 const LEAST_ROWS_PER_FEATURE: usize = 3;
 
@@ -26,8 +27,8 @@ pub(super) struct Suggester<'a> {
     random: Xoshiro256PlusPlus,
 }
 
-/// The last value is what one linear tap gives if it learns increments under an endless penalty. As that model, its
-/// trial tells the search about a corner of the NG-RC's space.
+/// The last value is what one linear tap gives if it learns increments under an endless penalty. As
+/// that model, its trial tells the search about a corner of the NG-RC's space.
 fn as_point_of_a_space(trial: &Trial, contest: &Contest<'_>) -> Trial {
     if !trial.config.is_last_value() {
         return trial.clone();
@@ -78,7 +79,8 @@ impl<'a> Suggester<'a> {
         for index in 0..count {
             let is_runner_ups_turn = (index + 1).is_multiple_of(RUNNER_UP_ONE_IN);
             for redraw in 0..REDRAWS {
-                // A kind of cell that cannot fill its turn leaves the second half of the draws to the other.
+                // A kind of cell that cannot fill its turn leaves the second half of the draws to
+                // the other.
                 let is_handed_over = redraw >= REDRAWS / 2;
                 let entrant = self.draw(self.cell(is_runner_ups_turn != is_handed_over))?;
                 let was_tried = self.earlier.iter().any(|trial| entrant.was_tried_in(trial));
@@ -91,7 +93,8 @@ impl<'a> Suggester<'a> {
         Ok(entrants)
     }
 
-    /// Among many nonlinear models, one will suit a trend's held-out rows by chance, and fail beyond them.
+    /// Among many nonlinear models, one will suit a trend's held-out rows by chance, and fail
+    /// beyond them.
     fn stays_linear(&self) -> bool {
         let is_led_by_linear = self
             .best
@@ -146,8 +149,8 @@ impl<'a> Suggester<'a> {
         Ok(constraints.laid_over(point))
     }
 
-    /// Whether the user's options apply to the model, the data supports its size, and a search can afford it. Every
-    /// point of the user's own space is worth trying.
+    /// Whether the user's options apply to the model, the data supports its size, and a search can
+    /// afford it. Every point of the user's own space is worth trying.
     fn is_worth_trying(&self, entrant: &Entrant) -> Result<bool> {
         if self.users_space.is_some() {
             return Ok(true);

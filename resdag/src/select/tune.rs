@@ -13,7 +13,8 @@ use crate::model::Model;
 use crate::options::{Constraints, Entrant, Space, Trial};
 use crate::train::Threads;
 
-/// The trials that are suggested together. It is fixed, so that the threads do not change the search.
+/// The trials that are suggested together. It is fixed, so that the threads do not change the
+/// search.
 const BATCH: usize = 8;
 /// With more ranks than this, a batch grows to keep them all busy.
 const MOST_RANKS_FOR_FIXED_BATCH: usize = 4;
@@ -27,8 +28,8 @@ const FAILED: f64 = f64::MAX;
 pub struct Tuning {
     /// The trials to make after those of automatic fitting. Default none: until told to stop.
     pub trials: Option<usize>,
-    /// What to vary. Default none: ESNs and NG-RCs, mostly of whichever kind is ahead. With a space of the user's,
-    /// the models of automatic fitting are left out.
+    /// What to vary. Default none: ESNs and NG-RCs, mostly of whichever kind is ahead. With a space
+    /// of the user's, the models of automatic fitting are left out.
     pub space: Option<Space>,
     /// The batches that an earlier search with the same data and options reported, to go on from.
     pub resume: Vec<Vec<Trial>>,
@@ -43,8 +44,8 @@ impl Tuning {
 ///
 /// Under MPI only rank 0's observer is asked, and only its earlier trials count.
 pub trait SearchObserver {
-    /// Sees each finished batch of trials, best first. The first batch is that of automatic fitting. If this stops
-    /// the search, the best model so far is fitted.
+    /// Sees each finished batch of trials, best first. The first batch is that of automatic
+    /// fitting. If this stops the search, the best model so far is fitted.
     fn batch_ended(&mut self, batch: &[Trial]) -> ControlFlow<()>;
 
     /// Sees each trial after the first batch as soon as it ends, so that a log need lose none.
@@ -62,7 +63,8 @@ impl<F: FnMut(&[Trial]) -> ControlFlow<()>> SearchObserver for F {
     }
 }
 
-/// Tells an observer when to stop a search so that it ends, with its final fit, after about a given time.
+/// Tells an observer when to stop a search so that it ends, with its final fit, after about a given
+/// time.
 #[derive(Clone, Debug)]
 pub struct SearchClock {
     allowed: Option<Duration>,
@@ -71,7 +73,8 @@ pub struct SearchClock {
 }
 
 impl SearchClock {
-    /// Starts the clock. A search with neither a `time` nor a number of trials gets [`Tuning::DEFAULT_TIME`].
+    /// Starts the clock. A search with neither a `time` nor a number of trials gets
+    /// [`Tuning::DEFAULT_TIME`].
     pub fn start(time: Option<Duration>, trials: Option<usize>) -> Self {
         Self {
             allowed: time.or(trials.is_none().then_some(Tuning::DEFAULT_TIME)),
@@ -80,8 +83,8 @@ impl SearchClock {
         }
     }
 
-    /// Notes that a batch has ended, and returns the share of the time that is spoken for. At 1 or more, the search
-    /// should stop.
+    /// Notes that a batch has ended, and returns the share of the time that is spoken for. At 1 or
+    /// more, the search should stop.
     pub fn batch_ended(&mut self) -> f64 {
         // The next batch and the final fits would each take about as long as this batch did.
         let foreseen = self.started.elapsed() + 2 * self.batch_started.elapsed();
@@ -163,7 +166,8 @@ impl Search<'_> {
         Ok(batch)
     }
 
-    /// Tries the best few models of each flexibility again, since the choice needs their misses, and fits the result.
+    /// Tries the best few models of each flexibility again, since the choice needs their misses,
+    /// and fits the result.
     fn finish(mut self, series: &[Series], threads: Threads) -> Result<Model> {
         let constraints = self.contest.constraints;
         let mut trials = Vec::from_iter(
@@ -253,7 +257,8 @@ pub(crate) fn tune(
         let batch = search.try_batch(entrants)?;
         goes_on = search.report(batch)?;
     }
-    // A number of trials promises the same model on any number of threads. A search by the clock does not.
+    // A number of trials promises the same model on any number of threads. A search by the clock
+    // does not.
     let threads = if tuning.trials.is_some() {
         Threads::OneForEachGraph
     } else {

@@ -13,7 +13,8 @@ pub(super) fn zeros(size: Size) -> Readout {
     }
 }
 
-/// The readout on the baseline's taps. Each tap holds the feedback and then the drivers, and the oldest comes last.
+/// The readout on the baseline's taps. Each tap holds the feedback and then the drivers, and the
+/// oldest comes last.
 pub(super) fn solve(baseline: Baseline, size: Size) -> Solution {
     let mut readout = zeros(size);
     if baseline.learn() == Learn::Value {

@@ -1,8 +1,8 @@
 //! Fits a [`Plan`] to data.
 //!
-//! Every graph goes through one pipeline: its weights are drawn, an automatic penalty is chosen on held-out examples,
-//! and each readout is handed to its trainer. What differs is only where the [`Examples`] come from: the steps of
-//! series, the patches of a field, or whole sequences.
+//! Every graph goes through one pipeline: its weights are drawn, an automatic penalty is chosen on
+//! held-out examples, and each readout is handed to its trainer. What differs is only where the
+//! [`Examples`] come from: the steps of series, the patches of a field, or whole sequences.
 
 mod baseline;
 mod ensemble;
@@ -39,7 +39,8 @@ use crate::plan::{Body, GraphPlan, Plan, Precision};
 pub(crate) enum Threads {
     /// A fit uses as many threads as are free.
     Shared,
-    /// One, so that no bit of the model depends on how many there are. An ensemble's members still run side by side.
+    /// One, so that no bit of the model depends on how many there are. An ensemble's members still
+    /// run side by side.
     OneForEachGraph,
 }
 

@@ -9,10 +9,12 @@ use crate::base::{Error, Result};
 use crate::graph::{ACCUMULATOR, COVARIANCE, ReadoutNode, readout_arrays, readout_of};
 use crate::plan::{Learn, OnlineRule, ReadoutPlan, Trainer};
 
-/// Weights that were not learnt online are trusted at least as much as this penalty would hold them.
+/// Weights that were not learnt online are trusted at least as much as this penalty would hold
+/// them.
 const LEAST_PRIOR: f64 = 1.0;
 
-/// The rule by which a readout goes on learning. One that was not fitted online does so by recursive least squares.
+/// The rule by which a readout goes on learning. One that was not fitted online does so by
+/// recursive least squares.
 pub(crate) fn rule_of(trainer: Trainer) -> OnlineRule {
     match trainer {
         Trainer::Online(rule) => rule,
@@ -69,7 +71,8 @@ pub(super) struct LiveReadout {
     targets: Vec<f64>,
 }
 
-/// The covariance from which recursive least squares goes on, if the readout has kept it or its summary of the rows.
+/// The covariance from which recursive least squares goes on, if the readout has kept it or its
+/// summary of the rows.
 fn kept_covariance(
     readout: ReadoutNode<'_>,
     features: usize,
@@ -97,7 +100,8 @@ fn kept_covariance(
 }
 
 impl LiveReadout {
-    /// The readout as it stands, ready to learn by its rule with these `changes` to the rule's options.
+    /// The readout as it stands, ready to learn by its rule with these `changes` to the rule's
+    /// options.
     pub(super) fn new(
         readout: ReadoutNode<'_>,
         changes: &Parameters,
@@ -154,8 +158,8 @@ impl LiveReadout {
         self.cell.clone()
     }
 
-    /// Learns that the last step, which took the scaled `input`, should have led to `truth`. Returns whether that was
-    /// known for all its columns.
+    /// Learns that the last step, which took the scaled `input`, should have led to `truth`.
+    /// Returns whether that was known for all its columns.
     pub(super) fn learn(&mut self, truth: &[f64], input: &[f64]) -> bool {
         for (target, &column) in self.targets.iter_mut().zip(&self.plan.columns) {
             *target = truth[column] - added_to_output(&self.plan, input, column);
@@ -186,7 +190,8 @@ impl LiveReadout {
     }
 }
 
-/// What the graph adds to a readout's output: the column's last value, if the readout gives increments.
+/// What the graph adds to a readout's output: the column's last value, if the readout gives
+/// increments.
 fn added_to_output(plan: &ReadoutPlan, input: &[f64], column: usize) -> f64 {
     match plan.learn {
         Learn::Increment => input[column],

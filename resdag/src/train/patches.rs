@@ -26,8 +26,8 @@ struct PatchExamples<'a> {
 }
 
 impl PatchExamples<'_> {
-    /// Runs `job` on the regression of all the patches together. If each has its own readout, it runs on the
-    /// regression of each of this rank's patches instead.
+    /// Runs `job` on the regression of all the patches together. If each has its own readout, it
+    /// runs on the regression of each of this rank's patches instead.
     fn for_each_regression<T: Send>(
         &self,
         graph: &Graph,
@@ -59,7 +59,8 @@ impl PatchExamples<'_> {
         }
     }
 
-    /// The field's readout, from those that [`for_each_regression`](Self::for_each_regression) gave on this rank.
+    /// The field's readout, from those that [`for_each_regression`](Self::for_each_regression) gave
+    /// on this rank.
     fn joined(&self, own: &[&Readout], ranks: &Ranks) -> Result<Readout> {
         if self.plan.readouts == Readouts::Shared {
             return Ok(own[0].clone());

@@ -10,7 +10,8 @@ use crate::score::{HoldOut, Misses};
 
 /// The penalty of an automatic ridge when there are too few rows to hold any out.
 pub(super) const UNVALIDATED_PENALTY: f64 = 1e-6;
-/// Up to this many features, one SVD for all penalties is affordable, and reaches smaller ones than Cholesky.
+/// Up to this many features, one SVD for all penalties is affordable, and reaches smaller ones than
+/// Cholesky.
 const MOST_FEATURES_FOR_SVD: usize = 1_100;
 
 /// The trial of penalties on held-out rows.
@@ -20,7 +21,8 @@ const MOST_FEATURES_FOR_SVD: usize = 1_100;
 pub struct Validation {
     /// The rows held out.
     pub rows: usize,
-    /// The forecasts made with each penalty; 0 for an open-loop model, which is judged on every held-out row.
+    /// The forecasts made with each penalty; 0 for an open-loop model, which is judged on every
+    /// held-out row.
     pub origins: usize,
     /// The length of those forecasts.
     pub horizon: usize,
@@ -35,8 +37,8 @@ pub struct Validation {
 pub struct Candidate {
     /// The penalty.
     pub ridge: f64,
-    /// The typical error on held-out rows: of forecasts in standard deviations of the data, or of open-loop
-    /// estimates in scaled units.
+    /// The typical error on held-out rows: of forecasts in standard deviations of the data, or of
+    /// open-loop estimates in scaled units.
     pub error: f64,
 }
 
@@ -45,7 +47,8 @@ pub struct Candidate {
 pub(crate) enum PenaltyGrid {
     /// The user's own penalty.
     Only(f64),
-    /// The grid for one readout on this many features, whose penalties all share one pass over the rows.
+    /// The grid for one readout on this many features, whose penalties all share one pass over the
+    /// rows.
     Fine { features: usize },
     /// Every other penalty of the fine grid, for one of the many models of a contest.
     Coarse { features: usize },
@@ -82,7 +85,8 @@ impl PenaltyGrid {
     }
 }
 
-/// Powers of ten from the highest exponent down to the lowest, each rounded as it would be if typed.
+/// Powers of ten from the highest exponent down to the lowest, each rounded as it would be if
+/// typed.
 fn powers_of_ten(highest: i32, lowest: i32, decades_apart: usize) -> Vec<f64> {
     let exponents = (lowest..=highest).rev().step_by(decades_apart);
     exponents
@@ -149,7 +153,8 @@ pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<Pe
             },
         ),
     };
-    // The largest penalty that is good enough wins, since the smallest are the likeliest to turn unstable.
+    // The largest penalty that is good enough wins, since the smallest are the likeliest to turn
+    // unstable.
     let best = scores.into_iter().find(|score| score.error <= allowed);
     Ok(PenaltySearch {
         best: best.ok_or(Error::Overflow)?,
@@ -157,8 +162,8 @@ pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<Pe
     })
 }
 
-/// The largest error that does about as well as `least`. The smaller the error, the less a factor on it costs in
-/// valid time, so the larger the factor may be.
+/// The largest error that does about as well as `least`. The smaller the error, the less a factor
+/// on it costs in valid time, so the larger the factor may be.
 fn about_as_good_as(least: f64) -> f64 {
     const ALLOWANCE_PER_SQUARED_LOG: f64 = 0.004;
     const LARGEST_FACTOR: f64 = 1.5;

@@ -80,7 +80,8 @@ impl Solution {
     }
 }
 
-/// Hands a regression to its trainer. `collected` is a summary of all its rows, if one is already at hand.
+/// Hands a regression to its trainer. `collected` is a summary of all its rows, if one is already
+/// at hand.
 pub(super) fn solve(
     trainer: Trainer,
     regression: &dyn Regression,
@@ -107,8 +108,8 @@ pub(super) struct Solved {
     solver: Solver,
 }
 
-/// Solves the readouts in running order, so that each sees those before it. `alpha` is the penalty of every readout
-/// that has none of its own.
+/// Solves the readouts in running order, so that each sees those before it. `alpha` is the penalty
+/// of every readout that has none of its own.
 pub(super) fn solve_in_order(
     graph: Graph,
     examples: &mut dyn Examples,

@@ -5,15 +5,16 @@ use resdag_core::readout::{Accumulator, Solver};
 use super::pipeline::{Regression, Solution};
 use crate::base::{Error, Result};
 
-/// The readout for this penalty. If the normal equations cannot be trusted, the rows are summarised again for QR,
-/// so that the penalty never has to change.
+/// The readout for this penalty. If the normal equations cannot be trusted, the rows are summarised
+/// again for QR, so that the penalty never has to change.
 pub(super) fn solve(
     regression: &dyn Regression,
     alpha: f64,
     keeps_accumulator: bool,
     collected: Option<Accumulator>,
 ) -> Result<Solution> {
-    // A summary that is kept must serve however ill-conditioned later rows make it, and only QR's does.
+    // A summary that is kept must serve however ill-conditioned later rows make it, and only QR's
+    // does.
     let accumulator = match collected {
         Some(collected) if !keeps_accumulator || collected.solver() == Solver::Qr => collected,
         _ if keeps_accumulator => regression.accumulate(Solver::Qr)?,

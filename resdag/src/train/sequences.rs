@@ -17,8 +17,8 @@ use crate::run::last_outputs;
 /// Penalties and reservoirs are compared on at most this many of the sequences.
 const MOST_COMPARED: usize = 1_000;
 
-/// The positions of the sequences to compare on, out of this many. They are drawn at random, since classes may take
-/// turns.
+/// The positions of the sequences to compare on, out of this many. They are drawn at random, since
+/// classes may take turns.
 fn compared_among(count: usize) -> Vec<usize> {
     let mut all = Vec::from_iter(0..count);
     Stream::new(0, "compared", 0)
@@ -57,7 +57,8 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
 impl<'a> SequenceExamples<'a> {
     /// Runs the graph over each of the context's series.
     fn new(graph: &Graph, targets: DMatrix<f64>, context: Context<'a>) -> Result<Self> {
-        // Wiring appends a node to a readout that lacks some of the columns, so the last node has them all.
+        // Wiring appends a node to a readout that lacks some of the columns, so the last node has
+        // them all.
         let readout = match Vec::from_iter(graph.readouts())[..] {
             [only] if only.index + 1 == graph.nodes().len() => only,
             _ => {
@@ -82,8 +83,8 @@ impl<'a> SequenceExamples<'a> {
         matrix.map_with_location(|_, column, value| value - means[column])
     }
 
-    /// Finds the best penalty by each sequence's error when the readout is fitted to all the others. One SVD gives
-    /// those errors for every penalty.
+    /// Finds the best penalty by each sequence's error when the readout is fitted to all the
+    /// others. One SVD gives those errors for every penalty.
     fn leave_one_out(&self, grid: PenaltyGrid) -> Result<PenaltySearch> {
         let svd = f64::backend(self.engine).svd(self.centred(&self.features).as_view())?;
         let targets = self.centred(&self.targets);
@@ -166,8 +167,8 @@ pub(super) fn fit(plan: &GraphPlan, targets: &Series, context: Context<'_>) -> R
     pipeline::fit_readouts(plan, graph, warnings, &mut examples, targets.len())
 }
 
-/// How each plan's model does with its best penalty, by leaving one out of a sample of the sequences. The plans must
-/// all read the data alike.
+/// How each plan's model does with its best penalty, by leaving one out of a sample of the
+/// sequences. The plans must all read the data alike.
 pub(crate) fn score_sequences(
     plans: &[Plan],
     series: &[Series],

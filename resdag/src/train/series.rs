@@ -105,8 +105,8 @@ impl Examples for SeriesExamples<'_> {
     }
 }
 
-/// The graph's readout, if there is only one and no state lies after it. Then the readout's weights do not affect its
-/// features, and all its penalties can share one pass over the data.
+/// The graph's readout, if there is only one and no state lies after it. Then the readout's weights
+/// do not affect its features, and all its penalties can share one pass over the data.
 fn final_readout(graph: &Graph) -> Result<Option<ReadoutNode<'_>>> {
     let [readout] = Vec::from_iter(graph.readouts())[..] else {
         return Ok(None);
@@ -208,7 +208,8 @@ pub(crate) fn score_series(
     }
 }
 
-/// A warning if two runs from different states, over the end of the longest series, have stopped drawing together.
+/// A warning if two runs from different states, over the end of the longest series, have stopped
+/// drawing together.
 fn lost_esp(graph: &Graph, encoding: &Encoding, series: &[Series]) -> Result<Option<Warning>> {
     const LEAST_ROWS: usize = 100;
     const MOST_ROWS: usize = 1_000;

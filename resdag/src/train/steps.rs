@@ -15,9 +15,11 @@ use crate::graph::{Graph, ReadoutNode};
 use crate::plan::{Learn, ReadoutPlan};
 use crate::score::HoldOut;
 
-/// The most memory that the threads' own accumulators may take together. Past it, threads share an accumulator.
+/// The most memory that the threads' own accumulators may take together. Past it, threads share an
+/// accumulator.
 const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
-/// A place's noise comes from a stream whose number has the row in this many low bits, and the series above them.
+/// A place's noise comes from a stream whose number has the row in this many low bits, and the
+/// series above them.
 const ROW_BITS: u32 = 40;
 
 pub(super) struct StepRegression<'a> {
@@ -27,7 +29,8 @@ pub(super) struct StepRegression<'a> {
     plan: &'a ReadoutPlan,
     /// If values are missing, whether each step of each series may be fitted.
     usable: Option<Vec<Vec<bool>>>,
-    /// If there is a hold-out, [`Regression::accumulate`] takes only the steps before its first fold.
+    /// If there is a hold-out, [`Regression::accumulate`] takes only the steps before its first
+    /// fold.
     hold_out: Option<&'a HoldOut>,
     /// How many consecutive series here are patches of one series of the hold-out.
     patches: usize,
@@ -79,7 +82,8 @@ impl<'a> StepRegression<'a> {
         })
     }
 
-    /// The same steps, for rows in which each series is cut into this many patches. Their halos are fed back too, and so get noise.
+    /// The same steps, for rows in which each series is cut into this many patches. Their halos are
+    /// fed back too, and so get noise.
     pub(super) fn on_patches(self, patches: usize) -> Self {
         Self {
             patches,
@@ -128,7 +132,8 @@ impl<'a> StepRegression<'a> {
             .unwrap_or(1)
     }
 
-    /// The accumulator of the steps before the first fold, followed by one for each of the first `folds` folds.
+    /// The accumulator of the steps before the first fold, followed by one for each of the first
+    /// `folds` folds.
     pub(super) fn accumulate_folds(
         &self,
         solver: Solver,
@@ -163,7 +168,8 @@ impl<'a> StepRegression<'a> {
         Ok(totals)
     }
 
-    /// Writes the truth of the step before `place`. The mean, which is 0, stands in for what is not known.
+    /// Writes the truth of the step before `place`. The mean, which is 0, stands in for what is not
+    /// known.
     fn write_teacher(&self, place: Place, slots: &mut [f64], stride: usize) {
         let is_known = place.row > 0
             && self.rows.write_truth(
@@ -234,11 +240,13 @@ impl Feed for StepRegression<'_> {
     }
 }
 
-/// Watches one thread's part of a sweep, and passes each step's features and targets to the intake of its fold.
+/// Watches one thread's part of a sweep, and passes each step's features and targets to the intake
+/// of its fold.
 struct Collector<'a> {
     regression: &'a StepRegression<'a>,
     intakes: Vec<Intake>,
-    /// Whether the readout gives all the model's outputs in their order, so that the truths are its targets.
+    /// Whether the readout gives all the model's outputs in their order, so that the truths are its
+    /// targets.
     gives_all_outputs: bool,
     /// The truths of all the model's outputs, interleaved like the runner's buffers.
     truths: Vec<f64>,

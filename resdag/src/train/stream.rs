@@ -15,7 +15,8 @@ pub(crate) struct RowStream {
     runner: Runner<f64>,
     /// The readouts that learn. A stream that only predicts has none.
     readouts: Vec<LiveReadout>,
-    /// Whether the stream is fitting the model, which is when FORCE training feeds back its own output.
+    /// Whether the stream is fitting the model, which is when FORCE training feeds back its own
+    /// output.
     is_fitting: bool,
     /// The rows that the model's state depends on.
     warm_up: usize,
@@ -64,7 +65,8 @@ impl RowStream {
         }
     }
 
-    /// A stream in which all the graph's readouts learn, each by its rule with these `changes` to its options.
+    /// A stream in which all the graph's readouts learn, each by its rule with these `changes` to
+    /// its options.
     pub(crate) fn learning(
         graph: &Graph,
         encoding: &Encoding,

@@ -39,7 +39,8 @@ impl Regression for Continued<'_> {
 
 pub(crate) struct Updated {
     pub graph: Graph,
-    /// For each readout, the rows that it has now been fitted to. A baseline's readout learns nothing, and has none.
+    /// For each readout, the rows that it has now been fitted to. A baseline's readout learns
+    /// nothing, and has none.
     pub rows: Vec<Option<usize>>,
 }
 

@@ -68,7 +68,8 @@ fn backtest_errors_match_their_closed_forms() {
 
 #[test]
 fn a_backtest_does_not_look_ahead() {
-    // The one forecast is of rows 140 to 144. Whatever they hold, it must be that of a model that never saw them.
+    // The one forecast is of rows 140 to 144. Whatever they hold, it must be that of a model that
+    // never saw them.
     let backtest = Backtest {
         origins: 1,
         ..Backtest::new(5)

@@ -87,7 +87,8 @@ fn an_automatic_forecast_never_runs_away_and_is_deterministic() {
             resdag::fit(data).unwrap().to_bytes().unwrap()
         );
         let forecast = model.forecast(data, 20_000).unwrap();
-        // The bounds lie outside the data's range, so a forecast that only they hold back fails these.
+        // The bounds lie outside the data's range, so a forecast that only they hold back fails
+        // these.
         let peak = data.view().amax();
         if growing.contains(data) {
             assert!(
@@ -286,7 +287,8 @@ fn training_noise_reaches_only_the_inputs_of_the_fit() {
     );
     assert_eq!(noisy.to_bytes().unwrap(), fitted(0.01).to_bytes().unwrap());
 
-    // For x′ = −x of variance 1, input noise of variance 1 halves the fitted slope, whichever is learnt.
+    // For x′ = −x of variance 1, input noise of variance 1 halves the fitted slope, whichever is
+    // learnt.
     let flips = of(40_000, |t| if t % 2.0 == 0.0 { 1.0 } else { -1.0 });
     for learn in [Learn::Value, Learn::Increment] {
         let model = Ngrc::new()

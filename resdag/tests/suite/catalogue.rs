@@ -372,7 +372,8 @@ fn random_topologies_have_their_structure() {
     assert!(
         scale_free == scale_free.transpose() && links.iter().sum::<usize>() == 2 * (2 * 600 - 3)
     );
-    // Half of the units have the least degree, 2 / (m + 2), and the hubs are far above the mean of 4.
+    // Half of the units have the least degree, 2 / (m + 2), and the hubs are far above the mean
+    // of 4.
     assert!(
         (260..340).contains(&links.iter().filter(|&&count| count == 2).count())
             && links.iter().max() > Some(&25)

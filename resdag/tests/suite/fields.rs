@@ -4,7 +4,8 @@ use resdag::{Boundary, Readouts};
 
 use crate::support::*;
 
-/// A linear rule on a grid: each point takes from its left and upper neighbours, at a rate that depends on `place`.
+/// A linear rule on a grid: each point takes from its left and upper neighbours, at a rate that
+/// depends on `place`.
 fn linear_field([rows, columns]: [usize; 2], boundary: Boundary, place: f64, seed: u64) -> Series {
     let before = |at: usize, length: usize| {
         if boundary == Boundary::Periodic {

@@ -1,4 +1,5 @@
-//! The library's tests, as one program so that it links once. Each runs on every backend in the build.
+//! The library's tests, as one program so that it links once. Each runs on every backend in the
+//! build.
 
 mod assessment;
 mod automatic;

@@ -332,7 +332,8 @@ fn a_stopped_contest_says_so() {
 
 #[test]
 fn a_field_reports_the_solver_that_it_fell_back_on() {
-    // Each patch's halo repeats its own point, so the features are collinear, and large beside the penalty.
+    // Each patch's halo repeats its own point, so the features are collinear, and large beside the
+    // penalty.
     let data = mapped(&noise(300, 1, 0), |x| 1e4 * x);
     let data = data.beside(&data).unwrap();
     for readouts in ["shared", "per-patch"] {

@@ -1,7 +1,8 @@
-//! The outputs of one model of every kind, as they were recorded. They show what a change to the code has altered.
+//! The outputs of one model of every kind, as they were recorded. They show what a change to the
+//! code has altered.
 //!
-//! Rounding differs between CPUs, so the comparison allows for it. To demand equal bits, run the test with
-//! `RESDAG_RECORDED=write` before the change and with `RESDAG_RECORDED=exact` after it.
+//! Rounding differs between CPUs, so the comparison allows for it. To demand equal bits, run the
+//! test with `RESDAG_RECORDED=write` before the change and with `RESDAG_RECORDED=exact` after it.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;

@@ -211,7 +211,8 @@ fn hard_matrices_give_the_true_radius_or_an_error() {
                 match of_matrix(&matrix, &engine) {
                     Ok(found) => assert_close(&[found / radius], &[1.0], 1e-8, size),
                     refusal => {
-                        // The lopsided matrix's eigenvalues are only 3^size times as sensitive as a symmetric one's.
+                        // The lopsided matrix's eigenvalues are only 3^size times as sensitive as a
+                        // symmetric one's.
                         assert!(
                             size > 5 || radius == 1.0,
                             "a radius that can be found was refused"

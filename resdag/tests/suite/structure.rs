@@ -37,8 +37,8 @@ fn layers() -> Vec<String> {
     declared.map(String::from).collect()
 }
 
-/// What a file imports from outside its layer: the first word of each path from the crate's root. `depth` is the
-/// number of `super`s that would reach that root.
+/// What a file imports from outside its layer: the first word of each path from the crate's root.
+/// `depth` is the number of `super`s that would reach that root.
 fn imports(text: &str, depth: usize) -> Vec<String> {
     let code = Vec::from_iter(
         text.lines()

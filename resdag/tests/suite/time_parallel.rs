@@ -33,7 +33,8 @@ fn cell(esn: Esn, inputs: &Series) -> Arc<dyn Cell<f64>> {
         .unwrap()
 }
 
-/// Checks the sweep against plain stepping. Returns its seams at the start and at the end, and its repeats.
+/// Checks the sweep against plain stepping. Returns its seams at the start and at the end, and its
+/// repeats.
 fn check(
     cell: &Arc<dyn Cell<f64>>,
     series: &[Series],

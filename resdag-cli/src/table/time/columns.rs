@@ -272,7 +272,8 @@ impl Finder<'_> {
         }
     }
 
-    /// Years that repeat, followed by as many of month, day, hour and minute as it takes to tell the rows apart.
+    /// Years that repeat, followed by as many of month, day, hour and minute as it takes to tell
+    /// the rows apart.
     fn add_unnamed_parts(&self, columns: &[usize], found: &mut TimeColumns) {
         let mut parts = Vec::new();
         let sequence = PARTS.into_iter().filter_map(|(part, _, range)| match part {

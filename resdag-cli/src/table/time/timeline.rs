@@ -5,7 +5,8 @@ use jiff::{SignedDuration, Span};
 
 use super::stamp::{Detail, Stamp};
 
-/// Times are often rounded or taken a little late, so a step may be off a whole number of steps by this much.
+/// Times are often rounded or taken a little late, so a step may be off a whole number of steps by
+/// this much.
 const JITTER: f64 = 0.3;
 /// At most this many rows may be absent for each one that is there, beyond a few.
 const MOST_ABSENT: usize = 3;

@@ -5,7 +5,8 @@ use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut};
 use super::{EsnWeights, Units};
 use crate::{Engine, Real, Result};
 
-/// Dense full-width copies of the weights, transposed so that a row of states multiplies them from the left.
+/// Dense full-width copies of the weights, transposed so that a row of states multiplies them from
+/// the left.
 pub(super) struct DenseWeights<T> {
     recurrent: DMatrix<T>,
     /// The feedback weights above the driver weights.
@@ -64,8 +65,8 @@ impl<T: Real> DenseWeights<T> {
     }
 }
 
-/// One step of an echo state network, handed to a [`CellStepper`](crate::backend::CellStepper). Every matrix of
-/// states, inputs or sums has one row for each lane.
+/// One step of an echo state network, handed to a [`CellStepper`](crate::backend::CellStepper).
+/// Every matrix of states, inputs or sums has one row for each lane.
 pub struct DenseStep<'a, T> {
     weights: &'a DenseWeights<T>,
     units: &'a Units<T>,
@@ -76,7 +77,8 @@ pub struct DenseStep<'a, T> {
 }
 
 impl<'a, T: Real> DenseStep<'a, T> {
-    /// The pairs whose products are to be added to the sums: states and recurrent weights, inputs and input weights.
+    /// The pairs whose products are to be added to the sums: states and recurrent weights, inputs
+    /// and input weights.
     pub fn terms(&self) -> [(DMatrixView<'a, T>, DMatrixView<'a, T>); 2] {
         [
             (self.state, &self.weights.recurrent),

@@ -9,7 +9,8 @@ use crate::{Allowed, Parameter, Result, Weights};
 const MOST_DIGITS: usize = 20_000;
 
 crate::choice! {
-    /// How the weights of the feedback and the driver are drawn, before `input_scaling` multiplies them.
+    /// How the weights of the feedback and the driver are drawn, before `input_scaling` multiplies
+    /// them.
     #[non_exhaustive]
     pub enum InputWeights {
         /// U(−1, 1).

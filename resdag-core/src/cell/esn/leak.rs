@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 use crate::kernels::LeakRates;
 use crate::{Error, Real, Result};
 
-/// How much of the activated value replaces the old state in a step, from 0 (none) to 1 (all, the default).
+/// How much of the activated value replaces the old state in a step, from 0 (none) to 1 (all, the
+/// default).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(
     untagged,

@@ -1,4 +1,5 @@
-//! Intrinsic plasticity (Schrauwen et al. 2008): each unit learns a gain and a shift that make its output Gaussian.
+//! Intrinsic plasticity (Schrauwen et al. 2008): each unit learns a gain and a shift that make its
+//! output Gaussian.
 
 use std::sync::Arc;
 

@@ -30,7 +30,8 @@ pub struct EsnSpec {
     /// Default uniform.
     #[serde(default)]
     pub input_weights: InputWeights,
-    /// The share of units that each input reaches, if the input weights are sparse. Default none, which is 0.1.
+    /// The share of units that each input reaches, if the input weights are sparse. Default none,
+    /// which is 0.1.
     #[serde(default)]
     pub input_density: Option<f64>,
 }
@@ -67,10 +68,12 @@ impl EsnSpec {
         Error::check_non_negative("bias_scaling", self.bias_scaling)
     }
 
-    /// Draws the weights, each array from its own stream of (`seed`, its name, `index`), and rescales them.
+    /// Draws the weights, each array from its own stream of (`seed`, its name, `index`), and
+    /// rescales them.
     ///
     /// # Errors
-    /// If an option is out of range, the weights would not fit in memory, or the radius cannot be found.
+    /// If an option is out of range, the weights would not fit in memory, or the radius cannot be
+    /// found.
     pub fn draw(
         &self,
         feedback_width: usize,
@@ -200,8 +203,8 @@ impl EsnWeights {
         Error::check_finite("bias_h", &self.bias)
     }
 
-    /// Brings the recurrent matrix to spectral radius `target`, unless its own is 1e-8 or less. Then it is left as
-    /// it is, and the warning says so.
+    /// Brings the recurrent matrix to spectral radius `target`, unless its own is 1e-8 or less.
+    /// Then it is left as it is, and the warning says so.
     ///
     /// # Errors
     /// If `target` is negative or the radius cannot be found.
@@ -214,7 +217,8 @@ impl EsnWeights {
         if radius <= spectral::NEGLIGIBLE_RADIUS {
             return Ok(Some(Warning::Unscaled { radius, target }));
         }
-        // The last bits of a measured radius vary with the backend and the CPU, and the weights should not.
+        // The last bits of a measured radius vary with the backend and the CPU, and the weights
+        // should not.
         let radius = f64::from_bits((radius.to_bits() + (1 << 12)) >> 13 << 13);
         Arc::make_mut(&mut self.recurrent).scale_by(target / radius)?;
         Ok(None)

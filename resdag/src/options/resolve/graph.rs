@@ -14,7 +14,8 @@ use crate::plan::{
     NodePlan, Noise, OnlineRule, ReadoutPlan, Ridge, Trainer, wire,
 };
 
-/// The washout of a graph with a recurrent cell, unless that is more than one row in `LEAST_ROWS_PER_WASHOUT_ROW`.
+/// The washout of a graph with a recurrent cell, unless that is more than one row in
+/// `LEAST_ROWS_PER_WASHOUT_ROW`.
 const USUAL_WASHOUT: usize = 100;
 const LEAST_ROWS_PER_WASHOUT_ROW: usize = 5;
 
@@ -54,7 +55,8 @@ pub(super) struct NodeDefaults<'a> {
     pub readout: ReadoutPlan,
 }
 
-/// The graph's plan and its settled options. `member_seed` is the default seed of a member of an ensemble.
+/// The graph's plan and its settled options. `member_seed` is the default seed of a member of an
+/// ensemble.
 pub(super) fn resolve(
     mut options: Unread,
     context: GraphContext<'_>,

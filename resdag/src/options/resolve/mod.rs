@@ -124,7 +124,8 @@ fn take_columns(
     if let Goal::Sequences { targets, .. } = goal {
         columns.append_targets(targets.clone());
     }
-    // The command line has already cut its table by these two. The model keeps them for later tables.
+    // The command line has already cut its table by these two. The model keeps them for later
+    // tables.
     options.series_column().take();
     options.label_column().take();
     Ok(columns)

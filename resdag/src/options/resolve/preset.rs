@@ -1,4 +1,5 @@
-//! The nodes of a standard model: layers of one cell, perhaps beside a physical model, and one readout.
+//! The nodes of a standard model: layers of one cell, perhaps beside a physical model, and one
+//! readout.
 
 use resdag_core::cell::{CellKind, CommonOptions, CommonSpec, InputWeights};
 

@@ -4,10 +4,12 @@ use super::{DataShape, Family, Taps};
 use crate::options::Proposal;
 use crate::plan::Learn;
 
-/// The numbers of taps. They are spaced by ratio, and reach just past common seasons such as 12, 24, 52 and 168.
+/// The numbers of taps. They are spaced by ratio, and reach just past common seasons such as 12,
+/// 24, 52 and 168.
 const ORDERS: [usize; 14] = [1, 2, 3, 4, 6, 9, 13, 18, 26, 37, 54, 99, 170, 290];
 const MOST_FEATURES: usize = 700;
-/// With more features than this, learning values and learning increments give almost the same model.
+/// With more features than this, learning values and learning increments give almost the same
+/// model.
 const MOST_FEATURES_FOR_VALUES: usize = 50;
 
 pub(super) struct Autoregressions;

@@ -1,4 +1,5 @@
-//! The models that automatic fitting tries. A new family is a file here, and a line in [`FAMILIES`].
+//! The models that automatic fitting tries. A new family is a file here, and a line in
+//! [`FAMILIES`].
 
 mod autoregression;
 mod baseline;
@@ -10,7 +11,8 @@ use crate::base::Result;
 use crate::data::Task;
 use crate::options::{Proposal, ProposedCell};
 
-/// A round's budget goes to the families in this order, and among equally good models the earlier wins.
+/// A round's budget goes to the families in this order, and among equally good models the earlier
+/// wins.
 const FAMILIES: [&dyn Family; 4] = [
     &baseline::Baselines,
     &autoregression::Autoregressions,
@@ -50,8 +52,8 @@ struct Taps {
 }
 
 impl Taps {
-    /// Whether the data can warm up these taps, and has enough rows for their features, of which there are at most
-    /// `most_features`.
+    /// Whether the data can warm up these taps, and has enough rows for their features, of which
+    /// there are at most `most_features`.
     fn suit(self, data: DataShape, most_features: usize) -> bool {
         const LEAST_ROWS_PER_FEATURE: usize = 4;
         let values = data.inputs * self.delays;

@@ -12,17 +12,20 @@ const MOST_UNITS: usize = 1_400;
 const LEAST_ROWS_PER_UNIT: usize = 3;
 /// The washout is at most one in this many rows.
 const LEAST_ROWS_PER_WASHOUT_ROW: usize = 8;
-/// The input scalings below suit up to this many columns. With more they shrink, to keep a unit's summed input the same.
+/// The input scalings below suit up to this many columns. With more they shrink, to keep a unit's
+/// summed input the same.
 const USUAL_INPUTS: f64 = 3.0;
 
-/// The networks are refined only if the best of them has at most this many times the error of the best model.
+/// The networks are refined only if the best of them has at most this many times the error of the
+/// best model.
 const PROMISING: f64 = 30.0;
-/// Above this, an error is mostly noise, which no model of any size removes. A network must then be nearly the best.
+/// Above this, an error is mostly noise, which no model of any size removes. A network must then be
+/// nearly the best.
 const NOISY_ERROR: f64 = 0.1;
 const PROMISING_IN_NOISE: f64 = 1.5;
 
-/// Spectral radius, leak rate, input scaling, and what is learnt. They run from nearly static maps, which suit clean
-/// and fully observed flows, to long memories.
+/// Spectral radius, leak rate, input scaling, and what is learnt. They run from nearly static maps,
+/// which suit clean and fully observed flows, to long memories.
 const SETTINGS: [(f64, f64, f64, Learn); 14] = [
     (0.9, 0.3, 1.0, Learn::Increment),
     (0.01, 1.0, 0.3, Learn::Increment),
@@ -129,7 +132,8 @@ impl Leader {
     }
 }
 
-/// Tries each single change to the best network. Then it tries the helpful changes together, and twice over.
+/// Tries each single change to the best network. Then it tries the helpful changes together, and
+/// twice over.
 fn step_downhill(contest: &mut Contest<'_>) -> Result<()> {
     let Some(leader) = Leader::of(contest) else {
         return Ok(());

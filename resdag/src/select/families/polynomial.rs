@@ -12,7 +12,8 @@ const HIGHEST_STANDARDISED_DEGREE: usize = 3;
 
 pub(super) struct Polynomials;
 
-/// The delays and the stride of each embedding. With few columns, the taps have to stand in for what is not observed.
+/// The delays and the stride of each embedding. With few columns, the taps have to stand in for
+/// what is not observed.
 fn embeddings(inputs: usize) -> &'static [(usize, usize)] {
     match inputs {
         1 => &[(1, 1), (2, 1), (3, 1), (4, 2), (5, 4), (7, 2)],
@@ -21,7 +22,8 @@ fn embeddings(inputs: usize) -> &'static [(usize, usize)] {
     }
 }
 
-/// The degrees to try, up to the highest that the data can afford. A single tap is cheap, and gets more of them.
+/// The degrees to try, up to the highest that the data can afford. A single tap is cheap, and gets
+/// more of them.
 fn degrees(delays: usize, highest: usize) -> Vec<usize> {
     let mut degrees = if delays == 1 {
         vec![2, 3, highest / 2, highest * 3 / 4, highest]
