@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use resdag::{Config, Series, Space, Trial};
 use serde_json::json;
 
-const START: &str = r#"{"resdag_trials":1,"search":"#;
+const START: &str = r#"{"resdag_trials":"#;
+/// Raised when earlier trials can no longer be compared with new ones.
+const VERSION: u32 = 2;
 
 /// A log that trials are appended to. The default one writes nothing.
 #[derive(Default)]
@@ -56,7 +58,7 @@ fn header(series: &[Series], config: &Config, space: Option<&Space>) -> String {
         }
     }
     let search = json!({ "data": checksum.finalize(), "config": config, "space": space });
-    format!("{START}{search}}}\n")
+    format!("{START}{VERSION},\"search\":{search}}}\n")
 }
 
 impl TrialLog {
@@ -91,7 +93,7 @@ impl TrialLog {
         }
         ensure!(
             is_this_search,
-            "it is for other data or options; delete it, or give another --log"
+            "it is for other data, options or an earlier release; delete it, or give another --log"
         );
         // A run that was killed may have left half a line.
         let whole = bytes

@@ -295,7 +295,14 @@ fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
     folder.fails(
         &tune("--trials 8 --seed 1 -o other --log whole.trials.jsonl"),
         1,
-        &["other data or options"],
+        &["other data, options"],
+    );
+    let log = folder.text("whole.trials.jsonl");
+    folder.write("old.jsonl", log.replacen(r#"trials":2"#, r#"trials":1"#, 1));
+    folder.fails(
+        &tune("--trials 8 -o other --log old.jsonl"),
+        1,
+        &["an earlier release"],
     );
 }
 
