@@ -59,7 +59,7 @@ fn flag(option: &'static OptionInfo) -> Arg {
     let is_parameter = option.group == OptionGroup::Parameters;
     let meaning = option.help.trim_end_matches('.').replace('`', "");
     let help = if is_parameter {
-        format!("For {}: {meaning}", option.scope)
+        format!("{meaning} [for: {}]", option.scope)
     } else {
         meaning
     };

@@ -182,12 +182,12 @@ class Options(TypedDict, total=False):
     """Makes the equations rates of change, with this time between rows; with 0 they give the next row. Default: 0."""
     period: int | None
     """The rows in one season. Default: 12."""
-    padding: float | None
-    """The constant. Default: 1."""
     exponent: float | None
     """The power. Default: 3."""
     keep_sign: bool | None
     """Takes the power of the size, and keeps the sign. Default: false."""
+    padding: float | None
+    """The constant. Default: 1."""
     share: float | None
     """The share of the entries that is squared. Default: 0.5."""
 

@@ -46,15 +46,16 @@ impl Model {
         // A graph that keeps its accumulator has one readout, so an ensemble has one for each
         // member.
         let mut report = self.report.clone();
+        let rows_before = match report.members.as_slice() {
+            [] => vec![report.rows],
+            members => members.iter().map(|member| member.rows).collect(),
+        };
+        let mut gains = (updated.rows.iter().zip(rows_before))
+            .filter_map(|(&after, before)| Some(after?.saturating_sub(before)));
+        report.rows += gains.next().unwrap_or(0);
         for (member, rows) in report.members.iter_mut().zip(&updated.rows) {
             member.rows = rows.unwrap_or(member.rows);
         }
-        report.rows = updated
-            .rows
-            .first()
-            .copied()
-            .flatten()
-            .unwrap_or(report.rows);
         self.with_graph(updated.graph, report)
     }
 }

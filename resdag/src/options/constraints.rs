@@ -82,9 +82,6 @@ impl Constraints {
 
         let mut held = given.clone();
         held.ridge = given.ridge.filter(|&ridge| ridge != Ridge::Auto);
-        // Each model is tried with the seed that it will have as a member, so that it keeps the
-        // weights that were tried.
-        held.seed = Some(given.seed.unwrap_or_default());
         if let Task::Forecast { .. } = data.task {
             held.bounded.get_or_insert(true);
             held.pad_history.get_or_insert(true);
@@ -127,20 +124,43 @@ impl Constraints {
         self.laid_over(proposal.to_config())
     }
 
-    /// The proposed options with the user's laid over them. Proposed options that the user's rule
-    /// out are dropped.
-    pub(crate) fn laid_over(&self, mut proposed: Config) -> Entrant {
-        let held = &self.held;
-        if proposed.baseline.is_some() {
-            // A baseline has no training, and any NG-RC can repeat the rows that it taps. So only
-            // the options of other kinds of model rule it out.
-            let mut config =
-                held.only(|group| !matches!(group, OptionGroup::Training | OptionGroup::Taps));
-            config.cell = config.cell.filter(|&cell| cell != CellKind::Ngrc);
-            return Entrant {
-                config: config.or(proposed),
-            };
+    /// The user's options without those that a baseline can do without. It has no training, and any
+    /// NG-RC can repeat the rows that it taps. So only the options of other kinds of model rule it
+    /// out.
+    fn held_for_a_baseline(&self) -> Config {
+        let applies = |group| !matches!(group, OptionGroup::Training | OptionGroup::Taps);
+        Config {
+            cell: self.held.cell.filter(|&cell| cell != CellKind::Ngrc),
+            ..self.held.only(applies)
         }
+    }
+
+    /// Whether this model does all that the user's options ask. A baseline may not. It can then win
+    /// against a model that does, but not stand in for one that cannot be fitted.
+    pub(crate) fn is_met_by(&self, entrant: &Entrant) -> bool {
+        let but_for_seed = Config {
+            seed: None,
+            ..self.held.clone()
+        };
+        entrant.config.baseline.is_none() || but_for_seed == self.held_for_a_baseline()
+    }
+
+    /// The proposed options with the user's laid over them.
+    pub(crate) fn laid_over(&self, proposed: Config) -> Entrant {
+        if proposed.baseline.is_some() {
+            let config = self.held_for_a_baseline().or(proposed);
+            return Entrant { config };
+        }
+        let mut config = self.held.clone().or(self.adapted(proposed));
+        // Without a seed of its own, a member would get another, and so weights that were never
+        // tried.
+        config.seed.get_or_insert_default();
+        Entrant { config }
+    }
+
+    /// The proposed options without those that the user's options rule out.
+    fn adapted(&self, mut proposed: Config) -> Config {
+        let held = &self.held;
         if self.data.task == Task::Estimate {
             // Open-loop errors are in scaled units, so all models need one scaler.
             proposed.scaler = None;
@@ -149,25 +169,19 @@ impl Constraints {
         if held.density.is_some() || held.custom_topology.is_some() {
             proposed.topology = None;
         }
-        match held
-            .cell
-            .or(proposed.cell)
-            .unwrap_or_default()
-            .options()
-            .common
-        {
+        let cell = held.cell.or(proposed.cell).unwrap_or_default();
+        match cell.options().common {
             CommonOptions::Units(units) if !units.is_leaky => proposed.leak_rate = None,
             CommonOptions::None if proposed.cell == Some(CellKind::Esn) => {
                 proposed = proposed.only(|group| group != OptionGroup::Units);
             }
             _ => {}
         }
+        // A leak rate for each unit says how many units there are.
         if let Some(rates @ [_, _, ..]) = held.leak_rate.as_ref().map(|rate| rate.rates()) {
             proposed.units = Some(rates.len());
         }
-        Entrant {
-            config: held.clone().or(proposed),
-        }
+        proposed
     }
 
     /// The entrant's plan. The inner error says why this model is not possible, though others may
@@ -201,11 +215,17 @@ impl Constraints {
             .resolve(&self.goal, &self.outline)
     }
 
-    /// The model for data that is too short to hold any rows out. Fitting it says what is wrong, if
-    /// anything is.
+    /// The user's options as one plain model, for data that is too short to hold any rows out.
+    /// Resolving and fitting it say what is wrong, if anything is.
     pub(crate) fn unvalidated_model(&self) -> Result<Resolved> {
+        let of_taps = self.given.only(|group| group == OptionGroup::Taps);
+        let cell = if of_taps == Config::default() {
+            CellKind::Esn
+        } else {
+            CellKind::Ngrc
+        };
         let config = Config {
-            cell: Some(CellKind::Esn),
+            cell: self.given.cell.or(Some(cell)),
             bounded: self.held.bounded,
             ..self.given.clone()
         };

@@ -24,7 +24,7 @@ pub struct OptionInfo {
 }
 
 /// A group of related options. Its text is a heading.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[non_exhaustive]
 pub enum OptionGroup {
     /// What kind of model it is.
@@ -38,12 +38,13 @@ pub enum OptionGroup {
     /// Several models as one.
     Ensembles,
     /// Cells made of units with random weights.
-    #[strum(to_string = "Recurrent cells")]
+    #[strum(to_string = "Recurrent cells (esn and others)")]
     Units,
     /// The next-generation reservoir.
-    #[strum(to_string = "Next-generation reservoir")]
+    #[strum(to_string = "Next-generation reservoir (ngrc)")]
     Taps,
     /// One reservoir for each patch of the columns.
+    #[strum(to_string = "Fields (one reservoir for each patch of the columns)")]
     Fields,
     /// The [`parameters`](Config::parameters) that only one kind of cell, topology or learning has.
     #[strum(to_string = "Options of one kind of cell, topology or learning")]
@@ -72,6 +73,7 @@ impl Config {
         static ALL: LazyLock<Vec<OptionInfo>> = LazyLock::new(|| {
             let mut all = table::fields();
             all.extend(parameters::describe(&all));
+            all.sort_by_key(|option| option.group);
             all
         });
         &ALL

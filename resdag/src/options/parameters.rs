@@ -130,8 +130,7 @@ pub(super) fn describe(fields: &[OptionInfo]) -> Vec<OptionInfo> {
             default: merged(&meanings, |parameter| {
                 parameter.default_setting().to_string()
             }),
-            scope: Vec::from_iter(meanings.iter().map(|(owner, _)| owner.name.as_str()))
-                .join(" and "),
+            scope: Vec::from_iter(meanings.iter().map(|(owner, _)| owner.name.as_str())).join(", "),
         });
     }
     rows

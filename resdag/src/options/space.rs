@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 use tpe::TpeOptimizer;
 
-use super::{Config, OptionInfo, Trial, ValueKind, rounded};
+use super::{Config, OptionGroup, OptionInfo, Trial, ValueKind, rounded};
 use crate::base::{Error, Result};
 
 /// The values that one option may take.
@@ -104,6 +104,11 @@ impl Space {
     pub fn from_toml(text: &str) -> Result<Self> {
         let space: Self = toml::from_str(text).map_err(Box::new)?;
         for (name, dimension) in &space.0 {
+            let option = OptionInfo::named(name);
+            if let Some(option) = option.filter(|option| option.group == OptionGroup::Ensembles) {
+                let reason = "to a space, since each trial is of one model";
+                return Err(Error::inapplicable(option.name, reason));
+            }
             let count = match *dimension {
                 Dimension::Choices(ref values) => values.len(),
                 Dimension::Range { low, high, log } => {

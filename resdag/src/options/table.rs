@@ -217,7 +217,7 @@ options! {
         /// Whether the readout is fitted to the next value, or to the change to it.
         learn: Learn = Learn::Value;
     }
-    Training for "models that learn from rows in time" {
+    Training for "a model that learns from rows in time, and not its nodes" {
         /// The first rows of each series, which are run but not fitted.
         washout: usize, "100, or a fifth of the shortest series if that is less; for an NG-RC, (delays − 1) × stride";
     }
@@ -226,11 +226,11 @@ options! {
         /// forecasts more stable. It never reaches the targets.
         training_noise: f64 = 0.0;
     }
-    Training for "models that learn from rows in time, but for fields" {
+    Training for "models that learn from rows in time, except fields" {
         /// How readouts are fitted: to all rows at once, or row by row.
         learning: Learning = Learning::Ridge;
     }
-    Training for "ridge regression on rows in time, but for fields" {
+    Training for "ridge regression on rows in time, except fields" {
         /// Keeps what ridge regression knows of the data, so that `update` can add more. It takes 4
         /// × features² bytes.
         keep_accumulator: bool = false;
@@ -240,11 +240,11 @@ options! {
         /// The columns to forecast, or with `targets`, the inputs.
         columns: Vec<Column>, "all that are neither drivers nor targets";
     }
-    Columns for "a whole model that is no field" {
+    Columns for "a whole model, except fields" {
         /// Inputs that are known in advance.
         drivers: Vec<Column>, "none";
     }
-    Columns for "a whole model of rows in time that is no field" {
+    Columns for "a whole model of rows in time, except fields" {
         /// Makes an open-loop model, which estimates these columns in each row from the inputs up
         /// to that row.
         targets: Vec<Column>, "none";
@@ -257,7 +257,7 @@ options! {
         label_column: Column, "none";
     }
 
-    Data for "a whole model" {
+    Data for "a whole model, and not its members or nodes" {
         /// How each column is scaled.
         scaler: ScalerKind = ScalerKind::Standard;
         /// The arithmetic of the cells.
@@ -268,7 +268,7 @@ options! {
         /// before.
         driver_lead: usize = 0;
     }
-    Data for "a whole model that forecasts and is no field" {
+    Data for "a whole model that forecasts, except fields" {
         /// Keeps forecasts near the range of the training data and the history, with more room for
         /// a column that trends.
         bounded: bool = false, "(true for a chosen model)";
@@ -276,7 +276,7 @@ options! {
         pad_history: bool = false, "(true for a chosen model)";
     }
 
-    Ensembles for "a whole model of rows in time that is no field, which takes either ensemble or members" {
+    Ensembles for "a whole model of rows in time, except fields; give only one of ensemble and members" {
         /// Makes an ensemble of this many models, with seeds that count up from `seed`.
         ensemble: usize, "none";
         /// Makes an ensemble of these models. What a member leaves out comes from the options
@@ -301,11 +301,11 @@ options! {
         /// unit.
         leak_rate: LeakRate = LeakRate::Shared(1.0);
     }
-    Units for "cells made of units, but for cornn and lif" {
+    Units for "cells made of units, except cornn and lif" {
         /// The units' function.
         activation: Activation = Activation::Tanh, "(relu for the cell gated)";
     }
-    Units for "cells made of units whose weights are drawn" {
+    Units for "cells made of units, unless their weights are supplied" {
         /// The input weights are drawn between minus and plus this.
         input_scaling: f64 = 1.0, "(0.1 for a hybrid)";
         /// The biases are drawn between minus and plus this, so 0 gives none.

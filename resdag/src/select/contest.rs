@@ -199,8 +199,11 @@ impl<'a> Contest<'a> {
                 }
             };
             let cost = self.cost_of(&plan);
-            let is_first_of_all = self.outcomes.is_empty() && entries.is_empty();
-            if spent + cost <= self.budget || is_first_of_all {
+            let has_rival = self.has_what_was_asked_for()
+                || entries
+                    .iter()
+                    .any(|entry| self.constraints.is_met_by(&entry.entrant));
+            if spent + cost <= self.budget || !has_rival {
                 spent += cost;
                 entries.push(Entry {
                     proposal,
@@ -217,6 +220,25 @@ impl<'a> Contest<'a> {
     fn note_failure(&mut self, failure: Error) {
         if matches!(self.failure, None | Some(Error::Inapplicable { .. })) {
             self.failure = Some(failure);
+        }
+    }
+
+    /// Whether any model that does all that the user's options ask has been tried.
+    fn has_what_was_asked_for(&self) -> bool {
+        let mut entrants = self.outcomes.iter().map(|outcome| &outcome.entrant);
+        entrants.any(|entrant| self.constraints.is_met_by(entrant))
+    }
+
+    /// Why no model could be tried.
+    fn into_failure(self) -> Error {
+        match self.failure {
+            // The last refusal may blame a sound option, for a model that the user never named.
+            Some(refusal @ Error::Inapplicable { .. }) => self
+                .constraints
+                .unvalidated_model()
+                .err()
+                .unwrap_or(refusal),
+            failure => failure.unwrap_or(Error::Overflow),
         }
     }
 
@@ -268,21 +290,13 @@ impl<'a> Contest<'a> {
 
         let mut verdicts = Vec::from_iter(order.into_iter().zip(verdicts));
         verdicts.sort_by_key(|&(index, _)| index);
-        for (
-            Entry {
-                proposal,
-                entrant,
-                plan,
-            },
-            (_, verdict),
-        ) in entries.into_iter().zip(verdicts)
-        {
+        for (entry, (_, verdict)) in entries.into_iter().zip(verdicts) {
             // One model that overflows or does not fit in memory must not end the contest.
             match verdict.0 {
                 Ok(score) => self.outcomes.push(Outcome {
-                    proposal,
-                    entrant,
-                    plan,
+                    proposal: entry.proposal,
+                    entrant: entry.entrant,
+                    plan: entry.plan,
                     score,
                 }),
                 Err(failure) => self.note_failure(failure),
@@ -311,8 +325,8 @@ impl<'a> Contest<'a> {
         others: Vec<Trial>,
         threads: Threads,
     ) -> Result<Model> {
-        if self.outcomes.is_empty() {
-            return Err(self.failure.unwrap_or(Error::Overflow));
+        if !self.has_what_was_asked_for() {
+            return Err(self.into_failure());
         }
         let mut trials: Vec<Trial> = self
             .outcomes

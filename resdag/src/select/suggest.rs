@@ -81,8 +81,12 @@ impl<'a> Suggester<'a> {
             for redraw in 0..REDRAWS {
                 // A kind of cell that cannot fill its turn leaves the second half of the draws to
                 // the other.
-                let is_handed_over = redraw >= REDRAWS / 2;
-                let entrant = self.draw(self.cell(is_runner_ups_turn != is_handed_over))?;
+                let wants_runner_up = if redraw < REDRAWS / 2 {
+                    is_runner_ups_turn
+                } else {
+                    !is_runner_ups_turn
+                };
+                let entrant = self.draw(self.cell(wants_runner_up))?;
                 let was_tried = self.earlier.iter().any(|trial| entrant.was_tried_in(trial));
                 if !was_tried && !entrants.contains(&entrant) && self.is_worth_trying(&entrant)? {
                     entrants.push(entrant);

@@ -127,7 +127,7 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
             penalty: Ridge::Fixed(_),
             keeps_accumulator: false,
         } => 1,
-        _ => 3,
+        Trainer::Ridge { .. } | Trainer::Online(OnlineRule::Rls { .. }) => 3,
     };
     let most = plan
         .readouts()

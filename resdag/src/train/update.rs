@@ -52,11 +52,15 @@ pub(crate) fn update(graph: &Graph, encoding: &Encoding, series: &[Series]) -> R
     };
     let rows = encoding.training_rows(series)?;
     for readout in graph.readouts() {
-        if let Trainer::Baseline(_) = readout.plan.trainer {
-            updated.rows.push(None);
-            continue;
-        }
-        let Ok(kept) = readout.node.arrays.vector(ACCUMULATOR) else {
+        let kept = match readout.plan.trainer {
+            Trainer::Baseline(_) => {
+                updated.rows.push(None);
+                continue;
+            }
+            Trainer::Ridge { .. } => readout.node.arrays.vector(ACCUMULATOR).ok(),
+            Trainer::Online(_) => None,
+        };
+        let Some(kept) = kept else {
             return Err(Error::inapplicable(
                 "update",
                 "to a model fitted without keep_accumulator",

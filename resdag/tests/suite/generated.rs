@@ -27,10 +27,11 @@ fn sentence(text: &str) -> String {
 fn the_manual_lists_every_option() {
     let mut page = format!(
         "<!-- Written from the table of options by `{COMMAND}`. -->\n\n# Options\n\n\
-         An option has one name everywhere: `leak_rate` in TOML, Python and Rust, and `--leak-rate` as a flag. Lists of \
-         tables\nneed TOML or Python, and functions need Rust. A model refuses any option that is not for it.\n\n\
-         The defaults are those of a model that you name. Without `cell`, the model is [chosen](forecasting.md), and the \
-         options\nthat you give stay fixed.\n"
+         An option has one name everywhere: `leak_rate` in TOML, Python and Rust, and `--leak-rate` \
+         as a flag. Nodes, their\noptions and members need TOML or Python, and functions need Rust. \
+         A model refuses any option that is not for it.\n\n\
+         The defaults are those of a model that you name. Without `cell`, the model is \
+         [chosen](forecasting.md), and the options\nthat you give stay fixed.\n"
     );
     for group in Config::options().chunk_by(|a, b| a.group == b.group) {
         writeln!(page, "\n## {}\n", group[0].group).unwrap();

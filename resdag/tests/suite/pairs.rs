@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use resdag::core::readout::Solver;
 use resdag::prelude::*;
-use resdag::{BaselineKind, Monitor, Parameters, Trial, Tuning};
+use resdag::{BaselineKind, Monitor, Parameters, Space, Trial, Tuning};
 
 use crate::support::*;
 
@@ -371,4 +371,52 @@ fn the_width_of_a_delay_is_found_at_once_however_the_graph_branches() {
             .features,
         6
     );
+}
+
+#[test]
+fn the_last_value_does_not_stand_in_for_a_model_that_cannot_be_fitted() {
+    let data = lorenz(400);
+    for (options, words) in [
+        ("delays = 500; degree = 1", "needs at least 501"),
+        ("delays = 9; degree = 40", "NG-RC features"),
+        ("delays = 30; degree = 4", "would need"),
+        ("units = 8; halo = 1", "halo does not apply"),
+        ("delays = 3; halo = 1", "halo does not apply"),
+    ] {
+        let config: Config = toml::from_str(&options.replace(';', "\n")).unwrap();
+        assert_refused(config.fit(&data), &[words]);
+    }
+}
+
+#[test]
+fn a_search_varies_the_seed_but_not_the_size_of_an_ensemble() {
+    let tuning = Tuning {
+        trials: Some(8),
+        space: Some(Space::from_toml("seed = [1, 2, 3]").unwrap()),
+        ..Tuning::default()
+    };
+    let model = Esn::new(10)
+        .config()
+        .tune_on(&[lorenz(200)], &tuning, &engine(), |_| {
+            ControlFlow::Continue(())
+        })
+        .unwrap();
+    let mut seeds = Vec::from_iter(trials_of(&model).iter().map(|trial| trial.config.seed));
+    seeds.sort();
+    assert_eq!(seeds, [Some(1), Some(2), Some(3)]);
+    assert_refused(
+        Space::from_toml("ensemble = [2, 3]"),
+        &["ensemble does not apply"],
+    );
+}
+
+#[test]
+fn an_update_counts_its_rows_although_a_member_learns_nothing() {
+    let (first, second) = lorenz(300).split_at(200);
+    let members =
+        "members = [{ baseline = 'last-value' }, { cell = 'ngrc', keep_accumulator = true }]";
+    let model = Config::from_toml(members).unwrap().fit(&first).unwrap();
+    let updated = model.update(&[second]).unwrap();
+    // Of 100 rows, the first only fills a tap, and the last has no next row to learn.
+    assert_eq!(updated.report().rows, model.report().rows + 98);
 }
