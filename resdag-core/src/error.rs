@@ -190,4 +190,23 @@ pub enum Warning {
         /// The cell's output width.
         features: usize,
     },
+    /// A model file of release 0.2.0 was fitted to another formula than its user wrote.
+    #[error(
+        "release 0.2.0 misread the equation {written:?} as {computed:?}; this model was fitted to \
+         that and keeps it, so fit it again to use your equation"
+    )]
+    MisreadEquation {
+        /// The equation that the user gave.
+        written: String,
+        /// The equation that the model computes.
+        computed: String,
+    },
+}
+
+impl Warning {
+    /// Whether fitting could not give this warning, so that a program should show it on loading a
+    /// model.
+    pub fn arises_on_loading(&self) -> bool {
+        matches!(self, Self::MisreadEquation { .. })
+    }
 }

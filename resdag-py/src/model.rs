@@ -85,6 +85,14 @@ impl Model {
         self.0.config().summary()
     }
 
+    fn loading_warnings(&self) -> Vec<String> {
+        let warnings = self.0.warnings().iter();
+        warnings
+            .filter(|warning| warning.arises_on_loading())
+            .map(ToString::to_string)
+            .collect()
+    }
+
     fn warnings(&self) -> Vec<String> {
         self.0.warnings().iter().map(ToString::to_string).collect()
     }

@@ -218,16 +218,23 @@ fn only(mut data: Vec<Data>) -> Result<Series> {
 }
 
 fn load(path: &Path, engine: &Engine) -> Result<Model> {
-    match Model::load_on(path, engine) {
-        Err(error @ resdag::Error::Io { .. }) => Err(error.into()),
-        outcome => outcome.with_context(|| path.display().to_string()),
-    }
+    let model = match Model::load_on(path, engine) {
+        Err(error @ resdag::Error::Io { .. }) => return Err(error.into()),
+        outcome => outcome.with_context(|| path.display().to_string())?,
+    };
+    warn(
+        model
+            .warnings()
+            .iter()
+            .filter(|warning| warning.arises_on_loading()),
+    );
+    Ok(model)
 }
 
-fn warn(warnings: &[Warning]) {
-    warnings
-        .iter()
-        .for_each(|warning| say(format_args!("warning: {warning}")));
+fn warn<'a>(warnings: impl IntoIterator<Item = &'a Warning>) {
+    for warning in warnings {
+        say(format_args!("warning: {warning}"));
+    }
 }
 
 /// A file's name without its folders, for a plot's title.

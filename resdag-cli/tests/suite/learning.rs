@@ -182,3 +182,26 @@ fn parameters_are_flags_too() {
         Some("x1,x2,x3,x4,x5")
     );
 }
+
+#[test]
+fn a_hybrid_whose_equation_was_misread_says_so_when_it_is_loaded() {
+    let folder = Folder::with_lorenz();
+    let saved = |name: &str| {
+        let data = concat!(env!("CARGO_MANIFEST_DIR"), "/../resdag/tests/data");
+        std::fs::read(format!("{data}/version-2/{name}.safetensors")).unwrap()
+    };
+    let warnings = |name: &str| {
+        folder.write("model", saved(name));
+        let output = folder.run("predict lorenz.csv --model model");
+        assert!(output.status.success());
+        let messages = String::from_utf8(output.stderr).unwrap();
+        let warnings = messages.lines().filter(|line| line.starts_with("warning"));
+        Vec::from_iter(warnings.map(String::from))
+    };
+    assert_eq!(warnings("hybrid"), [""; 0]);
+    let [warning] = warnings("misread").try_into().unwrap();
+    assert!(
+        warning.contains(r#""sqrt(x^2+y^2+1)" as "x^2+sqrt(y^2+1)""#),
+        "{warning}"
+    );
+}

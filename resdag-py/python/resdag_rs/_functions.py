@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from . import _native, _options
 from ._keywords import Options
-from ._model import Model, announced, training_tables
+from ._model import Model, announced, loaded, training_tables
 from ._tables import Array, Data, natives, table, tables
 
 
@@ -61,7 +61,7 @@ def evaluate(
 
 def load(path: str | PathLike[str], *, backend: str | None = None, threads: int | None = None) -> Model:
     """Reads a model file, which may come from the command line."""
-    return Model(_native.Model.load(path, backend, threads))
+    return loaded(_native.Model.load(path, backend, threads))
 
 
 def generate(system: str, steps: int, **settings: float) -> Array:

@@ -176,3 +176,8 @@ class Model:
 def announced(native: _native.Model) -> Model:
     warn(native.warnings())
     return Model(native)
+
+
+def loaded(native: _native.Model) -> Model:
+    warn(native.loading_warnings())
+    return Model(native)

@@ -1,4 +1,5 @@
-//! What every other module builds on: series, errors, backends and files that are replaced whole.
+//! What every other module builds on: series, errors, formulas, backends and files that are
+//! replaced whole.
 //!
 //! Series and errors share this module because each needs the other: the error of a forecast that
 //! diverged holds the rows before it did.
@@ -6,6 +7,7 @@
 mod backend;
 mod code;
 mod error;
+pub(crate) mod formula;
 mod output_file;
 pub(crate) mod runge_kutta;
 mod series;

@@ -7,6 +7,7 @@ mod read;
 mod tensors;
 mod v1;
 mod v2;
+mod v2_equations;
 mod v3;
 mod write;
 

@@ -314,8 +314,14 @@ fn selection(stored: v1::Selection) -> Result<Selection> {
     })
 }
 
-fn warning(stored: v1::Warning) -> Warning {
-    match stored {
+fn warning(stored: v3::Warning) -> Warning {
+    let earlier = match stored {
+        v3::Warning::MisreadEquation { written, computed } => {
+            return Warning::MisreadEquation { written, computed };
+        }
+        v3::Warning::OfVersion1(earlier) => earlier,
+    };
+    match earlier {
         v1::Warning::Unscaled { radius, target } => Warning::Unscaled { radius, target },
         v1::Warning::LostEsp { distance } => Warning::LostEsp { distance },
         v1::Warning::ManyFeatures { features } => Warning::ManyFeatures { features },

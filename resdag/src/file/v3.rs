@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::v1::{Layouts, Options, Report, Warning};
+use super::v1::{self, Layouts, Options, Report};
 use super::v2::{self, Encoding, Kind, Node};
+use super::v2_equations;
 use crate::plan::{Learn, Precision};
 
 #[derive(Serialize, Deserialize)]
@@ -68,11 +69,27 @@ pub(super) enum Trainer {
     },
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Warning {
+    MisreadEquation {
+        written: String,
+        computed: String,
+    },
+    #[serde(untagged)]
+    OfVersion1(v1::Warning),
+}
+
 impl From<v2::Description> for Description {
     fn from(mut old: v2::Description) -> Self {
         name_baselines(&mut old.config, &mut old.report);
         let mut training = BTreeMap::new();
         add_training(&old.nodes, "", &old, &mut training);
+        let mut warnings = Vec::new();
+        for (written, computed) in v2_equations::spell_out(&mut old.nodes) {
+            warnings.push(Warning::MisreadEquation { written, computed });
+        }
+        warnings.extend(old.warnings.into_iter().map(Warning::OfVersion1));
         Self {
             config: old.config,
             encoding: old.encoding,
@@ -82,7 +99,7 @@ impl From<v2::Description> for Description {
             training,
             arrays: old.arrays,
             report: old.report,
-            warnings: old.warnings,
+            warnings,
         }
     }
 }

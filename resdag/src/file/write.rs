@@ -290,8 +290,11 @@ fn selection(selection: &Selection) -> Result<v1::Selection> {
     })
 }
 
-fn warning(warning: &Warning) -> Result<v1::Warning> {
-    Ok(match *warning {
+fn warning(warning: &Warning) -> Result<v3::Warning> {
+    Ok(v3::Warning::OfVersion1(match warning.clone() {
+        Warning::MisreadEquation { written, computed } => {
+            return Ok(v3::Warning::MisreadEquation { written, computed });
+        }
         Warning::Unscaled { radius, target } => v1::Warning::Unscaled { radius, target },
         Warning::LostEsp { distance } => v1::Warning::LostEsp { distance },
         Warning::ManyFeatures { features } => v1::Warning::ManyFeatures { features },
@@ -300,5 +303,5 @@ fn warning(warning: &Warning) -> Result<v1::Warning> {
                 "the format cannot hold the warning {warning:?}"
             )));
         }
-    })
+    }))
 }

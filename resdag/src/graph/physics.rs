@@ -3,82 +3,12 @@
 
 use std::sync::Arc;
 
-use exmex::Express;
 use resdag_core::{Cell, Step};
 
+use crate::base::formula::Formula;
 use crate::base::{Code, Error, Result, RowFn, runge_kutta};
 use crate::data::Scaling;
 use crate::plan::{Law, Physics};
-
-const MOST_VARIABLES: usize = 32;
-/// The parser is recursive, so a longer equation could overflow the stack.
-const LONGEST_EQUATION: usize = 1_000;
-
-/// The parser would square the minus of `-x^2` too, so a leading minus is made a subtraction.
-fn with_binary_minus(equation: &str) -> Option<String> {
-    let mut text = String::new();
-    let mut before = '(';
-    for (at, sign) in equation.char_indices() {
-        match (before, sign) {
-            ('(', '-') => text.push('0'),
-            ('*' | '/' | '+' | '-', '-') if equation[at..].contains('^') => return None,
-            _ => {}
-        }
-        text.push(sign);
-        before = if sign.is_whitespace() { before } else { sign };
-    }
-    Some(text)
-}
-
-/// An equation, and the position in the input row of each of its variables.
-struct Formula {
-    expression: exmex::FlatEx<f64>,
-    positions: Vec<usize>,
-}
-
-impl Formula {
-    fn parse(equation: &str, names: &[String]) -> Result<Self> {
-        let refusal =
-            |cure: String| Error::invalid("an equation", format_args!("{equation:?}"), cure);
-        if equation.len() > LONGEST_EQUATION || !equation.is_ascii() {
-            return Err(refusal(format!(
-                "use at most {LONGEST_EQUATION} ASCII characters"
-            )));
-        }
-        let text = with_binary_minus(equation)
-            .ok_or_else(|| refusal("put brackets around a negated term".into()))?;
-        let expression = exmex::parse::<f64>(&text).map_err(|error| refusal(error.msg().into()))?;
-        let position = |variable: &String| {
-            let position = names.iter().position(|name| name == variable);
-            position
-                .ok_or_else(|| refusal(format!("{variable} is not a column that the model reads")))
-        };
-        let positions = expression
-            .var_names()
-            .iter()
-            .map(position)
-            .collect::<Result<Vec<usize>>>()?;
-        if positions.len() > MOST_VARIABLES {
-            return Err(refusal(format!(
-                "use at most {MOST_VARIABLES} columns in it"
-            )));
-        }
-        Ok(Self {
-            expression,
-            positions,
-        })
-    }
-
-    fn value(&self, row: &[f64]) -> f64 {
-        let mut variables = [0.0; MOST_VARIABLES];
-        for (variable, &position) in variables.iter_mut().zip(&self.positions) {
-            *variable = row[position];
-        }
-        self.expression
-            .eval(&variables[..self.positions.len()])
-            .unwrap_or(f64::NAN)
-    }
-}
 
 fn parsed(equations: &[String], physics: &Physics) -> Result<Code<RowFn>> {
     resdag_core::Error::check_size(

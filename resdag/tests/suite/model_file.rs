@@ -189,6 +189,7 @@ fn files_of_every_version_give_their_recorded_outputs() {
         "2/last-value",
         "2/lms",
         "2/kept",
+        "2/misread",
         "3/mixed",
     ] {
         let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();
@@ -198,6 +199,7 @@ fn files_of_every_version_give_their_recorded_outputs() {
         assert_eq!(saved_again.predict(&input).unwrap(), predictions);
         assert_eq!(saved_again.config(), model.config());
         assert_eq!(saved_again.report(), model.report());
+        assert_eq!(saved_again.warnings(), model.warnings());
         assert_close(
             predictions.values(),
             &numbers(&format!("{name}.csv")),
