@@ -9,75 +9,41 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native, _options
+from ._conventions import Estimator
 from ._functions import fit, nrmse
 from ._keywords import Options
-from ._model import Model, announced, warn
+from ._model import announced, warn
 from ._reservoir import Reservoir
-from ._tables import Array, Data, is_many, natives, table, tables
-
-
-class _Estimator:
-    _defaults: ClassVar[dict[str, Any]] = {}
-    model_: Model
-
-    def __init__(self, **options: Unpack[Options]) -> None:
-        self._options: dict[str, Any] = dict(options)
-
-    def __getattr__(self, name: str) -> Any:
-        if name == "model_":
-            raise _NotFitted(f"this {type(self).__name__} is not fitted; call fit first")
-        if name not in self.__dict__.get("_options", ()):
-            raise AttributeError(f"{type(self).__name__} has no {name}")
-        return self._options[name]
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        # Any public name is an option, which fitting checks.
-        (self.__dict__ if name.startswith("_") or name.endswith("_") else self._options)[name] = value
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The options that are set."""
-        return dict(self._options)
-
-    def set_params(self, **options: Any) -> Self:
-        """Sets options; None restores a default."""
-        self._options.update(options)
-        return self
-
-    def _description(self) -> dict[str, Any]:
-        return self._defaults | {name: value for name, value in self._options.items() if value is not None}
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
-
-        if isinstance(self, SequenceClassifier):
-            return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
-        return Tags("regressor", TargetTags(required=False, multi_output=True), regressor_tags=RegressorTags())
-
-
-class _NotFitted(ValueError, AttributeError):
-    pass
+from ._tables import Array, Data, is_many, natives, refuse_sparse, table, tables
 
 
 def _r_squared(estimates: Data, truth: Data) -> float:
-    return 1 - nrmse(estimates, truth) ** 2
+    known = table(truth).values
+    is_known = ~np.isnan(known).any(axis=1)
+    return 1 - nrmse(table(estimates).values[is_known], known[is_known]) ** 2
 
 
-class _Regressor(_Estimator):
+class _Regressor(Estimator):
     def fit(self, X: Data, y: Data | None = None) -> Self:
         """Fits `model_` to estimate each row of `y` from `X` up to that row, or without `y`, to forecast `X`."""
         self.model_ = fit(X, y, **self._description())
-        self.n_features_in_ = len(self.model_.columns) + len(self.model_.drivers)
-        self._is_flat = None if y is None else np.ndim(y[0] if is_many(y) else y) == 1
+        self._note_features(tables(X)[0])
+        self._is_flat = None if y is None else tables(y)[0].is_flat
         return self
 
-    def predict(self, X: Data) -> Data:
-        """For each row, the estimate of `y`, or else of the next row. Every call starts from the zero state."""
-        if is_many(X):
-            return [self._as_y(outputs) for outputs in self.model_.predict(X)]
-        return self._as_y(self.model_.predict(X))
+    def predict(self, X: Data, history: Data | None = None) -> Data:
+        """As `Model.predict`: for each row, the estimate of `y`, or else of the next row."""
+        outputs = self._outputs(X, history)
+        return [self._as_y(one) for one in outputs] if is_many(X) else self._as_y(outputs)
+
+    def _outputs(self, X: Data, history: Data | None) -> Data:
+        model = self.model_
+        try:
+            return model.predict(X, history)
+        except ValueError:
+            # The model also takes some other widths, such as with its targets, so the check has to come second.
+            self._check_features(tables(X)[0])
+            raise
 
     def _as_y(self, outputs: Data) -> Data:
         if self._is_flat is None or self._is_flat == (outputs.ndim == 1):
@@ -86,16 +52,33 @@ class _Regressor(_Estimator):
             return outputs[:, 0] if self._is_flat else outputs[:, None]
         return outputs.iloc[:, 0] if self._is_flat else outputs.to_frame()
 
-    def score(self, X: Data, y: Data | None = None) -> float:
-        """R², averaged over the outputs: of the estimates of `y`, or without `y`, of each next row."""
-        estimates = [one.values for one in tables(self.model_.predict(X))]
+    def score(self, X: Data, y: Data | None = None, history: Data | None = None) -> float:
+        """R², averaged over the outputs: of the estimates of `y`, or without `y`, of each next row.
+
+        It leaves out the warm-up of each series: the model's washout, less the rows of any `history`.
+        """
+        estimates = [one.values for one in tables(self._outputs(X, history))]
         if y is not None:
-            return _r_squared(np.vstack(estimates), np.vstack([one.values for one in tables(y)]))
-        if self.model_.drivers or self.model_.targets:
+            truths = [one.values for one in tables(y)]
+        elif self.model_.drivers or self.model_.targets:
             raise ValueError("give y to score a model that has drivers or targets")
-        return _r_squared(
-            np.vstack([rows[:-1] for rows in estimates]), np.vstack([one.values[1:] for one in tables(X)])
+        else:
+            estimates = [rows[:-1] for rows in estimates]
+            truths = [one.values[1:] for one in tables(X)]
+        if [len(rows) for rows in estimates] != [len(rows) for rows in truths]:
+            raise ValueError("X and y have different numbers of rows")
+
+        washout = self.model_.report["washout"]
+        rows_before = [0] * len(truths) if history is None else [len(one.values) for one in tables(history)]
+        is_warm = np.concatenate(
+            [before + np.arange(len(rows)) >= washout for before, rows in zip(rows_before, truths, strict=True)]
         )
+        if is_warm.sum() < 2:
+            raise ValueError(
+                f"too few rows are left to score after the warm-up of {washout}; "
+                "give more rows or their history, or fit with a smaller washout"
+            )
+        return _r_squared(np.vstack(estimates)[is_warm], np.vstack(truths)[is_warm])
 
     def forecast(self, history: Data, horizon: int, future: Data | None = None) -> Data:
         """As `Model.forecast`."""
@@ -160,19 +143,25 @@ def _sequences(X: Data) -> list[tuple[Array, list[str] | None]]:
 
 def _each(X: Data) -> Data:
     """A table's rows are sequences of one column, as elsewhere in scikit-learn."""
-    return X.to_numpy() if hasattr(X, "to_numpy") else X
+    refuse_sparse(X)
+    return np.asarray(X) if hasattr(X, "__array__") else X
 
 
-class SequenceClassifier(_Estimator):
+class SequenceClassifier(Estimator):
     """Gives each whole sequence a class. Without `cell`, the reservoir is chosen by leave-one-out error.
 
     `X` is a list of sequences of any lengths, or an array with one for each of its rows.
     """
 
+    _is_classifier = True
+    _takes_sequences = True
+
     def fit(self, X: Data, y: Data) -> Self:
         """Fits `model_` to one label for each sequence."""
-        self.classes_: NDArray[Any] = np.unique(y)
-        labels = [str(label) for label in np.ravel(y)]
+        self._check_targets(y)
+        given = np.asarray(y).ravel()
+        self.classes_: NDArray[Any] = np.unique(given)
+        labels = [str(label) for label in given]
         self.model_ = announced(_native.fit_classes(_sequences(X), labels, _options.native(self._description())))
         return self
 
@@ -192,14 +181,17 @@ class SequenceClassifier(_Estimator):
 
     def score(self, X: Data, y: Data) -> float:
         """The share of the sequences that get their right class."""
-        return float(np.mean(self.predict(X) == np.ravel(y)))
+        return float(np.mean(self.predict(X) == np.asarray(y).ravel()))
 
 
-class SequenceRegressor(_Estimator):
+class SequenceRegressor(Estimator):
     """Gives each whole sequence one or more numbers, as `SequenceClassifier` does a class."""
+
+    _takes_sequences = True
 
     def fit(self, X: Data, y: Data) -> Self:
         """Fits `model_` to one value or row for each sequence."""
+        self._check_targets(y)
         targets = table(np.asarray(y))
         self._is_flat = targets.is_flat
         self.model_ = announced(

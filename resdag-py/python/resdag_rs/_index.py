@@ -58,3 +58,11 @@ def following(index: Any, rows: int) -> Any:
         step = (index[1:] - index[:-1]).min()
         return (index[-1] + step * pd.RangeIndex(1, rows + 1)).rename(index.name)
     return pd.RangeIndex(len(index), len(index) + rows)
+
+
+def check_precedes(history: Any, index: Any) -> None:
+    import pandas as pd
+
+    are_times = all(isinstance(one, pd.DatetimeIndex | pd.PeriodIndex) and len(one) for one in (history, index))
+    if are_times and history[-1] >= index[0]:
+        raise ValueError(f"the history ends at {history[-1]}, but the series starts at {index[0]}")

@@ -9,7 +9,7 @@ import numpy as np
 from . import _native
 from ._options import count, plain
 from ._reservoir import Reservoir
-from ._tables import Array, Data, Table, beside, is_many, natives, table, tables
+from ._tables import Array, Data, Table, after, beside, is_many, natives, table, tables
 
 
 class Interval(NamedTuple):
@@ -109,10 +109,25 @@ class Model:
         edges = self._native.interval(given.native, forecast, level)
         return Interval(*(given.like(output, follows=True) for output in (forecast, *edges)))
 
-    def predict(self, series: Data) -> Data:
-        """For each row, the estimate of its targets, or else of the next row. A list of series gives a list."""
+    def predict(self, series: Data, history: Data | None = None) -> Data:
+        """For each row, the estimate of its targets, or else of the next row. A list of series gives a list.
+
+        The model starts from the zero state, so its first outputs are a warm-up. `history`, the rows just before
+        `series`, takes that warm-up instead.
+        """
         given = tables(series)
-        outputs = [one.like(output) for one, output in zip(given, self._native.predict(natives(given)), strict=True)]
+        inputs = natives(given)
+        rows_before = [0] * len(given)
+        if history is not None:
+            histories = tables(history)
+            if len(histories) != len(given):
+                raise ValueError(f"there are {len(given)} series, but {len(histories)} histories")
+            inputs = [after(earlier, one) for earlier, one in zip(histories, given, strict=True)]
+            rows_before = [len(earlier.values) for earlier in histories]
+        outputs = [
+            one.like((values[before:], names))
+            for one, before, (values, names) in zip(given, rows_before, self._native.predict(inputs), strict=True)
+        ]
         return outputs if is_many(series) else outputs[0]
 
     def predict_sequences(self, sequences: Data) -> Array:

@@ -51,8 +51,14 @@ class Table:
         return pandas.DataFrame(values, index=index, columns=labels, copy=False)
 
 
+def refuse_sparse(data: Data) -> None:
+    if hasattr(data, "tocoo"):
+        raise ValueError("a series cannot be a sparse matrix; give its toarray()")
+
+
 def table(data: Data, fills_gaps: bool = False) -> Table:
     """Copies only what is not already float64, row after row. `fills_gaps` adds the times that an index skips."""
+    refuse_sparse(data)
     source = None
     if is_pandas(data):
         _index.check_order(data.index)
@@ -64,10 +70,14 @@ def table(data: Data, fills_gaps: bool = False) -> Table:
     elif np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     values = np.asarray(data)
+    if values.dtype.kind == "c":
+        raise ValueError("Complex data not supported: give real numbers, such as each part in a column")
     if values.dtype.kind not in "biufO":
         raise ValueError(f"the data's type is {values.dtype}; give real numbers")
     if values.ndim not in (1, 2):
         raise ValueError(f"a series has one or two dimensions, not {values.ndim}")
+    if values.shape[1:] == (0,):
+        raise ValueError(f"the data has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
     rows = np.require(values, np.float64, ["C", "A"])
     return Table(rows[:, None] if values.ndim == 1 else rows, values.ndim == 1, source)
 
@@ -85,6 +95,21 @@ def tables(data: Data, fills_gaps: bool = False) -> list[Table]:
 
 def natives(series: list[Table]) -> list[tuple[Array, list[str] | None]]:
     return [one.native for one in series]
+
+
+def after(history: Table, rows: Table) -> tuple[Array, list[str] | None]:
+    """The history followed by the rows, as the extension takes a table. Named columns are paired by name."""
+    earlier = history.values
+    if history.labels is not None and rows.labels is not None:
+        lacking = [label for label in rows.labels if label not in history.labels]
+        if lacking:
+            raise ValueError(f"the history has no column {lacking[0]!r}")
+        earlier = earlier[:, [history.labels.index(label) for label in rows.labels]]
+    if earlier.shape[1] != rows.values.shape[1]:
+        raise ValueError(f"the history has {earlier.shape[1]} columns, but the series has {rows.values.shape[1]}")
+    if history.source is not None and rows.source is not None:
+        _index.check_precedes(history.source.index, rows.source.index)
+    return np.vstack([earlier, rows.values]), rows.native[1]
 
 
 def beside(inputs: Table, targets: Table) -> Table:
