@@ -31,7 +31,8 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
                 let entry = entry?;
                 let size = entry.size();
                 engine.check_memory(name, size as f64)?;
-                entry.take(size).read_to_end(&mut bytes)?
+                // The checksum is tested only by a read past the last byte.
+                entry.take(size.saturating_add(1)).read_to_end(&mut bytes)?
             }
         };
         npy::read(&bytes, engine).context(name.to_owned()).map(Some)

@@ -2,7 +2,7 @@
 //! trial as it ends, and then its whole batch as a list.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -61,6 +61,12 @@ fn header(series: &[Series], config: &Config, space: Option<&Space>) -> String {
     format!("{START}{VERSION},\"search\":{search}}}\n")
 }
 
+/// Shortens a file, and moves to its new end.
+fn cut(file: &mut File, length: u64) -> io::Result<()> {
+    file.set_len(length)?;
+    file.seek(SeekFrom::End(0)).map(drop)
+}
+
 impl TrialLog {
     /// Opens or starts the log of a search. `may_replace` lets it start over a log of another
     /// search.
@@ -76,9 +82,11 @@ impl TrialLog {
     }
 
     fn open_with_header(path: &Path, header: &str, may_replace: bool) -> Result<(Self, Logged)> {
+        // Windows cannot shorten a file that is open for appending.
         let mut file = File::options()
             .read(true)
-            .append(true)
+            .write(true)
+            .truncate(false)
             .create(true)
             .open(path)?;
         let mut bytes = Vec::new();
@@ -87,7 +95,7 @@ impl TrialLog {
         // A log of another search is of no use to this one, but any other file is the user's.
         let is_other_search = bytes.starts_with(START.as_bytes()) && !is_this_search;
         if bytes.is_empty() || is_other_search && may_replace {
-            file.set_len(0)?;
+            cut(&mut file, 0)?;
             file.write_all(header.as_bytes())?;
             return Ok((Self(Some(file)), Logged::default()));
         }
@@ -101,7 +109,7 @@ impl TrialLog {
             .rposition(|&byte| byte == b'\n')
             .map_or(0, |at| at + 1);
         let logged = Logged::parse(&bytes[header.len()..whole])?;
-        file.set_len(whole as u64)?;
+        cut(&mut file, whole as u64)?;
         Ok((Self(Some(file)), logged))
     }
 

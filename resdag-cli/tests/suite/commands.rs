@@ -401,3 +401,18 @@ fn a_forecast_is_kept_when_its_band_fails() {
         301
     );
 }
+
+#[test]
+fn damaged_weights_are_refused() {
+    let folder = Folder::with_lorenz();
+    folder.ok("fit lorenz.csv --cell esn --units 20 -o model");
+    folder.ok("export model -o weights.npz");
+    let mut bytes = folder.read("weights.npz");
+    let name = bytes
+        .windows(9)
+        .position(|name| name == b"weight_hh")
+        .unwrap();
+    bytes[name + 1_000] ^= 1;
+    folder.write("weights.npz", bytes);
+    folder.fails("states lorenz.csv --weights weights.npz", 1, &["checksum"]);
+}
