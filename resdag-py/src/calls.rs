@@ -1,7 +1,7 @@
 //! How calls run: without the GIL, open to Ctrl-C, and with errors as exceptions.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
@@ -47,26 +47,29 @@ pub fn interruptible<R: Send + 'static>(
     engine: Engine,
     work: impl FnOnce(&Engine) -> resdag::Result<R> + Send + 'static,
 ) -> PyResult<R> {
-    let (sender, receiver) = channel();
     let monitor = Arc::new(Monitor::default());
     let engine = engine.with_monitor(monitor.clone());
-    let receiver = Mutex::new(receiver);
-    std::thread::Builder::new()
+    // The worker drops its end of the channel when it is done, even by a panic.
+    let (alive, done) = channel::<()>();
+    let done = Mutex::new(done);
+    let worker = std::thread::Builder::new()
         .stack_size(8 << 20)
-        .spawn(move || sender.send(work(&engine)))?;
-    loop {
-        match py.detach(|| {
-            receiver
-                .lock()
-                .map_or(Err(RecvTimeoutError::Disconnected), |receiver| {
-                    receiver.recv_timeout(SIGNAL_CHECKS)
-                })
-        }) {
-            Ok(outcome) => return outcome.map_err(raised),
-            Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| monitor.stop())?,
-            Err(RecvTimeoutError::Disconnected) => {
-                return Err(PyRuntimeError::new_err("resdag failed unexpectedly"));
-            }
-        }
+        .spawn(move || {
+            let _alive = alive;
+            work(&engine)
+        })?;
+    let is_running = || {
+        let wait = |done: MutexGuard<'_, Receiver<()>>| done.recv_timeout(SIGNAL_CHECKS);
+        matches!(done.lock().map(wait), Ok(Err(RecvTimeoutError::Timeout)))
+    };
+    let mut signal = Ok(());
+    while signal.is_ok() && py.detach(is_running) {
+        signal = py.check_signals().inspect_err(|_| monitor.stop());
     }
+    // Even after Ctrl-C, since the work may be reading an array that Python is about to change.
+    let outcome = py.detach(|| worker.join());
+    signal?;
+    outcome
+        .map_err(|_| PyRuntimeError::new_err("resdag failed unexpectedly"))?
+        .map_err(raised)
 }

@@ -23,15 +23,9 @@ impl From<resdag::Model> for Model {
 
 impl Model {
     fn usable(&self) -> PyResult<Cow<'_, resdag::Model>> {
-        let is_stale = options::is_forked() && self.0.engine().threads() > 1;
-        Ok(if is_stale {
-            Cow::Owned(
-                self.0
-                    .on(&engine(Some(self.0.engine().name()), None)?)
-                    .map_err(raised)?,
-            )
-        } else {
-            Cow::Borrowed(&self.0)
+        Ok(match options::replacement_after_fork(self.0.engine())? {
+            Some(engine) => Cow::Owned(self.0.on(&engine).map_err(raised)?),
+            None => Cow::Borrowed(&self.0),
         })
     }
 

@@ -22,9 +22,17 @@ pub fn parsed<T: DeserializeOwned>(object: &Bound<'_, PyAny>) -> PyResult<T> {
 }
 
 /// A forked process has its parent's thread pool but none of the threads, so it must keep to one.
-pub fn is_forked() -> bool {
+fn is_forked() -> bool {
     static FIRST_USER: OnceLock<u32> = OnceLock::new();
     *FIRST_USER.get_or_init(std::process::id) != std::process::id()
+}
+
+/// An engine to use in place of `inherited`, if that one counts on threads that a fork has lost.
+pub fn replacement_after_fork(inherited: &Engine) -> PyResult<Option<Engine>> {
+    let is_stale = is_forked() && inherited.threads() > 1;
+    is_stale
+        .then(|| engine(Some(inherited.name()), None))
+        .transpose()
 }
 
 pub fn engine(backend: Option<&str>, threads: Option<usize>) -> PyResult<Engine> {

@@ -3,10 +3,23 @@ use resdag::{Esp, EspOptions, Series};
 
 use crate::arrays::{Output, Outputs, Table, all};
 use crate::calls::{detached, interruptible, raised};
-use crate::options::Options;
+use crate::options::{Options, replacement_after_fork};
 
 #[pyclass(frozen, module = "resdag_rs._native")]
 pub struct Reservoir(pub resdag::Reservoir);
+
+impl Reservoir {
+    fn run<R: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&resdag::Reservoir) -> resdag::Result<R> + Send,
+    ) -> PyResult<R> {
+        match replacement_after_fork(self.0.engine())? {
+            Some(engine) => detached(py, || work(&self.0.on(&engine)?)),
+            None => detached(py, || work(&self.0)),
+        }
+    }
+}
 
 #[pymethods]
 impl Reservoir {
@@ -23,7 +36,8 @@ impl Reservoir {
     }
 
     fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Outputs> {
-        detached(py, || self.0.states_many(&all(series))).map(Outputs)
+        self.run(py, |reservoir| reservoir.states_many(&all(series)))
+            .map(Outputs)
     }
 
     fn esp(
@@ -43,7 +57,8 @@ impl Reservoir {
             relative,
             ..usual
         };
-        let Esp { index, history } = detached(py, || self.0.esp_many(&all(series), &options))?;
+        let Esp { index, history } =
+            self.run(py, |reservoir| reservoir.esp_many(&all(series), &options))?;
         let distances = history
             .into_iter()
             .map(|distances| Series::new(distances.data.into(), options.iterations).map(Output));
@@ -51,14 +66,16 @@ impl Reservoir {
     }
 
     fn spectral_radius(&self, py: Python<'_>) -> PyResult<Option<f64>> {
-        detached(py, || self.0.spectral_radius())
+        self.run(py, |reservoir| reservoir.spectral_radius())
     }
 
     fn effective_spectral_radius(&self, py: Python<'_>, series: Table) -> PyResult<Option<f64>> {
-        detached(py, || self.0.effective_spectral_radius(&series.0))
+        self.run(py, |reservoir| {
+            reservoir.effective_spectral_radius(&series.0)
+        })
     }
 
     fn memory_capacity(&self, py: Python<'_>, longest_delay: usize) -> PyResult<f64> {
-        detached(py, || self.0.memory_capacity(longest_delay))
+        self.run(py, |reservoir| reservoir.memory_capacity(longest_delay))
     }
 }

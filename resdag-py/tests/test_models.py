@@ -103,12 +103,9 @@ def test_ctrl_c_ends_a_search_that_other_threads_run_beside():
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         rd.tune(TRAIN, time=3600)
-    for _ in range(100):
-        before = time.process_time()
-        time.sleep(0.1)
-        if time.process_time() - before < 0.01:
-            return
-    pytest.fail("the search went on")
+    before = time.process_time()
+    time.sleep(0.2)
+    assert time.process_time() - before < 0.05, "the search went on"
 
 
 def _fit_in_child(_):
@@ -119,6 +116,16 @@ def test_a_forked_process_can_fit():
     expected = _fit_in_child(None)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_allclose(pool.map_async(_fit_in_child, [0]).get(60)[0], expected, rtol=1e-6)
+
+
+def test_a_forked_process_can_use_a_reservoir_that_it_inherits():
+    reservoir = rd.ESN(200, threads=2).reservoir(LORENZ)
+    reservoir.esp([LORENZ, LORENZ])
+    child = multiprocessing.get_context("fork").Process(target=reservoir.esp, args=([LORENZ, LORENZ],))
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_the_docstring_runs():

@@ -1,8 +1,8 @@
 //! What the equations in a file of version 2 compute.
 //!
 //! They were read by exmex 0.22, which can apply a function to only the end of its argument, among
-//! other faults. A saved hybrid was fitted to those values, and needs them still. So exmex is run on
-//! formulas in place of numbers, which spells out each operation that it made.
+//! other faults. A saved hybrid was fitted to those values, and needs them still. So exmex is run
+//! on formulas in place of numbers, which spells out each operation that it made.
 
 use std::collections::BTreeMap;
 use std::f64::consts::{E, PI, TAU};

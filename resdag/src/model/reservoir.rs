@@ -57,6 +57,22 @@ impl Reservoir {
         })
     }
 
+    /// The engine that it runs on.
+    pub fn engine(&self) -> &Engine {
+        self.graph.engine()
+    }
+
+    /// The same reservoir on another engine.
+    ///
+    /// # Errors
+    /// If that engine's copy of the weights would not fit in memory.
+    pub fn on(&self, engine: &Engine) -> Result<Self> {
+        Ok(Self {
+            graph: self.graph.rebuilt_on(engine)?,
+            ..self.clone()
+        })
+    }
+
     /// The columns that it reads.
     pub fn columns(&self) -> &Columns {
         &self.encoding.columns
