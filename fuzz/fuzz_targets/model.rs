@@ -6,7 +6,7 @@ use resdag::{BackendKind, Model, Series};
 /// The checksum would refuse nearly every change before the loader met it.
 fn without_checksum(bytes: &[u8]) -> Vec<u8> {
     let key = br#"crc32\":"#;
-let mut bytes = bytes.to_vec();
+    let mut bytes = bytes.to_vec();
     if let Some(start) = bytes
         .windows(key.len())
         .position(|window| window == key)

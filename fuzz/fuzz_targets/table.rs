@@ -19,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     };
     let series = &data[0].series;
-let timeline = data[0].timeline.as_ref();
+    let timeline = data[0].timeline.as_ref();
     assert!(!series.is_empty());
     let times = timeline.map(|timeline| TimeLabels {
         timeline,

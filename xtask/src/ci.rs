@@ -64,7 +64,17 @@ fn lint() -> Result<()> {
         "clippy",
         "--all-targets -- --deny warnings",
     ))?;
-    run(on_everything("doc", "--no-deps").env("RUSTDOCFLAGS", "--deny warnings"))
+    run(on_everything("doc", "--no-deps").env("RUSTDOCFLAGS", "--deny warnings"))?;
+    lint_fuzz_targets()
+}
+
+/// The fuzz targets are a workspace of their own, which takes the main one's versions.
+fn lint_fuzz_targets() -> Result<()> {
+    const FUZZ: &str = "--manifest-path fuzz/Cargo.toml";
+    std::fs::copy("Cargo.lock", "fuzz/Cargo.lock")?;
+    run(&mut cargo(&format!("fmt {FUZZ} --check")))?;
+    let mut clippy = cargo(&format!("clippy {FUZZ} -- --deny warnings"));
+    run(clippy.env("CARGO_TARGET_DIR", target().join("fuzz")))
 }
 
 fn check_that_blas_needs_no_faer() -> Result<()> {

@@ -18,8 +18,8 @@ use process::{cargo, run};
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
-    /// Run the checks for every change. Needs OpenBLAS, pkg-config, Open MPI, libclang, git and
-    /// Python 3.11
+    /// Run the checks for every change. Needs OpenBLAS, pkg-config, Open MPI, libclang, g++, git
+    /// and Python 3.11
     Ci,
     /// Install in each way outside the checkout, and run the whole manual there. Needs all that
     /// `ci` needs
