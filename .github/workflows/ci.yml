@@ -14,13 +14,13 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal --component clippy,rustfmt && rustup default 1.100.1
       - uses: actions/cache@v4
         with:
           path: |
             ~/.cargo/registry
             target/debug
-          key: cargo-${{ runner.os }}-1.95.0-${{ hashFiles('Cargo.lock', '**/Cargo.toml') }}
+          key: cargo-${{ runner.os }}-1.100.1-${{ hashFiles('Cargo.lock', '**/Cargo.toml') }}
       - run: .ci/run
         env:
           # A fresh checkout rebuilds the workspace's own crates anyway, so this would only swell the cache.

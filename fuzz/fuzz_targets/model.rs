@@ -18,7 +18,7 @@ fn without_checksum(bytes: &[u8]) -> Vec<u8> {
             .count();
         bytes[start..][..digits]
             .iter_mut()
-            .zip(b"null".iter().chain([b' '].iter().cycle()))
+            .zip(b"null".iter().chain(b" ".iter().cycle()))
             .for_each(|(a, b)| *a = *b);
     }
     bytes

@@ -112,9 +112,11 @@ pub fn read(mut bytes: &[u8], engine: &Engine) -> Result<Array> {
     let file = NpyFile::with_header(header, bytes);
     let values = match (kind.type_char(), kind.size_field()) {
         _ if is_native => Ok(bytes
-            .chunks_exact(8)
+            .as_chunks()
+            .0
+            .iter()
             .take(file.len() as usize)
-            .map(bytemuck::pod_read_unaligned)
+            .map(|&value| f64::from_le_bytes(value))
             .collect()),
         (TypeChar::Float, 8) => values_as::<f64>(file, f64::from),
         (TypeChar::Float, 4) => values_as::<f32>(file, f64::from),

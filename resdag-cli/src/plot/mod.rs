@@ -72,11 +72,11 @@ impl PlotFile {
                 path.display()
             )));
         }
-        Ok(Some(Self {
+        let file = Self {
             output: files.output(path)?,
             is_png: has_extension(path, "png"),
-        })
-        .filter(|_| !is_silent()))
+        };
+        Ok((!is_silent()).then_some(file))
     }
 
     pub fn draw(self, figure: &Figure<'_>) -> Result<()> {

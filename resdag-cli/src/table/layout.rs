@@ -129,7 +129,7 @@ impl Sample {
     }
 
     fn choose(text: &str, options: &ReadOptions) -> Result<Self> {
-        for delimiter in [b'\t', b';', b'|'] {
+        for delimiter in *b"\t;|" {
             let sample = Self::new(text, delimiter)?;
             if sample.is_split() {
                 return Ok(sample);

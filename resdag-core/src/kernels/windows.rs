@@ -143,7 +143,7 @@ impl<T: Real, W: Real> Windows<T, W> {
         let product = Checked::new(product, self.shape, self.scale);
         for first_row in product.rows().step_by(ROWS) {
             let own = self.first_round[first_row / ROWS]..self.first_round[first_row / ROWS + 1];
-            let values = self.values[own.start * ROWS..own.end * ROWS].chunks_exact(ROWS);
+            let values = &self.values.as_chunks::<ROWS>().0[own.clone()];
             let mut sums = Vector::<T, V4, N>::constant(simd, 0.0);
             for (round, values) in self.rounds[own].iter().zip(values) {
                 let mut picks: __m512i = cast(round.picks);

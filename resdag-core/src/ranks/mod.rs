@@ -106,10 +106,8 @@ impl Ranks {
             return Ok(vec![values]);
         }
         let values_of = |bytes: Vec<u8>| {
-            bytes
-                .chunks_exact(8)
-                .map(bytemuck::pod_read_unaligned::<f64>)
-                .collect()
+            let (values, _) = bytes.as_chunks();
+            Vec::from_iter(values.iter().copied().map(f64::from_ne_bytes))
         };
         Ok(self
             .gather(purpose, bytemuck::cast_slice(&values))?

@@ -111,7 +111,7 @@ impl Kernel for CopyLanes<'_> {
         let width = Vector::<f64, S>::WIDTH;
         let mut row = self.first_row;
         for run in self.chosen.chunk_by(|a, b| a + 1 == *b) {
-            let mut columns = self.block.chunks_exact_mut(STRIDE);
+            let mut columns = self.block.as_chunks_mut::<STRIDE>().0.iter_mut();
             for frame in self.frames {
                 for (values, column) in frame.chunks_exact(self.lanes).zip(&mut columns) {
                     let from = &values[run[0]..][..run.len()];

@@ -89,14 +89,19 @@ struct Memory {
 
 fn measure_memory() -> Memory {
     let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::everything());
-    let mut system = System::new_with_specifics(wanted);
+    let Ok(mut system) = System::new_with_specifics(wanted) else {
+        return Memory {
+            machine: u64::MAX,
+            control_group: u64::MAX,
+        };
+    };
     let own_group = sysinfo::get_current_pid().ok().and_then(|id| {
         let own_process = ProcessesToUpdate::Some(&[id]);
         system.refresh_processes_specifics(own_process, false, ProcessRefreshKind::nothing());
         system.process(id)?.cgroup_limits()
     });
     let groups = own_group.into_iter().chain(system.cgroup_limits());
-    // On a system that it does not know, sysinfo reports 0 bytes.
+    // Where it cannot read an amount, sysinfo reports 0 bytes.
     let or_unlimited = |bytes: Option<u64>| bytes.filter(|&bytes| bytes > 0).unwrap_or(u64::MAX);
     Memory {
         machine: or_unlimited(Some(system.total_memory())),

@@ -48,9 +48,8 @@ fn neighbours(
     let own = points_of(ranks.rank());
     let needs = ranks.gather("halos", bytemuck::cast_slice(foreign))?;
     let neighbour = |(rank, bytes): (usize, Vec<u8>)| {
-        let needed = bytes
-            .chunks_exact(size_of::<usize>())
-            .map(bytemuck::pod_read_unaligned::<usize>);
+        let (points, _) = bytes.as_chunks();
+        let needed = points.iter().copied().map(usize::from_ne_bytes);
         Neighbour {
             rank,
             sent: needed

@@ -95,11 +95,8 @@ impl Portable for Verdict {
 
     fn from_bytes(bytes: &[u8]) -> Self {
         let (&tag, content) = bytes.split_first().unwrap_or((&FAILED, &[]));
-        let numbers = Vec::from_iter(
-            content
-                .chunks_exact(size_of::<f64>())
-                .map(bytemuck::pod_read_unaligned),
-        );
+        let (numbers, _) = content.as_chunks();
+        let numbers = Vec::from_iter(numbers.iter().copied().map(f64::from_ne_bytes));
         Self(match (tag, &numbers[..]) {
             (SCORED, &[ridge, error, ref misses @ ..]) => Ok(Score {
                 ridge,
