@@ -3,14 +3,12 @@
 
 mod commands;
 mod model_options;
-mod npy;
 mod npz;
 mod option_flags;
 mod output;
 mod plot;
 mod progress;
-#[doc(hidden)]
-pub mod table;
+mod table_options;
 mod text_file;
 mod trial_log;
 
@@ -113,7 +111,11 @@ fn is_about_an_option(error: &resdag::Error) -> bool {
 }
 
 fn is_usage(error: &anyhow::Error) -> bool {
-    error.is::<Usage>() || error.downcast_ref().is_some_and(is_about_an_option)
+    match error.downcast_ref() {
+        Some(resdag_table::Error::Usage(_)) => true,
+        Some(resdag_table::Error::Library(error)) => is_about_an_option(error),
+        _ => error.is::<Usage>() || error.downcast_ref().is_some_and(is_about_an_option),
+    }
 }
 
 /// Writes an error, and ends the process with all the other ranks.

@@ -6,10 +6,11 @@ use std::str::FromStr;
 use anyhow::{Result, bail};
 use clap::builder::TypedValueParser;
 use resdag::{Config, Engine};
+use resdag_table::Training;
 use strum::VariantNames;
 
 use crate::option_flags::{OptionFlags, words_parser};
-use crate::table::{self, ColumnOptions, Data, ReadOptions, Table};
+use crate::table_options::{TableOptions, reader, tell};
 use crate::{Usage, npz, text_file};
 
 /// Parses one of the library's choices, and lists them in the help.
@@ -24,6 +25,8 @@ where
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model", allow_negative_numbers = true)]
 pub struct ModelOptions {
+    #[command(flatten)]
+    pub table: TableOptions,
     /// Options from a TOML file, with underscores in their names. It describes one model; flags
     /// override it
     #[arg(long, value_name = "FILE.toml")]
@@ -32,56 +35,43 @@ pub struct ModelOptions {
     #[arg(long, value_name = "FILE.npz")]
     weights: Option<PathBuf>,
     #[command(flatten)]
-    flags: OptionFlags,
-    #[command(flatten)]
-    pub columns: ColumnOptions,
+    flags: OptionFlags<false>,
 }
 
 impl ModelOptions {
     /// The options, and the columns of the files that they use.
-    pub fn with_data(&self, paths: &[PathBuf], engine: &Engine) -> Result<(Config, Vec<Data>)> {
-        let mut config = self.config(engine)?;
-        let reading = ReadOptions {
-            series_column: config.series_column.clone(),
-            label_column: config.label_column.clone(),
-            ..self.columns.reading.clone()
-        };
-        if engine.ranks().size() > 1 {
-            let mapped = paths
-                .iter()
-                .map(|path| table::map(path, &config, &reading, engine));
-            if let Some(data) = mapped.collect::<Result<Option<Vec<Data>>>>()? {
-                return Ok((config, data));
-            }
+    pub fn with_data(&self, paths: &[PathBuf], engine: &Engine) -> Result<Training> {
+        let config = self.config(engine)?;
+        let reader = reader(&config, None, engine)?;
+        let tables = paths.iter().map(|path| reader.open(path));
+        let training = Training::new(&tables.collect::<Result<Vec<_>, _>>()?, &config)?;
+        tell(&training.data.notices);
+        Ok(training)
+    }
+
+    /// The options that tables are read by.
+    pub fn for_reading(&self) -> Result<Config> {
+        Ok(self.table.0.clone().or(self.config_file()?))
+    }
+
+    fn config_file(&self) -> Result<Config> {
+        match &self.config {
+            Some(path) => text_file::read(path, Config::from_toml),
+            None => Ok(Config::default()),
         }
-        let tables = paths
-            .iter()
-            .map(|path| Table::read(path, &reading, engine))
-            .collect::<Result<_>>()?;
-        let data = table::for_fitting(tables, &mut config)?;
-        Ok((config, data))
     }
 
     /// The flags, over the options in the config file.
     fn config(&self, engine: &Engine) -> Result<Config> {
-        let from_file = match &self.config {
-            Some(path) => text_file::read(path, Config::from_toml)?,
-            None => Config::default(),
-        };
         let weights = self
             .weights
             .as_deref()
             .map(|path| npz::read_weights(path, engine));
         let from_flags = Config {
             weights: weights.transpose()?,
-            columns: self.columns.columns.clone(),
-            drivers: self.columns.drivers.clone(),
-            targets: self.columns.targets.clone(),
-            series_column: self.columns.reading.series_column.clone(),
-            label_column: self.columns.reading.label_column.clone(),
             ..self.flags.0.clone()
         };
-        Ok(from_flags.or(from_file))
+        Ok(from_flags.or(self.for_reading()?))
     }
 
     /// The files that these options read.

@@ -5,13 +5,12 @@ use std::io::{Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use resdag::{DenseArray, Engine, EsnWeights, Weights};
+use resdag_table::npy;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
-
-use crate::npy;
 
 const INPUTS: [&str; 4] = ["weight_hh", "weight_feedback", "weight_input", "bias_h"];
 /// What `export` writes beside the inputs.
@@ -35,7 +34,8 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
                 entry.take(size.saturating_add(1)).read_to_end(&mut bytes)?
             }
         };
-        npy::read(&bytes, engine).context(name.to_owned()).map(Some)
+        let array = npy::read(&bytes, engine).map_err(|cause| anyhow!("{name}: {cause}"));
+        array.map(Some)
     };
     let mut matrix = |name: &str| -> Result<Option<Arc<Weights>>> {
         let Some(npy::Array { shape, values }) = array(name)? else {

@@ -5,18 +5,15 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use resdag::{Config, OptionGroup, OptionInfo, ValueKind};
 
-/// The options that were given as flags.
-pub struct OptionFlags(pub Config);
+/// The options that were given as flags: those about tables, or else those that describe a model.
+pub struct OptionFlags<const ARE_FOR_TABLES: bool>(pub Config);
 
-/// The options that get their flags here. Columns are flags of the table reader, each command has
-/// its own `--horizon`, and the options of nodes need a config file.
-fn flagged_options() -> impl Iterator<Item = &'static OptionInfo> {
-    Config::options().iter().filter(|option| {
-        let is_elsewhere = matches!(
-            option.group,
-            OptionGroup::Columns | OptionGroup::NodeParameters
-        );
-        option.kind.is_text() && !is_elsewhere && option.name != "horizon"
+/// Each command has its own `--horizon`, and the options of nodes need a config file.
+fn flagged_options(are_for_tables: bool) -> impl Iterator<Item = &'static OptionInfo> {
+    Config::options().iter().filter(move |option| {
+        let is_for_tables = matches!(option.group, OptionGroup::Columns | OptionGroup::Reading);
+        let is_elsewhere = option.group == OptionGroup::NodeParameters || option.name == "horizon";
+        option.kind.is_text() && is_for_tables == are_for_tables && !is_elsewhere
     })
 }
 
@@ -51,6 +48,9 @@ fn value_name(kind: ValueKind) -> &'static str {
         ValueKind::Numbers => "NUMBER,…",
         ValueKind::NumberOrAuto => "NUMBER|auto",
         ValueKind::Formulas => "A;B",
+        ValueKind::Column => "A",
+        ValueKind::Columns => "A,B",
+        ValueKind::Text | ValueKind::Texts => "VALUE",
         _ => "NAME",
     }
 }
@@ -58,14 +58,18 @@ fn value_name(kind: ValueKind) -> &'static str {
 fn flag(option: &'static OptionInfo) -> Arg {
     let is_parameter = option.group == OptionGroup::Parameters;
     let meaning = option.help.trim_end_matches('.').replace('`', "");
-    let help = if is_parameter {
-        format!("{meaning} [for: {}]", option.scope)
-    } else {
-        meaning
+    let help = match option.kind {
+        _ if is_parameter => format!("{meaning} [for: {}]", option.scope),
+        ValueKind::Texts => format!("{meaning}. Give the flag once for each"),
+        _ => meaning,
+    };
+    let heading = match option.group {
+        OptionGroup::Columns => "Columns (names, or numbers from 1)".into(),
+        group => group.to_string(),
     };
     let flag = Arg::new(option.name)
         .long(option.name.replace('_', "-"))
-        .help_heading(option.group.to_string())
+        .help_heading(heading)
         .hide_short_help(is_parameter);
     if option.kind == ValueKind::Switch {
         return flag.help(help).action(ArgAction::SetTrue);
@@ -81,7 +85,7 @@ fn flag(option: &'static OptionInfo) -> Arg {
         })
         .allow_hyphen_values(matches!(
             option.kind,
-            ValueKind::NumberOrAuto | ValueKind::Formulas
+            ValueKind::NumberOrAuto | ValueKind::Formulas | ValueKind::Texts
         ))
 }
 
@@ -94,7 +98,7 @@ fn given_text(option: &OptionInfo, matches: &ArgMatches) -> Option<String> {
     Some(texts.join(&String::from_iter(option.kind.separator())))
 }
 
-impl clap::FromArgMatches for OptionFlags {
+impl<const ARE_FOR_TABLES: bool> clap::FromArgMatches for OptionFlags<ARE_FOR_TABLES> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
         let mut flags = Self(Config::default());
         flags.update_from_arg_matches(matches)?;
@@ -102,7 +106,7 @@ impl clap::FromArgMatches for OptionFlags {
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        for option in flagged_options() {
+        for option in flagged_options(ARE_FOR_TABLES) {
             if let Some(text) = given_text(option, matches) {
                 let outcome = self.0.set(option.name, &text);
                 outcome.map_err(|error| clap::Error::raw(ErrorKind::InvalidValue, error))?;
@@ -112,9 +116,9 @@ impl clap::FromArgMatches for OptionFlags {
     }
 }
 
-impl clap::Args for OptionFlags {
+impl<const ARE_FOR_TABLES: bool> clap::Args for OptionFlags<ARE_FOR_TABLES> {
     fn augment_args(command: Command) -> Command {
-        command.args(flagged_options().map(flag))
+        command.args(flagged_options(ARE_FOR_TABLES).map(flag))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

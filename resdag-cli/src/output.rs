@@ -8,9 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result, bail};
 use resdag::{OutputFile, Series};
+use resdag_table::{Block, TableFormat};
 
-use crate::table::{self, Block};
-use crate::{Usage, npy, progress};
+use crate::{Usage, progress};
 
 static IS_SILENT: AtomicBool = AtomicBool::new(false);
 
@@ -85,8 +85,9 @@ impl Files {
         Self(inputs.into_iter().map(|path| identity(path)).collect())
     }
 
-    /// Checks an output before the work starts.
-    pub fn output(&mut self, path: &Path) -> Result<Output> {
+    /// Checks an output before the work starts. `suffixes` are those of the formats that it can have.
+    pub fn output(&mut self, path: &Path, suffixes: &[&str]) -> Result<Output> {
+        OutputFile::check_suffix(path, suffixes)?;
         if path == Path::new("-") || is_silent() {
             return Ok(Output(None));
         }
@@ -101,9 +102,13 @@ impl Files {
         Ok(Output(Some(OutputFile::create(path)?)))
     }
 
-    /// As [`Self::output`], with standard output as the default.
-    pub fn output_or_stdout(&mut self, path: Option<&Path>) -> Result<Output> {
-        self.output(path.unwrap_or(Path::new("-")))
+    pub fn model(&mut self, path: &Path) -> Result<Output> {
+        self.output(path, &["safetensors"])
+    }
+
+    /// The output for a table, which by default is standard output.
+    pub fn table(&mut self, path: Option<&Path>) -> Result<Output> {
+        self.output(path.unwrap_or(Path::new("-")), &TableFormat::SUFFIXES)
     }
 }
 
@@ -137,21 +142,13 @@ impl Output {
         self.write_blocks(&[series.into()])
     }
 
-    /// Writes the values alone to a file named `.npy`, and otherwise CSV.
+    /// The format that the file's name asks for.
+    pub fn table_format(&self) -> TableFormat {
+        self.path().map(TableFormat::of).unwrap_or_default()
+    }
+
     pub fn write_blocks(self, blocks: &[Block<'_>]) -> Result<()> {
-        if !self.path().is_some_and(|path| has_extension(path, "npy")) {
-            return self.write_with(|out| table::write_csv(out, blocks));
-        }
-        let shape = [
-            blocks.iter().map(|block| block.series.len()).sum(),
-            blocks.first().map_or(0, |block| block.series.width()),
-        ];
-        self.write_with(|out| {
-            npy::write(
-                out,
-                &shape,
-                blocks.iter().flat_map(|block| block.series.values()),
-            )
-        })
+        let format = self.table_format();
+        self.write_with(|out| format.write(out, blocks))
     }
 }

@@ -26,80 +26,55 @@ impl AsRef<[f64]> for Lent {
     }
 }
 
-/// A pair of a C-ordered array of `f64` and its columns' names, if it has any.
-pub struct Table(pub Series);
+/// A C-ordered array of `f64` with two dimensions.
+pub struct Numbers(pub Series);
 
-impl<'py> FromPyObject<'_, 'py> for Table {
+impl<'py> FromPyObject<'_, 'py> for Numbers {
     type Error = PyErr;
 
-    fn extract(pair: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        let (array, names): (Bound<'py, PyArray2<f64>>, Option<Vec<String>>) = pair.extract()?;
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let array: Bound<'py, PyArray2<f64>> = object.extract()?;
         let len = array.len();
         let width = array.shape()[1];
         if !array.is_c_contiguous() || !array.data().is_aligned() {
             return Err(PyValueError::new_err("the array is not contiguous"));
         }
+        let lent = Lent {
+            address: array.data().expose_provenance(),
+            len,
+            _array: array.unbind(),
+        };
         let series = match len {
             0 => Series::new(Vec::new(), width),
-            _ => Series::shared(
-                Lent {
-                    address: array.data().expose_provenance(),
-                    len,
-                    _array: array.unbind(),
-                },
-                width,
-            ),
+            _ => Series::shared(lent, width),
         };
-        series
-            .and_then(|series| {
-                if let Some(names) = names {
-                    series.with_names(names)
-                } else {
-                    Ok(series)
-                }
-            })
-            .map(Self)
-            .map_err(raised)
+        series.map(Self).map_err(raised)
     }
 }
 
-pub fn all(tables: Vec<Table>) -> Vec<Series> {
-    tables.into_iter().map(|table| table.0).collect()
-}
-
-/// A result, as the same kind of pair.
+/// A result, which becomes an array with two dimensions.
 pub struct Output(pub Series);
 
 impl<'py> IntoPyObject<'py> for Output {
-    type Target = pyo3::types::PyTuple;
+    type Target = PyArray2<f64>;
     type Output = Bound<'py, Self::Target>;
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        let names = self.0.names();
-        (array(py, self.0)?, names).into_pyobject(py)
+        let shape = [self.0.len(), self.0.width()];
+        PyArray1::from_vec(py, self.0.into_values()).reshape(shape)
     }
 }
 
-/// Results with the same columns, as pairs that share one list of names.
-pub struct Outputs(pub Vec<Series>);
+/// A result, which becomes an array with one dimension.
+pub struct Flat<T>(pub Vec<T>);
 
-impl<'py> IntoPyObject<'py> for Outputs {
-    type Target = PyAny;
-    type Output = Bound<'py, PyAny>;
+impl<'py, T: numpy::Element> IntoPyObject<'py> for Flat<T> {
+    type Target = PyArray1<T>;
+    type Output = Bound<'py, Self::Target>;
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        let names = self.0.first().map(Series::names).into_pyobject(py)?;
-        let pairs = self
-            .0
-            .into_iter()
-            .map(|series| Ok((array(py, series)?, &names)));
-        pairs.collect::<PyResult<Vec<_>>>()?.into_pyobject(py)
+        Ok(PyArray1::from_vec(py, self.0))
     }
-}
-
-fn array(py: Python<'_>, series: Series) -> PyResult<Bound<'_, PyArray2<f64>>> {
-    let shape = [series.len(), series.width()];
-    PyArray1::from_vec(py, series.into_values()).reshape(shape)
 }

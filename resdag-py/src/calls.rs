@@ -12,8 +12,12 @@ use crate::arrays::Output;
 
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 
-pub fn raised(error: Error) -> PyErr {
+pub fn raised(error: impl Into<resdag_table::Error>) -> PyErr {
+    let error = error.into();
     let message = error.to_string();
+    let resdag_table::Error::Library(error) = error else {
+        return PyValueError::new_err(message);
+    };
     match error {
         Error::Io { cause, .. } => match cause.raw_os_error() {
             Some(number) => PyOSError::new_err((number, message)),
@@ -21,31 +25,27 @@ pub fn raised(error: Error) -> PyErr {
         },
         Error::Diverged { rows, .. } => Python::attach(|py| {
             let error = PyValueError::new_err(message);
-            let rows = Output(*rows)
-                .into_pyobject(py)
-                .and_then(|pair| pair.get_item(0));
-            rows.and_then(|rows| error.value(py).setattr("rows", rows))
-                .err()
-                .unwrap_or(error)
+            let outcome = error.value(py).setattr("rows", Output(*rows));
+            outcome.err().unwrap_or(error)
         }),
         _ => PyValueError::new_err(message),
     }
 }
 
 /// Runs while other Python threads do.
-pub fn detached<R: Send>(
+pub fn detached<R: Send, E: Into<resdag_table::Error> + Send>(
     py: Python<'_>,
-    work: impl FnOnce() -> resdag::Result<R> + Send,
+    work: impl FnOnce() -> Result<R, E> + Send,
 ) -> PyResult<R> {
     py.detach(work).map_err(raised)
 }
 
 /// Runs on a thread of its own, since only this one can see Ctrl-C. The work then stops at its next
 /// step.
-pub fn interruptible<R: Send + 'static>(
+pub fn interruptible<R: Send + 'static, E: Into<resdag_table::Error> + Send + 'static>(
     py: Python<'_>,
     engine: Engine,
-    work: impl FnOnce(&Engine) -> resdag::Result<R> + Send + 'static,
+    work: impl FnOnce(&Engine) -> Result<R, E> + Send + 'static,
 ) -> PyResult<R> {
     let monitor = Arc::new(Monitor::default());
     let engine = engine.with_monitor(monitor.clone());

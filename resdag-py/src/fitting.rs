@@ -7,17 +7,21 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use resdag::datasets::System;
-use resdag::{Backtest, Config, SearchClock, Space, Tuning, metrics};
+use resdag::{Backtest, Config, Engine, SearchClock, Space, Tuning, metrics};
+use resdag_table::Training;
 
-use crate::arrays::{Output, Table, all};
+use crate::arrays::{Numbers, Output};
 use crate::calls::{detached, interruptible, raised};
+use crate::frames::Table;
 use crate::model::Model;
 use crate::options::{Options, parsed};
+use crate::reading::training;
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Model> {
-    interruptible(py, options.1, move |engine| {
-        options.0.fit_on(&all(series), engine)
+    let training = training(py, series, &options)?;
+    interruptible(py, options.engine, move |engine| {
+        training.fit(false, engine)
     })
     .map(Model::from)
 }
@@ -29,23 +33,29 @@ pub fn fit_classes(
     labels: Vec<String>,
     options: Options,
 ) -> PyResult<Model> {
-    interruptible(py, options.1, move |engine| {
-        options.0.fit_classes_on(&all(series), &labels, engine)
-    })
-    .map(Model::from)
+    let Training { config, data } = training(py, series, &options)?;
+    let fit = move |engine: &Engine| config.fit_classes_on(&data.series(), &labels, engine);
+    interruptible(py, options.engine, fit).map(Model::from)
 }
 
 #[pyfunction]
 pub fn fit_sequences(
     py: Python<'_>,
     series: Vec<Table>,
-    targets: Table,
+    targets: Numbers,
     options: Options,
 ) -> PyResult<Model> {
-    interruptible(py, options.1, move |engine| {
-        options.0.fit_sequences_on(&all(series), &targets.0, engine)
-    })
-    .map(Model::from)
+    let Training { config, data } = training(py, series, &options)?;
+    let fit = move |engine: &Engine| config.fit_sequences_on(&data.series(), &targets.0, engine);
+    interruptible(py, options.engine, fit).map(Model::from)
+}
+
+/// The training data of work that takes no labels.
+fn unlabelled(py: Python<'_>, series: Vec<Table>, options: &Options) -> PyResult<Training> {
+    if options.config.label_column.is_some() {
+        return Err(PyValueError::new_err("label_column applies only to fit"));
+    }
+    training(py, series, options)
 }
 
 #[pyfunction]
@@ -69,6 +79,7 @@ pub fn tune(
         space,
         ..Tuning::default()
     };
+    let Training { config, data } = unlabelled(py, series, &options)?;
     let time = seconds
         .map(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX));
     let mut clock = SearchClock::start(time, trials);
@@ -79,8 +90,8 @@ pub fn tune(
             ControlFlow::Break(())
         }
     };
-    interruptible(py, options.1, move |engine| {
-        options.0.tune_on(&all(series), &tuning, engine, go_on)
+    interruptible(py, options.engine, move |engine| {
+        config.tune_on(&data.series(), &tuning, engine, go_on)
     })
     .map(Model::from)
 }
@@ -107,8 +118,10 @@ pub fn evaluate(
     options: Options,
     backtest: BacktestOptions,
 ) -> PyResult<Bound<'_, PyAny>> {
-    let evaluation = interruptible(py, options.1, move |engine| {
-        options.0.evaluate_on(&series.0, &backtest.into(), engine)
+    let Training { config, data } = unlabelled(py, vec![series], &options)?;
+    let series = data.only().map_err(raised)?.series.clone();
+    let evaluation = interruptible(py, options.engine, move |engine| {
+        config.evaluate_on(&series, &backtest.into(), engine)
     })?;
     Ok(pythonize(py, &evaluation)?)
 }
@@ -133,12 +146,12 @@ pub fn parse_toml<'py>(py: Python<'py>, text: &str) -> PyResult<Bound<'py, PyAny
 }
 
 #[pyfunction]
-pub fn nrmse(forecast: Table, truth: Table) -> PyResult<f64> {
+pub fn nrmse(forecast: Numbers, truth: Numbers) -> PyResult<f64> {
     metrics::nrmse(&forecast.0, &truth.0).map_err(raised)
 }
 
 #[pyfunction]
-pub fn valid_steps(forecast: Table, truth: Table, threshold: Option<f64>) -> PyResult<usize> {
+pub fn valid_steps(forecast: Numbers, truth: Numbers, threshold: Option<f64>) -> PyResult<usize> {
     metrics::valid_steps(
         &forecast.0,
         &truth.0,

@@ -4,8 +4,12 @@
 mod arrays;
 mod calls;
 mod fitting;
+mod frames;
+mod labels;
 mod model;
 mod options;
+mod outputs;
+mod reading;
 mod reservoir;
 mod rows;
 

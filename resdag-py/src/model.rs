@@ -3,17 +3,20 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use resdag::{Interval, LyapunovOptions, Series, kaplan_yorke_dimension};
+use resdag::{Column, LyapunovOptions, Series, kaplan_yorke_dimension};
 
-use crate::arrays::{Output, Outputs, Table, all};
+use crate::arrays::Output;
 use crate::calls::{detached, interruptible, raised};
 use crate::fitting::BacktestOptions;
+use crate::frames::Table;
 use crate::options::{self, engine, parsed};
+use crate::outputs::{Forecast, Prediction, Scored};
+use crate::reading::{ModelReader, series_of};
 use crate::reservoir::Reservoir;
-use crate::rows::{Stepper, Streamer};
+use crate::rows::{RowReader, Stepper, Streamer};
 
 #[pyclass(frozen, module = "resdag_rs._native")]
-pub struct Model(resdag::Model);
+pub struct Model(pub resdag::Model);
 
 impl From<resdag::Model> for Model {
     fn from(model: resdag::Model) -> Self {
@@ -29,7 +32,11 @@ impl Model {
         })
     }
 
-    fn run<R: Send>(
+    pub fn reader(&self) -> PyResult<ModelReader<'_>> {
+        ModelReader::new(self.0.config(), self.0.columns(), self.0.engine())
+    }
+
+    pub fn run<R: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&resdag::Model) -> resdag::Result<R> + Send,
@@ -53,8 +60,10 @@ impl Model {
     }
 
     #[staticmethod]
-    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
-        resdag::Model::from_bytes(bytes, &engine(None, None)?)
+    fn from_bytes(bytes: &[u8], backend: Option<&str>, threads: Option<usize>) -> PyResult<Self> {
+        // The process that unpickles a model may have been built without its backend.
+        let engine = engine(backend, threads).or_else(|_| engine(None, threads))?;
+        resdag::Model::from_bytes(bytes, &engine)
             .map(Self)
             .map_err(raised)
     }
@@ -67,8 +76,28 @@ impl Model {
         detached(py, || self.0.to_bytes())
     }
 
+    /// The backend, and the number of threads if that is less than all.
+    fn machine(&self) -> PyResult<(&'static str, Option<usize>)> {
+        let own = self.0.engine();
+        let is_limited = own.threads() < engine(None, None)?.threads();
+        Ok((own.name(), is_limited.then_some(own.threads())))
+    }
+
+    /// The options, with columns by their names, since Python takes no numbers for those.
     fn config<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(py, self.0.config())?)
+        let mut config = self.0.config().clone();
+        let (feedback, drivers, targets) = self.columns();
+        let roles = [
+            (&mut config.columns, feedback),
+            (&mut config.drivers, drivers),
+            (&mut config.targets, targets),
+        ];
+        for (option, names) in roles {
+            if let Some(columns) = option {
+                *columns = names.into_iter().map(Column::Name).collect();
+            }
+        }
+        Ok(pythonize(py, &config)?)
     }
 
     fn report<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -111,60 +140,60 @@ impl Model {
             .collect())
     }
 
-    fn forecast(
-        &self,
-        py: Python<'_>,
-        history: Table,
-        horizon: usize,
-        future: Option<Table>,
-    ) -> PyResult<Output> {
-        let forecast = self.run(py, |model| match future {
-            Some(future) => model.forecast_with_drivers(&history.0, &future.0, horizon),
-            None => model.forecast(&history.0, horizon),
-        });
-        forecast.map(Output)
+    fn output_names(&self) -> Vec<String> {
+        self.0.columns().outputs()
     }
 
-    fn forecast_many(
+    fn forecast(
         &self,
         py: Python<'_>,
         histories: Vec<Table>,
         horizon: usize,
-    ) -> PyResult<Outputs> {
-        self.run(py, |model| model.forecast_many(&all(histories), horizon))
-            .map(Outputs)
+        futures: Option<Vec<Table>>,
+        level: Option<f64>,
+    ) -> PyResult<Vec<Forecast>> {
+        Forecast::each(py, self, histories, horizon, futures, level)
     }
 
-    fn interval(
+    fn predict(
         &self,
         py: Python<'_>,
-        history: Table,
-        forecast: Table,
-        level: f64,
-    ) -> PyResult<(Output, Output)> {
-        let Interval { lower, upper } =
-            self.run(py, |model| model.interval(&history.0, &forecast.0, level))?;
-        Ok((Output(lower), Output(upper)))
+        series: Vec<Table>,
+        histories: Option<Vec<Table>>,
+    ) -> PyResult<Vec<Prediction>> {
+        Prediction::each(py, self, series, histories)
     }
 
-    fn predict(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Outputs> {
-        self.run(py, |model| model.predict_many(&all(series)))
-            .map(Outputs)
+    fn scored(
+        &self,
+        py: Python<'_>,
+        series: Vec<Table>,
+        histories: Option<Vec<Table>>,
+    ) -> PyResult<Vec<Scored>> {
+        Scored::each(py, self, series, histories)
     }
 
     fn predict_sequences(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Output> {
-        self.run(py, |model| model.predict_sequences(&all(series)))
+        let series = series_of(&self.reader()?.inputs(py, "series", series)?);
+        self.run(py, |model| model.predict_sequences(&series))
             .map(Output)
     }
 
     fn classify(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<String>> {
-        self.run(py, |model| model.classify(&all(series)))
+        let series = series_of(&self.reader()?.inputs(py, "series", series)?);
+        self.run(py, |model| model.classify(&series))
     }
 
     fn update(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Self> {
+        let with_targets = |_, table: &resdag_table::Table| table.for_model(self.0.columns(), true);
+        let series = series_of(
+            &self
+                .reader()?
+                .read_each(py, "series", series, with_targets)?,
+        );
         let model = self.usable()?.into_owned();
         interruptible(py, model.engine().clone(), move |engine| {
-            model.on(engine)?.update(&all(series))
+            model.on(engine)?.update(&series)
         })
         .map(Self)
     }
@@ -175,10 +204,9 @@ impl Model {
         series: Table,
         backtest: BacktestOptions,
     ) -> PyResult<Bound<'py, PyAny>> {
-        Ok(pythonize(
-            py,
-            &self.run(py, |model| model.evaluate(&series.0, &backtest.into()))?,
-        )?)
+        let series = self.reader()?.one_series(py, series)?;
+        let evaluation = self.run(py, |model| model.evaluate(&series, &backtest.into()))?;
+        Ok(pythonize(py, &evaluation)?)
     }
 
     fn lyapunov(
@@ -195,26 +223,35 @@ impl Model {
             steps: steps.unwrap_or(usual.steps),
             dt: dt.unwrap_or(usual.dt),
         };
-        let spectrum = self.run(py, |model| model.lyapunov_spectrum(&history.0, &options))?;
+        let history = self.reader()?.one_series(py, history)?;
+        let spectrum = self.run(py, |model| model.lyapunov_spectrum(&history, &options))?;
         let dimension = kaplan_yorke_dimension(&spectrum);
         Ok((spectrum, dimension))
     }
 
     fn reservoir(&self) -> PyResult<Reservoir> {
-        Ok(Reservoir(self.usable()?.reservoir().clone()))
+        Ok(Reservoir {
+            inner: self.usable()?.reservoir().clone(),
+            config: self.0.config().clone(),
+        })
     }
 
-    fn stepper(&self) -> Stepper {
-        Stepper(self.0.stepper())
+    fn stepper(&self) -> PyResult<Stepper> {
+        Ok(Stepper {
+            inner: self.0.stepper(),
+            reader: RowReader::new(self.reader()?, false),
+        })
     }
 
     fn streamer(&self, learning: Option<Bound<'_, PyAny>>) -> PyResult<Streamer> {
-        let Some(parameters) = learning else {
-            return Ok(Streamer(self.0.streamer()));
+        let reader = RowReader::new(self.reader()?, learning.is_some());
+        let inner = match learning {
+            Some(parameters) => self
+                .usable()?
+                .learner(&parsed(&parameters)?)
+                .map_err(raised)?,
+            None => self.0.streamer(),
         };
-        self.usable()?
-            .learner(&parsed(&parameters)?)
-            .map(Streamer)
-            .map_err(raised)
+        Ok(Streamer { inner, reader })
     }
 }

@@ -9,7 +9,7 @@ use pyo3::types::PyDict;
 use resdag::{BackendKind, Config, Engine, EsnWeights, Weights};
 use serde::de::DeserializeOwned;
 
-use crate::arrays::Table;
+use crate::arrays::Numbers;
 use crate::calls::raised;
 
 /// Through a TOML value, whose errors name their key.
@@ -54,7 +54,7 @@ pub fn engine(backend: Option<&str>, threads: Option<usize>) -> PyResult<Engine>
 /// A matrix as `_options.py` passes it.
 #[derive(FromPyObject)]
 enum Matrix<'py> {
-    Dense(Table),
+    Dense(Numbers),
     #[pyo3(from_item_all)]
     Sparse {
         height: usize,
@@ -68,7 +68,7 @@ enum Matrix<'py> {
 impl Matrix<'_> {
     fn weights(self) -> PyResult<Arc<Weights>> {
         let weights = match self {
-            Self::Dense(Table(series)) => {
+            Self::Dense(Numbers(series)) => {
                 Weights::dense(series.len(), series.width(), series.into_values())
             }
             Self::Sparse {
@@ -85,7 +85,9 @@ impl Matrix<'_> {
                 Weights::from_triplets(height, width, triplets)
             }
         };
-        weights.map(Arc::new).map_err(|error| raised(error.into()))
+        weights
+            .map(Arc::new)
+            .map_err(|error| raised(resdag::Error::from(error)))
     }
 }
 
@@ -111,7 +113,10 @@ impl SuppliedWeights<'_> {
     }
 }
 
-pub struct Options(pub Config, pub Engine);
+pub struct Options {
+    pub config: Config,
+    pub engine: Engine,
+}
 
 impl<'py> FromPyObject<'_, 'py> for Options {
     type Error = PyErr;
@@ -126,6 +131,6 @@ impl<'py> FromPyObject<'_, 'py> for Options {
         let supplied: Option<SuppliedWeights<'_>> = take("weights")?.extract()?;
         let mut config: Config = parsed(&options)?;
         config.weights = supplied.map(SuppliedWeights::checked).transpose()?;
-        Ok(Self(config, engine))
+        Ok(Self { config, engine })
     }
 }

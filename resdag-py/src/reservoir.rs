@@ -1,12 +1,20 @@
 use pyo3::prelude::*;
-use resdag::{Esp, EspOptions, Series};
+use resdag::{Config, Esp, EspOptions, Series};
+use resdag_table::Training;
 
-use crate::arrays::{Output, Outputs, Table, all};
+use crate::arrays::Output;
 use crate::calls::{detached, interruptible, raised};
+use crate::frames::Table;
+use crate::labels::in_table_order;
 use crate::options::{Options, replacement_after_fork};
+use crate::reading::{ModelReader, series_of, training};
 
 #[pyclass(frozen, module = "resdag_rs._native")]
-pub struct Reservoir(pub resdag::Reservoir);
+pub struct Reservoir {
+    pub inner: resdag::Reservoir,
+    /// The options that say how its tables are read.
+    pub config: Config,
+}
 
 impl Reservoir {
     fn run<R: Send>(
@@ -14,10 +22,14 @@ impl Reservoir {
         py: Python<'_>,
         work: impl FnOnce(&resdag::Reservoir) -> resdag::Result<R> + Send,
     ) -> PyResult<R> {
-        match replacement_after_fork(self.0.engine())? {
-            Some(engine) => detached(py, || work(&self.0.on(&engine)?)),
-            None => detached(py, || work(&self.0)),
+        match replacement_after_fork(self.inner.engine())? {
+            Some(engine) => detached(py, || work(&self.inner.on(&engine)?)),
+            None => detached(py, || work(&self.inner)),
         }
+    }
+
+    fn reader(&self) -> PyResult<ModelReader<'_>> {
+        ModelReader::new(&self.config, self.inner.columns(), self.inner.engine())
     }
 }
 
@@ -25,19 +37,33 @@ impl Reservoir {
 impl Reservoir {
     #[new]
     fn new(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Self> {
-        interruptible(py, options.1, move |engine| {
-            options.0.reservoir_on(&all(series), engine)
+        let Training { config, data } = training(py, series, &options)?;
+        interruptible(py, options.engine, move |engine| {
+            let inner = config.reservoir_on(&data.series(), engine);
+            inner.map(|inner| Self { inner, config })
         })
-        .map(Self)
     }
 
     fn warnings(&self) -> Vec<String> {
-        self.0.warnings().iter().map(ToString::to_string).collect()
+        self.inner
+            .warnings()
+            .iter()
+            .map(ToString::to_string)
+            .collect()
     }
 
-    fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Outputs> {
-        self.run(py, |reservoir| reservoir.states_many(&all(series)))
-            .map(Outputs)
+    /// The outputs' names, and the outputs for each table.
+    fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<(Vec<String>, Vec<Output>)> {
+        let datasets = self.reader()?.inputs(py, "series", series)?;
+        self.run(py, |reservoir| {
+            let states = reservoir.states_many(&series_of(&datasets))?;
+            let names = states.first().map(Series::names).unwrap_or_default();
+            let mut states = states.into_iter();
+            let each = datasets
+                .iter()
+                .map(|dataset| in_table_order(dataset, &mut states).map(Output));
+            Ok((names, each.collect::<resdag::Result<_>>()?))
+        })
     }
 
     fn esp(
@@ -57,8 +83,9 @@ impl Reservoir {
             relative,
             ..usual
         };
+        let series = series_of(&self.reader()?.inputs(py, "series", series)?);
         let Esp { index, history } =
-            self.run(py, |reservoir| reservoir.esp_many(&all(series), &options))?;
+            self.run(py, |reservoir| reservoir.esp_many(&series, &options))?;
         let distances = history
             .into_iter()
             .map(|distances| Series::new(distances.data.into(), options.iterations).map(Output));
@@ -70,9 +97,8 @@ impl Reservoir {
     }
 
     fn effective_spectral_radius(&self, py: Python<'_>, series: Table) -> PyResult<Option<f64>> {
-        self.run(py, |reservoir| {
-            reservoir.effective_spectral_radius(&series.0)
-        })
+        let series = self.reader()?.one_series(py, series)?;
+        self.run(py, |reservoir| reservoir.effective_spectral_radius(&series))
     }
 
     fn memory_capacity(&self, py: Python<'_>, longest_delay: usize) -> PyResult<f64> {

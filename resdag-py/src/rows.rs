@@ -2,85 +2,175 @@
 //! small step.
 
 use numpy::{PyArray1, PyArrayMethods};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
+use resdag_table::{Reader, indicator_parts};
 
 use crate::calls::raised;
 use crate::model::Model;
+use crate::reading::ModelReader;
 
-/// Runs a step on any row of numbers. A single number gives a single number, if the output is one.
-fn stepped<'py, 'a>(
-    row: &Bound<'py, PyAny>,
-    step: impl FnOnce(&[f64]) -> resdag::Result<&'a [f64]>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let py = row.py();
-    let array = row
-        .cast::<PyArray1<f64>>()
-        .ok()
-        .and_then(|array| array.to_vec().ok());
-    let (values, is_single) = match array {
-        Some(values) => (values, false),
-        None if row.len().is_err() => (vec![row.extract()?], true),
-        None => (
+/// Makes the numbers that a model takes of any row.
+pub struct RowReader {
+    reader: Reader,
+    names: Vec<String>,
+    has_names: bool,
+}
+
+/// A row's numbers, in the model's order.
+struct Row {
+    values: Vec<f64>,
+    /// Whether it was given as one number, and not as a row of one.
+    is_single: bool,
+}
+
+fn number(cell: &Bound<'_, PyAny>) -> PyResult<f64> {
+    if cell.is_none() {
+        Ok(f64::NAN)
+    } else {
+        cell.extract()
+    }
+}
+
+/// The value of a column, or of the indicator of a word, among cells by name.
+fn named_value(cells: &Bound<'_, PyDict>, name: &str) -> PyResult<f64> {
+    if let Some(cell) = cells.get_item(name)? {
+        return number(&cell);
+    }
+    for (column, word) in indicator_parts(name) {
+        if let Some(cell) = cells.get_item(column)? {
+            return Ok((cell.str()?.to_cow()?.trim() == word).into());
+        }
+    }
+    Err(PyValueError::new_err(format!(
+        "the row has no column {name:?}"
+    )))
+}
+
+impl RowReader {
+    pub fn new(ModelReader { reader, columns }: ModelReader<'_>, with_targets: bool) -> Self {
+        let mut names = [columns.feedback(), columns.drivers()].concat();
+        names.extend(columns.targets().into_iter().filter(|_| with_targets));
+        Self {
+            reader,
+            names,
+            has_names: columns.has_names(),
+        }
+    }
+
+    fn read(&self, row: &Bound<'_, PyAny>) -> PyResult<Row> {
+        let row_of = |values| {
+            Ok(Row {
+                values,
+                is_single: false,
+            })
+        };
+        // A subclass of an array may have a mask.
+        if let Ok(Ok(values)) = row
+            .cast_exact::<PyArray1<f64>>()
+            .map(|array| array.to_vec())
+        {
+            return row_of(values);
+        }
+        let is_plain = row.is_instance_of::<PyFloat>()
+            || row.is_instance_of::<PyList>()
+            || row.is_instance_of::<PyTuple>();
+        let row = match is_plain {
+            true => row.clone(),
+            false => row
+                .py()
+                .import("resdag_rs._rows")?
+                .call_method1("plain", (row, &self.names, self.has_names))?,
+        };
+        if let Ok(cells) = row.cast::<PyDict>() {
+            let values = self.names.iter().map(|name| named_value(cells, name));
+            return row_of(values.collect::<PyResult<_>>()?);
+        }
+        if row.len().is_err() {
+            let values = vec![number(&row)?];
+            return Ok(Row {
+                values,
+                is_single: true,
+            });
+        }
+        row_of(
             row.try_iter()?
-                .map(|value| value?.extract())
+                .map(|cell| number(&cell?))
                 .collect::<PyResult<_>>()?,
-            false,
-        ),
-    };
-    Ok(match step(&values).map_err(raised)? {
-        [value] if is_single => value.into_pyobject(py)?.into_any(),
-        output => PyArray1::from_slice(py, output).into_any(),
-    })
+        )
+    }
+
+    /// Runs a step on a row. A single number gives a single number, if the output is one.
+    fn stepped<'py, 'a>(
+        &self,
+        row: &Bound<'py, PyAny>,
+        step: impl FnOnce(&[f64]) -> resdag::Result<&'a [f64]>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let py = row.py();
+        let mut row = self.read(row)?;
+        self.reader.mark_missing(&mut row.values);
+        Ok(match step(&row.values).map_err(raised)? {
+            [value] if row.is_single => value.into_pyobject(py)?.into_any(),
+            output => PyArray1::from_slice(py, output).into_any(),
+        })
+    }
 }
 
 /// A model with a state of its own, which takes one row at a time.
 #[pyclass(module = "resdag_rs")]
-pub struct Stepper(pub resdag::Stepper);
+pub struct Stepper {
+    pub inner: resdag::Stepper,
+    pub reader: RowReader,
+}
 
 #[pymethods]
 impl Stepper {
-    /// Takes the forecast columns followed by the drivers, and returns the model's output.
+    /// Takes the forecast columns followed by the drivers, or a row with names, and returns the model's output.
     fn step<'py>(&mut self, row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        stepped(row, |row| self.0.step(row))
+        self.reader.stepped(row, |row| self.inner.step(row))
     }
 
     /// A copy of the state; assign to replace it.
     #[getter]
     fn state<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
-        PyArray1::from_vec(py, self.0.state())
+        PyArray1::from_vec(py, self.inner.state())
     }
 
     #[setter]
     fn set_state(&mut self, state: Vec<f64>) -> PyResult<()> {
-        self.0.set_state(&state).map_err(raised)
+        self.inner.set_state(&state).map_err(raised)
     }
 
     /// Sets the state to zero.
     fn reset(&mut self) {
-        self.0.reset();
+        self.inner.reset();
     }
 }
 
 /// Takes rows as they arrive, with NaN for what is missing, and may learn from them.
 #[pyclass(module = "resdag_rs")]
-pub struct Streamer(pub resdag::Streamer);
+pub struct Streamer {
+    pub inner: resdag::Streamer,
+    pub reader: RowReader,
+}
 
 #[pymethods]
 impl Streamer {
     /// Takes the forecast columns, the drivers and, if it learns, any targets. Returns the model's
     /// output.
     fn push<'py>(&mut self, row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        stepped(row, |row| self.0.push(row))
+        self.reader.stepped(row, |row| self.inner.push(row))
     }
 
     /// Starts a new series, and keeps what was learnt.
     fn restart(&mut self) {
-        self.0.restart();
+        self.inner.restart();
     }
 
     /// The model with all that it has learnt.
     fn model<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         py.import("resdag_rs")?
-            .call_method1("Model", (Model::from(self.0.model().map_err(raised)?),))
+            .call_method1("Model", (Model::from(self.inner.model().map_err(raised)?),))
     }
 }

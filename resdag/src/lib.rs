@@ -63,8 +63,8 @@ pub use file::FORMAT_VERSION;
 pub use graph::Diagram;
 pub use model::{DenseArray, FitReport, Model, Reservoir, Selection, Stepper, Streamer};
 pub use options::{
-    BaselineKind, Config, Esn, Learning, Network, Ngrc, Node, OptionGroup, OptionInfo, Pooling,
-    ReadoutInput, Space, Trial, ValueKind,
+    BaselineKind, Config, DateOrder, Decimal, Esn, Learning, MissingValues, Network, Ngrc, Node,
+    OptionGroup, OptionInfo, Pooling, ReadoutInput, Space, Trial, ValueKind,
 };
 pub use plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge, Transform};
 pub use resdag_core as core;

@@ -31,7 +31,10 @@ pub fn check() -> Result<()> {
     let python = python::environment("pytest", "resdag-py/tests/requirements.txt")?;
     python::place_resdag(&python, &binaries)?;
     let pytest = "-m pytest --quiet -p no:cacheprovider resdag-py/tests";
-    run(Command::new(&python).args(pytest.split(' ')))?;
+    let program = binaries.join("resdag");
+    run(Command::new(&python)
+        .args(pytest.split(' '))
+        .env("RESDAG", program))?;
 
     let folder = tempfile::tempdir()?;
     sources::copy_to(folder.path())?;

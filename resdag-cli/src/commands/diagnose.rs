@@ -2,7 +2,8 @@ use anyhow::Result;
 use resdag::{Engine, EspOptions, LyapunovOptions, kaplan_yorke_dimension};
 use serde_json::json;
 
-use super::{DataAndModel, only};
+use super::DataAndModel;
+use super::fit::fitted;
 use crate::output::{report, say};
 
 /// The ESP index is taken over the last quarter of at most this many rows.
@@ -41,8 +42,15 @@ fn unless_it_fails<T>(name: &str, outcome: resdag::Result<T>) -> Result<Option<T
 
 impl Diagnose {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let (model, data) = self.input.model(engine, |_| Ok(()))?;
-        let series = only(data)?;
+        let (model, data) = match self.input.saved(engine)? {
+            Some(saved) => saved,
+            None => {
+                let training = self.input.described(engine)?;
+                training.data.only()?;
+                (fitted(&training, false, engine)?, training.data)
+            }
+        };
+        let series = &data.only()?.series;
         let reservoir = model.reservoir();
         let options = LyapunovOptions {
             exponents: self.exponents,
@@ -51,13 +59,13 @@ impl Diagnose {
         };
         let exponents = unless_it_fails(
             "Lyapunov spectrum",
-            model.lyapunov_spectrum(&series, &options),
+            model.lyapunov_spectrum(series, &options),
         )?;
         let dimension = exponents.as_deref().and_then(kaplan_yorke_dimension);
         let memory = unless_it_fails("memory capacity", reservoir.memory_capacity(self.max_delay))?;
         let radius = unless_it_fails(
             "effective spectral radius",
-            reservoir.effective_spectral_radius(&series),
+            reservoir.effective_spectral_radius(series),
         )?
         .flatten();
         let recent = series.slice(series.len().saturating_sub(ESP_ROWS)..);

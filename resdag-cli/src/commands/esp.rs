@@ -4,7 +4,7 @@ use anyhow::Result;
 use resdag::{Engine, EspOptions, Series};
 use serde_json::json;
 
-use super::{DataAndModel, only, short_name};
+use super::{DataAndModel, short_name};
 use crate::output::{Files, report};
 use crate::plot::{Figure, MODELLED, PlotFile, Trace};
 
@@ -44,7 +44,7 @@ impl Esp {
         let output = self
             .output
             .as_deref()
-            .map(|path| files.output(path))
+            .map(|path| files.table(Some(path)))
             .transpose()?;
         let plot = PlotFile::new(self.plot.as_deref(), &mut files)?;
         let (reservoir, data) = self.input.reservoir(engine)?;
@@ -62,7 +62,7 @@ impl Esp {
             relative,
             ..EspOptions::default()
         };
-        let resdag::Esp { index, mut history } = reservoir.esp(&only(data)?, &options)?;
+        let resdag::Esp { index, mut history } = reservoir.esp(&data.only()?.series, &options)?;
 
         let names = (1..=iterations).map(|number| format!("restart{number}"));
         let distances =

@@ -3,8 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use resdag::{Backtest, Engine, Evaluation, Series};
+use resdag_table::Training;
 
-use super::{DataAndModel, only, short_name};
+use super::{DataAndModel, short_name};
 use crate::output::{Files, report};
 use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
 
@@ -55,10 +56,10 @@ impl Evaluate {
             season,
         };
         let evaluation = if let Some((model, data)) = self.input.saved(engine)? {
-            model.evaluate(&only(data)?, &backtest)?
+            model.evaluate(&data.only()?.series, &backtest)?
         } else {
-            let (config, data) = self.input.described(engine)?;
-            config.evaluate_on(&only(data)?, &backtest, engine)?
+            let Training { config, data } = self.input.described(engine)?;
+            config.evaluate_on(&data.only()?.series, &backtest, engine)?
         };
         report(
             self.json,

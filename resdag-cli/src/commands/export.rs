@@ -18,7 +18,7 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let output = Files::reading([&self.model]).output(&self.output)?;
+        let output = Files::reading([&self.model]).output(&self.output, &["npz"])?;
         output.write_bytes(&npz::to_bytes(&load(&self.model, engine)?.export()?)?)
     }
 }

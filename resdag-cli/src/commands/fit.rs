@@ -1,18 +1,18 @@
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use resdag::{Column, Config, Engine, Model, Series};
+use anyhow::{Result, ensure};
+use resdag::{Engine, Model};
+use resdag_table::Training;
 
 use super::{inspect, warn};
 use crate::Usage;
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, report, say};
-use crate::table::{self, Data};
 
 /// What to fit a model to, and where to save it.
 #[derive(clap::Args)]
 pub struct FitTarget {
-    /// The series: delimited text or .npy, one row for each time; several files are separate series
+    /// The series: tables with one row for each time; several files are separate series
     #[arg(required = true)]
     data: Vec<PathBuf>,
     /// The model file to write
@@ -34,31 +34,7 @@ pub struct FitTarget {
 impl FitTarget {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (output, _) = self.check(&None)?;
-        let (config, series, labels) = self.read(engine)?;
-        let numbers = labels
-            .iter()
-            .map(|label| table::number(label))
-            .collect::<Option<Vec<f64>>>();
-        let model = match (&config.label_column, numbers) {
-            (None, _) => config.fit_on(&series, engine)?,
-            (Some(column), Some(numbers))
-                if self.regress || numbers.iter().any(|number| number.fract() != 0.0) =>
-            {
-                let name = if let Column::Name(name) = column {
-                    name
-                } else {
-                    "target"
-                };
-                config.fit_sequences_on(
-                    &series,
-                    &Series::from(numbers).with_names([name])?,
-                    engine,
-                )?
-            }
-            (_, None) if self.regress => bail!("--regress needs labels that are all numbers"),
-            _ => config.fit_classes_on(&series, &labels, engine)?,
-        };
-        announce(&model);
+        let model = fitted(&self.read(engine)?, self.regress, engine)?;
         self.save(&model, output)
     }
 
@@ -69,38 +45,18 @@ impl FitTarget {
                 .chain(self.options.files())
                 .chain(other_input),
         );
-        Ok((files.output(&self.output)?, files))
+        Ok((files.model(&self.output)?, files))
     }
 
-    /// The options, the series, and their labels if there is a column of those.
-    pub(super) fn read(&self, engine: &Engine) -> Result<(Config, Vec<Series>, Vec<String>)> {
-        let (config, data) = self.options.with_data(&self.data, engine)?;
+    pub(super) fn read(&self, engine: &Engine) -> Result<Training> {
+        let mut training = self.options.with_data(&self.data, engine)?;
+        let config = &mut training.config;
         ensure!(
             config.label_column.is_some() || !self.regress,
             Usage("--regress does not apply without --label-column".into())
         );
-        let label = |data: &Data| {
-            data.identity.label.clone().with_context(|| {
-                format!(
-                    "series {} has no label",
-                    data.key().map_or("1", |key| &key.cell)
-                )
-            })
-        };
-        let labels = data
-            .iter()
-            .filter(|_| config.label_column.is_some())
-            .map(label)
-            .collect::<Result<_>>()?;
-        let series = data.into_iter().map(|data| data.series).collect();
-        Ok((
-            Config {
-                horizon: self.horizon.or(config.horizon),
-                ..config
-            },
-            series,
-            labels,
-        ))
+        config.horizon = self.horizon.or(config.horizon);
+        Ok(training)
     }
 
     pub(super) fn save(&self, model: &Model, output: Output) -> Result<()> {
@@ -111,6 +67,13 @@ impl FitTarget {
             Ok(())
         }
     }
+}
+
+/// Fits a model, and says so.
+pub(super) fn fitted(training: &Training, regress: bool, engine: &Engine) -> Result<Model> {
+    let model = training.fit(regress, engine)?;
+    announce(&model);
+    Ok(model)
 }
 
 /// Says what was fitted.

@@ -5,16 +5,17 @@ use anyhow::{Context, Result, ensure};
 use resdag::{
     Config, Diagram, Engine, FitReport, LeakRate, Learning, Model, Ridge, relaxation_time,
 };
+use resdag_table::counted;
 use serde_json::json;
 
 use crate::Usage;
 use crate::model_options::choice;
 use crate::output::{has_extension, print_with, report, say};
-use crate::table::{self, ColumnOptions, Table};
+use crate::table_options::{TableOptions, reader, tell};
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A model file, or a table: delimited text or .npy
+    /// A model file, or a table
     file: PathBuf,
     /// Print the report as JSON
     #[arg(long)]
@@ -23,7 +24,7 @@ pub struct Inspect {
     #[arg(long, value_name = "LANGUAGE", value_parser = choice::<Diagram>(), conflicts_with = "json")]
     graph: Option<Diagram>,
     #[command(flatten)]
-    columns: ColumnOptions,
+    table: TableOptions,
 }
 
 /// A safetensors file starts with the length of its header, which is JSON.
@@ -33,27 +34,17 @@ fn is_model(bytes: &[u8]) -> bool {
 
 impl Inspect {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let (label, bytes) = table::read_bytes(&self.file, engine)?;
+        let reader = reader(&self.table.0, None, engine)?;
+        let (label, bytes) = reader.bytes_of(&self.file)?;
         if !is_model(&bytes) && !has_extension(&self.file, "safetensors") {
             ensure!(
                 self.graph.is_none(),
                 Usage("--graph applies to a model file; fit the graph first".into())
             );
-            let ColumnOptions {
-                columns,
-                drivers,
-                targets,
-                reading,
-            } = self.columns;
-            let table = Table::parse(label, &bytes, &reading, engine)?;
-            let (summary, fault) = table.summary(&Config {
-                columns,
-                drivers,
-                targets,
-                ..Config::default()
-            })?;
+            let (summary, outcome) = reader.parse(&label, &bytes)?.summary()?;
             report(self.json, &serde_json::to_value(&summary)?, &summary)?;
-            return fault;
+            tell(&outcome?);
+            return Ok(());
         }
         let model = Model::from_bytes(&bytes, engine).context(label)?;
         if let Some(language) = self.graph {
@@ -90,12 +81,13 @@ pub(super) fn describe_fit(model: &Model) -> String {
         members,
         ..
     } = model.report();
+    let rows = counted(*rows, "row");
     if let Some(learning) = model
         .config()
         .learning
         .filter(|&learning| learning != Learning::Ridge)
     {
-        return format!("{rows} rows by {}", learning.to_string().to_uppercase());
+        return format!("{rows} by {}", learning.to_string().to_uppercase());
     }
     if model.is_for_sequences() {
         let outputs = model.classes().map_or("numbers".into(), |classes| {
@@ -125,7 +117,7 @@ pub(super) fn describe_fit(model: &Model) -> String {
         (None, Some(_)) if members.is_empty() => ", chosen on held-out rows".into(),
         _ => String::new(),
     };
-    format!("{rows} rows{origin}{penalty}{chosen}")
+    format!("{rows}{origin}{penalty}{chosen}")
 }
 
 /// The options in which the models of the portfolio differ.
@@ -182,7 +174,7 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
         if role == "Classes" {
             names.join(", ")
         } else {
-            table::listed(names)
+            resdag_table::listed(names)
         }
     };
     facts.extend(

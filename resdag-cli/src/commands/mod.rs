@@ -20,12 +20,13 @@ mod update;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use resdag::{Config, Engine, Model, Reservoir, Series, Warning};
+use resdag::{Engine, Model, Reservoir, Warning};
+use resdag_table::{Dataset, Training};
 
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, say};
 use crate::plot::PlotFile;
-use crate::table::{self, Data, Table};
+use crate::table_options::{reader, tell};
 use crate::{Usage, progress};
 
 #[derive(clap::Subcommand)]
@@ -108,7 +109,7 @@ impl Command {
 /// Where a table and its picture go.
 #[derive(clap::Args)]
 struct TableOutput {
-    /// Write the table to this .csv or .npy file [default: CSV on standard output]
+    /// Write the table to this .csv, .tsv, .csv.gz or .npy file [default: CSV on standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Draw the result to this .png or .svg file
@@ -119,7 +120,7 @@ struct TableOutput {
 impl TableOutput {
     fn check(&self, files: &mut Files) -> Result<(Output, Option<PlotFile>)> {
         Ok((
-            files.output_or_stdout(self.output.as_deref())?,
+            files.table(self.output.as_deref())?,
             PlotFile::new(self.plot.as_deref(), files)?,
         ))
     }
@@ -128,7 +129,7 @@ impl TableOutput {
 /// A series, and the model to run on it: a saved one, or one that the options describe.
 #[derive(clap::Args)]
 struct DataAndModel {
-    /// The series: delimited text or .npy, one row for each time; - reads standard input
+    /// The series: a table with one row for each time; - reads standard input
     data: PathBuf,
     /// Use this saved model instead of building one
     #[arg(long, value_name = "FILE", help_heading = None)]
@@ -146,75 +147,38 @@ impl DataAndModel {
     }
 
     /// The saved model and its columns of each series, if one is given.
-    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Vec<Data>)>> {
+    fn saved(&self, engine: &Engine) -> Result<Option<(Model, Dataset)>> {
         let Some(path) = &self.model else {
             return Ok(None);
         };
         self.options.refuse_beside_model()?;
         let model = load(path, engine)?;
-        let columns = &self.options.columns;
-        let table = Table::read(
-            &self.data,
-            &columns.reading.remembering(model.config()),
-            engine,
-        )?;
-        let data = table::for_model(&table, model.columns(), columns, false)?;
+        let table = reader(&self.options.table.0, Some(&model), engine)?.open(&self.data)?;
+        let data = table.for_model(model.columns(), false)?;
+        tell(&data.notices);
         Ok(Some((model, data)))
     }
 
     /// The options and the series, where there is no saved model.
-    fn described(&self, engine: &Engine) -> Result<(Config, Vec<Data>)> {
-        let (config, data) = self
-            .options
-            .with_data(std::slice::from_ref(&self.data), engine)?;
+    fn described(&self, engine: &Engine) -> Result<Training> {
+        let paths = std::slice::from_ref(&self.data);
+        let training = self.options.with_data(paths, engine)?;
         ensure!(
-            config.label_column.is_none(),
+            training.config.label_column.is_none(),
             Usage("--label-column applies only to fit and predict".into())
         );
-        Ok((config, data))
+        Ok(training)
     }
 
-    /// The saved model, or else one fitted to the data once `adjust` has seen its options.
-    fn model(
-        &self,
-        engine: &Engine,
-        adjust: impl FnOnce(&mut Config) -> Result<()>,
-    ) -> Result<(Model, Vec<Data>)> {
-        if let Some(saved) = self.saved(engine)? {
-            return Ok(saved);
-        }
-        let (mut config, data) = self.described(engine)?;
-        adjust(&mut config)?;
-        let model = config.fit_on(&series_of(&data), engine)?;
-        fit::announce(&model);
-        Ok((model, data))
-    }
-
-    fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Vec<Data>)> {
+    fn reservoir(&self, engine: &Engine) -> Result<(Reservoir, Dataset)> {
         if let Some((model, data)) = self.saved(engine)? {
             return Ok((model.reservoir().clone(), data));
         }
-        let (config, data) = self.described(engine)?;
-        let reservoir = config.reservoir_on(&series_of(&data), engine)?;
+        let Training { config, data } = self.described(engine)?;
+        let reservoir = config.reservoir_on(&data.series(), engine)?;
         warn(reservoir.warnings());
         Ok((reservoir, data))
     }
-}
-
-fn series_of(data: &[Data]) -> Vec<Series> {
-    data.iter().map(|data| data.series.clone()).collect()
-}
-
-/// The one series in the data, for the commands that cannot take several.
-fn only(mut data: Vec<Data>) -> Result<Series> {
-    ensure!(
-        data.len() == 1,
-        Usage(format!(
-            "this command takes one series, but the table has {}",
-            data.len()
-        ))
-    );
-    Ok(data.swap_remove(0).series)
 }
 
 fn load(path: &Path, engine: &Engine) -> Result<Model> {

@@ -3,16 +3,17 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use resdag::{Engine, Model, Series};
+use resdag_table::{Block, Data, TimeLabels, number};
 
-use super::{TableOutput, load, series_of, short_name};
+use super::{TableOutput, load, short_name};
 use crate::Usage;
-use crate::output::{Files, Output, has_extension, say};
+use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
-use crate::table::{self, Block, ColumnOptions, Data, Table, TimeLabels};
+use crate::table_options::{TableOptions, reader, tell};
 
 #[derive(clap::Args)]
 pub struct Predict {
-    /// The inputs: delimited text or .npy, one row for each time; - reads standard input
+    /// The inputs: a table with one row for each time; - reads standard input
     data: PathBuf,
     /// The saved model. Each output row is its estimate of that row's targets, or else of the next
     /// row; a model of labelled series gives one row for each series
@@ -21,7 +22,7 @@ pub struct Predict {
     #[command(flatten)]
     output: TableOutput,
     #[command(flatten)]
-    columns: ColumnOptions,
+    table: TableOptions,
 }
 
 /// The predictions for the rows that the file has, and the times that they are of.
@@ -33,8 +34,7 @@ fn for_the_file<'a>(
     let Some(timeline) = &data.timeline else {
         return Ok((Cow::Borrowed(predictions), None));
     };
-    let mut rows = timeline.grid.places.clone();
-    rows.sort_unstable();
+    let rows = data.present_rows();
     let values = rows
         .iter()
         .filter_map(|&row| predictions.rows().nth(row))
@@ -57,19 +57,17 @@ impl Predict {
             .output
             .check(&mut Files::reading([&self.data, &self.model]))?;
         let model = load(&self.model, engine)?;
-        let table = Table::read(
-            &self.data,
-            &self.columns.reading.remembering(model.config()),
-            engine,
-        )?;
-        let data = table::for_model(&table, model.columns(), &self.columns, false)?;
+        let table = reader(&self.table.0, Some(&model), engine)?.open(&self.data)?;
+        let dataset = table.for_model(model.columns(), false)?;
+        tell(&dataset.notices);
+        let data = &dataset.members;
         ensure!(
             plot.is_none() || data.len() == 1 && !model.is_for_sequences(),
             Usage("--plot draws the rows of one series".into())
         );
-        let inputs = series_of(&data);
+        let inputs = dataset.series();
         if model.is_for_sequences() {
-            return label(&model, &data, &inputs, output);
+            return label(&model, data, &inputs, output);
         }
         let predictions = model.predict_many(&inputs)?;
         if model.config().driver_lead == Some(1) {
@@ -80,16 +78,16 @@ impl Predict {
         let ahead = usize::from(model.columns().targets().is_empty());
         let kept = predictions
             .iter()
-            .zip(&data)
+            .zip(data)
             .map(|(predictions, data)| for_the_file(predictions, data, ahead));
         let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
         let blocks = kept
             .iter()
             .zip(times)
-            .zip(&data)
+            .zip(data)
             .map(|((series, times), data)| Block {
                 series,
-                key: data.key(),
+                key: data.key.as_ref(),
                 times,
             });
         output.write_blocks(&Vec::from_iter(blocks))?;
@@ -98,7 +96,8 @@ impl Predict {
         let observed = if ahead == 1 {
             Some(model.columns().feedback_of(&inputs[0])?)
         } else {
-            table::targets_for_model(&table, model.columns(), &self.columns)?
+            let targets = table.targets_for(model.columns())?;
+            targets.and_then(|targets| targets.series().pop())
         };
         let observed = observed.iter().map(|series| Trace {
             label: "observed",
@@ -127,14 +126,14 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Res
     let truths = || {
         data.iter()
             .enumerate()
-            .filter_map(|(index, data)| Some((index, data.identity.label.as_ref()?)))
+            .filter_map(|(index, data)| Some((index, data.label.as_ref()?)))
     };
     let count = truths().count();
-    let wants_scores = output.path().is_some_and(|path| has_extension(path, "npy"));
-    if model.classes().is_none() || wants_scores {
+    let format = output.table_format();
+    if model.classes().is_none() || format.is_array() {
         let values = model.predict_sequences(inputs)?;
         let square = |(index, truth): (usize, &String)| {
-            Some((values.values()[index] - table::number(truth)?).powi(2))
+            Some((values.values()[index] - number(truth)?).powi(2))
         };
         if let Some(sum) = truths()
             .map(square)
@@ -149,7 +148,7 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Res
         let rows = Vec::from_iter((0..data.len()).map(|index| values.slice(index..=index)));
         let blocks = rows.iter().zip(data).map(|(series, data)| Block {
             series,
-            key: data.key(),
+            key: data.key.as_ref(),
             times: None,
         });
         return output.write_blocks(&Vec::from_iter(blocks));
@@ -168,24 +167,12 @@ fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Res
         Some(resdag::Column::Name(name)) => name.clone(),
         _ => "class".into(),
     };
-    let rows = data.iter().zip(classes).map(|(data, class)| {
-        table::header(
-            data.key()
-                .map(|key| key.cell.clone())
-                .into_iter()
-                .chain([class]),
-        )
-    });
-    let key_name = data
-        .first()
-        .and_then(Data::key)
-        .map(|key| key.column.clone());
-    output.write_bytes(
-        String::from_iter(
-            [table::header(key_name.into_iter().chain([class_name]))]
-                .into_iter()
-                .chain(rows),
-        )
-        .as_bytes(),
-    )
+    let keys = data.iter().flat_map(|data| &data.key);
+    let key_names = keys.take(1).flat_map(|key| key.columns.iter());
+    let mut text = format.line(key_names.chain([&class_name]));
+    for (data, class) in data.iter().zip(&classes) {
+        let key = data.key.iter().flat_map(|key| &key.cells);
+        text += &format.line(key.chain([class]));
+    }
+    output.write_with(|out| format.pack(out, |out| out.write_all(text.as_bytes())))
 }

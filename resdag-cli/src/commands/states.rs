@@ -1,11 +1,11 @@
 use anyhow::{Result, ensure};
 use resdag::Engine;
+use resdag_table::Block;
 
-use super::{DataAndModel, TableOutput, series_of, short_name};
+use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::Files;
 use crate::plot::{Figure, MODELLED, Trace};
-use crate::table::Block;
 
 #[derive(clap::Args)]
 pub struct States {
@@ -20,13 +20,13 @@ impl States {
         let (output, plot) = self.output.check(&mut Files::reading(self.input.files()))?;
         let (reservoir, data) = self.input.reservoir(engine)?;
         ensure!(
-            plot.is_none() || data.len() == 1,
+            plot.is_none() || data.members.len() == 1,
             Usage("--plot draws the rows of one series".into())
         );
-        let all = reservoir.states_many(&series_of(&data))?;
-        let blocks = all.iter().zip(&data).map(|(series, data)| Block {
+        let all = reservoir.states_many(&data.series())?;
+        let blocks = all.iter().zip(&data.members).map(|(series, data)| Block {
             series,
-            key: data.key(),
+            key: data.key.as_ref(),
             times: None,
         });
         output.write_blocks(&Vec::from_iter(blocks))?;

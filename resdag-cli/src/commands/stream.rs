@@ -3,12 +3,13 @@ use std::io::{self, BufWriter, Read, Stdout, Write};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use resdag::{Engine, Parameters, Streamer};
+use resdag_table::{ArrivingTable, TableFormat};
 
 use super::load;
 use crate::output::{Files, say, unless_closed};
-use crate::table::{self, ArrivingTable, ColumnOptions};
+use crate::table_options::{TableOptions, reader};
 
 #[derive(clap::Args)]
 pub struct Stream {
@@ -26,7 +27,7 @@ pub struct Stream {
     #[arg(short, long, value_name = "MODEL", requires = "update")]
     output: Option<PathBuf>,
     #[command(flatten)]
-    columns: ColumnOptions,
+    table: TableOptions,
 }
 
 /// Standard input and output. Predictions gather only while further rows are already there.
@@ -47,10 +48,11 @@ impl Pipe {
         streamer: &mut Streamer,
         names: Vec<String>,
     ) -> Result<()> {
-        let mut line = table::header(names);
+        let format = TableFormat::default();
+        let mut line = format.line(names);
         let mut write_each = || {
             while let Some(row) = feed.next_row()? {
-                table::push_values(&mut line, streamer.push(row)?);
+                format.push_values(&mut line, streamer.push(row)?);
                 if let failure @ Err(_) = self.0.borrow_mut().write_all(line.as_bytes()) {
                     return unless_closed(failure);
                 }
@@ -73,7 +75,7 @@ impl Stream {
         let output = self
             .output
             .as_deref()
-            .map(|path| files.output(path))
+            .map(|path| files.model(path))
             .transpose()?;
         let model = load(&self.model, engine)?;
         let parameters = self
@@ -93,14 +95,8 @@ impl Stream {
             );
         }
         let pipe = Pipe(Rc::new(RefCell::new(BufWriter::new(io::stdout()))));
-        let feed = ArrivingTable::open(
-            pipe.clone(),
-            model.columns(),
-            self.update,
-            &self.columns,
-            engine,
-        )?
-        .context("standard input has no row of numbers")?;
+        let reader = reader(&self.table.0, Some(&model), engine)?;
+        let feed = reader.arriving("standard input", pipe.clone(), model.columns(), self.update)?;
         let outcome = pipe.pump(feed, &mut streamer, model.columns().outputs());
         output
             .map(|output| output.write_bytes(&streamer.model()?.to_bytes()?))

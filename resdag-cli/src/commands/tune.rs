@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use resdag::{Engine, SearchClock, SearchObserver, Space, Trial, Tuning};
+use resdag_table::Training;
 
 use super::fit::{FitTarget, announce};
 use crate::Usage;
@@ -122,14 +123,15 @@ impl Tune {
             .as_deref()
             .map(|path| text_file::read(path, Space::from_toml))
             .transpose()?;
-        let (config, series, labels) = self.target.read(engine)?;
+        let Training { config, data } = self.target.read(engine)?;
+        let series = data.series();
         ensure!(
-            labels.is_empty(),
+            config.label_column.is_none(),
             Usage("--label-column applies only to fit and predict".into())
         );
         let default_log = || format!("{}.trials.jsonl", self.target.output.display()).into();
         let log_path = self.log.clone().unwrap_or_else(default_log);
-        files.output(&log_path)?;
+        files.output(&log_path, &["jsonl", "json"])?;
         let (log, Logged { batches, unbatched }) = if is_silent() {
             Default::default()
         } else {

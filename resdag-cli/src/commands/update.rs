@@ -5,7 +5,7 @@ use resdag::Engine;
 
 use super::load;
 use crate::output::{Files, say};
-use crate::table::{self, ColumnOptions, Table};
+use crate::table_options::{TableOptions, reader, tell};
 
 #[derive(clap::Args)]
 pub struct Update {
@@ -19,30 +19,25 @@ pub struct Update {
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     #[command(flatten)]
-    columns: ColumnOptions,
+    table: TableOptions,
 }
 
 impl Update {
     pub fn run(self, engine: &Engine) -> Result<()> {
-        let output = Files::reading(self.data.iter().chain([&self.model])).output(&self.output)?;
+        let output = Files::reading(self.data.iter().chain([&self.model])).model(&self.output)?;
         let model = load(&self.model, engine)?;
+        let reader = reader(&self.table.0, Some(&model), engine)?;
         let mut series = Vec::new();
         for path in &self.data {
-            let table = Table::read(
-                path,
-                &self.columns.reading.remembering(model.config()),
-                engine,
-            )?;
-            series.extend(
-                table::for_model(&table, model.columns(), &self.columns, true)?
-                    .into_iter()
-                    .map(|data| data.series),
-            );
+            let data = reader.open(path)?.for_model(model.columns(), true)?;
+            tell(&data.notices);
+            series.extend(data.series());
         }
         let updated = model.update(&series)?;
+        let rows = updated.report().rows.saturating_sub(model.report().rows);
         say(format_args!(
-            "Fitted to {} more rows",
-            updated.report().rows.saturating_sub(model.report().rows)
+            "Fitted to {}",
+            resdag_table::counted(rows, "more row")
         ));
         output.write_bytes(&updated.to_bytes()?)
     }

@@ -8,13 +8,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use plotters::prelude::*;
 use resdag::{Interval, Series};
+use resdag_table::Timeline;
 use resvg::{tiny_skia, usvg};
 
 pub use space_time::SpaceTime;
 
 use crate::Usage;
 use crate::output::{Files, Output, has_extension, is_silent};
-use crate::table::Timeline;
 
 const WIDTH: i32 = 1_000;
 const MOST_PANELS: usize = 6;
@@ -73,7 +73,7 @@ impl PlotFile {
             )));
         }
         let file = Self {
-            output: files.output(path)?,
+            output: files.output(path, &["png", "svg"])?,
             is_png: has_extension(path, "png"),
         };
         Ok((!is_silent()).then_some(file))

@@ -167,10 +167,7 @@ mod with_mpi {
             ),
         );
         for (words, phrase) in [
-            (
-                "fit late.npy -o model",
-                "rank 2: late.npy after row 600, row 299",
-            ),
+            ("fit late.npy -o model", "rank 2: late.npy, row 899"),
             ("fit lorenz.csv -o absent/model", "cannot write"),
             ("fit lorenz.csv --leak-rate 2 -o model", "leak_rate is 2"),
         ] {

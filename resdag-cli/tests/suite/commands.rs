@@ -108,7 +108,7 @@ fn drivers_come_from_the_future_file() {
     folder.fails(
         "forecast train.csv --model model --horizon 4 --future future.csv",
         1,
-        &["future.csv", "2 rows", "3"],
+        &["future.csv", "u for row 3"],
     );
 }
 
@@ -343,11 +343,11 @@ fn every_option_of_the_table_is_a_flag_that_the_model_keeps_or_refuses() {
         let value = match option.kind {
             ValueKind::Switch => "",
             ValueKind::Boolean => "true",
-            ValueKind::Word(words) => words[1],
+            ValueKind::Word(words) => words[usize::from(option.name != "decimal")],
             ValueKind::Count | ValueKind::Counts => "1",
             ValueKind::Number | ValueKind::Numbers | ValueKind::NumberOrAuto => "0.25",
             ValueKind::Formulas => "y;z;x",
-            ValueKind::Columns => "z",
+            ValueKind::Columns if option.group == OptionGroup::Columns => "z",
             _ => continue,
         };
         let base = match option.group {
@@ -383,23 +383,6 @@ fn every_option_of_the_table_is_a_flag_that_the_model_keeps_or_refuses() {
         kept += 1;
     }
     assert!(kept > 35, "only {kept} flags were kept");
-}
-
-#[test]
-fn a_forecast_is_kept_when_its_band_fails() {
-    let folder = Folder::with_lorenz();
-    let outcome = folder
-        .run("forecast lorenz.csv --cell ngrc --degree 1 --horizon 300 --interval 0.9 -o out.csv");
-    assert!(String::from_utf8_lossy(&outcome.stderr).contains("the forecast has no band"));
-    assert_eq!(outcome.status.code(), Some(1));
-    assert_eq!(
-        folder
-            .read("out.partial.csv")
-            .iter()
-            .filter(|&&byte| byte == b'\n')
-            .count(),
-        301
-    );
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn what_a_stream_learnt_is_saved_even_if_a_row_is_refused() {
         .output()
         .unwrap();
     assert!(
-        String::from_utf8_lossy(&output.stderr).contains("line 302, column 2"),
+        String::from_utf8_lossy(&output.stderr).contains("line 302: expected a number in column 2"),
         "{output:?}"
     );
     folder.ok("update more.csv --model model -o updated");

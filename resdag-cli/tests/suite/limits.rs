@@ -14,6 +14,8 @@ fn requests_beyond_an_address_space_limit_are_refused_with_their_size() {
         "fit lorenz.csv --cell esn --units 20000 -o model",
         "fit lorenz.csv --units 20000 -o model",
         "fit lorenz.csv --cell ngrc --delays 10 --degree 4 -o model",
+        "fit lorenz.csv --cell esn --units 1000 --ridge 1 --ensemble 300 -o model",
+        "fit lorenz.csv --cell esn --units 1000 --ridge 1 --layers 300 -o model",
         "states lorenz.csv --units 30000",
         "forecast lorenz.csv --horizon 200000000",
         "generate lorenz --steps 200000000",

@@ -5,7 +5,6 @@ mod commands;
 mod errors;
 mod learning;
 mod limits;
-mod messy;
 mod support;
 mod tables;
 mod time;

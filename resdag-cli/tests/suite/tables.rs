@@ -216,3 +216,78 @@ fn faults_are_named_with_their_line() {
         folder.fails("forecast data --horizon 1", 1, phrases);
     }
 }
+
+#[test]
+fn a_missing_value_code_stops_the_run_until_it_is_declared() {
+    let folder = Folder::new();
+    folder.write(
+        "data.csv",
+        "a;b\n10,5;-100\n-200;100\n12;-100\n-200,0;100\n10,5;?\n11;100\n",
+    );
+    folder.fails(
+        "forecast data.csv --columns a --horizon 1",
+        1,
+        &["line 3", "--missing -200"],
+    );
+    folder.fails("inspect data.csv --missing -200", 1, &["line 6", "\"?\""]);
+    let columns = &folder.json("inspect data.csv --missing -200 --missing ?")["columns"];
+    assert!(
+        columns[0]["mean"] == 11.0 && columns[0]["missing"] == 2 && columns[1]["missing"] == 1,
+        "{columns}"
+    );
+    assert_eq!(
+        folder.json("inspect data.csv --columns a --missing none")["columns"][0]["missing"],
+        0
+    );
+    folder.write(
+        "data.npy",
+        npy(
+            "<f4",
+            false,
+            "(5,)",
+            [1.0, -99.99f32, 2.0, 3.0, -99.99]
+                .map(f32::to_le_bytes)
+                .as_flattened(),
+        ),
+    );
+    folder.fails("inspect data.npy", 1, &["row 2", "--missing -99.99 "]);
+    assert_eq!(
+        folder.json("inspect data.npy --missing -99.99")["columns"][0]["mean"],
+        2.0
+    );
+}
+
+#[test]
+fn a_config_file_may_come_from_windows() {
+    let folder = Folder::with_lorenz();
+    folder.write(
+        "wide.toml",
+        Vec::from_iter(
+            "\u{feff}units = 7\r\n"
+                .encode_utf16()
+                .flat_map(u16::to_be_bytes),
+        ),
+    );
+    assert_eq!(
+        folder.json("fit lorenz.csv --config wide.toml -o model")["features"],
+        10
+    );
+}
+
+#[test]
+fn a_long_file_is_read_in_pieces_that_keep_rows_and_lines() {
+    let row = |at: usize| format!("\"two\nlines\",{}\r\n", at * at % 1_009);
+    let text = String::from("note,y\r\n") + &String::from_iter((0..60_000).map(row));
+    let folder = Folder::new();
+    folder.write("data.csv", &text);
+    let found = numbers(&folder.ok(&format!("states data.csv {ECHO} --threads 3")));
+    assert_eq!(
+        found,
+        Vec::from_iter((0..60_000usize).map(|at| (at * at % 1_009) as f64))
+    );
+    folder.write(
+        "data.csv",
+        text.replace('"', "").replace("o\nl", "") + "last,oops\r\n",
+    );
+    folder.fails("inspect data.csv --threads 3", 1, &["line 60002", "oops"]);
+}

@@ -79,13 +79,20 @@ macro_rules! topologies {
                 Ok(())
             }
 
+            /// About how many bytes the matrix of so many units takes, with the kernels' copy of it.
+            pub fn bytes(self, units: usize) -> f64 {
+                let $units = units as f64;
+                match self {
+                    $(#[allow(unused_variables)] Self::$name $({ $($field,)+ })? => $units * ($bytes + 60.0),)+
+                }
+            }
+
             /// Draws a `units × units` matrix.
             pub(crate) fn draw(self, units: usize, stream: &mut Stream, engine: &Engine) -> Result<Drawn> {
                 self.validate()?;
-                let $units = units as f64;
+                engine.check_memory(format_args!("the weights of {units} units"), self.bytes(units))?;
                 match self {
                     $(Self::$name $({ $($field,)+ })? => {
-                        engine.check_memory(format_args!("the weights of {units} units"), $units * ($bytes + 60.0))?;
                         $module::draw(DrawContext { units, stream, engine }, $($($field,)+)?)
                     })+
                 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from ._keywords import Options
 from ._model import Model
-from ._tables import Data, Table
+from ._table import Data, Table
 
 
 class _NotFitted(ValueError, AttributeError):
@@ -79,15 +79,17 @@ class Estimator:
         return request
 
     def _note_features(self, inputs: Table) -> None:
-        self.n_features_in_ = inputs.values.shape[1]
+        self.n_features_in_ = inputs.width
         self.__dict__.pop("feature_names_in_", None)
-        if inputs.labels is not None and all(isinstance(label, str) for label in inputs.labels):
-            self.feature_names_in_ = np.array(inputs.labels, dtype=object)
+        if inputs.names is not None:
+            labels = [inputs.source.name] if inputs.is_flat else list(inputs.source.columns)
+            if all(isinstance(label, str) for label in labels):
+                self.feature_names_in_ = np.array(labels, dtype=object)
 
     def _check_features(self, inputs: Table) -> None:
         """Refuses another number of unnamed columns, in the words that scikit-learn's users know."""
-        found = inputs.values.shape[1]
-        if inputs.labels is None and found != self.n_features_in_:
+        found = inputs.width
+        if inputs.names is None and found != self.n_features_in_:
             raise ValueError(
                 f"X has {found} features, but {type(self).__name__} is expecting {self.n_features_in_} features "
                 "as input. Reshape your data to have a row for each time"

@@ -1,6 +1,7 @@
 """Descriptions of models that follow scikit-learn's conventions, without needing it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self, Unpack
@@ -10,75 +11,75 @@ from numpy.typing import NDArray
 
 from . import _native, _options
 from ._conventions import Estimator
-from ._functions import fit, nrmse
+from ._functions import nrmse, training
 from ._keywords import Options
-from ._model import announced, warn
+from ._messages import warn
+from ._model import announced
 from ._reservoir import Reservoir
-from ._tables import Array, Data, is_many, natives, refuse_sparse, table, tables
+from ._table import Array, Data, Table
+from ._tables import is_many, numbers, optional_tables, refuse_sparse, table, tables, without_index
 
 
-def _r_squared(estimates: Data, truth: Data) -> float:
-    known = table(truth).values
-    is_known = ~np.isnan(known).any(axis=1)
-    return 1 - nrmse(table(estimates).values[is_known], known[is_known]) ** 2
+def _r_squared(estimates: Array, truth: Array) -> float:
+    is_known = ~np.isnan(truth).any(axis=1)
+    return 1 - nrmse(estimates[is_known], truth[is_known]) ** 2
 
 
 class _Regressor(Estimator):
     def fit(self, X: Data, y: Data | None = None) -> Self:
         """Fits `model_` to estimate each row of `y` from `X` up to that row, or without `y`, to forecast `X`."""
-        self.model_ = fit(X, y, **self._description())
-        self._note_features(tables(X)[0])
-        self._is_flat = None if y is None else tables(y)[0].is_flat
+        given = tables(X)
+        targets = optional_tables(y)
+        self.model_ = announced(_native.fit(*training(given, targets, self._description())))
+        self._note_features(given[0])
+        self._is_flat = None if targets is None else targets[0].is_flat
         return self
+
+    @contextmanager
+    def _explaining_width(self, given: list[Table]) -> Iterator[None]:
+        """The model also takes some other widths, such as with its targets, so the check has to come second."""
+        try:
+            yield
+        except ValueError:
+            self._check_features(given[0])
+            raise
 
     def predict(self, X: Data, history: Data | None = None) -> Data:
         """As `Model.predict`: for each row, the estimate of `y`, or else of the next row."""
-        outputs = self._outputs(X, history)
-        return [self._as_y(one) for one in outputs] if is_many(X) else self._as_y(outputs)
-
-    def _outputs(self, X: Data, history: Data | None) -> Data:
         model = self.model_
-        try:
-            return model.predict(X, history)
-        except ValueError:
-            # The model also takes some other widths, such as with its targets, so the check has to come second.
-            self._check_features(tables(X)[0])
-            raise
-
-    def _as_y(self, outputs: Data) -> Data:
-        if self._is_flat is None or self._is_flat == (outputs.ndim == 1):
-            return outputs
-        if isinstance(outputs, np.ndarray):
-            return outputs[:, 0] if self._is_flat else outputs[:, None]
-        return outputs.iloc[:, 0] if self._is_flat else outputs.to_frame()
+        given = tables(X)
+        with self._explaining_width(given):
+            outputs = model._predictions(given, history, self._is_flat)
+        return outputs if is_many(X) else outputs[0]
 
     def score(self, X: Data, y: Data | None = None, history: Data | None = None) -> float:
         """R², averaged over the outputs: of the estimates of `y`, or without `y`, of each next row.
 
         It leaves out the warm-up of each series: the model's washout, less the rows of any `history`.
         """
-        estimates = [one.values for one in tables(self._outputs(X, history))]
+        model = self.model_
+        given = tables(X)
+        with self._explaining_width(given):
+            outputs = model._native.scored(given, optional_tables(history))
         if y is not None:
-            truths = [one.values for one in tables(y)]
-        elif self.model_.drivers or self.model_.targets:
-            raise ValueError("give y to score a model that has drivers or targets")
+            truths = [without_index(one).values for one in tables(y)]
         else:
-            estimates = [rows[:-1] for rows in estimates]
-            truths = [one.values[1:] for one in tables(X)]
-        if [len(rows) for rows in estimates] != [len(rows) for rows in truths]:
+            truths = [output["next_rows"] for output in outputs if output["next_rows"] is not None]
+        if not truths:
+            raise ValueError("give y to score a model that has targets")
+        if [len(one.values) for one in given] != [len(rows) for rows in truths]:
             raise ValueError("X and y have different numbers of rows")
 
-        washout = self.model_.report["washout"]
-        rows_before = [0] * len(truths) if history is None else [len(one.values) for one in tables(history)]
-        is_warm = np.concatenate(
-            [before + np.arange(len(rows)) >= washout for before, rows in zip(rows_before, truths, strict=True)]
-        )
-        if is_warm.sum() < 2:
+        washout = model.report["washout"]
+        truth = np.vstack(truths)
+        estimates = np.vstack([output["estimates"] for output in outputs])
+        is_warm = np.vstack([output["rows_before"] for output in outputs])[:, 0] >= washout
+        if (is_warm & ~np.isnan(truth).any(axis=1)).sum() < 2:
             raise ValueError(
                 f"too few rows are left to score after the warm-up of {washout}; "
                 "give more rows or their history, or fit with a smaller washout"
             )
-        return _r_squared(np.vstack(estimates)[is_warm], np.vstack(truths)[is_warm])
+        return _r_squared(estimates[is_warm], truth[is_warm])
 
     def forecast(self, history: Data, horizon: int, future: Data | None = None) -> Data:
         """As `Model.forecast`."""
@@ -86,8 +87,9 @@ class _Regressor(Estimator):
 
     def reservoir(self, X: Data) -> Reservoir:
         """The reservoir that fitting to `X` would build, without the fit."""
-        native = _native.Reservoir(natives(tables(X)), _options.native(self._description(), X))
-        warn(native.warnings())
+        native = _native.Reservoir(*training(tables(X), None, self._description()))
+        for message in native.warnings():
+            warn(message)
         return Reservoir(native)
 
     def states(self, X: Data) -> Data:
@@ -134,11 +136,13 @@ class Graph(_Regressor):
         described = options.pop("description")
         if isinstance(described, PathLike) or (isinstance(described, str) and "=" not in described):
             described = Path(described).read_text(encoding="utf-8-sig")
-        return (_native.parse_toml(described) if isinstance(described, str) else dict(described)) | options
+        if isinstance(described, str):
+            described = _options.with_numbers_from_one(_native.parse_toml(described))
+        return dict(described) | options
 
 
-def _sequences(X: Data) -> list[tuple[Array, list[str] | None]]:
-    return [table(one).native for one in _each(X)]
+def _sequences(X: Data) -> list[Table]:
+    return [table(one) for one in _each(X)]
 
 
 def _each(X: Data) -> Data:
@@ -162,7 +166,9 @@ class SequenceClassifier(Estimator):
         given = np.asarray(y).ravel()
         self.classes_: NDArray[Any] = np.unique(given)
         labels = [str(label) for label in given]
-        self.model_ = announced(_native.fit_classes(_sequences(X), labels, _options.native(self._description())))
+        sequences = _sequences(X)
+        options = _options.native(self._description(), sequences)
+        self.model_ = announced(_native.fit_classes(sequences, labels, options))
         return self
 
     def _scores(self, X: Data) -> Array:
@@ -194,9 +200,9 @@ class SequenceRegressor(Estimator):
         self._check_targets(y)
         targets = table(np.asarray(y))
         self._is_flat = targets.is_flat
-        self.model_ = announced(
-            _native.fit_sequences(_sequences(X), targets.native, _options.native(self._description()))
-        )
+        sequences = _sequences(X)
+        options = _options.native(self._description(), sequences)
+        self.model_ = announced(_native.fit_sequences(sequences, targets.values, options))
         return self
 
     def predict(self, X: Data) -> Array:
@@ -206,4 +212,4 @@ class SequenceRegressor(Estimator):
 
     def score(self, X: Data, y: Data) -> float:
         """R², averaged over the outputs."""
-        return _r_squared(self.predict(X), np.asarray(y))
+        return _r_squared(numbers(self.predict(X)), numbers(np.asarray(y)))

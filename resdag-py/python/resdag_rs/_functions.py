@@ -6,27 +6,27 @@ from typing import Any, Unpack
 
 from . import _native, _options
 from ._keywords import Options
-from ._model import Model, announced, loaded, training_tables
-from ._tables import Array, Data, natives, table, tables
+from ._model import Model, announced, loaded, with_targets
+from ._table import Array, Data, Table
+from ._tables import optional_tables, table, tables
 
 
-def _training(series: Data, y: Data | None, options: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    given, converted = training_tables(series, y), _options.native(options, series)
-    if y is not None:
-        if options.get("targets") is not None:
-            raise ValueError("give the targets either as y or as columns, not both")
-        width = given[0].values.shape[1]
-        converted["targets"] = list(range(width - tables(y)[0].values.shape[1] + 1, width + 1))
-    return natives(given), converted
+def training(
+    given: list[Table], y: list[Table] | None, options: Mapping[str, Any]
+) -> tuple[list[Table], dict[str, Any]]:
+    if y is not None and options.get("targets") is not None:
+        raise ValueError("give the targets either as y or as columns, not both")
+    return with_targets(given, y), _options.native(options, given)
 
 
 def fit(series: Data, y: Data | None = None, **options: Unpack[Options]) -> Model:
     """Fits a model that forecasts `series`, or that estimates each row of `y` from it.
 
     Without `cell`, the model is chosen on held-out rows, with any `options` held fixed. They are those of the command
-    line, with underscores. A list of arrays is several series, and NaN is a missing value.
+    line, with underscores. A list of arrays is several series, as is a frame with `series_column` or a MultiIndex.
+    NaN is a missing value.
     """
-    return announced(_native.fit(*_training(series, y, options)))
+    return announced(_native.fit(*training(tables(series), optional_tables(y), options)))
 
 
 def tune(
@@ -42,7 +42,9 @@ def tune(
 
     `space` gives each option to vary a list of values, or `{"low": ..., "high": ..., "log": True}`.
     """
-    return announced(_native.tune(*_training(series, y, options), trials, time, _options.plain(space)))
+    return announced(
+        _native.tune(*training(tables(series), optional_tables(y), options), trials, time, _options.plain(space))
+    )
 
 
 def evaluate(
@@ -56,7 +58,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """A backtest from rolling origins with no look-ahead, beside the last value and the last season."""
     backtest = (_options.count("horizon", horizon), origins, test_share, season)
-    return _native.evaluate(table(series, fills_gaps=True).native, _options.native(options, series), backtest)
+    given = table(series)
+    return _native.evaluate(given, _options.native(options, [given]), backtest)
 
 
 def load(path: str | PathLike[str], *, backend: str | None = None, threads: int | None = None) -> Model:
@@ -66,14 +69,29 @@ def load(path: str | PathLike[str], *, backend: str | None = None, threads: int 
 
 def generate(system: str, steps: int, **settings: float) -> Array:
     """Rows of a standard system, such as "lorenz", "mackey-glass", "narma" or "kuramoto-sivashinsky"."""
-    return _native.generate(system, _options.count("steps", steps), _options.plain(settings))[0]
+    return _native.generate(system, _options.count("steps", steps), _options.plain(settings))
+
+
+def _numeric_columns(data: Data) -> tuple[Array, list[str] | None]:
+    given = table(data)
+    kept = sorted(set(range(given.width)) - given.other_columns)
+    return given.values.take(kept, axis=1), None if given.names is None else [given.names[column] for column in kept]
+
+
+def _paired(forecast: Data, truth: Data) -> tuple[Array, Array]:
+    """The numbers of both, paired by name if the truth has the forecast's names, and otherwise in order."""
+    estimates, names = _numeric_columns(forecast)
+    known, known_names = _numeric_columns(truth)
+    if names and known_names and names != known_names and set(names) <= set(known_names):
+        known = known.take([known_names.index(name) for name in names], axis=1)
+    return estimates, known
 
 
 def nrmse(forecast: Data, truth: Data) -> float:
     """The root-mean-square error, in standard deviations of the truth."""
-    return _native.nrmse(table(forecast).native, table(truth).native)
+    return _native.nrmse(*_paired(forecast, truth))
 
 
 def valid_steps(forecast: Data, truth: Data, threshold: float | None = None) -> int:
     """The number of leading rows whose error is under `threshold` standard deviations, by default 0.3."""
-    return _native.valid_steps(table(forecast).native, table(truth).native, threshold)
+    return _native.valid_steps(*_paired(forecast, truth), threshold)

@@ -46,16 +46,32 @@ class Options(TypedDict, total=False):
     """How readouts are fitted: to all rows at once, or row by row. Default: ridge."""
     keep_accumulator: bool | None
     """Keeps what ridge regression knows of the data, so that `update` can add more. It takes 4 x features² bytes. Default: false."""
-    columns: str | int | Sequence[str | int] | None
+    columns: str | Sequence[str] | None
     """The columns to forecast, or with `targets`, the inputs. Default: all that are neither drivers nor targets."""
-    drivers: str | int | Sequence[str | int] | None
+    drivers: str | Sequence[str] | None
     """Inputs that are known in advance. Default: none."""
-    targets: str | int | Sequence[str | int] | None
+    targets: str | Sequence[str] | None
     """Makes an open-loop model, which estimates these columns in each row from the inputs up to that row. Default: none."""
-    series_column: str | int | None
-    """For the command line: the column that says which series each row of a long table belongs to. Default: none."""
-    label_column: str | int | None
-    """For the command line: the column with each series' class or target. Default: none."""
+    series_column: str | Sequence[str] | None
+    """The columns that say which series each row of a long table belongs to. Default: none."""
+    label_column: str | None
+    """The column with each series' class or target, which makes a model of whole series. Default: none."""
+    time_column: str | Sequence[str] | None
+    """The columns that hold the time. `none` takes the rows as they come. Default: found in the table."""
+    time_zone: str | float | None
+    """The zone whose clock the times follow, such as `Europe/Berlin`. Default: the times' own."""
+    resample: str | float | None
+    """Averages the rows over steps of this length, such as `15min`, `1d` or `month`. Default: none."""
+    missing: str | float | Sequence[str | float] | None
+    """The numbers or words that mark a missing value. `none` says that no number does. Default: empty cells, NA and the like."""
+    delimiter: str | float | None
+    """What separates the cells: `comma`, `semicolon`, `tab`, `space`, `bar` or any one mark. Default: found from the rows."""
+    decimal: Literal["point", "comma"] | None
+    """The decimal mark. Default: found from the numbers."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    """The order of day, month and year in dates such as 01/02/03. Default: found from the dates."""
+    sheet: str | float | None
+    """The sheet of a workbook, by its name or its number from 1. Default: the first."""
     scaler: Literal["standard", "minmax", "none"] | None
     """How each column is scaled. Default: standard."""
     precision: Literal["f64", "f32"] | None
@@ -193,4 +209,4 @@ class Options(TypedDict, total=False):
 
 
 # The options that take a list, for which a single value may stand.
-LISTS = ["equations", "columns", "drivers", "targets", "patch", "grid"]
+LISTS = ["equations", "columns", "drivers", "targets", "series_column", "time_column", "patch", "grid"]

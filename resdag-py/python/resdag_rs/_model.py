@@ -1,15 +1,16 @@
 """A fitted model."""
 
-import warnings
 from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _native
+from ._messages import warn
 from ._options import count, plain
 from ._reservoir import Reservoir
-from ._tables import Array, Data, Table, after, beside, is_many, natives, table, tables
+from ._table import Array, Data, Table
+from ._tables import beside, is_frame, is_many, like, optional_tables, table, tables
 
 
 class Interval(NamedTuple):
@@ -27,15 +28,18 @@ class Lyapunov(NamedTuple):
     dimension: float | None
 
 
-def training_tables(series: Data, targets: Data | None) -> list[Table]:
+def with_targets(given: list[Table], targets: list[Table] | None) -> list[Table]:
     if targets is None:
-        return tables(series, fills_gaps=True)
-    return [beside(*pair) for pair in zip(tables(series), tables(targets), strict=True)]
+        return given
+    if len(given) != len(targets):
+        raise ValueError(f"there are {len(given)} series of inputs, but {len(targets)} of targets")
+    return [beside(*pair) for pair in zip(given, targets, strict=True)]
 
 
-def warn(messages: list[str]) -> None:
-    for message in messages:
-        warnings.warn(message, stacklevel=4)
+def _sequences(sequences: Data) -> list[Table]:
+    """A frame is one long table."""
+    is_one_table = is_frame(sequences) and len(sequences.shape) == 2
+    return [table(one) for one in ([sequences] if is_one_table else sequences)]
 
 
 class Model:
@@ -44,11 +48,12 @@ class Model:
     def __init__(self, native: _native.Model) -> None:
         self._native = native
 
-    def __getstate__(self) -> bytes:
-        return self._native.to_bytes()
+    def __getstate__(self) -> tuple[bytes, str, int | None]:
+        return self._native.to_bytes(), *self._native.machine()
 
-    def __setstate__(self, state: bytes) -> None:
-        self._native = _native.Model.from_bytes(state)
+    def __setstate__(self, state: bytes | tuple[bytes, str, int | None]) -> None:
+        # A pickle of release 0.2.0 is a saved model too, and has the bytes alone.
+        self._native = _native.Model.from_bytes(*((state, None, None) if isinstance(state, bytes) else state))
 
     def __repr__(self) -> str:
         outputs = ", ".join(self.targets or self.columns)[:80]
@@ -84,63 +89,61 @@ class Model:
         """Its reservoir, for states and diagnostics."""
         return Reservoir(self._native.reservoir())
 
-    def _forecast(self, history: Table, horizon: int, future: Data | None) -> tuple[Array, list[str]]:
-        drivers = None if future is None else table(future).native
-        return self._native.forecast(history.native, count("horizon", horizon), drivers)
+    def _forecasts(self, history: Data, horizon: int, future: Data | None, level: float | None) -> list[list[Data]]:
+        """For each table, its forecast and the edges of any band."""
+        given = tables(history)
+        futures = None if future is None else [table(one) for one in (future if is_many(history) else [future])]
+        outputs = self._native.forecast(given, count("horizon", horizon), futures, level)
+        names = self._native.output_names()
+        return [
+            [like(one, values, names, output["labels"], follows=True) for values in (output["values"], *output["band"])]
+            for one, output in zip(given, outputs, strict=True)
+        ]
 
     def forecast(self, history: Data, horizon: int, future: Data | None = None) -> Data:
         """The `horizon` rows after the last of `history`, in its form. `future` holds the drivers to come.
 
-        A list of histories gives a list. If a forecast diverges, the ValueError's `rows` are those before it did.
+        A list of histories gives a list, and a long table a long table. If a forecast diverges, the ValueError's
+        `rows` are those before it did.
         """
-        given = tables(history, fills_gaps=True)
-        if future is None:
-            outputs = self._native.forecast_many(natives(given), count("horizon", horizon))
-        else:
-            futures = future if is_many(history) else [future]
-            outputs = [self._forecast(one, horizon, own) for one, own in zip(given, futures, strict=True)]
-        forecasts = [one.like(output, follows=True) for one, output in zip(given, outputs, strict=True)]
+        forecasts = [forecast for (forecast,) in self._forecasts(history, horizon, future, None)]
         return forecasts if is_many(history) else forecasts[0]
 
     def interval(self, history: Data, horizon: int, level: float = 0.9, future: Data | None = None) -> Interval:
         """The forecast, and the band that should hold a share `level` of what happens."""
-        given = table(history, fills_gaps=True)
-        forecast = self._forecast(given, horizon, future)
-        edges = self._native.interval(given.native, forecast, level)
-        return Interval(*(given.like(output, follows=True) for output in (forecast, *edges)))
+        bands = self._forecasts(history, horizon, future, level)
+        return Interval(*(map(list, zip(*bands, strict=True)) if is_many(history) else bands[0]))
+
+    def _predictions(self, given: list[Table], history: Data | None, is_flat: bool | None = None) -> list[Data]:
+        outputs = self._native.predict(given, optional_tables(history))
+        names = self._native.output_names()
+        return [
+            like(one, output["values"], names, output["labels"], is_flat=is_flat)
+            for one, output in zip(given, outputs, strict=True)
+        ]
 
     def predict(self, series: Data, history: Data | None = None) -> Data:
         """For each row, the estimate of its targets, or else of the next row. A list of series gives a list.
 
+        The rows are in the order of `series`, and each has the time that it estimates.
+
         The model starts from the zero state, so its first outputs are a warm-up. `history`, the rows just before
         `series`, takes that warm-up instead.
         """
-        given = tables(series)
-        inputs = natives(given)
-        rows_before = [0] * len(given)
-        if history is not None:
-            histories = tables(history)
-            if len(histories) != len(given):
-                raise ValueError(f"there are {len(given)} series, but {len(histories)} histories")
-            inputs = [after(earlier, one) for earlier, one in zip(histories, given, strict=True)]
-            rows_before = [len(earlier.values) for earlier in histories]
-        outputs = [
-            one.like((values[before:], names))
-            for one, before, (values, names) in zip(given, rows_before, self._native.predict(inputs), strict=True)
-        ]
+        outputs = self._predictions(tables(series), history)
         return outputs if is_many(series) else outputs[0]
 
     def predict_sequences(self, sequences: Data) -> Array:
         """One row for each of the sequences: its targets, or a score for each class."""
-        return self._native.predict_sequences([table(one).native for one in sequences])[0]
+        return self._native.predict_sequences(_sequences(sequences))
 
     def classify(self, sequences: Data) -> list[str]:
         """The name of each sequence's class."""
-        return self._native.classify([table(one).native for one in sequences])
+        return self._native.classify(_sequences(sequences))
 
     def update(self, series: Data, targets: Data | None = None) -> "Model":
         """The model after more data. It must have been fitted with `keep_accumulator=True`, or online."""
-        return Model(self._native.update(natives(training_tables(series, targets))))
+        return Model(self._native.update(with_targets(tables(series), optional_tables(targets))))
 
     def evaluate(
         self,
@@ -152,15 +155,13 @@ class Model:
         season: int | None = None,
     ) -> dict[str, Any]:
         """A backtest of this model as it is. It is fair only if the model was not fitted to the test rows."""
-        return self._native.evaluate(
-            table(series, fills_gaps=True).native, (count("horizon", horizon), origins, test_share, season)
-        )
+        return self._native.evaluate(table(series), (count("horizon", horizon), origins, test_share, season))
 
     def lyapunov_spectrum(
         self, history: Data, *, exponents: int | None = None, steps: int | None = None, dt: float | None = None
     ) -> Lyapunov:
         """That of the model in closed loop from the end of `history`, whose rows are `dt` apart."""
-        spectrum, dimension = self._native.lyapunov(table(history, fills_gaps=True).native, exponents, steps, dt)
+        spectrum, dimension = self._native.lyapunov(table(history), exponents, steps, dt)
         return Lyapunov(np.array(spectrum), dimension)
 
     def stepper(self) -> _native.Stepper:
@@ -181,7 +182,7 @@ class Model:
 
     def export(self) -> dict[str, Array]:
         """All its weights as dense arrays, under the names that `weights` takes."""
-        return {name: values.reshape(shape) for name, shape, (values, _) in self._native.export()}
+        return {name: values.reshape(shape) for name, shape, values in self._native.export()}
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model file, which the command line reads too. If that fails, an earlier file stays whole."""
@@ -189,10 +190,12 @@ class Model:
 
 
 def announced(native: _native.Model) -> Model:
-    warn(native.warnings())
+    for message in native.warnings():
+        warn(message)
     return Model(native)
 
 
 def loaded(native: _native.Model) -> Model:
-    warn(native.loading_warnings())
+    for message in native.loading_warnings():
+        warn(message)
     return Model(native)

@@ -6,9 +6,24 @@ from typing import Any
 import numpy as np
 
 from ._keywords import LISTS
-from ._tables import Data, is_many, is_pandas, table
+from ._table import Table
+from ._tables import numbers
 
 _WEIGHTS = ("weight_hh", "weight_feedback", "weight_input", "bias_h")
+_COLUMN_OPTIONS = ("columns", "drivers", "targets", "series_column", "label_column", "time_column")
+
+
+class FromOne(int):
+    """A column's number in a description that the command line could read, where it counts from 1."""
+
+
+def with_numbers_from_one(description: Mapping[str, Any]) -> dict[str, Any]:
+    def marked(value: Any) -> Any:
+        if isinstance(value, list):
+            return [marked(item) for item in value]
+        return FromOne(value) if isinstance(value, int) else value
+
+    return {name: marked(own) if name in _COLUMN_OPTIONS else own for name, own in description.items()}
 
 
 def plain(value: Any) -> Any:
@@ -22,7 +37,7 @@ def plain(value: Any) -> Any:
 
 def _matrix(matrix: Any) -> Any:
     if not hasattr(matrix, "tocoo"):
-        return None if matrix is None else (table(matrix).values, None)
+        return None if matrix is None else numbers(matrix)
     entries = matrix.tocoo()
     return {
         "height": entries.shape[0],
@@ -48,20 +63,32 @@ def _weights(arrays: Mapping[str, Any]) -> dict[str, Any]:
     return matrices | {"bias_h": None if bias is None else np.ravel(bias).tolist()}
 
 
-def _refuse_ambiguous_columns(options: Mapping[str, Any], series: Data) -> None:
-    first = series[0] if is_many(series) else series
-    labels = getattr(first, "columns", ()) if is_pandas(first) else ()
-    for name in ("columns", "drivers", "targets"):
-        for column in options.get(name, ()):
-            if isinstance(column, int) and column in labels and list(labels).index(column) != column - 1:
+def _names_for(number: int, given: Table) -> str:
+    """The names that a column's number could stand for."""
+    names = given.names[: given.width] if given.names else [f"x{column + 1}" for column in range(given.width)]
+    if str(number) in names:
+        return f'"{number}"'
+    choices = [f'"{names[number]}" for [:, {number}]'] if -len(names) <= number < len(names) else []
+    if 1 <= number <= len(names):
+        choices.append(f'"{names[number - 1]}" for [:, {number - 1}]')
+    return ", or ".join(choices) or f'such as "{names[0]}"'
+
+
+def _refuse_bare_numbers(options: Mapping[str, Any], given: Table) -> None:
+    for name in _COLUMN_OPTIONS:
+        columns = options.get(name, [])
+        for column in columns if isinstance(columns, list) else [columns]:
+            if isinstance(column, int) and not isinstance(column, FromOne):
                 raise ValueError(
-                    f'{name} has {column}, which could be a label or a position; give the label as "{column}"'
+                    f"{name} has the number {column}, which could count from 0 or from 1; "
+                    f"give the column's name: {_names_for(column, given)}"
                 )
 
 
-def native(options: Mapping[str, Any], series: Data = None) -> dict[str, Any]:
+def native(options: Mapping[str, Any], given: list[Table]) -> dict[str, Any]:
     converted: dict[str, Any] = plain({**options, "weights": None})
-    _refuse_ambiguous_columns(converted, series)
+    if given:
+        _refuse_bare_numbers(converted, given[0])
     if options.get("weights") is not None:
         converted["weights"] = _weights(options["weights"])
     return converted

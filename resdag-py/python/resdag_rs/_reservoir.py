@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from . import _native
 from ._options import count
-from ._tables import Data, is_many, natives, table, tables
+from ._table import Data
+from ._tables import is_many, like, table, tables
 
 
 class Esp(NamedTuple):
@@ -23,8 +24,8 @@ class Reservoir:
     def states(self, series: Data) -> Data:
         """The output for every row, from the zero state. A list of series runs as one batch, and gives a list."""
         given = tables(series)
-        outputs = self._native.states(natives(given))
-        states = [one.like(output, may_flatten=False) for one, output in zip(given, outputs, strict=True)]
+        names, outputs = self._native.states(given)
+        states = [like(one, values, names, is_flat=False) for one, values in zip(given, outputs, strict=True)]
         return states if is_many(series) else states[0]
 
     def esp(
@@ -37,11 +38,8 @@ class Reservoir:
         relative: bool = False,
     ) -> Esp:
         """The mean distance between a run from the zero state and `iterations` runs from random ones."""
-        index, outputs = self._native.esp(
-            natives(tables(series)), iterations, count("transient", transient), window, relative
-        )
-        distances = [values for values, _ in outputs]
-        return Esp(index, distances if is_many(series) else distances[0])
+        index, distances = self._native.esp(tables(series), iterations, count("transient", transient), window, relative)
+        return Esp(index, distances if is_many(series) or len(distances) > 1 else distances[0])
 
     def spectral_radius(self) -> float | None:
         """The measured spectral radius of the first recurrent matrix, if there is one."""
@@ -49,7 +47,7 @@ class Reservoir:
 
     def effective_spectral_radius(self, series: Data) -> float | None:
         """The mean spectral radius of the Jacobian of the first ESN's step on this series."""
-        return self._native.effective_spectral_radius(table(series).native)
+        return self._native.effective_spectral_radius(table(series))
 
     def memory_capacity(self, longest_delay: int = 100) -> float:
         """The linear memory capacity, over delays up to `longest_delay`."""

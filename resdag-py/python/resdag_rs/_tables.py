@@ -1,54 +1,21 @@
-"""Arrays, lists and pandas objects as the tables that the extension takes, and its results in the same form."""
+"""Arrays, lists and frames as the tables that the extension takes, and its results in the same form."""
 
 import sys
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _index
-
-Array: TypeAlias = NDArray[np.float64]
-Data: TypeAlias = Any
-"""An array or a pandas object with a row for each time, or anything that NumPy can make one of."""
+from ._table import Array, Data, Labels, Table
 
 
-def is_pandas(data: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(data, pandas.DataFrame | pandas.Series)
+def _is_from(package: str, data: Data) -> bool:
+    module = sys.modules.get(package)
+    return module is not None and isinstance(data, (module.DataFrame, module.Series))
 
 
-@dataclass(frozen=True)
-class Table:
-    values: Array
-    is_flat: bool
-    source: Any
-    """The pandas object that it came from, or None."""
-
-    @property
-    def labels(self) -> list[Any] | None:
-        if self.source is None or (self.is_flat and self.source.name is None):
-            return None
-        return [self.source.name] if self.is_flat else list(self.source.columns)
-
-    @property
-    def native(self) -> tuple[Array, list[str] | None]:
-        labels = self.labels
-        return self.values, None if labels is None else [str(label) for label in labels]
-
-    def like(self, output: tuple[Array, list[str]], follows: bool = False, may_flatten: bool = True) -> Data:
-        """A result for this table's rows, or for those that follow them."""
-        values, names = output
-        is_flat = may_flatten and self.is_flat and values.shape[1] == 1
-        if self.source is None:
-            return values[:, 0] if is_flat else values
-        pandas, own = sys.modules["pandas"], {str(label): label for label in self.labels or []}
-        index = _index.following(self.source.index, len(values)) if follows else self.source.index[: len(values)]
-        labels = [own.get(name, name) for name in names]
-        if is_flat:
-            return pandas.Series(values[:, 0], index=index, name=labels[0] if own else None, copy=False)
-        return pandas.DataFrame(values, index=index, columns=labels, copy=False)
+def is_frame(data: Data) -> bool:
+    """Whether it is a frame or a series, of pandas or polars."""
+    return _is_from("pandas", data) or _is_from("polars", data)
 
 
 def refuse_sparse(data: Data) -> None:
@@ -56,18 +23,9 @@ def refuse_sparse(data: Data) -> None:
         raise ValueError("a series cannot be a sparse matrix; give its toarray()")
 
 
-def table(data: Data, fills_gaps: bool = False) -> Table:
-    """Copies only what is not already float64, row after row. `fills_gaps` adds the times that an index skips."""
+def _array(data: Data) -> Table:
     refuse_sparse(data)
-    source = None
-    if is_pandas(data):
-        _index.check_order(data.index)
-        source = _index.on_a_grid(data) if fills_gaps else data
-        for name, dtype in source.to_frame().dtypes.items() if source.ndim == 1 else source.dtypes.items():
-            if dtype.kind not in "biuf":
-                raise ValueError(f"column {name!r} is not numeric; drop it, or make the time the index")
-        data = source.to_numpy(dtype=np.float64, na_value=np.nan)
-    elif np.ma.isMaskedArray(data):
+    if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     values = np.asarray(data)
     if values.dtype.kind == "c":
@@ -76,48 +34,99 @@ def table(data: Data, fills_gaps: bool = False) -> Table:
         raise ValueError(f"the data's type is {values.dtype}; give real numbers")
     if values.ndim not in (1, 2):
         raise ValueError(f"a series has one or two dimensions, not {values.ndim}")
-    if values.shape[1:] == (0,):
-        raise ValueError(f"the data has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required.")
+    if values.dtype.kind == "O" and "pandas" in sys.modules:
+        values = np.where(sys.modules["pandas"].isna(values), np.nan, values)
     rows = np.require(values, np.float64, ["C", "A"])
-    return Table(rows[:, None] if values.ndim == 1 else rows, values.ndim == 1, source)
+    return Table(rows[:, None] if values.ndim == 1 else rows, values.ndim == 1)
+
+
+def table(data: Data) -> Table:
+    """Copies an array only if it is not already float64, row after row."""
+    if _is_from("pandas", data):
+        from . import _pandas
+
+        given = _pandas.table(data)
+    elif _is_from("polars", data):
+        from . import _polars
+
+        given = _polars.table(data)
+    else:
+        given = _array(data)
+    if given.width == 0:
+        shape = (len(given.values), 0)
+        raise ValueError(f"the data has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    return given
 
 
 def is_many(data: Data) -> bool:
-    """Whether it is several series: an array of three dimensions, or a list of arrays or of tables."""
+    """Whether it is several tables: an array of three dimensions, or a list of arrays or of tables."""
     if isinstance(data, list | tuple):
-        return len(data) > 0 and (getattr(data[0], "ndim", 0) > 0 or np.ndim(data[0]) > 1)
+        return len(data) > 0 and (getattr(data[0], "ndim", 0) > 0 or is_frame(data[0]) or np.ndim(data[0]) > 1)
     return getattr(data, "ndim", 0) == 3
 
 
-def tables(data: Data, fills_gaps: bool = False) -> list[Table]:
-    return [table(one, fills_gaps) for one in (data if is_many(data) else [data])]
+def tables(data: Data) -> list[Table]:
+    return [table(one) for one in (data if is_many(data) else [data])]
 
 
-def natives(series: list[Table]) -> list[tuple[Array, list[str] | None]]:
-    return [one.native for one in series]
+def optional_tables(data: Data | None) -> list[Table] | None:
+    return None if data is None else tables(data)
 
 
-def after(history: Table, rows: Table) -> tuple[Array, list[str] | None]:
-    """The history followed by the rows, as the extension takes a table. Named columns are paired by name."""
-    earlier = history.values
-    if history.labels is not None and rows.labels is not None:
-        lacking = [label for label in rows.labels if label not in history.labels]
-        if lacking:
-            raise ValueError(f"the history has no column {lacking[0]!r}")
-        earlier = earlier[:, [history.labels.index(label) for label in rows.labels]]
-    if earlier.shape[1] != rows.values.shape[1]:
-        raise ValueError(f"the history has {earlier.shape[1]} columns, but the series has {rows.values.shape[1]}")
-    if history.source is not None and rows.source is not None:
-        _index.check_precedes(history.source.index, rows.source.index)
-    return np.vstack([earlier, rows.values]), rows.native[1]
+def without_index(given: Table) -> Table:
+    """The columns alone, which must all be numeric."""
+    if (column := min(given.other_columns, default=given.width)) < given.width:
+        name = "the series" if given.names is None else f"column {given.names[column]!r}"
+        raise ValueError(f"{name} is not numeric")
+    names = None if given.names is None else given.names[: given.width]
+    return Table(np.ascontiguousarray(given.values[:, : given.width]), given.is_flat, names=names)
+
+
+def numbers(data: Data) -> Array:
+    return without_index(table(data)).values
 
 
 def beside(inputs: Table, targets: Table) -> Table:
-    """The inputs followed by the targets, with names if the inputs have them."""
+    """The inputs followed by the targets, row by row, with names if the inputs have them."""
     if len(inputs.values) != len(targets.values):
         raise ValueError(f"there are {len(inputs.values)} rows of inputs, but {len(targets.values)} of targets")
-    values = np.hstack([inputs.values, targets.values])
-    if inputs.labels is None:
-        return Table(values, False, None)
-    labels = inputs.labels + (targets.labels or [f"y{number + 1}" for number in range(targets.values.shape[1])])
-    return Table(values, False, sys.modules["pandas"].DataFrame(columns=labels))
+    targets = without_index(targets)
+    width = inputs.width
+    names = inputs.names
+    if names is not None:
+        own = targets.names or [f"y{number + 1}" for number in range(targets.width)]
+        names = names[:width] + own + names[width:]
+
+    def moved(column: int) -> int:
+        return column if column < width else column + targets.width
+
+    return replace(
+        inputs,
+        values=np.hstack([inputs.values[:, :width], targets.values, inputs.values[:, width:]]),
+        names=names,
+        texts=[replace(text, column=moved(text.column)) for text in inputs.texts],
+        times=[replace(times, column=moved(times.column)) for times in inputs.times],
+        targets=targets.width,
+    )
+
+
+def like(
+    given: Table,
+    values: Array,
+    names: list[str],
+    labels: Labels | None = None,
+    *,
+    follows: bool = False,
+    is_flat: bool | None = None,
+) -> Data:
+    """A result in a table's form: for its rows, or for those that follow them."""
+    is_flat = (given.is_flat if is_flat is None else is_flat) and values.shape[1] == 1
+    if given.source is None:
+        return values[:, 0] if is_flat else values
+    if _is_from("pandas", given.source):
+        from . import _pandas
+
+        return _pandas.result(given, values, names, labels, is_flat, follows)
+    from . import _polars
+
+    return _polars.result(given, values, names, labels, is_flat)

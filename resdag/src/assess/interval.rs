@@ -106,6 +106,35 @@ impl Calibration {
     }
 }
 
+/// The fewest errors of which a share `level` leaves one out.
+fn least_origins(level: f64) -> usize {
+    (1.0 / (1.0 - level)).ceil() as usize
+}
+
+impl Interval {
+    /// Checks what can be known before a fit: that [`Model::interval`] takes this level and history.
+    ///
+    /// # Errors
+    /// If `level` is not between 0 and 1, or the history is too short.
+    pub fn check(history: &Series, horizon: usize, level: f64) -> Result<()> {
+        if !(level > 0.0 && level < 1.0) {
+            let cure = "use a value between 0 and 1, such as 0.9";
+            return Err(Error::invalid("interval", level, cure));
+        }
+        let calibrating = horizon.saturating_add(least_origins(level));
+        let needed = (calibrating as f64 / CALIBRATION_SHARE).ceil() as usize;
+        if history.len() < needed {
+            return Err(Error::TooShort {
+                series: history.label_or("the history"),
+                rows: history.len(),
+                needed,
+                purpose: format!("an interval of {level} at a horizon of {horizon}"),
+            });
+        }
+        Ok(())
+    }
+}
+
 impl Model {
     /// The band around `forecast`, made from `history`, that should hold a share `level` of what
     /// happens.
@@ -117,13 +146,7 @@ impl Model {
     /// # Errors
     /// If `level` is not between 0 and 1, the history is too short, or the copy cannot be fitted.
     pub fn interval(&self, history: &Series, forecast: &Series, level: f64) -> Result<Interval> {
-        if !(level > 0.0 && level < 1.0) {
-            return Err(Error::invalid(
-                "interval",
-                level,
-                "use a value between 0 and 1, such as 0.9",
-            ));
-        }
+        Interval::check(history, forecast.len(), level)?;
         let width = self.columns().feedback.len();
         resdag_core::Error::check_size("columns of the forecast", width, forecast.width())?;
         let calibration = self.calibration(history, forecast.len(), level)?;
@@ -144,20 +167,9 @@ impl Model {
     }
 
     fn calibration(&self, history: &Series, horizon: usize, level: f64) -> Result<Calibration> {
-        let least_origins = (1.0 / (1.0 - level)).ceil() as usize;
-        let needed =
-            (horizon.saturating_add(least_origins) as f64 / CALIBRATION_SHARE).ceil() as usize;
-        if history.len() < needed {
-            return Err(Error::TooShort {
-                series: history.label_or("the history"),
-                rows: history.len(),
-                needed,
-                purpose: format!("an interval of {level} at a horizon of {horizon}"),
-            });
-        }
         let first = history.len() - (CALIBRATION_SHARE * history.len() as f64) as usize;
         let last = (history.len() - horizon).max(first);
-        let origins = spaced(first, last, CALIBRATION_ORIGINS.max(least_origins));
+        let origins = spaced(first, last, CALIBRATION_ORIGINS.max(least_origins(level)));
         let truth = self.columns().feedback_of(history)?;
         let forecasts = self
             .refitted(history.slice(..first))?

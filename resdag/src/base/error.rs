@@ -48,7 +48,7 @@ pub enum Error {
     },
     /// TOML that does not describe a model or a search space.
     #[error("{}", .0.to_string().trim_end())]
-    Toml(#[from] Box<toml::de::Error>),
+    Toml(Box<toml::de::Error>),
     /// A column that a series does not have.
     #[error("{series} has no column {column}; its columns are {}", available.join(", "))]
     MissingColumn {
@@ -210,5 +210,12 @@ impl Error {
             resdag_core::Error::NotFinite { .. } => Self::Overflow,
             other => other.into(),
         }
+    }
+}
+
+// A derived conversion would make the cause a source too, and a report would then give it twice.
+impl From<Box<toml::de::Error>> for Error {
+    fn from(cause: Box<toml::de::Error>) -> Self {
+        Self::Toml(cause)
     }
 }

@@ -4,6 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::{Error, Result};
 
+/// Suffixes that promise a format.
+const FORMATS: &str = "7z arrow avro bz2 c csv feather gif gz h5 hdf5 html jpeg joblib jpg json jsonl keras \
+    mat nc npy npz ods onnx orc parquet pdf pickle pkl png pt pth rds safetensors svg tar toml tsv xls \
+    xlsb xlsm xlsx xml xz yaml yml zip zst";
+/// The system follows no more symbolic links than this either.
+const MOST_LINKS: usize = 40;
+
 /// A file that is replaced whole or not at all: the content goes to a temporary file beside it,
 /// which is then renamed. A device or a pipe is written in place.
 #[derive(Debug)]
@@ -25,6 +32,26 @@ impl OutputFile {
             output.temporary().map_err(|cause| output.error(cause))?;
         }
         Ok(output)
+    }
+
+    /// Checks that a name promises none but one of the formats whose suffixes are `own`.
+    ///
+    /// # Errors
+    /// If it has the suffix of another format.
+    pub fn check_suffix(path: &Path, own: &[&str]) -> Result<()> {
+        let suffix = path.extension().unwrap_or_default();
+        let suffix = suffix.to_string_lossy().to_lowercase();
+        if suffix == "gz" && own.contains(&"gz") {
+            return Self::check_suffix(&path.with_extension(""), own);
+        }
+        if own.contains(&&*suffix) || !FORMATS.split(' ').any(|format| format == suffix) {
+            return Ok(());
+        }
+        let cure = format!(
+            "it cannot be written as .{suffix}, so name it .{}",
+            own.join(" or .")
+        );
+        Err(Error::invalid("the output", path.display(), cure))
     }
 
     /// The path as given.
@@ -52,10 +79,15 @@ impl OutputFile {
         } else {
             self.temporary().and_then(|(file, target)| {
                 fill(file.as_file())?;
-                file.as_file().sync_all()?;
-                file.persist(target)
-                    .map(drop)
-                    .map_err(|failure| failure.error)
+                unless_unsupported(file.as_file().sync_all())?;
+                match file.persist(&target) {
+                    Ok(_) => Ok(()),
+                    // A file that is mounted into a container can only be written in place.
+                    Err(failure) if failure.error.kind() == io::ErrorKind::ResourceBusy => {
+                        fs::copy(failure.file.path(), target).map(drop)
+                    }
+                    Err(failure) => Err(failure.error),
+                }
             })
         };
         outcome.map_err(|cause| self.error(cause))
@@ -73,8 +105,14 @@ impl OutputFile {
 
     /// A temporary file, and the path to rename it to.
     fn temporary(&self) -> io::Result<(tempfile::NamedTempFile, PathBuf)> {
-        // Through a symbolic link, it is the file behind it that is replaced.
-        let target = fs::canonicalize(&self.path).or_else(|_| std::path::absolute(&self.path))?;
+        // Through a symbolic link, it is the file behind it that is written, even a new one.
+        let mut target = std::path::absolute(&self.path)?;
+        for _ in 0..MOST_LINKS {
+            let Ok(behind) = fs::read_link(&target) else {
+                break;
+            };
+            target = target.with_file_name(behind);
+        }
         let folder = target.parent().unwrap_or(&target);
         // Unlike tempfile's own way, this gives the usual permissions and errors without the
         // temporary name.
@@ -83,8 +121,8 @@ impl OutputFile {
             .make_in(folder, |path| File::create_new(path))?;
         if target.exists() {
             let earlier = File::options().write(true).open(&target)?;
-            file.as_file()
-                .set_permissions(earlier.metadata()?.permissions())?;
+            let permissions = earlier.metadata()?.permissions();
+            unless_unsupported(file.as_file().set_permissions(permissions))?;
         }
         Ok((file, target))
     }
@@ -95,5 +133,14 @@ impl OutputFile {
             path: self.path.clone(),
             cause,
         }
+    }
+}
+
+/// Some network file systems can neither sync nor set permissions, and still keep what is written.
+fn unless_unsupported(outcome: io::Result<()>) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, Unsupported};
+    match outcome {
+        Err(error) if matches!(error.kind(), Unsupported | InvalidInput) => Ok(()),
+        outcome => outcome,
     }
 }

@@ -285,8 +285,35 @@ impl Columns {
     /// If the series lacks one.
     pub fn positions_in(&self, series: &Series, with_targets: bool) -> Result<Vec<usize>> {
         let targets = if with_targets { &self.targets[..] } else { &[] };
-        let wanted = Vec::from_iter(self.inputs().chain(targets));
-        self.locate(&wanted, series, &series.label_or("the series"))
+        self.positions_of(self.inputs().chain(targets), series)
+    }
+
+    /// Where a series has the feedback columns, counting from 0. It need not have the others.
+    ///
+    /// # Errors
+    /// If the series lacks one.
+    pub fn feedback_positions_in(&self, series: &Series) -> Result<Vec<usize>> {
+        self.positions_of(&self.feedback, series)
+    }
+
+    /// Where a series has the drivers, counting from 0. It need not have the other columns.
+    ///
+    /// # Errors
+    /// If the series lacks one.
+    pub fn driver_positions_in(&self, series: &Series) -> Result<Vec<usize>> {
+        self.positions_of(&self.drivers, series)
+    }
+
+    fn positions_of<'a>(
+        &self,
+        slots: impl IntoIterator<Item = &'a Slot>,
+        series: &Series,
+    ) -> Result<Vec<usize>> {
+        self.locate(
+            &Vec::from_iter(slots),
+            series,
+            &series.label_or("the series"),
+        )
     }
 
     /// The series' values in the first `count` of the feedback columns, the drivers and the
@@ -331,15 +358,10 @@ impl Columns {
             if series.width() == self.training_width {
                 Ok(wanted.iter().map(|slot| slot.position).collect())
             } else if series.width() == wanted.len() {
-                Ok(wanted
-                    .iter()
-                    .map(|slot| {
-                        wanted
-                            .iter()
-                            .filter(|other| other.position < slot.position)
-                            .count()
-                    })
-                    .collect())
+                let mut positions = Vec::from_iter(wanted.iter().map(|slot| slot.position));
+                positions.sort_unstable();
+                let rank = |slot: &&Slot| positions.partition_point(|&own| own < slot.position);
+                Ok(wanted.iter().map(rank).collect())
             } else {
                 Err(Error::Width {
                     series: label.into(),

@@ -74,8 +74,9 @@ impl Model {
     /// Writes the model file. If that fails, an earlier file at `path` stays whole.
     ///
     /// # Errors
-    /// If the file cannot be written.
+    /// If the file cannot be written, or its suffix is that of another format, such as `.onnx`.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        OutputFile::check_suffix(path.as_ref(), &["safetensors"])?;
         let bytes = self.to_bytes()?;
         OutputFile::create(path)?.write_with(|file| file.write_all(&bytes))
     }

@@ -10,7 +10,9 @@ use resdag_core::{Engine, Runner, Team, Warning};
 use super::{Graph, readout};
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
-use crate::plan::{GraphPlan, NodeKind, NodePlan, PlasticityPlan, Precision, WeightSource};
+use crate::plan::{
+    GraphPlan, NodeKind, NodePlan, PlasticityPlan, Precision, WeightSource, check_weights_fit,
+};
 
 impl Graph {
     /// The plan's graph with its readouts at zero, and what its user should know. Plasticity learns
@@ -22,6 +24,7 @@ impl Graph {
         series: &[Series],
         engine: &Engine,
     ) -> Result<(Self, Vec<Warning>)> {
+        check_weights_fit(std::slice::from_ref(plan), engine)?;
         let mut graph = Self::new(encoding.widths(), precision, engine);
         let mut warnings = Vec::new();
         for node in &plan.nodes {

@@ -78,6 +78,7 @@ impl Constraints {
             ));
         }
         resdag_core::Error::check_positive("horizon", given.horizon.unwrap_or(1))?;
+        super::resolve::check_member_count(given.ensemble.unwrap_or(1))?;
         let data = given.data_plan(&goal, &outline)?;
 
         let mut held = given.clone();

@@ -33,6 +33,9 @@ pub enum OptionGroup {
     Training,
     /// Which columns the model reads.
     Columns,
+    /// How a table is read.
+    #[strum(to_string = "Reading tables")]
+    Reading,
     /// How the data is scaled, and how forecasts are kept in bounds.
     Data,
     /// Several models as one.
@@ -57,7 +60,10 @@ pub enum OptionGroup {
 impl OptionGroup {
     /// Whether the members of an ensemble have these options in common.
     pub(super) fn is_for_whole_ensemble(self) -> bool {
-        matches!(self, Self::Columns | Self::Data | Self::Ensembles)
+        matches!(
+            self,
+            Self::Columns | Self::Reading | Self::Data | Self::Ensembles
+        )
     }
 }
 

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::unread::{Unread, UnreadOption};
 use super::value::{DefaultValue, OptionValue};
 use super::{
-    BaselineKind, Learning, Node, OptionGroup, OptionInfo, Pooling, ReadoutInput, ValueKind,
-    parameters,
+    BaselineKind, DateOrder, Decimal, Learning, MissingValues, Node, OptionGroup, OptionInfo,
+    Pooling, ReadoutInput, ValueKind, parameters, reading,
 };
 use crate::base::{Code, RowFn, TopologyFn};
 use crate::data::{Column, ScalerKind};
@@ -249,12 +249,30 @@ options! {
         /// to that row.
         targets: Vec<Column>, "none";
     }
-    Columns for "a whole model" {
-        /// For the command line: the column that says which series each row of a long table belongs
-        /// to.
-        series_column: Column, "none";
-        /// For the command line: the column with each series' class or target.
+
+    Reading for "tables and frames; a model keeps it for later ones" {
+        /// The columns that say which series each row of a long table belongs to.
+        [serde(default, deserialize_with = "reading::one_or_more")] series_column: Vec<Column>, "none";
+        /// The column with each series' class or target, which makes a model of whole series.
         label_column: Column, "none";
+        /// The columns that hold the time. `none` takes the rows as they come.
+        [serde(default, deserialize_with = "reading::one_or_more")] time_column: Vec<Column>, "found in the table";
+        /// The zone whose clock the times follow, such as `Europe/Berlin`.
+        time_zone: String, "the times' own";
+        /// Averages the rows over steps of this length, such as `15min`, `1d` or `month`.
+        [serde(default, deserialize_with = "reading::number_or_text")] resample: String, "none";
+        /// The numbers or words that mark a missing value. `none` says that no number does.
+        missing: MissingValues, "empty cells, NA and the like";
+    }
+    Reading for "tables of text, and workbooks" {
+        /// What separates the cells: `comma`, `semicolon`, `tab`, `space`, `bar` or any one mark.
+        delimiter: String, "found from the rows";
+        /// The decimal mark.
+        decimal: Decimal, "found from the numbers";
+        /// The order of day, month and year in dates such as 01/02/03.
+        date_order: DateOrder, "found from the dates";
+        /// The sheet of a workbook, by its name or its number from 1.
+        [serde(default, deserialize_with = "reading::number_or_text")] sheet: String, "the first";
     }
 
     Data for "a whole model, and not its members or nodes" {

@@ -4,7 +4,9 @@ use resdag_core::TopologyKind;
 use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate};
 use strum::VariantNames;
 
-use super::{BaselineKind, Config, Learning, Node, Pooling, ReadoutInput};
+use super::{
+    BaselineKind, Config, DateOrder, Decimal, Learning, MissingValues, Node, Pooling, ReadoutInput,
+};
 use crate::base::Code;
 use crate::data::{Column, ScalerKind};
 use crate::plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge};
@@ -31,6 +33,10 @@ pub enum ValueKind {
     Counts,
     /// A list of formulas.
     Formulas,
+    /// Text, for which a number may stand.
+    Text,
+    /// A list of such texts.
+    Texts,
     /// A column's name, or its number from 1.
     Column,
     /// A list of columns.
@@ -49,6 +55,8 @@ impl ValueKind {
         match self {
             Self::Numbers | Self::Counts | Self::Columns => Some(','),
             Self::Formulas => Some(';'),
+            // Any mark may be part of a missing value's code.
+            Self::Texts => Some('\n'),
             _ => None,
         }
     }
@@ -70,6 +78,8 @@ impl std::fmt::Display for ValueKind {
             Self::Numbers => "a number or a list of numbers",
             Self::Counts => "a list of whole numbers",
             Self::Formulas => "a list of formulas",
+            Self::Text => "text",
+            Self::Texts => "a list of numbers or words",
             Self::Column => "a column",
             Self::Columns => "a list of columns",
             Self::Tables => "a list of tables",
@@ -117,6 +127,7 @@ plain_values! {
     usize => ValueKind::Count,
     u64 => ValueKind::Count,
     f64 => ValueKind::Number,
+    String => ValueKind::Text,
 }
 
 macro_rules! word_values {
@@ -143,6 +154,8 @@ word_values!(
     Boundary,
     CellKind,
     Combine,
+    DateOrder,
+    Decimal,
     EnsembleFeedback,
     InputWeights,
     Learn,
@@ -194,6 +207,7 @@ impl OptionValue for Column {
     const KIND: ValueKind = ValueKind::Column;
 
     fn from_text(text: &str) -> Option<Self> {
+        let text = text.trim();
         Some(text.parse().map_or_else(|_| text.into(), Self::Number))
     }
 }
@@ -219,6 +233,14 @@ impl OptionValue for Vec<String> {
 
     fn from_text(text: &str) -> Option<Self> {
         list(text, Self::KIND, |formula| Some(formula.into()))
+    }
+}
+
+impl OptionValue for MissingValues {
+    const KIND: ValueKind = ValueKind::Texts;
+
+    fn from_text(text: &str) -> Option<Self> {
+        list(text, Self::KIND, String::from_text).map(Self)
     }
 }
 

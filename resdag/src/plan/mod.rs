@@ -12,7 +12,8 @@ mod readout;
 mod transform;
 mod wiring;
 
-use resdag_core::cell::CellSpec;
+use resdag_core::Engine;
+use resdag_core::cell::{CellSpec, CommonSpec};
 
 pub(crate) use baseline::Baseline;
 pub use choices::{Combine, EnsembleFeedback, Learn, Precision, Ridge};
@@ -29,6 +30,7 @@ pub use transform::Transform;
 pub(crate) use transform::{EXPONENT, KEEP_SIGN, PADDING, SHARE};
 pub(crate) use wiring::wire;
 
+use crate::base::Result;
 use crate::data::DataPlan;
 
 /// Everything that a fit needs to know, but for the data.
@@ -87,6 +89,28 @@ impl Plan {
             Body::Ensemble(ensemble) => &ensemble.members[0],
         }
     }
+}
+
+/// Checks that the recurrent weights of these graphs fit in memory together. Each cell checks its own
+/// when it is drawn.
+pub(crate) fn check_weights_fit(graphs: &[GraphPlan], engine: &Engine) -> Result<()> {
+    let nodes = graphs.iter().flat_map(|graph| &graph.nodes);
+    let is_drawn = |node: &&NodePlan| {
+        let source = node.weights.as_ref().map(|weights| &weights.source);
+        source == Some(&WeightSource::Drawn)
+    };
+    let sizes = nodes
+        .filter(is_drawn)
+        .filter_map(|node| match &node.spec.kind.as_cell()?.common {
+            CommonSpec::Units(cell) => Some(cell.topology.bytes(cell.units)),
+            _ => None,
+        });
+    let sizes = Vec::from_iter(sizes);
+    if sizes.len() > 1 {
+        let what = format_args!("the weights of {} reservoirs", sizes.len());
+        engine.check_memory(what, sizes.iter().sum())?;
+    }
+    Ok(())
 }
 
 impl GraphPlan {

@@ -5,10 +5,11 @@ use resdag_core::Engine;
 use super::{Context, Fitted, Threads, series};
 use crate::base::Result;
 use crate::graph::Graph;
-use crate::plan::{EnsemblePlan, GraphPlan};
+use crate::plan::{EnsemblePlan, GraphPlan, check_weights_fit};
 
 pub(super) fn fit(plan: &EnsemblePlan, context: Context<'_>, threads: Threads) -> Result<Fitted> {
     let engine = context.engine;
+    check_weights_fit(&plan.members, engine)?;
     let fit_member = |member: &GraphPlan, engine: &Engine| {
         series::fit(
             member,

@@ -33,7 +33,7 @@ const MODELS: [&str; 25] = [
     "units = 8; spectral_radius = 3; ridge = 1e-9",
 ];
 
-/// Two values of an option as TOML, or none if it cannot be typed or is only for the command line.
+/// Two values of an option as TOML, or none if it cannot be typed.
 fn two_values(option: &OptionInfo) -> Option<[String; 2]> {
     let values = match (option.kind, option.name) {
         (_, "driver_lead") => ["0", "1"],
@@ -93,7 +93,9 @@ fn every_option_in_the_table_changes_what_some_model_does() {
     };
     let mut untried = Vec::new();
     let mut idle = Vec::new();
-    for option in Config::options() {
+    // resdag-table tests the options that it reads tables by.
+    let options = Config::options().iter();
+    for option in options.filter(|option| option.group != resdag::OptionGroup::Reading) {
         let Some(values) = two_values(option) else {
             untried.push(option.name);
             continue;
@@ -115,8 +117,6 @@ fn every_option_in_the_table_changes_what_some_model_does() {
         [
             "physical_model",
             "nodes",
-            "series_column",
-            "label_column",
             "members",
             "weights",
             "custom_topology",

@@ -100,6 +100,7 @@ fn the_public_crates_hide_few_items() {
         "resdag-core",
         "resdag-faer",
         "resdag-blas",
+        "resdag-table",
         "resdag-cli",
     ];
     let files = crates

@@ -17,6 +17,14 @@ use graph::{GraphContext, GraphUse};
 
 const MOST_MEMBERS: usize = 1_000;
 
+pub(super) fn check_member_count(count: usize) -> Result<()> {
+    if (1..=MOST_MEMBERS).contains(&count) {
+        return Ok(());
+    }
+    let cure = format!("use 1 to {MOST_MEMBERS} members");
+    Err(Error::invalid("ensemble", count, cure))
+}
+
 /// What the options are for.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Goal {
@@ -99,6 +107,19 @@ impl Config {
     pub(super) fn data_plan(&self, goal: &Goal, outline: &Outline) -> Result<DataPlan> {
         take_data_plan(&mut Unread::new(self)?, goal, false, outline)
     }
+
+    /// The columns that a model would have if it were fitted to these series.
+    ///
+    /// # Errors
+    /// If the series lack a column that the options name, or one has several roles.
+    pub fn columns_in(&self, series: &[Series]) -> Result<Columns> {
+        take_columns(
+            &mut Unread::new(self)?,
+            &Goal::Rows,
+            false,
+            &Outline::of(series)?,
+        )
+    }
 }
 
 fn take_columns(
@@ -124,11 +145,22 @@ fn take_columns(
     if let Goal::Sequences { targets, .. } = goal {
         columns.append_targets(targets.clone());
     }
-    // The command line has already cut its table by these two. The model keeps them for later
-    // tables.
+    take_reading(options);
+    Ok(columns)
+}
+
+/// These options have done their work by the time that a table is a series. The model keeps them.
+fn take_reading(options: &mut Unread) {
     options.series_column().take();
     options.label_column().take();
-    Ok(columns)
+    options.time_column().take();
+    options.time_zone().take();
+    options.resample().take();
+    options.missing().take();
+    options.delimiter().take();
+    options.decimal().take();
+    options.date_order().take();
+    options.sheet().take();
 }
 
 fn take_data_plan(
@@ -172,13 +204,7 @@ fn resolve_ensemble(mut options: Unread, context: GraphContext<'_>) -> Result<(B
         Some(members) => members.len(),
         None => options.ensemble().consume().unwrap_or(0),
     };
-    if !(1..=MOST_MEMBERS).contains(&count) {
-        return Err(Error::invalid(
-            "ensemble",
-            count,
-            format!("use 1 to {MOST_MEMBERS} members"),
-        ));
-    }
+    check_member_count(count)?;
     let first_seed = options.seed().consume().unwrap_or_default();
     let mut plan = EnsemblePlan {
         members: Vec::new(),

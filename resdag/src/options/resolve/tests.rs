@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::datasets::Lorenz;
-use crate::options::{OptionInfo, ValueKind};
+use crate::options::{OptionGroup, OptionInfo, ValueKind};
 
 /// A model of each kind that takes a different set of options.
 const MODELS: [&str; 17] = [
@@ -28,6 +28,8 @@ const MODELS: [&str; 17] = [
 /// Two values of an option, at most one of which can be a model's default.
 fn two_values(option: &OptionInfo) -> Option<[&'static str; 2]> {
     Some(match option.kind {
+        // Reading comes before the plan.
+        _ if option.group == OptionGroup::Reading => return None,
         ValueKind::Switch | ValueKind::Boolean => ["true", "false"],
         ValueKind::Word(words) => [words[0], words[1]],
         ValueKind::Count if option.name == "driver_lead" => ["0", "1"],
@@ -36,8 +38,8 @@ fn two_values(option: &OptionInfo) -> Option<[&'static str; 2]> {
         ValueKind::Number | ValueKind::Numbers | ValueKind::NumberOrAuto => ["0.25", "0.35"],
         ValueKind::Formulas => ["y;z;x", "z;x;y"],
         ValueKind::Columns => ["x", "z"],
-        // These two columns are for the command line, and the rest cannot be typed.
-        ValueKind::Column | ValueKind::Tables | ValueKind::Arrays | ValueKind::Code => return None,
+        // The rest cannot be typed.
+        _ => return None,
     })
 }
 

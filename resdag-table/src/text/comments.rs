@@ -1,0 +1,81 @@
+//! Tells comments from the rows that start with `#`.
+
+use std::borrow::Cow;
+
+use super::Layout;
+use crate::Reader;
+use crate::error::Cause;
+
+/// A spreadsheet's errors also start with the sign of a comment.
+const ERRORS: [&str; 7] = ["N/A", "DIV/0", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"];
+
+/// The text after the `#` that starts a line.
+fn comment_in(line: &str) -> Option<&str> {
+    let rest = line.trim_start().strip_prefix('#');
+    rest.filter(|rest| !ERRORS.iter().any(|name| rest.starts_with(name)))
+}
+
+/// Whether a line starts with something like `#1`, which may be the name of a series.
+fn may_be_a_name(line: &str) -> bool {
+    comment_in(line).is_some_and(|rest| rest.starts_with(|c: char| !c.is_whitespace()))
+}
+
+/// Whether a row of a stream is a comment.
+pub(super) fn is_comment(first_cell: &str, cells: usize, layout: &Layout) -> bool {
+    let is_row = may_be_a_name(first_cell) && layout.starts_with_names() && cells == layout.width;
+    comment_in(first_cell).is_some() && !is_row
+}
+
+struct Stripped<'a> {
+    /// The text with its comments emptied, and every line ended by a line feed.
+    text: String,
+    /// The last comment before the first row.
+    heading: &'a str,
+    /// Whether any line that starts with `#` was kept as a row.
+    has_kept: bool,
+}
+
+/// `is_row` decides on each line that may start with a name, and is below the first row.
+fn strip<'a>(text: &'a str, is_row: impl Fn(&str) -> bool) -> Stripped<'a> {
+    let mut stripped = Stripped {
+        text: String::with_capacity(text.len()),
+        heading: "",
+        has_kept: false,
+    };
+    let mut has_rows = false;
+    for line in text.lines().flat_map(|line| line.split('\r')) {
+        match comment_in(line) {
+            Some(comment) if !has_rows => stripped.heading = comment,
+            Some(_) if !may_be_a_name(line) || !is_row(line) => {}
+            comment => {
+                stripped.has_kept |= comment.is_some();
+                has_rows |= !line.trim().is_empty();
+                stripped.text.push_str(line);
+            }
+        }
+        stripped.text.push('\n');
+    }
+    stripped
+}
+
+/// The text without its comments, and how it is written. A line such as `#1,10` is a row if it has
+/// the table's shape, and the table's first column is text.
+pub(super) fn rows_and_layout<'a>(
+    text: &'a str,
+    reader: &Reader,
+) -> Result<(Cow<'a, str>, Layout), Cause> {
+    let mut after_returns = text.split('\r').skip(1);
+    if !text.contains('#') && after_returns.all(|rest| rest.starts_with('\n')) {
+        return Ok((text.into(), Layout::find(text, "", reader)?));
+    }
+    let mut stripped = strip(text, |_| true);
+    if stripped.has_kept {
+        let trial = Layout::find(&stripped.text, stripped.heading, reader).ok();
+        let trial = trial.filter(Layout::starts_with_names);
+        stripped = strip(text, |line| {
+            trial.as_ref().is_some_and(|own| own.has_shape_of(line))
+        });
+    }
+    let layout = Layout::find(&stripped.text, stripped.heading, reader)?;
+    Ok((stripped.text.into(), layout))
+}

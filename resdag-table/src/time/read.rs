@@ -1,0 +1,149 @@
+//! Reads the time of each row.
+
+use std::collections::BTreeSet;
+
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use resdag::DateOrder;
+
+use super::columns::Part;
+use super::forms::{StampReader, month_named};
+use super::{Detail, Stamp, TimeColumns, Times};
+use crate::table::{Cell, Table};
+use crate::{Error, Result};
+
+/// Dates with two-digit years end at most this many years from now.
+const YEARS_AHEAD: i16 = 5;
+
+/// A cell that is no time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct BadCell {
+    row: usize,
+    column: usize,
+}
+
+/// Puts two-digit years in the shortest span that holds them all and is not far in the future.
+fn add_centuries(stamps: &mut [Stamp]) {
+    let years = BTreeSet::from_iter(stamps.iter().map(|stamp| stamp.local.year() % 100));
+    let following = years.iter().cycle().skip(1);
+    let gaps = years.iter().zip(following);
+    let before_longest_gap = gaps.max_by_key(|&(year, next)| (next - year - 1).rem_euclid(100));
+    let Some((&last, _)) = before_longest_gap else {
+        return;
+    };
+    let limit = Offset::UTC.to_datetime(jiff::Timestamp::now()).year() + YEARS_AHEAD;
+    let last = limit - (limit - last).rem_euclid(100);
+    for stamp in stamps {
+        let year = last - (last - stamp.local.year()).rem_euclid(100);
+        if year != stamp.local.year() {
+            stamp.local = stamp.local.with().year(year).build().unwrap_or(stamp.local);
+        }
+    }
+}
+
+impl Table {
+    /// The time of each row. There are two readings if the day and the month could be swapped, and
+    /// none if the table has no time.
+    pub(crate) fn time_readings(&self, columns: &TimeColumns) -> Result<Vec<Times>> {
+        if columns.is_empty() || self.reader.ignores_time {
+            return Ok(Vec::new());
+        }
+        let readings = match columns.number {
+            Some(column) => self.numbers(column).map(|numbers| vec![numbers]),
+            None => self.dates(columns),
+        };
+        readings.map_err(|BadCell { row, column }| {
+            let fault = match self.cell(row, column) {
+                Cell::Empty => "the time is missing".into(),
+                cell => format!("{:?} is not a time like the others", cell.excerpt()),
+            };
+            let cure = self.reader.cure_for_time();
+            Error::at(
+                self.place(row, column),
+                format!("{fault}; mend or remove it, {cure}"),
+            )
+        })
+    }
+
+    fn numbers(&self, column: usize) -> Result<Times, BadCell> {
+        let numbers = Vec::from_iter(self.cells.column(column));
+        match numbers.iter().position(|number| !number.is_finite()) {
+            Some(row) => Err(BadCell { row, column }),
+            None => Ok(Times::Numbers(numbers)),
+        }
+    }
+
+    fn dates(&self, columns: &TimeColumns) -> Result<Vec<Times>, BadCell> {
+        let given = self.reader.date_order;
+        let mut reader = StampReader::new(given.or(Some(DateOrder::Dmy)));
+        let first = self.read_stamps(columns, &mut reader);
+        if given.is_some() || first.is_ok() && !reader.used_order {
+            return Ok(vec![first?]);
+        }
+        let in_order = |order| self.read_stamps(columns, &mut StampReader::new(Some(order)));
+        match (first, in_order(DateOrder::Mdy)) {
+            (Ok(one), Ok(other)) if one != other => Ok(vec![one, other]),
+            (Ok(times), _) | (_, Ok(times)) => Ok(vec![times]),
+            // The order that read more rows is the table's, and its fault is the real one.
+            (Err(one), Err(other)) => match in_order(DateOrder::Ymd) {
+                Ok(times) => Ok(vec![times]),
+                Err(_) => Err(one.max(other)),
+            },
+        }
+    }
+
+    fn read_stamps(
+        &self,
+        columns: &TimeColumns,
+        reader: &mut StampReader,
+    ) -> Result<Times, BadCell> {
+        let mut stamps: Vec<Stamp> = Vec::with_capacity(self.rows());
+        for row in 0..self.rows() {
+            stamps.push(self.read_stamp(row, columns, reader, stamps.last().copied())?);
+        }
+        if reader.lacks_centuries {
+            add_centuries(&mut stamps);
+        }
+        Ok(Times::Stamps(stamps))
+    }
+
+    fn read_stamp(
+        &self,
+        row: usize,
+        columns: &TimeColumns,
+        reader: &mut StampReader,
+        before: Option<Stamp>,
+    ) -> Result<Stamp, BadCell> {
+        let mut stamp = Stamp {
+            local: Date::ZERO.into(),
+            offset: None,
+            detail: Detail::Clock,
+        };
+        if let Some(column) = columns.date {
+            let date = match self.cell(row, column) {
+                Cell::Stamp(stamp) => Some(stamp),
+                cell => reader.stamp(&cell.text()),
+            };
+            stamp = date.ok_or(BadCell { row, column })?;
+        }
+        for &(part, column) in &columns.parts {
+            let number = match self.cell(row, column) {
+                Cell::Word(name) if part == Part::Month => month_named(name).map(f64::from),
+                cell => cell.number(),
+            };
+            reader.lacks_centuries |= part == Part::Year && number < Some(100.0);
+            let refined = number.and_then(|number| part.refine(stamp, number));
+            stamp = refined.ok_or(BadCell { row, column })?;
+        }
+        let Some(column) = columns.clock else {
+            return Ok(stamp);
+        };
+        let cell = self.cell(row, column);
+        let timed = match stamp.detail {
+            Detail::Clock => reader.clock(&cell.text(), before),
+            Detail::Day => reader.at_time(stamp, &cell.text()),
+            _ => Some(stamp),
+        };
+        timed.ok_or(BadCell { row, column })
+    }
+}
