@@ -31,7 +31,8 @@ pub struct ModelOptions {
     /// override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
-    /// Use these weights: weight_hh, weight_feedback, and optionally weight_input and bias_h
+    /// Use these weights: weight_hh, weight_feedback, and optionally weight_input, bias_h and
+    /// leak_rate
     #[arg(long, value_name = "FILE.npz")]
     weights: Option<PathBuf>,
     #[command(flatten)]
@@ -61,17 +62,13 @@ impl ModelOptions {
         }
     }
 
-    /// The flags, over the options in the config file.
+    /// The flags, over the options in the config file and those in the file of weights.
     fn config(&self, engine: &Engine) -> Result<Config> {
-        let weights = self
-            .weights
-            .as_deref()
-            .map(|path| npz::read_weights(path, engine));
-        let from_flags = Config {
-            weights: weights.transpose()?,
-            ..self.flags.0.clone()
-        };
-        Ok(from_flags.or(self.for_reading()?))
+        let given = self.flags.0.clone().or(self.for_reading()?);
+        match &self.weights {
+            Some(path) => Ok(given.or(npz::read_weights(path, engine)?)),
+            None => Ok(given),
+        }
     }
 
     /// The files that these options read.

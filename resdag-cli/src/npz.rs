@@ -6,21 +6,28 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use resdag::{DenseArray, Engine, EsnWeights, Weights};
+use resdag::{Config, DenseArray, Engine, EsnWeights, Weights};
 use resdag_table::npy;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-const INPUTS: [&str; 4] = ["weight_hh", "weight_feedback", "weight_input", "bias_h"];
+const INPUTS: [&str; 5] = [
+    "weight_hh",
+    "weight_feedback",
+    "weight_input",
+    "bias_h",
+    "leak_rate",
+];
 /// What `export` writes beside the inputs.
 const OTHER_PREFIXES: [&str; 3] = ["readout_", "input_", "output_"];
 
-pub fn read_weights(path: &Path, engine: &Engine) -> Result<EsnWeights> {
+/// The options that an archive holds: its weights, and any leak rate.
+pub fn read_weights(path: &Path, engine: &Engine) -> Result<Config> {
     read(path, engine).with_context(|| format!("cannot read weights from {}", path.display()))
 }
 
-fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
+fn read(path: &Path, engine: &Engine) -> Result<Config> {
     let mut archive = ZipArchive::new(File::open(path)?).context("it is not an .npz archive")?;
     let mut array = |name: &str| -> Result<Option<npy::Array>> {
         let mut bytes = Vec::new();
@@ -51,6 +58,7 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
     let feedback = matrix("weight_feedback")?.context("it has no array named weight_feedback")?;
     let driver = matrix("weight_input")?;
     let bias = array("bias_h")?.map_or_else(|| vec![0.0; recurrent.rows()], |bias| bias.values);
+    let leak_rate = array("leak_rate")?.map(|rates| rates.values.into());
 
     // A misspelt optional array would otherwise be left out in silence.
     for index in 0..archive.len() {
@@ -65,11 +73,16 @@ fn read(path: &Path, engine: &Engine) -> Result<EsnWeights> {
             bail!("its array {name:?} is none of {}", INPUTS.join(", "));
         }
     }
-    Ok(EsnWeights {
+    let weights = EsnWeights {
         recurrent,
         feedback,
         driver,
         bias,
+    };
+    Ok(Config {
+        weights: Some(weights),
+        leak_rate,
+        ..Config::default()
     })
 }
 

@@ -1,13 +1,14 @@
 //! The log that lets a search go on after an interruption: JSON lines. After a header comes each
-//! trial as it ends, and then its whole batch as a list.
+//! trial as it ends, and then its whole batch as a list, each in a pair after its checksum.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use resdag::{Config, Series, Space, Trial};
 use serde_json::json;
+use serde_json::value::RawValue;
 
 const START: &str = r#"{"resdag_trials":"#;
 /// Raised when earlier trials can no longer be compared with new ones.
@@ -24,6 +25,16 @@ enum Line {
     Trial(Box<Trial>),
 }
 
+impl Line {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let (checksum, content): (u32, &RawValue) = serde_json::from_slice(bytes).ok()?;
+        let is_intact = checksum == crc32fast::hash(content.get().as_bytes());
+        serde_json::from_str(content.get())
+            .ok()
+            .filter(|_| is_intact)
+    }
+}
+
 /// What a log already holds.
 #[derive(Default)]
 pub struct Logged {
@@ -35,8 +46,9 @@ pub struct Logged {
 impl Logged {
     fn parse(lines: &[u8]) -> Result<Self> {
         let mut logged = Self::default();
-        for line in serde_json::Deserializer::from_slice(lines).into_iter() {
-            match line? {
+        for (bytes, number) in lines.split_inclusive(|&byte| byte == b'\n').zip(2..) {
+            let damaged = || format!("its line {number} is damaged; delete the log to start again");
+            match Line::parse(bytes).with_context(damaged)? {
                 Line::Trial(trial) => logged.unbatched.push(*trial),
                 Line::Batch(batch) => {
                     logged.unbatched.retain(|trial| !batch.contains(trial));
@@ -89,6 +101,11 @@ impl TrialLog {
             .truncate(false)
             .create(true)
             .open(path)?;
+        // A file system without locks gives another error, and is trusted.
+        ensure!(
+            !matches!(file.try_lock(), Err(TryLockError::WouldBlock)),
+            "another search is using it; give another -o or --log"
+        );
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let is_this_search = bytes.starts_with(header.as_bytes());
@@ -117,7 +134,9 @@ impl TrialLog {
         let Some(mut file) = self.0.as_ref() else {
             return Ok(());
         };
-        file.write_all(format!("{}\n", serde_json::to_string(trials)?).as_bytes())
+        let content = serde_json::to_string(trials)?;
+        let checksum = crc32fast::hash(content.as_bytes());
+        file.write_all(format!("[{checksum},{content}]\n").as_bytes())
             .context("cannot write to the trial log")
     }
 }

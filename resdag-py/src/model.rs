@@ -185,12 +185,7 @@ impl Model {
     }
 
     fn update(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Self> {
-        let with_targets = |_, table: &resdag_table::Table| table.for_model(self.0.columns(), true);
-        let series = series_of(
-            &self
-                .reader()?
-                .read_each(py, "series", series, with_targets)?,
-        );
+        let series = series_of(&self.reader()?.with_targets(py, series)?);
         let model = self.usable()?.into_owned();
         interruptible(py, model.engine().clone(), move |engine| {
             model.on(engine)?.update(&series)
@@ -204,8 +199,9 @@ impl Model {
         series: Table,
         backtest: BacktestOptions,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let series = self.reader()?.one_series(py, series)?;
-        let evaluation = self.run(py, |model| model.evaluate(&series, &backtest.into()))?;
+        let dataset = &self.reader()?.with_targets(py, vec![series])?[0];
+        let series = &dataset.only().map_err(raised)?.series;
+        let evaluation = self.run(py, |model| model.evaluate(series, &backtest.into()))?;
         Ok(pythonize(py, &evaluation)?)
     }
 

@@ -80,6 +80,13 @@ impl<'a> ModelReader<'a> {
         })
     }
 
+    /// The columns that the model reads, and its targets.
+    pub fn with_targets(&self, py: Python<'_>, tables: Vec<Table>) -> PyResult<Vec<Dataset>> {
+        self.read_each(py, "series", tables, |_, table| {
+            table.for_model(self.columns, true)
+        })
+    }
+
     /// The columns that the model reads, of a table of one series.
     pub fn one_series(&self, py: Python<'_>, table: Table) -> PyResult<Series> {
         let dataset = &self.inputs(py, "series", vec![table])?[0];

@@ -200,8 +200,9 @@ impl Config {
         engine: &Engine,
     ) -> Result<Evaluation> {
         let training = series.slice(..backtest.training_rows(series)?);
+        let forecasts = self.targets.as_ref().is_none_or(Vec::is_empty);
         let config = Self {
-            horizon: self.horizon.or(Some(backtest.horizon)),
+            horizon: self.horizon.or(forecasts.then_some(backtest.horizon)),
             ..self.clone()
         };
         config

@@ -189,9 +189,8 @@ impl Site {
         run(&mut python(
             "-m pip install --quiet --requirement source/resdag-py/tests/requirements.txt",
         ))?;
-        run(&mut python(
-            "-m pytest --quiet -p no:cacheprovider source/resdag-py/tests",
-        ))?;
+        let mut tests = python("-m pytest --quiet -p no:cacheprovider source/resdag-py/tests");
+        run(tests.env("RESDAG", self.path("installed/bin/resdag")))?;
         Ok(interpreter)
     }
 

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use resdag::{Backtest, Engine, Evaluation, Series};
-use resdag_table::Training;
+use resdag_table::{Training, counted};
 
 use super::{DataAndModel, short_name};
 use crate::output::{Files, report};
@@ -55,7 +55,7 @@ impl Evaluate {
             test_share,
             season,
         };
-        let evaluation = if let Some((model, data)) = self.input.saved(engine)? {
+        let evaluation = if let Some((model, data)) = self.input.saved_with(true, engine)? {
             model.evaluate(&data.only()?.series, &backtest)?
         } else {
             let Training { config, data } = self.input.described(engine)?;
@@ -114,7 +114,8 @@ fn describe(
     let all = [model, last_value, seasonal];
     let horizon = model.by_lead.len();
     let mut text = format!(
-        "{origins} forecasts from after row {training_rows}. Root-mean-square errors, in standard deviations:\n\n"
+        "{} from after row {training_rows}. Root-mean-square errors, in standard deviations:\n\n",
+        counted(*origins, "forecast")
     );
     writeln!(
         text,

@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
+use resdag::Error::Core;
 use resdag::{Engine, Model};
+use resdag_table::Error::Library;
 use resdag_table::Training;
 
 use super::{inspect, warn};
@@ -71,7 +73,15 @@ impl FitTarget {
 
 /// Fits a model, and says so.
 pub(super) fn fitted(training: &Training, regress: bool, engine: &Engine) -> Result<Model> {
-    let model = training.fit(regress, engine)?;
+    let model = training.fit(regress, engine).map_err(|error| {
+        use resdag::core::Error::Memory;
+        let is_of_classes =
+            matches!(&error, Library(Core(Memory { what, .. })) if what.ends_with("classes"));
+        match is_of_classes {
+            true => anyhow!("{error}; if the labels are quantities, give --regress"),
+            false => error.into(),
+        }
+    })?;
     announce(&model);
     Ok(model)
 }
@@ -84,4 +94,16 @@ pub(super) fn announce(model: &Model) {
         model.config().summary(),
         inspect::describe_fit(model)
     ));
+    let report = model.report();
+    // A choice has already weighed that on held-out rows.
+    if report.rows < report.features
+        && report.selection.is_none()
+        && !model.is_for_sequences()
+        && model.config().baseline.is_none()
+    {
+        say(format_args!(
+            "warning: the readout has {} features, more than it has rows, so it rests on the penalty",
+            report.features
+        ));
+    }
 }

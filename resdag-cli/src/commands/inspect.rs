@@ -215,8 +215,9 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
         if validation.origins > 0 {
             write!(
                 text,
-                ", from {} forecasts of {} rows",
-                validation.origins, validation.horizon
+                ", from {} of {}",
+                counted(validation.origins, "forecast"),
+                counted(validation.horizon, "row")
             )?;
         }
         writeln!(text, ":\n  ridge   error")?;

@@ -21,7 +21,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use resdag::{Engine, Model, Reservoir, Warning};
-use resdag_table::{Dataset, Training};
+use resdag_table::{Dataset, Training, counted};
 
 use crate::model_options::ModelOptions;
 use crate::output::{Files, Output, say};
@@ -148,13 +148,17 @@ impl DataAndModel {
 
     /// The saved model and its columns of each series, if one is given.
     fn saved(&self, engine: &Engine) -> Result<Option<(Model, Dataset)>> {
+        self.saved_with(false, engine)
+    }
+
+    fn saved_with(&self, targets: bool, engine: &Engine) -> Result<Option<(Model, Dataset)>> {
         let Some(path) = &self.model else {
             return Ok(None);
         };
         self.options.refuse_beside_model()?;
         let model = load(path, engine)?;
         let table = reader(&self.options.table.0, Some(&model), engine)?.open(&self.data)?;
-        let data = table.for_model(model.columns(), false)?;
+        let data = table.for_model(model.columns(), targets)?;
         tell(&data.notices);
         Ok(Some((model, data)))
     }
@@ -198,6 +202,16 @@ fn load(path: &Path, engine: &Engine) -> Result<Model> {
 fn warn<'a>(warnings: impl IntoIterator<Item = &'a Warning>) {
     for warning in warnings {
         say(format_args!("warning: {warning}"));
+    }
+}
+
+/// Says how many of a model's first outputs rest on too little history.
+fn mention_warm_up(model: &Model) {
+    if let rows @ 1.. = model.report().washout {
+        let rows = counted(rows, "row");
+        say(format_args!(
+            "The model starts without a history, and needs the first {rows} of a series to warm up"
+        ));
     }
 }
 

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use resdag::{Engine, Model, Series};
 use resdag_table::{Block, Data, TimeLabels, number};
 
-use super::{TableOutput, load, short_name};
+use super::{TableOutput, load, mention_warm_up, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
@@ -70,6 +70,7 @@ impl Predict {
             return label(&model, data, &inputs, output);
         }
         let predictions = model.predict_many(&inputs)?;
+        mention_warm_up(&model);
         if model.config().driver_lead == Some(1) {
             say(
                 "The last row is NaN: with a driver lead of 1, it needs the drivers of the row after it",

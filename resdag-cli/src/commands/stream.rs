@@ -7,7 +7,7 @@ use anyhow::Result;
 use resdag::{Engine, Parameters, Streamer};
 use resdag_table::{ArrivingTable, TableFormat};
 
-use super::load;
+use super::{load, mention_warm_up};
 use crate::output::{Files, say, unless_closed};
 use crate::table_options::{TableOptions, reader};
 
@@ -94,6 +94,7 @@ impl Stream {
                 "With a driver lead of 1, each output is the prediction of its own row, and the first is NaN",
             );
         }
+        mention_warm_up(&model);
         let pipe = Pipe(Rc::new(RefCell::new(BufWriter::new(io::stdout()))));
         let reader = reader(&self.table.0, Some(&model), engine)?;
         let feed = reader.arriving("standard input", pipe.clone(), model.columns(), self.update)?;

@@ -10,11 +10,12 @@ use plotters::prelude::*;
 use resdag::{Interval, Series};
 use resdag_table::Timeline;
 use resvg::{tiny_skia, usvg};
+use skrifa::{FontRef, MetadataProvider};
 
 pub use space_time::SpaceTime;
 
 use crate::Usage;
-use crate::output::{Files, Output, has_extension, is_silent};
+use crate::output::{Files, Output, has_extension, is_silent, say};
 
 const WIDTH: i32 = 1_000;
 const MOST_PANELS: usize = 6;
@@ -139,7 +140,7 @@ fn axis(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
         return 0.0..1.0;
     }
     let size = low.abs().max(high.abs());
-    let room = if high - low > (1e-9 * size).max(1.0 / LARGEST) {
+    let room = if high - low > (1e-14 * size).max(1.0 / LARGEST) {
         margin * (high - low)
     } else {
         (1e-3 * size).max(1.0)
@@ -331,6 +332,15 @@ impl Figure<'_> {
 }
 
 fn to_png(svg: &str) -> Result<Vec<u8>> {
+    let letters = FontRef::new(dejavu::sans::regular())?.charmap();
+    if let Some(letter) = svg
+        .chars()
+        .find(|&c| !c.is_ascii() && letters.map(c).is_none())
+    {
+        say(format_args!(
+            "warning: the font of PNG plots has no {letter:?}; an .svg plot shows it"
+        ));
+    }
     let mut fonts = usvg::fontdb::Database::new();
     fonts.load_font_data(dejavu::sans::regular().to_vec());
     let font = usvg::FontdbResolver::new(|| fonts);

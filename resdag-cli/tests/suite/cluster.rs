@@ -112,7 +112,7 @@ mod with_mpi {
         let batches = |log: &str| {
             Vec::from_iter(
                 log.lines()
-                    .filter(|line| line.starts_with('['))
+                    .filter(|line| line.contains(",[{"))
                     .map(str::to_owned),
             )
         };

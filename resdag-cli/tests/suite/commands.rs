@@ -304,6 +304,23 @@ fn a_search_goes_on_from_its_log_even_if_the_last_line_is_cut() {
         1,
         &["an earlier release"],
     );
+    folder.write(
+        "flipped.jsonl",
+        log.replacen(r#""error":"#, r#""error":1"#, 1),
+    );
+    folder.fails(
+        &tune("--trials 8 -o other --log flipped.jsonl"),
+        1,
+        &["is damaged; delete"],
+    );
+    let held = std::fs::File::open(folder.path("whole.trials.jsonl")).unwrap();
+    held.lock().unwrap();
+    folder.fails(
+        &tune("--trials 8 --seed 1 -o whole"),
+        1,
+        &["another search"],
+    );
+    assert_eq!(folder.text("whole.trials.jsonl"), log);
 }
 
 #[cfg(unix)]
@@ -398,4 +415,62 @@ fn damaged_weights_are_refused() {
     bytes[name + 1_000] ^= 1;
     folder.write("weights.npz", bytes);
     folder.fails("states lorenz.csv --weights weights.npz", 1, &["checksum"]);
+}
+
+#[test]
+fn a_backtest_takes_a_model_with_targets_but_not_the_rows_that_it_was_fitted_to() {
+    let folder = Folder::with_lorenz();
+    let sensor = "--targets z --cell esn --units 50";
+    let errors = folder.json(&format!("evaluate lorenz.csv --horizon 20 {sensor}"));
+    let overall = |name: &str| errors[name]["overall"].as_f64().unwrap();
+    assert!(overall("model") < 0.5 * overall("last_value"), "{errors}");
+
+    let rows = folder.text("lorenz.csv");
+    for options in [sensor, "--cell ngrc"] {
+        for (fitted, is_fair) in [(400, false), (281, false), (280, true)] {
+            folder.write(
+                "first.csv",
+                String::from_iter(rows.split_inclusive('\n').take(fitted + 1)),
+            );
+            folder.ok(&format!("fit first.csv {options} -o model"));
+            let output = folder.run("evaluate lorenz.csv --horizon 5 --model model");
+            let is_refused =
+                String::from_utf8_lossy(&output.stderr).contains(&format!("first {fitted} rows"));
+            assert_eq!(
+                (output.status.success(), is_refused),
+                (is_fair, !is_fair),
+                "{options} {fitted}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_export_carries_the_leak_rate() {
+    let folder = Folder::with_lorenz();
+    folder.ok("fit lorenz.csv --cell esn --units 5 --leak-rate 0.3 -o model");
+    folder.ok("export model -o weights.npz");
+    let expected = numbers(&folder.ok("states lorenz.csv --model model"));
+    assert_numbers(
+        &folder.ok("states lorenz.csv --weights weights.npz"),
+        &expected,
+        1e-12,
+    );
+}
+
+#[test]
+fn warnings_are_given_where_they_are_due() {
+    let folder = Folder::with_lorenz();
+    let said = |words: &str| String::from_utf8(folder.run(words).stderr).unwrap();
+    let delay_line = "fit lorenz.csv --cell esn --units 5 --topology delay-line -o model";
+    assert!(!said(delay_line).contains("warning"));
+    assert!(said(&format!("{delay_line} --spectral-radius 0.5")).contains("unscaled"));
+    assert!(said("predict lorenz.csv --model model").contains("first 80 rows"));
+    assert!(
+        said("fit lorenz.csv --cell esn --units 330 --ridge 1 -o model").contains("333 features")
+    );
+    folder.write("named.csv", folder.text("lorenz.csv").replace('z', "温度"));
+    let plot = "forecast named.csv --cell ngrc --horizon 2 --plot";
+    assert!(said(&format!("{plot} plot.png")).contains("no '温'"));
+    assert!(!said(&format!("{plot} plot.svg")).contains("warning"));
 }

@@ -85,3 +85,47 @@ fn a_closed_pipe_is_not_an_error() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }
+
+#[test]
+fn a_name_that_promises_another_format_is_refused() {
+    let folder = Folder::with_lorenz();
+    folder.ok("fit lorenz.csv --cell ngrc -o model.bin");
+    for words in [
+        "fit lorenz.csv -o model.onnx",
+        "export model.bin -o model.onnx",
+        "predict lorenz.csv --model model.bin -o rows.parquet",
+        "generate lorenz --steps 5 -o rows.json.gz",
+    ] {
+        folder.fails(words, 2, &["cannot be written as"]);
+    }
+}
+
+#[test]
+fn a_message_says_its_cause_once_and_briefly() {
+    let folder = Folder::with_lorenz();
+    folder.write("typo.toml", "unitz = 5");
+    let said = |words: &str| String::from_utf8(folder.run(words).stderr).unwrap();
+    assert_eq!(
+        said("fit lorenz.csv --config typo.toml -o model")
+            .matches("TOML parse error")
+            .count(),
+        1
+    );
+    let formula = "x+".repeat(5_000);
+    assert!(
+        said(&format!(
+            "fit lorenz.csv --cell esn --equations {formula};y;z -o model"
+        ))
+        .len()
+            < 500
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_new_file_is_followed() {
+    let folder = Folder::new();
+    std::os::unix::fs::symlink("new.csv", folder.path("link.csv")).unwrap();
+    folder.ok("generate lorenz --steps 2 -o link.csv");
+    assert!(folder.path("link.csv").is_symlink() && folder.text("new.csv").starts_with("x,y,z"));
+}

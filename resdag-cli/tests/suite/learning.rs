@@ -45,7 +45,8 @@ fn a_stream_ends_when_nobody_reads_it_and_fails_on_a_full_disk() {
     let output = folder
         .shell("yes 1.5,2.5,30.5 | { resdag stream --model model; echo $? >status; } | head -n 2");
     assert!(
-        output.stderr.is_empty() && folder.text("status") == "0\n",
+        !String::from_utf8_lossy(&output.stderr).contains("error")
+            && folder.text("status") == "0\n",
         "{output:?}"
     );
     let output = folder.shell("resdag stream --model model <lorenz.csv >/dev/full");

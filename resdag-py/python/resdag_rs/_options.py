@@ -50,7 +50,9 @@ def _matrix(matrix: Any) -> Any:
 
 def _weights(arrays: Mapping[str, Any]) -> dict[str, Any]:
     unknown = [
-        name for name in arrays if name not in _WEIGHTS and not name.startswith(("readout_", "input_", "output_"))
+        name
+        for name in arrays
+        if name not in (*_WEIGHTS, "leak_rate") and not name.startswith(("readout_", "input_", "output_"))
     ]
     if unknown or not all(name in arrays for name in _WEIGHTS[:2]):
         raise ValueError(
@@ -91,6 +93,8 @@ def native(options: Mapping[str, Any], given: list[Table]) -> dict[str, Any]:
         _refuse_bare_numbers(converted, given[0])
     if options.get("weights") is not None:
         converted["weights"] = _weights(options["weights"])
+        if "leak_rate" in options["weights"]:
+            converted.setdefault("leak_rate", np.squeeze(options["weights"]["leak_rate"]).tolist())
     return converted
 
 

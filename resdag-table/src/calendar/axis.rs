@@ -88,15 +88,15 @@ impl Clock {
     ) -> Self {
         let mut detail = stamps.iter().map(|stamp| stamp.detail).max();
         let shows_offset = stamps.iter().any(|stamp| stamp.offset.is_some());
-        let fractions = match resample {
-            Some(Resample::Duration(step)) => vec![step.subsec_nanos()],
-            Some(_) => Vec::new(),
-            None => Vec::from_iter(stamps.iter().map(|stamp| stamp.local.subsec_nanosecond())),
+        let divides_fractions = |unit: i32| match resample {
+            Some(Resample::Duration(step)) => step.subsec_nanos() % unit == 0,
+            Some(_) => true,
+            None => {
+                let mut fractions = stamps.iter().map(|stamp| stamp.local.subsec_nanosecond());
+                fractions.all(|fraction| fraction == 0 || fraction % unit == 0)
+            }
         };
-        let are_enough = |decimals: &usize| {
-            let unit = 10i32.pow(9 - *decimals as u32);
-            fractions.iter().all(|&part| part == 0 || part % unit == 0)
-        };
+        let are_enough = |&decimals: &usize| divides_fractions(10i32.pow(9 - decimals as u32));
         if let Some(step @ Resample::Duration(_)) = resample {
             let needed = if step.is_whole_days() {
                 Detail::Day

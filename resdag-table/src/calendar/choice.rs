@@ -1,5 +1,8 @@
 //! Chooses the calendar of a series, and gives each row its place.
 
+use std::borrow::Cow;
+use std::rc::Rc;
+
 use jiff::tz::TimeZone;
 
 use super::axis::{Axis, Clock, Zone, monday_of};
@@ -53,6 +56,8 @@ pub(crate) enum FaultKind {
 
 struct Entry {
     axis: Axis,
+    /// The times on that axis, in the order that they were given in.
+    positions: Rc<Vec<f64>>,
     calendar: Calendar,
     misfit: Misfit,
     score: f64,
@@ -76,10 +81,14 @@ impl Contest<'_> {
         if self.is_settled() {
             return;
         }
-        let Some(mut times) = axis.positions(self.times, self.rules.resample) else {
+        let Some(positions) = axis.positions(self.times, self.rules.resample) else {
             return;
         };
-        times.sort_unstable_by(f64::total_cmp);
+        let positions = Rc::new(positions);
+        let mut times = Cow::from(&positions[..]);
+        if !times.is_sorted() {
+            times.to_mut().sort_unstable_by(f64::total_cmp);
+        }
         let ruler = axis.ruler();
         let shared = self.rules.like.and_then(|like| like.calendar_for(axis));
         let resample = self.rules.resample;
@@ -96,6 +105,7 @@ impl Contest<'_> {
             if self.best.as_ref().is_none_or(|best| score < best.score) {
                 self.best = Some(Entry {
                     axis: axis.clone(),
+                    positions: positions.clone(),
                     calendar,
                     misfit,
                     score,
@@ -230,6 +240,7 @@ pub(crate) fn arrange(times: &Times, rules: Rules<'_>) -> Result<Arrangement, Fa
     }
     let Some(Entry {
         axis,
+        positions,
         calendar,
         misfit,
         ..
@@ -242,13 +253,13 @@ pub(crate) fn arrange(times: &Times, rules: Rules<'_>) -> Result<Arrangement, Fa
         });
     };
 
-    let positions = axis.positions(times, rules.resample).unwrap_or_default();
     if let Some(kind) = fault_kind(&misfit, &positions, rules) {
         return Err(worst_gap(kind, &positions, calendar.step()));
     }
-    let slots = Vec::from_iter(positions.iter().map(|&time| calendar.slot(time)));
-    let first_slot = slots.iter().copied().min().unwrap_or_default();
-    let places = Vec::from_iter(slots.iter().map(|slot| (slot - first_slot) as usize));
+    let earliest = positions.iter().copied().fold(f64::INFINITY, f64::min);
+    let first_slot = calendar.slot(earliest);
+    let place = |&time: &f64| (calendar.slot(time) - first_slot).max(0) as usize;
+    let places = Vec::from_iter(positions.iter().map(place));
     let repeats = match rules.resample {
         _ if misfit.merged == 0 => Vec::new(),
         Some(_) => equal_pairs(&axis.positions(times, None).unwrap_or_default()),

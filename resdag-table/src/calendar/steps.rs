@@ -7,6 +7,8 @@ use super::{DAY, HOUR, MINUTE, gaps, quantile};
 
 /// Gaps that differ from the usual one by less than this share of it are single steps.
 const SINGLE_STEP: f64 = 0.6;
+/// The step is taken from this many of the latest times.
+const STEP_SAMPLE: usize = 200_000;
 /// A grid's phase is taken from this many of the latest times.
 const PHASE_SAMPLE: usize = 1_000;
 /// Times that are off whole steps by less than this share of one are even.
@@ -56,6 +58,7 @@ impl Ruler {
 
     /// The steps that sorted times may have. There are none unless two times differ.
     pub(super) fn likely_steps(self, times: &[f64]) -> Vec<f64> {
+        let times = &times[times.len().saturating_sub(STEP_SAMPLE)..];
         let mut gaps = Vec::from_iter(gaps(times));
         if gaps.is_empty() {
             return Vec::new();

@@ -227,7 +227,9 @@ impl Placing<'_> {
         }
         let like = leading.as_ref().map(|leading| &leading.timeline);
         let member = |group| self.member(group, self.arrangement(group, &times, like)?);
-        self.groups.all.iter().map(member).collect()
+        let engine = &self.table.reader.engine;
+        let members = engine.map(self.groups.all.iter().collect(), |group, _| member(group));
+        members.into_iter().collect()
     }
 
     /// One line on the rows that were moved or averaged to put them on their calendar.

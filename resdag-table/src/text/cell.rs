@@ -52,7 +52,9 @@ fn with_marks_swapped(cell: &str) -> Option<f64> {
 /// Grouped digits, an accountant's or a printer's minus, or Fortran's exponent.
 fn typeset_number(cell: &str, decimal: Decimal) -> Option<f64> {
     // Dates and words are ruled out first, since there may be millions.
-    if cell.bytes().any(|byte| byte == b':' || byte == b'/')
+    let is_date = |bytes: &[u8]| bytes.get(4) == Some(&b'-') && bytes.get(7) == Some(&b'-');
+    if is_date(cell.as_bytes())
+        || cell.bytes().any(|byte| byte == b':' || byte == b'/')
         || !cell.bytes().any(|byte| byte.is_ascii_digit())
     {
         return None;

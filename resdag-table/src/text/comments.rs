@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::Layout;
+use super::rows::count;
 use crate::Reader;
 use crate::error::Cause;
 
@@ -64,8 +65,8 @@ pub(super) fn rows_and_layout<'a>(
     text: &'a str,
     reader: &Reader,
 ) -> Result<(Cow<'a, str>, Layout), Cause> {
-    let mut after_returns = text.split('\r').skip(1);
-    if !text.contains('#') && after_returns.all(|rest| rest.starts_with('\n')) {
+    let are_lines_plain = || text.split('\r').skip(1).all(|rest| rest.starts_with('\n'));
+    if count(text, b'#') == 0 && (count(text, b'\r') == 0 || are_lines_plain()) {
         return Ok((text.into(), Layout::find(text, "", reader)?));
     }
     let mut stripped = strip(text, |_| true);

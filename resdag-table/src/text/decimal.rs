@@ -3,7 +3,7 @@
 use resdag::Decimal;
 
 use super::cell::number_with_unit;
-use super::rows::Rows;
+use super::rows::{Rows, count};
 use crate::Reader;
 use crate::error::Cause;
 
@@ -27,7 +27,7 @@ pub(super) fn decimal_mark(
     if let Some(decimal) = reader.decimal {
         return Ok(decimal);
     }
-    let has_comma_in_a_cell = text.contains(if delimiter == b',' { '"' } else { ',' });
+    let has_comma_in_a_cell = count(text, if delimiter == b',' { b'"' } else { b',' }) > 0;
     // Where commas are free to be decimal marks, points may group thousands.
     if !has_comma_in_a_cell && (delimiter != b';' || !text.contains('.')) {
         return Ok(Decimal::Point);

@@ -42,7 +42,7 @@ fn name_in(cell: &str) -> &str {
 impl Reader {
     pub(crate) fn decode_table(&self, label: &str, bytes: &[u8]) -> Result<Table, Cause> {
         let (text, is_lossy) = decode(bytes);
-        if text.contains('\0') {
+        if rows::count(&text, 0) > 0 {
             return Err("it is neither text nor a format that resdag knows; save it as CSV".into());
         }
         let mut table = self.split_table(label, &text)?;

@@ -31,7 +31,7 @@ impl Piece {
         reader: &Reader,
     ) -> Result<Self, Cause> {
         let width = layout.width;
-        let has_quotes = lines.text.contains('"');
+        let has_quotes = count(lines.text, b'"') > 0;
         let mut rows = Rows::new(lines.text, layout.delimiter, reader);
         let mut piece = Self {
             words: vec![Words::default(); width],

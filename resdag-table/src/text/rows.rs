@@ -25,6 +25,14 @@ pub(super) struct Lines<'a> {
     pub before: u64,
 }
 
+/// Whether a byte is one that blank rows and rules are made of.
+fn is_filler(byte: u8) -> bool {
+    matches!(
+        byte,
+        b'-' | b'=' | b'+' | b'|' | b':' | b' ' | b'\t' | b'\r'
+    )
+}
+
 fn is_rule(cell: &str) -> bool {
     cell.contains("---") || cell.contains("===")
 }
@@ -82,7 +90,7 @@ impl<R: Read> Rows<'_, R> {
             let all = self.record.as_slice();
             // A lone `""` is how a table of one column leaves a value out.
             let is_quoted_gap = all.is_empty() && self.record.len() == 1;
-            if is_quoted_gap || !all.bytes().all(|byte| b"-=+|: \t\r".contains(&byte)) {
+            if is_quoted_gap || !all.bytes().all(is_filler) {
                 return Ok(true);
             }
             if !all.trim().is_empty() {

@@ -11,6 +11,8 @@ const SAMPLE_ROWS: usize = 200;
 /// A wide table's sample ends after this many cells, if it has a few rows by then.
 const SAMPLE_CELLS: usize = 20_000;
 const FEW_ROWS: usize = 8;
+/// A delimiter that most rows have comes within this many bytes.
+const SAMPLE_BYTES: usize = 1 << 18;
 /// Stands for a table of one column, since no text has it.
 pub(super) const NO_DELIMITER: u8 = 0;
 pub(super) const DELIMITERS: [(&str, u8); 5] = [
@@ -155,7 +157,11 @@ impl Sample {
             return split_at(delimiter);
         }
         for delimiter in *b"\t;|" {
-            if text.as_bytes().contains(&delimiter) {
+            if text
+                .bytes()
+                .take(SAMPLE_BYTES)
+                .any(|byte| byte == delimiter)
+            {
                 let sample = split_at(delimiter)?;
                 if sample.is_split() && sample.has_values() {
                     return Ok(sample);

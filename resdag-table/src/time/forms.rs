@@ -70,6 +70,7 @@ struct DateForm {
     shape: String,
     detail: Detail,
     order: Option<DateOrder>,
+    lacks_century: bool,
 }
 
 static DATE_FORMS: LazyLock<Vec<DateForm>> = LazyLock::new(|| {
@@ -82,6 +83,7 @@ static DATE_FORMS: LazyLock<Vec<DateForm>> = LazyLock::new(|| {
                 if seen.insert(format.clone()) {
                     forms.push(DateForm {
                         shape: shape(&FIRST_DAY.strftime(&format).to_string()),
+                        lacks_century: format.contains("%y"),
                         format,
                         detail,
                         order,
@@ -108,6 +110,9 @@ fn shape(text: &str) -> String {
 
 /// The offset that ends a time. The name of a zone gives none, except UTC.
 fn offset_in(text: &str) -> Option<Option<Offset>> {
+    if text.is_empty() {
+        return Some(None);
+    }
     // A zone in brackets only repeats what the offset says.
     let text = text.split('[').next()?.trim_start();
     let signed = ["UTC", "GMT"]
@@ -203,11 +208,7 @@ impl StampReader {
         }
         self.date_form = index;
         self.used_order |= form.order.is_some();
-        self.lacks_centuries |= form
-            .format
-            .as_bytes()
-            .array_windows()
-            .any(|two| two == b"%y");
+        self.lacks_centuries |= form.lacks_century;
         Some(stamp)
     }
 
@@ -217,8 +218,8 @@ impl StampReader {
             let local = stamp.local.tomorrow().ok()?;
             return self.at_time(Stamp { local, ..stamp }, &format!("00:{rest}"));
         }
-        if cell.contains(',') {
-            return self.at_time(stamp, &cell.replace(',', "."));
+        if cell.as_bytes().get(8) == Some(&b',') {
+            return self.at_time(stamp, &cell.replacen(',', ".", 1));
         }
         let read = |form: usize| {
             let (fields, length) = BrokenDownTime::parse_prefix(CLOCKS[form], cell).ok()?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use jiff::civil::Date;
+use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use resdag::DateOrder;
 
@@ -14,6 +14,20 @@ use crate::{Error, Result};
 
 /// Dates with two-digit years end at most this many years from now.
 const YEARS_AHEAD: i16 = 5;
+/// Fewer rows are not worth a thread.
+const LEAST_PIECE: usize = 10_000;
+const NO_DATE: Stamp = Stamp {
+    local: DateTime::ZERO,
+    offset: None,
+    detail: Detail::Clock,
+};
+
+/// The times of a table's rows, with day and month in one order.
+struct Reading {
+    times: Times,
+    /// Whether another order could give other times.
+    depends_on_order: bool,
+}
 
 /// A cell that is no time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,12 +89,13 @@ impl Table {
 
     fn dates(&self, columns: &TimeColumns) -> Result<Vec<Times>, BadCell> {
         let given = self.reader.date_order;
-        let mut reader = StampReader::new(given.or(Some(DateOrder::Dmy)));
-        let first = self.read_stamps(columns, &mut reader);
-        if given.is_some() || first.is_ok() && !reader.used_order {
+        let first = self.read_stamps(columns, given.unwrap_or(DateOrder::Dmy));
+        let is_only_reading = first.as_ref().is_ok_and(|own| !own.depends_on_order);
+        let first = first.map(|reading| reading.times);
+        if given.is_some() || is_only_reading {
             return Ok(vec![first?]);
         }
-        let in_order = |order| self.read_stamps(columns, &mut StampReader::new(Some(order)));
+        let in_order = |order| self.read_stamps(columns, order).map(|own| own.times);
         match (first, in_order(DateOrder::Mdy)) {
             (Ok(one), Ok(other)) if one != other => Ok(vec![one, other]),
             (Ok(times), _) | (_, Ok(times)) => Ok(vec![times]),
@@ -92,19 +107,31 @@ impl Table {
         }
     }
 
-    fn read_stamps(
-        &self,
-        columns: &TimeColumns,
-        reader: &mut StampReader,
-    ) -> Result<Times, BadCell> {
-        let mut stamps: Vec<Stamp> = Vec::with_capacity(self.rows());
-        for row in 0..self.rows() {
-            stamps.push(self.read_stamp(row, columns, reader, stamps.last().copied())?);
-        }
-        if reader.lacks_centuries {
+    fn read_stamps(&self, columns: &TimeColumns, order: DateOrder) -> Result<Reading, BadCell> {
+        let engine = &self.reader.engine;
+        // A time of day without a date takes its day from the row before.
+        let has_dates = columns.date.is_some() || !columns.parts.is_empty();
+        let pieces = if has_dates { engine.threads() } else { 1 };
+        let length = self.rows().div_ceil(pieces).max(LEAST_PIECE);
+        let mut stamps = vec![NO_DATE; self.rows()];
+        let pieces = Vec::from_iter(stamps.chunks_mut(length).zip((0..).step_by(length)));
+        let readers = engine.map(pieces, |(stamps, first_row), _| {
+            let mut reader = StampReader::new(Some(order));
+            let mut before = None;
+            for (stamp, row) in stamps.iter_mut().zip(first_row..) {
+                *stamp = self.read_stamp(row, columns, &mut reader, before)?;
+                before = Some(*stamp);
+            }
+            Ok(reader)
+        });
+        let readers = readers.into_iter().collect::<Result<Vec<_>, _>>()?;
+        if readers.iter().any(|reader| reader.lacks_centuries) {
             add_centuries(&mut stamps);
         }
-        Ok(Times::Stamps(stamps))
+        Ok(Reading {
+            times: Times::Stamps(stamps),
+            depends_on_order: readers.iter().any(|reader| reader.used_order),
+        })
     }
 
     fn read_stamp(
@@ -114,11 +141,7 @@ impl Table {
         reader: &mut StampReader,
         before: Option<Stamp>,
     ) -> Result<Stamp, BadCell> {
-        let mut stamp = Stamp {
-            local: Date::ZERO.into(),
-            offset: None,
-            detail: Detail::Clock,
-        };
+        let mut stamp = NO_DATE;
         if let Some(column) = columns.date {
             let date = match self.cell(row, column) {
                 Cell::Stamp(stamp) => Some(stamp),

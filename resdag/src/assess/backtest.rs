@@ -100,16 +100,34 @@ impl Backtest {
 
 impl Model {
     /// A backtest of this model as it is. It is fair only if the model was not fitted to the test
-    /// rows.
+    /// rows. A model with targets is scored on its estimates of the rows after each origin, beside
+    /// baselines that know the targets up to that origin.
     ///
     /// # Errors
-    /// If an option is out of range, the series is too short, or the model cannot forecast it.
+    /// If an option is out of range, the series is too short, or the model cannot forecast it; or if
+    /// its scaler shows that it was fitted to test rows.
     pub fn evaluate(&self, series: &Series, backtest: &Backtest) -> Result<Evaluation> {
         let training_rows = backtest.training_rows(series)?;
+        let truth = self.columns().outputs_of(series)?;
+        if let Some(seen) = self
+            .rows_fitted_to(&truth)
+            .filter(|&seen| seen > training_rows)
+        {
+            let reason = format!(
+                "to a model that was fitted to the first {seen} rows, since the test starts after \
+                 row {training_rows}; give the model's options instead, or a series that goes further"
+            );
+            return Err(Error::inapplicable("a backtest", reason));
+        }
         let horizon = backtest.horizon;
         let origins = spaced(training_rows, series.len() - horizon, backtest.origins);
-        let forecasts = self.forecasts_from(series, &origins, horizon)?;
-        let truth = self.columns().feedback_of(series)?;
+        let forecasts = if self.columns().is_open_loop() {
+            let estimates = self.predict(series)?;
+            let after = |&origin: &usize| estimates.slice(origin..origin + horizon);
+            origins.iter().map(after).collect()
+        } else {
+            self.forecasts_from(series, &origins, horizon)?
+        };
         let scorer = Scorer::new(&truth, training_rows, &origins, horizon);
         let season = match backtest.season {
             Some(season) if (1..=training_rows).contains(&season) => season,
@@ -129,7 +147,7 @@ impl Model {
         if model.overall.is_nan() {
             let column = truth.names().swap_remove(0);
             return Err(Error::NoValues {
-                series: format!("the last {} rows", series.len() - training_rows),
+                series: format!("the series after row {training_rows}"),
                 column,
             });
         }
@@ -141,6 +159,27 @@ impl Model {
             seasonal: scorer.errors_of(Baseline::LastSeason { period: season }),
             season,
         })
+    }
+
+    /// How many of the first rows of these outputs the model was fitted to, if its scaler has exactly
+    /// their mean and deviation.
+    fn rows_fitted_to(&self, outputs: &Series) -> Option<usize> {
+        let report = self.report();
+        let without_gaps =
+            report.washout + report.rows + usize::from(!self.columns().is_open_loop());
+        let has_scaling_of = |&rows: &usize| {
+            let mut scalings = self.encoding().output_scaler().iter().enumerate();
+            scalings.any(|(column, own)| {
+                let found = Scaling::fit(ScalerKind::Standard, outputs.column(column).take(rows));
+                let tolerance = 1e-12 * (own.scale + own.offset.abs());
+                // A constant column has the scale 1 for any number of rows.
+                own.scale != 1.0
+                    && (found.scale - own.scale).abs() <= tolerance
+                    && (found.offset - own.offset).abs() <= tolerance
+            })
+        };
+        let counts = [without_gaps.min(outputs.len()), outputs.len()];
+        counts.into_iter().find(has_scaling_of)
     }
 }
 

@@ -262,6 +262,16 @@ impl Columns {
         self.first_of(series, self.feedback.len())
     }
 
+    /// The columns that the model's outputs are estimates of.
+    pub(crate) fn outputs_of(&self, series: &Series) -> Result<Series> {
+        if !self.is_open_loop() {
+            return self.feedback_of(series);
+        }
+        let all = self.all_of(series)?;
+        let targets = all.rows().flat_map(|row| &row[self.widths().total()..]);
+        Series::new(targets.copied().collect(), self.targets.len())?.with_names(self.targets())
+    }
+
     /// The feedback columns and then the drivers.
     ///
     /// # Errors

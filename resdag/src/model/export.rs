@@ -1,5 +1,6 @@
 //! A model's weights as plain arrays.
 
+use resdag_core::cell::CellSpec;
 use resdag_core::{Array, Engine};
 
 use super::Model;
@@ -48,6 +49,7 @@ impl Model {
     /// | Name | Shape |
     /// |---|---|
     /// | `weight_hh`, `weight_feedback`, `weight_input`, `bias_h` (ESN) | units × units, × feedback, × drivers; units |
+    /// | `leak_rate` (ESN) | 1, or units |
     /// | `readout_weight`, `readout_intercept` | outputs × features; outputs |
     /// | `input_offset`, `input_scale` | feedback + drivers; the cell takes `(x − offset) / scale` |
     /// | `output_offset`, `output_scale` | outputs; the result is `y · scale + offset` |
@@ -64,16 +66,18 @@ impl Model {
             || !self.report.members.is_empty();
         let mut arrays = Vec::new();
         for node in graph.nodes() {
+            let full_name = |name: &str| match has_several {
+                true => format!("{}.{name}", node.spec.name),
+                false => name.into(),
+            };
             for (name, array) in &node.arrays.0 {
-                if [ACCUMULATOR, COVARIANCE].contains(&name.as_str()) {
-                    continue;
+                if ![ACCUMULATOR, COVARIANCE].contains(&name.as_str()) {
+                    arrays.push(DenseArray::of(full_name(name), array, self.engine())?);
                 }
-                let name = if has_several {
-                    format!("{}.{name}", node.spec.name)
-                } else {
-                    name.clone()
-                };
-                arrays.push(DenseArray::of(name, array, self.engine())?);
+            }
+            if let Some(esn) = node.spec.kind.as_cell().and_then(CellSpec::as_esn) {
+                let rates = esn.leak_rate.rates().to_vec();
+                arrays.push(DenseArray::vector(full_name("leak_rate"), rates));
             }
         }
         let encoding = self.encoding();

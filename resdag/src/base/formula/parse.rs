@@ -12,6 +12,8 @@ use super::operations::constant;
 use super::{Formula, Function, Operator};
 use crate::base::{Error, Result};
 
+/// A message shows this many bytes of a formula.
+const LONGEST_SHOWN: usize = 200;
 /// Reading and evaluating are recursive, so these two limits protect the stack.
 const MOST_CHARACTERS: usize = 10_000;
 const DEEPEST_NESTING: usize = 256;
@@ -39,9 +41,11 @@ impl Formula {
             columns,
             nesting: 0,
         };
-        parser
-            .whole()
-            .map_err(|cure| Error::invalid("an equation", format_args!("{text:?}"), cure))
+        parser.whole().map_err(|cure| {
+            let start = &text[..text.floor_char_boundary(LONGEST_SHOWN)];
+            let more = if start.len() < text.len() { "…" } else { "" };
+            Error::invalid("an equation", format_args!("{start:?}{more}"), cure)
+        })
     }
 }
 

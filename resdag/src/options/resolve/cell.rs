@@ -115,7 +115,8 @@ fn take_units(
             }
         }
     };
-    spec.spectral_radius = if unit_options.is_rescaled && !is_supplied {
+    let has_no_radius = matches!(spec.topology, Topology::DelayLine { .. });
+    spec.spectral_radius = if unit_options.is_rescaled && !is_supplied && !has_no_radius {
         Some(options.spectral_radius().take_or_default())
     } else {
         options.spectral_radius().take()
