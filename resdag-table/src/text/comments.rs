@@ -23,7 +23,7 @@ fn may_be_a_name(line: &str) -> bool {
 
 /// Whether a row of a stream is a comment.
 pub(super) fn is_comment(first_cell: &str, cells: usize, layout: &Layout) -> bool {
-    let is_row = may_be_a_name(first_cell) && layout.starts_with_names() && cells == layout.width;
+    let is_row = may_be_a_name(first_cell) && layout.starts_with_names && cells == layout.width;
     comment_in(first_cell).is_some() && !is_row
 }
 
@@ -37,7 +37,7 @@ struct Stripped<'a> {
 }
 
 /// `is_row` decides on each line that may start with a name, and is below the first row.
-fn strip<'a>(text: &'a str, is_row: impl Fn(&str) -> bool) -> Stripped<'a> {
+fn strip<'a>(text: &'a str, mut is_row: impl FnMut(&str) -> bool) -> Stripped<'a> {
     let mut stripped = Stripped {
         text: String::with_capacity(text.len()),
         heading: "",
@@ -59,24 +59,37 @@ fn strip<'a>(text: &'a str, is_row: impl Fn(&str) -> bool) -> Stripped<'a> {
     stripped
 }
 
-/// The text without its comments, and how it is written. A line such as `#1,10` is a row if it has
-/// the table's shape, and the table's first column is text.
-pub(super) fn rows_and_layout<'a>(
-    text: &'a str,
-    reader: &Reader,
-) -> Result<(Cow<'a, str>, Layout), Cause> {
+/// A text without its comments.
+pub(super) struct Uncommented<'a> {
+    pub text: Cow<'a, str>,
+    pub layout: Layout,
+    /// The comments that have the shape of a row.
+    pub likely_rows: usize,
+}
+
+/// A line such as `#1,10` is a row if it has the table's shape, and its first column holds names.
+pub(super) fn uncomment<'a>(text: &'a str, reader: &Reader) -> Result<Uncommented<'a>, Cause> {
     let are_lines_plain = || text.split('\r').skip(1).all(|rest| rest.starts_with('\n'));
     if count(text, b'#') == 0 && (count(text, b'\r') == 0 || are_lines_plain()) {
-        return Ok((text.into(), Layout::find(text, "", reader)?));
-    }
-    let mut stripped = strip(text, |_| true);
-    if stripped.has_kept {
-        let trial = Layout::find(&stripped.text, stripped.heading, reader).ok();
-        let trial = trial.filter(Layout::starts_with_names);
-        stripped = strip(text, |line| {
-            trial.as_ref().is_some_and(|own| own.has_shape_of(line))
+        return Ok(Uncommented {
+            text: text.into(),
+            layout: Layout::find(text, "", reader)?,
+            likely_rows: 0,
         });
     }
-    let layout = Layout::find(&stripped.text, stripped.heading, reader)?;
-    Ok((stripped.text.into(), layout))
+    let mut stripped = strip(text, |_| true);
+    let mut likely_rows = 0;
+    if stripped.has_kept {
+        let trial = Layout::find(&stripped.text, stripped.heading, reader).ok();
+        stripped = strip(text, |line| {
+            let fitting = trial.as_ref().filter(|own| own.has_shape_of(line, 1));
+            likely_rows += usize::from(fitting.is_some_and(|own| !own.starts_with_names));
+            fitting.is_some_and(|own| own.starts_with_names)
+        });
+    }
+    Ok(Uncommented {
+        layout: Layout::find(&stripped.text, stripped.heading, reader)?,
+        text: stripped.text.into(),
+        likely_rows,
+    })
 }

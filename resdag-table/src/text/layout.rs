@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use resdag::Decimal;
 
+use super::Meaning;
 use super::cell::number;
 use super::decimal::decimal_mark;
 use super::sample::{DELIMITERS, Kind, NO_DELIMITER, Row, Sample, SampleCell};
@@ -21,6 +22,8 @@ pub(crate) struct Layout {
     pub(super) width: usize,
     /// A row may leave out the cells after these, which seldom hold a number.
     pub(super) least_width: usize,
+    /// Whether the first of several columns is text, or the series column.
+    pub(super) starts_with_names: bool,
     pattern: Pattern,
 }
 
@@ -131,6 +134,13 @@ impl Pattern {
         if let Some(names) = names.filter(|&row| self.has_only_words(&rows[row])) {
             return names + 1;
         }
+        // No header has two rows that are mostly values.
+        let is_mostly_values =
+            |&row: &usize| 2 * self.values_in(&rows[row]) > self.value_columns.len();
+        let with_values = (0..fitting).rev().take_while(is_mostly_values).count();
+        if with_values > 1 {
+            return fitting - with_values;
+        }
         let starts_with_damage = fitting == 1
             && !is_numbered
             && self.values_in(&rows[0]) > 0
@@ -235,7 +245,11 @@ impl Layout {
             Some(last) => width.min(last + 1),
             None => 1,
         };
+        let first_name = header.iter().flatten().next().cloned().unwrap_or_default();
+        let is_first_a_name = pattern.kinds.first() == Some(&Kind::Word)
+            || reader.meanings(&[first_name]) != [Meaning::Value];
         Ok(Self {
+            starts_with_names: width > 1 && is_first_a_name,
             delimiter,
             decimal: decimal_mark(text, delimiter, preamble, reader)?,
             header,
@@ -246,13 +260,9 @@ impl Layout {
         })
     }
 
-    /// Whether the first of several columns is text.
-    pub(super) fn starts_with_names(&self) -> bool {
-        matches!(self.pattern.kinds[..], [Kind::Word, _, ..])
-    }
-
-    /// Whether a line has the cells of a row, and no word where those have their first value.
-    pub(super) fn has_shape_of(&self, line: &str) -> bool {
+    /// Whether a line has the cells of a row, and no word where those have their first value after
+    /// the `skipped` cells.
+    pub(super) fn has_shape_of(&self, line: &str, skipped: usize) -> bool {
         let cells = line.split(char::from(self.delimiter));
         let cells = Vec::from_iter(cells.filter(|cell| self.delimiter != b' ' || !cell.is_empty()));
         let is_whole = cells.len() >= self.width.max(2);
@@ -260,10 +270,9 @@ impl Layout {
         if line.matches('"').count() > 1 {
             return is_whole;
         }
-        let first_value = self
-            .pattern
-            .value_columns
-            .first()
+        let mut columns = self.pattern.value_columns.iter();
+        let first_value = columns
+            .find(|&&at| at >= skipped)
             .and_then(|&at| cells.get(at));
         match first_value.map(|cell| Kind::of(cell.trim())) {
             None | Some(Kind::Word) => false,

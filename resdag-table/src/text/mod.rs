@@ -15,6 +15,7 @@ use std::borrow::Cow;
 use resdag::Series;
 
 pub use cell::number;
+use comments::Uncommented;
 pub use feed::ArrivingTable;
 pub(crate) use layout::Layout;
 pub(crate) use sample::delimiter_named;
@@ -22,7 +23,7 @@ pub(crate) use words::{Meaning, Words};
 
 use crate::error::Cause;
 use crate::write::FORMULA_STARTS;
-use crate::{Notice, Reader, Table};
+use crate::{Notice, Reader, Table, counted};
 
 /// UTF-8, or UTF-16 after its byte-order mark. The flag says whether any bytes were neither, and
 /// were replaced.
@@ -55,7 +56,11 @@ impl Reader {
     }
 
     pub(crate) fn split_table(&self, label: &str, text: &str) -> Result<Table, Cause> {
-        let (text, layout) = comments::rows_and_layout(text, self)?;
+        let Uncommented {
+            text,
+            layout,
+            likely_rows,
+        } = comments::uncomment(text, self)?;
         let width = layout.width;
         let most_rows = rows::count(&text, b'\n').min(text.len() / layout.least_width) + 1;
         // The cells, a copy of those that are used, and the words.
@@ -88,6 +93,12 @@ impl Reader {
         table.lines = cells.lines;
         table.empty_line = cells.empty_line;
         table.layout = Some(layout);
+        if likely_rows > 0 {
+            table.notices.push(Notice::Warning(format!(
+                "{label}: passed over {} with # in front; put a name such as #1 in quotes",
+                counted(likely_rows, "row")
+            )));
+        }
         Ok(table)
     }
 }

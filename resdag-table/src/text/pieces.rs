@@ -82,7 +82,7 @@ impl Piece {
 fn refuse_swallowed_rows(source: &str, last_line: u64, layout: &Layout) -> Result<(), Cause> {
     let lines = Vec::from_iter(source.lines());
     // The text of a real cell may end in the cells that follow it, but its first line lacks them.
-    let rows = lines.iter().filter(|line| layout.has_shape_of(line));
+    let rows = lines.iter().filter(|line| layout.has_shape_of(line, 0));
     if rows.count() < 2 {
         return Ok(());
     }

@@ -370,7 +370,7 @@ impl Finder<'_> {
 impl Table {
     /// Whether the first word of the column's name is one of these. A single letter must be the
     /// whole name, since `T` and `t_out` are temperatures.
-    fn is_named(&self, column: usize, names: &[&str]) -> bool {
+    pub(super) fn is_named(&self, column: usize, names: &[&str]) -> bool {
         let whole = &self.names[column];
         let first = whole.split([' ', '_', '(', '[', '.', ':', '/']).next();
         let is_it = |name: &&str| match *name {

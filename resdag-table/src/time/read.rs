@@ -14,6 +14,8 @@ use crate::{Error, Result};
 
 /// Dates with two-digit years end at most this many years from now.
 const YEARS_AHEAD: i16 = 5;
+/// Under these names, numbers may be dates that have lost their format in a spreadsheet.
+const DATE_NAMES: [&str; 6] = ["date", "datetime", "timestamp", "ds", "week", "month"];
 /// Fewer rows are not worth a thread.
 const LEAST_PIECE: usize = 10_000;
 const NO_DATE: Stamp = Stamp {
@@ -55,6 +57,14 @@ fn add_centuries(stamps: &mut [Stamp]) {
     }
 }
 
+/// The date of a spreadsheet's count of days, if that is from 1970 to 2036.
+fn spreadsheet_date(days: f64) -> Option<Stamp> {
+    const OF_1970: f64 = 25_569.0;
+    let seconds = ((days - OF_1970) * 86_400.0).round() as i128;
+    let is_likely = (OF_1970..50_000.0).contains(&days);
+    is_likely.then(|| Stamp::from_unix(seconds * 1_000_000_000, None))?
+}
+
 impl Table {
     /// The time of each row. There are two readings if the day and the month could be swapped, and
     /// none if the table has no time.
@@ -83,7 +93,12 @@ impl Table {
         let numbers = Vec::from_iter(self.cells.column(column));
         match numbers.iter().position(|number| !number.is_finite()) {
             Some(row) => Err(BadCell { row, column }),
-            None => Ok(Times::Numbers(numbers)),
+            None => {
+                let is_date = self.is_named(column, &DATE_NAMES);
+                let dates = numbers.iter().map(|&days| spreadsheet_date(days));
+                let dates = is_date.then(|| dates.collect()).flatten();
+                Ok(dates.map_or(Times::Numbers(numbers), Times::Stamps))
+            }
         }
     }
 

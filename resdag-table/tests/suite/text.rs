@@ -209,7 +209,7 @@ fn what_is_ambiguous_or_broken_is_named() {
 
 #[test]
 fn names_that_start_with_a_hash_are_rows_and_comments_are_not() {
-    for shops in [["#1", "A2", "#3"], ["#1", "#2", "#3"]] {
+    for shops in [["#1", "A2", "#3"], ["#1", "#2", "#3"], ["#1", "007", "8"]] {
         let rows = shops.map(|shop| format!("{shop},5\n# closed, for a day\n#todo\n{shop},7\n"));
         let training = fitting(
             &format!("shop,v\n{}", rows.concat()),
@@ -257,4 +257,17 @@ fn a_cut_between_threads_may_fall_inside_quotes() {
     let rows = String::from_iter((0..30_000).map(row)).replace(",5\"", ",x 5\"");
     let expected = Vec::from_iter((0..30_000usize).map(|at| (at * at % 1_009) as f64));
     assert_eq!(values(&format!("y,size,note\n{rows}"), ""), expected);
+}
+
+#[test]
+fn a_row_that_is_commented_out_is_warned_of() {
+    assert!(warnings("v,w\n3,1\n#4,9\n2,5\n", "").contains("1 row with #"));
+}
+
+#[test]
+fn rows_with_names_above_rows_with_numbers_are_no_titles() {
+    let rows = ["ann", "ann", "ann", "7", "7", "7", "7", "7", "7"].map(|id| format!("{id},2,5\n"));
+    let text = format!("id,a,b\n,(m),(s)\n{}", rows.concat());
+    let members = fitting(&text, "series_column = 'id'").unwrap().data.members;
+    assert_eq!(keys(&members), ["ann", "7"]);
 }

@@ -332,7 +332,7 @@ impl<'a> Wiring<'a> {
     fn last_readout_of_each_column(&self) -> Result<Output> {
         let mut readouts = Vec::new();
         // The column and the readout of each entry, when the readouts' outputs are joined.
-        let mut entry_columns = Vec::new();
+        let mut entry_columns = Vec::<usize>::new();
         let mut entry_readouts = Vec::new();
         for node in &self.wired {
             if let NodeKind::Readout(plan) = &node.spec.kind {
@@ -341,6 +341,7 @@ impl<'a> Wiring<'a> {
                 entry_readouts.resize(entry_columns.len(), &node.spec.name);
             }
         }
+        let last_entries = HashMap::<usize, usize>::from_iter(entry_columns.into_iter().zip(0..));
         let mut entries = Vec::new();
         for (column, slot) in self.columns.output_slots().iter().enumerate() {
             let missing = || {
@@ -350,12 +351,7 @@ impl<'a> Wiring<'a> {
                     "add one",
                 )
             };
-            entries.push(
-                entry_columns
-                    .iter()
-                    .rposition(|&own: &usize| own == column)
-                    .ok_or_else(missing)?,
-            );
+            entries.push(*last_entries.get(&column).ok_or_else(missing)?);
         }
         for &name in &readouts {
             let is_in_output = entries.iter().any(|&entry| entry_readouts[entry] == name);
