@@ -148,6 +148,16 @@ fn axis(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
     low - room..high + room
 }
 
+/// What to subtract from the ticks of an axis whose values would otherwise need too many digits.
+fn common_part(axis: &Range<f64>) -> f64 {
+    let span = axis.end - axis.start;
+    if axis.start.abs() < 1e7 * span {
+        return 0.0;
+    }
+    let unit = 10f64.powf(span.log10().ceil() + 1.0);
+    (axis.start / unit).round() * unit
+}
+
 /// A tick's value with the digits that its axis needs.
 fn tick(value: f64, axis: &Range<f64>) -> String {
     let span = axis.end - axis.start;
@@ -294,6 +304,12 @@ impl Figure<'_> {
             Some(_) => String::new(),
             None => format!("{row:.0}"),
         };
+        let base = common_part(&values);
+        let shown = values.start - base..values.end - base;
+        let mut name = printable(&self.panels[column], longest_name);
+        if base != 0.0 {
+            name += &format!(" {:+e}", -base);
+        }
         let mut chart = ChartBuilder::on(area)
             .margin_top(px(8))
             .x_label_area_size(px(24))
@@ -311,8 +327,8 @@ impl Figure<'_> {
             )
             .y_labels(6)
             .x_label_formatter(&row_label)
-            .y_label_formatter(&|&value| tick(value, &values))
-            .y_desc(printable(&self.panels[column], longest_name))
+            .y_label_formatter(&|&value| tick(value - base, &shown))
+            .y_desc(name)
             .label_style((FONT, px(14)))
             .axis_desc_style((FONT, px(16)))
             .draw()?;

@@ -474,3 +474,15 @@ fn warnings_are_given_where_they_are_due() {
     assert!(said(&format!("{plot} plot.png")).contains("no '温'"));
     assert!(!said(&format!("{plot} plot.svg")).contains("warning"));
 }
+
+#[test]
+fn small_changes_of_a_large_value_are_plotted_around_it() {
+    let folder = Folder::new();
+    folder.write(
+        "data.csv",
+        String::from_iter((0..50).map(|t| format!("{}\n", 1e15 + f64::from(t * t % 23)))),
+    );
+    folder.ok("forecast data.csv --baseline last-value --horizon 2 --plot plot.svg");
+    let svg = folder.text("plot.svg");
+    assert!(svg.contains("x1 -1e15") && svg.contains("\n20\n"), "{svg}");
+}

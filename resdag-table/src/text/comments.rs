@@ -77,7 +77,7 @@ pub(super) fn uncomment<'a>(text: &'a str, reader: &Reader) -> Result<Uncommente
             likely_rows: 0,
         });
     }
-    let mut stripped = strip(text, |_| true);
+    let mut stripped = strip(text, |line| line.contains(|c: char| c.is_ascii_digit()));
     let mut likely_rows = 0;
     if stripped.has_kept {
         let trial = Layout::find(&stripped.text, stripped.heading, reader).ok();
