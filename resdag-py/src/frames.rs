@@ -49,6 +49,7 @@ struct Described<'py> {
     names: Option<Vec<String>>,
     texts: Vec<Text<'py>>,
     times: Vec<Times<'py>>,
+    flags: Vec<usize>,
     usual_times: Option<Times<'py>>,
     index: Vec<Option<String>>,
     targets: usize,
@@ -76,6 +77,7 @@ impl<'py> FromPyObject<'_, 'py> for Table {
         if let Some(usual) = table.usual_times {
             frame.set_usual_times(usual.stamps().into_iter().flatten().collect());
         }
+        frame.set_flags(table.flags);
         frame.set_index(table.index);
         frame.set_targets(table.targets);
         Ok(Self(frame))

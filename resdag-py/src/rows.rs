@@ -75,7 +75,7 @@ impl RowReader {
         }
         let is_plain = row.is_instance_of::<PyFloat>()
             || row.is_instance_of::<PyList>()
-            || row.is_instance_of::<PyTuple>();
+            || row.is_exact_instance_of::<PyTuple>();
         let row = match is_plain {
             true => row.clone(),
             false => row

@@ -33,7 +33,7 @@ CODED = dated(DAYS).assign(y=lambda frame: frame.y.mask(frame.index == 50, -9999
 
 # Each is a table, its options, and a phrase of its warning or refusal.
 CASES = {
-    "notes": (dated(DAYS, site="A", kind="x y"), {}, None),
+    "notes": (dated(DAYS, site="A", kind="x y", sale=DAYS.day < 9), {}, None),
     "shuffled with gaps": (dated(DAYS).drop([7, 50]).sample(frac=1, random_state=0), {}, None),
     "newest first": (dated(DAYS)[::-1], {}, None),
     "six days": (dated(DAYS[DAYS.day_of_week < 6]), {}, None),

@@ -169,7 +169,14 @@ def test_a_step_takes_its_row_by_name_and_heeds_a_mask():
     model = rd.fit(frame, columns=["y", "x"], drivers="weather", cell="esn", units=5)
     row = frame.iloc[3]
     expected = model.stepper().step([row.y, row.x, row.weather == "rain", row.weather == "sun"])
-    for form in (row[::-1], row.to_dict(), frame[3:4], pl.DataFrame(frame[3:4].to_dict("list"))):
+    for form in (
+        row[::-1],
+        row.to_dict(),
+        next(frame[3:].itertuples()),
+        frame.to_records()[3],
+        frame[3:4],
+        pl.DataFrame(frame[3:4].to_dict("list")),
+    ):
         assert_array_equal(model.stepper().step(form), expected)
         assert_array_equal(model.streamer().push(form), expected)
     with pytest.raises(ValueError, match='no column "x"'):
@@ -193,3 +200,16 @@ def test_columns_are_named_and_never_counted():
     assert list(rd.fit(frame, columns=["1"], **LINEAR).forecast(frame, 1).columns) == [1]
     doubled = 2 * frame[[0]]
     assert_allclose(rd.fit(frame, doubled, **LINEAR).predict(frame), doubled, atol=1e-9)
+
+
+def test_scores_pair_by_name_and_date():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), DAYS[:30], ["a", "b"])
+    assert rd.nrmse(frame[10:20], frame[["b", "a"]][::-1]) == 0
+    targets = (2 * frame).add_prefix("y")
+    assert rd.NGRC(degree=1, ridge=1e-12).fit(frame, targets).score(frame, targets[["yb", "ya"]]) == pytest.approx(1)
+
+
+def test_inputs_may_be_flags_and_text_among_them_is_warned_of():
+    frame = shops()[:40].assign(sale=np.arange(40) % 3 == 0)
+    with pytest.warns(UserWarning, match='drivers="weather"'):
+        assert rd.fit(frame[["weather", "sale"]], frame.y, **LINEAR).columns == ["sale"]

@@ -137,7 +137,11 @@ impl Table {
             is_accounted_for[column] = true;
         }
         let is_skipped = |&column: &usize| {
-            !is_accounted_for[column] && !self.empty_cells(column).all(|is_empty| is_empty)
+            let is_padding = || {
+                self.names[column] == format!("x{}", column + 1)
+                    && self.empty_cells(column).all(|is_empty| is_empty)
+            };
+            !is_accounted_for[column] && !is_padding()
         };
         let names = |picks: &[Pick]| Vec::from_iter(picks.iter().map(|pick| pick.name.clone()));
         let lists = [

@@ -165,6 +165,13 @@ impl Table {
         self.contents.get(column).is_none_or(|own| own.is_numeric)
     }
 
+    /// Whether the column is true and false, which are 1 and 0.
+    pub(crate) fn is_flag(&self, column: usize) -> bool {
+        !self.is_numeric(column)
+            && self.words(column).next().is_none()
+            && self.cells.column(column).any(|value| !value.is_nan())
+    }
+
     pub(crate) fn value(&self, row: usize, column: usize) -> f64 {
         self.cells.values()[row * self.width() + column]
     }

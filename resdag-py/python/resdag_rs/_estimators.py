@@ -17,7 +17,7 @@ from ._messages import warn
 from ._model import announced
 from ._reservoir import Reservoir
 from ._table import Array, Data, Table
-from ._tables import is_many, numbers, optional_tables, refuse_sparse, table, tables, without_index
+from ._tables import in_order_of, is_many, numbers, optional_tables, refuse_sparse, table, tables, without_index
 
 
 def _r_squared(estimates: Array, truth: Array) -> float:
@@ -62,7 +62,7 @@ class _Regressor(Estimator):
         with self._explaining_width(given):
             outputs = model._native.scored(given, optional_tables(history))
         if y is not None:
-            truths = [without_index(one).values for one in tables(y)]
+            truths = [in_order_of(model._native.output_names(), without_index(one)) for one in tables(y)]
         else:
             truths = [output["next_rows"] for output in outputs if output["next_rows"] is not None]
         if not truths:

@@ -8,7 +8,7 @@ from . import _native, _options
 from ._keywords import Options
 from ._model import Model, announced, loaded, with_targets
 from ._table import Array, Data, Table
-from ._tables import optional_tables, table, tables
+from ._tables import in_order_of, optional_tables, table, tables
 
 
 def training(
@@ -72,19 +72,19 @@ def generate(system: str, steps: int, **settings: float) -> Array:
     return _native.generate(system, _options.count("steps", steps), _options.plain(settings))
 
 
-def _numeric_columns(data: Data) -> tuple[Array, list[str] | None]:
+def _numeric_columns(data: Data) -> Table:
     given = table(data)
     kept = sorted(set(range(given.width)) - given.other_columns)
-    return given.values.take(kept, axis=1), None if given.names is None else [given.names[column] for column in kept]
+    return Table(given.values.take(kept, axis=1), names=given.names and [given.names[column] for column in kept])
 
 
 def _paired(forecast: Data, truth: Data) -> tuple[Array, Array]:
-    """The numbers of both, paired by name if the truth has the forecast's names, and otherwise in order."""
-    estimates, names = _numeric_columns(forecast)
-    known, known_names = _numeric_columns(truth)
-    if names and known_names and names != known_names and set(names) <= set(known_names):
-        known = known.take([known_names.index(name) for name in names], axis=1)
-    return estimates, known
+    """The numbers of both, paired by name and by date where the truth has the forecast's, and otherwise in order."""
+    dates = [one.index for one in (forecast, truth) if hasattr(one, "loc") and one.index.dtype.kind == "M"]
+    if len(dates) == 2 and dates[1].is_unique and dates[0].isin(dates[1]).all():
+        truth = truth.loc[dates[0]]
+    estimates = _numeric_columns(forecast)
+    return estimates.values, in_order_of(estimates.names, _numeric_columns(truth))
 
 
 def nrmse(forecast: Data, truth: Data) -> float:

@@ -89,6 +89,7 @@ def table(data: Any) -> Table:
         names=None if is_flat and data.name is None else names,
         texts=texts,
         times=times,
+        flags=[column for column, dtype in enumerate(frame.dtypes) if dtype.kind == "b"],
         usual_times=_usual_times(frame.index),
         index=[None if level.name is None else str(level.name) for level in levels],
     )

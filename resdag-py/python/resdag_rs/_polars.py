@@ -48,7 +48,8 @@ def table(data: Any) -> Table:
         elif dtype in (pl.String, pl.Categorical, pl.Enum, pl.Time):
             texts.append(_text(column, cells))
     names = None if is_flat and not data.name else frame.columns
-    return Table(values, is_flat, source=data, names=names, texts=texts, times=times)
+    flags = [column for column, dtype in enumerate(frame.dtypes) if dtype == pl.Boolean]
+    return Table(values, is_flat, source=data, names=names, texts=texts, times=times, flags=flags)
 
 
 def _times_like(dtype: Any, times: Array | Instants | list[str]) -> Any:

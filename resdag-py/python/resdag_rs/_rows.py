@@ -13,7 +13,8 @@ def _cells_by_label(row: Any) -> Mapping[Any, Any] | None:
     if isinstance(row, Mapping):
         return row
     if not is_frame(row):
-        return None
+        fields = getattr(row, "_fields", None) or getattr(getattr(row, "dtype", None), "names", None)
+        return None if fields is None else dict(zip(fields, row, strict=True))
     is_pandas = hasattr(row, "iloc")
     if len(row.shape) == 1:
         return dict(zip(row.index, row.tolist(), strict=True)) if is_pandas else None

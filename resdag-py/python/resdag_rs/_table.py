@@ -47,6 +47,8 @@ class Table:
     names: list[str] | None = None
     texts: Sequence[Text] = ()
     times: Sequence[Times] = ()
+    flags: Sequence[int] = ()
+    """The columns of true and false."""
     usual_times: Times | None = None
     """More times of the index's frequency."""
     index: Sequence[str | None] = ()

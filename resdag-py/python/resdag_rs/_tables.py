@@ -86,6 +86,13 @@ def numbers(data: Data) -> Array:
     return without_index(table(data)).values
 
 
+def in_order_of(names: list[str] | None, given: Table) -> Array:
+    """The columns of these names, if the table has them all, and otherwise all its columns."""
+    if not names or not given.names or names == given.names or not set(names) <= set(given.names):
+        return given.values
+    return given.values.take([given.names.index(name) for name in names], axis=1)
+
+
 def beside(inputs: Table, targets: Table) -> Table:
     """The inputs followed by the targets, row by row, with names if the inputs have them."""
     if len(inputs.values) != len(targets.values):

@@ -32,6 +32,8 @@ pub(crate) struct Arrangement {
     pub timeline: Timeline,
     /// For each of the given times, its row in the timeline.
     pub places: Vec<usize>,
+    /// The given times that are closed, in rising order. Their places are those of a neighbour.
+    pub left_out: Vec<usize>,
     /// The pairs of given times that are the same, or too close to tell apart.
     pub repeats: Vec<(usize, usize)>,
 }
@@ -94,12 +96,16 @@ impl Contest<'_> {
         let resample = self.rules.resample;
         let mut enter = |calendar: Calendar, is_shared: bool| {
             let misfit = Misfit::of(&times, &calendar, ruler);
+            // Another series' calendar may be closed at all of these times.
+            if is_shared && 2 * misfit.closed >= times.len() {
+                return false;
+            }
             let mut score = misfit.total() + handicap(&calendar);
             // A chain bends to any times, so it must move them less than half as far to win.
             if let Calendar::Chain(_) = calendar {
                 score += misfit.shifts;
             }
-            if is_shared && misfit.moved + misfit.strays == 0 {
+            if is_shared && misfit.moved + misfit.strays + misfit.closed == 0 {
                 score -= ABSENT_FOR_OWN_CALENDAR;
             }
             if self.best.as_ref().is_none_or(|best| score < best.score) {
@@ -256,15 +262,22 @@ pub(crate) fn arrange(times: &Times, rules: Rules<'_>) -> Result<Arrangement, Fa
     if let Some(kind) = fault_kind(&misfit, &positions, rules) {
         return Err(worst_gap(kind, &positions, calendar.step()));
     }
-    let earliest = positions.iter().copied().fold(f64::INFINITY, f64::min);
-    let first_slot = calendar.slot(earliest);
-    let place = |&time: &f64| (calendar.slot(time) - first_slot).max(0) as usize;
+    let is_open = |time: &f64| misfit.closed == 0 || !calendar.is_closed(*time);
+    let open = || positions.iter().copied().filter(is_open);
+    let first_slot = calendar.slot(open().fold(f64::INFINITY, f64::min));
+    let last_slot = calendar
+        .slot(open().fold(f64::NEG_INFINITY, f64::max))
+        .max(first_slot);
+    let place =
+        |&time: &f64| (calendar.slot(time).clamp(first_slot, last_slot) - first_slot) as usize;
     let places = Vec::from_iter(positions.iter().map(place));
-    let repeats = match rules.resample {
+    let left_out = Vec::from_iter((0..places.len()).filter(|&index| !is_open(&positions[index])));
+    let mut repeats = match rules.resample {
         _ if misfit.merged == 0 => Vec::new(),
         Some(_) => equal_pairs(&axis.positions(times, None).unwrap_or_default()),
         None => equal_pairs(&Vec::from_iter(places.iter().map(|&place| place as f64))),
     };
+    repeats.retain(|&(a, b)| is_open(&positions[a]) && is_open(&positions[b]));
     let timeline = Timeline {
         name: String::new(),
         columns: Vec::new(),
@@ -272,12 +285,13 @@ pub(crate) fn arrange(times: &Times, rules: Rules<'_>) -> Result<Arrangement, Fa
         calendar,
         resample: rules.resample,
         first_slot,
-        rows: places.iter().max().map_or(0, |last| last + 1),
+        rows: (last_slot - first_slot) as usize + 1,
         misfit,
     };
     Ok(Arrangement {
         timeline,
         places,
+        left_out,
         repeats,
     })
 }

@@ -20,6 +20,8 @@ pub(crate) struct Misfit {
     pub merged: usize,
     /// The rows that are off their slot by more than rounding.
     pub moved: usize,
+    /// The rows at closed times, which are left out.
+    pub closed: usize,
     /// The times that are far from any slot, or share one with another time.
     pub(super) strays: usize,
     /// The sum of the rows' distances from their slots, in steps.
@@ -38,6 +40,10 @@ impl Misfit {
         let mut slot_before: Option<i64> = None;
         for rows in sorted_times.chunk_by(|a, b| a == b) {
             let time = rows[0];
+            if calendar.is_closed(time) {
+                misfit.closed += rows.len();
+                continue;
+            }
             let slot = calendar.slot(time);
             let steps = slot_before.map_or(1, |before| slot - before);
             slot_before = Some(slot);
@@ -53,8 +59,8 @@ impl Misfit {
         misfit
     }
 
-    /// Each absent or merged row counts as one, and each other row as its distance from its slot.
+    /// Each absent, merged or closed row counts as one, and any other as its distance from its slot.
     pub(crate) fn total(&self) -> f64 {
-        self.absent as f64 + self.merged as f64 + self.shifts
+        self.absent as f64 + (self.merged + self.closed) as f64 + self.shifts
     }
 }

@@ -58,6 +58,11 @@ impl Calendar {
         }
     }
 
+    /// Whether no row is expected at a time, nor near it.
+    fn is_closed(&self, time: f64) -> bool {
+        matches!(self, Self::Week(week) if week.is_closed(time))
+    }
+
     /// When a slot's row was expected. Only a chain lets a row's time differ from that.
     fn expected(&self, slot: i64) -> f64 {
         match self {

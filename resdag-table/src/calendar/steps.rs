@@ -47,6 +47,10 @@ impl Ruler {
         let spread = singles().fold(typical, f64::max) - singles().fold(typical, f64::min);
         // Twelfths that are written as 0.08 and 0.09 average out to the true step.
         let is_rounding = spread <= 1.5 * self.resolution;
+        // The gaps of a stretch at another rate must not pull the step of the others.
+        if !is_rounding && 2.0 * singles().filter(|&gap| gap == typical).count() as f64 > count {
+            return typical;
+        }
         let squares: f64 = singles().map(|gap| (gap - mean).powi(2)).sum();
         let doubt = if is_rounding {
             0.0

@@ -61,6 +61,15 @@ impl Timeline {
         }
     }
 
+    /// Whether it has hours, and knows nothing of when the clocks change.
+    pub(crate) fn lacks_zone(&self) -> bool {
+        let clock = self
+            .axis
+            .clock()
+            .filter(|clock| clock.detail == Detail::Time);
+        clock.is_some_and(|clock| clock.zone.is_none() && !clock.is_elapsed)
+    }
+
     /// The calendar, if positions on `axis` mean what they do on this timeline's.
     pub(super) fn calendar_for(&self, axis: &Axis) -> Option<&Calendar> {
         let is_elapsed = |axis: &Axis| axis.clock().map(|clock| clock.is_elapsed);

@@ -5,6 +5,8 @@ use super::{DAY, WEEK, gaps};
 
 /// A time counts as closed if missing rows alone would leave one empty less often than this.
 const CHANCE: f64 = 0.1;
+/// A day of the week may be closed although one in this many has rows, such as for stocktaking.
+const CLOSED_DAYS_PER_EXCEPTION: i64 = 10;
 /// A week is searched only if it has at most this many steps for each row of the series.
 const MOST_STEPS_PER_ROW: f64 = 200.0;
 const DAY_NAMES: [&str; 7] = [
@@ -50,18 +52,24 @@ impl Cycle {
         }
     }
 
-    /// For each place, whether it is never hit, and too often for that to be chance.
-    fn closed(&self) -> Vec<bool> {
-        let places = || self.passes.iter().zip(&self.hits);
-        let open = || places().filter(|&(_, &hits)| hits > 0);
-        let passes: i64 = open().map(|(passes, _)| passes).sum();
-        let hits: i64 = open().map(|(_, hits)| hits).sum();
+    /// For each place, whether it is empty too often for that to be chance. `is_exception` says
+    /// whether the hits of a place are few enough to leave it closed.
+    fn closed(&self, is_exception: impl Fn(usize) -> bool) -> Vec<bool> {
+        let places = 0..self.hits.len();
+        let is_unused = |&place: &usize| self.hits[place] == 0 || is_exception(place);
+        let open = || places.clone().filter(|place| !is_unused(place));
+        let passes: i64 = open().map(|place| self.passes[place]).sum();
+        let hits: i64 = open().map(|place| self.hits[place]).sum();
         // Laplace's rule of succession, since a short series may lack no row by luck.
         let missing_share = (passes - hits + 1) as f64 / (passes + 2) as f64;
-        let chance = |passes: i64| self.hits.len() as f64 * missing_share.powf(passes as f64);
-        places()
-            .map(|(&passes, &hits)| hits == 0 && passes > 1 && chance(passes) < CHANCE)
-            .collect()
+        let is_closed = |place: usize| {
+            let passes = self.passes[place] as f64;
+            let hits = self.hits[place] as f64;
+            // The first factor is at least the number of ways to place the hits.
+            let surprise = hits * passes.ln() + (passes - hits) * missing_share.ln();
+            is_unused(&place) && passes > 1.0 && places.len() as f64 * surprise.exp() < CHANCE
+        };
+        places.clone().map(is_closed).collect()
     }
 }
 
@@ -75,7 +83,14 @@ fn distinct(numbers: impl Iterator<Item = i64>) -> Vec<i64> {
 fn closed_days(slots: &[i64], per_day: i64) -> Vec<bool> {
     let days = distinct(slots.iter().map(|slot| slot.div_euclid(per_day)));
     let week = Cycle::new(&days, 7);
-    let mut closed = week.closed();
+    let last_day = days[days.len() - 1];
+    let is_exception = |day: usize| {
+        // A day that has only just begun to open stays open.
+        let latest = last_day - (last_day - day as i64).rem_euclid(7);
+        CLOSED_DAYS_PER_EXCEPTION * week.hits[day] <= week.passes[day]
+            && days.binary_search(&latest).is_err()
+    };
+    let mut closed = week.closed(is_exception);
     if (SATURDAY..7).all(|day| week.hits[day] == 0 && week.passes[day] > 0) {
         closed[SATURDAY..].fill(true);
     }
@@ -89,7 +104,7 @@ fn closed_times_of_day(slots: &[i64], per_day: i64) -> Vec<bool> {
         let on_that_day = move |slot: &i64| day * per_day + slot.rem_euclid(per_day);
         slots.iter().map(on_that_day)
     });
-    Cycle::new(&Vec::from_iter(end_to_end), per_day).closed()
+    Cycle::new(&Vec::from_iter(end_to_end), per_day).closed(|_| false)
 }
 
 /// The longest step that divides a day and all gaps, if they are whole seconds.
@@ -122,14 +137,14 @@ impl Week {
         let slots = distinct(times.iter().map(|&time| grid.slot(time)));
         let by_day = closed_days(&slots, per_day);
         let by_time_of_day = closed_times_of_day(&slots, per_day);
-        let by_both = Cycle::new(&slots, 7 * per_day).closed();
+        let by_both = Cycle::new(&slots, 7 * per_day).closed(|_| false);
         let is_open = |&slot: &i64| {
             !by_day[(slot / per_day) as usize]
                 && !by_time_of_day[(slot % per_day) as usize]
                 && !by_both[slot as usize]
         };
         let open = Vec::from_iter((0..7 * per_day).filter(is_open));
-        (open.len() < by_both.len()).then_some(Self {
+        (1..by_both.len()).contains(&open.len()).then_some(Self {
             grid,
             per_day,
             open,
@@ -138,6 +153,11 @@ impl Week {
 
     pub(super) fn step(&self) -> f64 {
         self.grid.step
+    }
+
+    pub(super) fn is_closed(&self, time: f64) -> bool {
+        let place = self.grid.slot(time).rem_euclid(7 * self.per_day);
+        self.open.binary_search(&place).is_err()
     }
 
     pub(super) fn slot(&self, time: f64) -> i64 {

@@ -1,5 +1,6 @@
 //! Tables whose columns already have types.
 
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 use resdag::{Decimal, Series};
 
@@ -27,6 +28,7 @@ pub struct Frame {
     texts: Vec<(usize, Words)>,
     times: Vec<(usize, Vec<Option<Stamp>>)>,
     zone: Option<TimeZone>,
+    flags: Vec<usize>,
     usual_times: Vec<Stamp>,
     index: Vec<Option<String>>,
     targets: usize,
@@ -41,6 +43,7 @@ impl Frame {
             texts: Vec::new(),
             times: Vec::new(),
             zone: None,
+            flags: Vec::new(),
             usual_times: Vec::new(),
             index: Vec::new(),
             targets: 0,
@@ -67,7 +70,15 @@ impl Frame {
     pub fn set_times(&mut self, column: usize, mut stamps: Vec<Option<Stamp>>, zone: Option<&str>) {
         stamps.resize(self.numbers.len(), None);
         self.times.push((column, stamps));
-        self.zone = self.zone.take().or_else(|| TimeZone::get(zone?).ok());
+        self.zone = self
+            .zone
+            .take()
+            .or_else(|| DateTimeParser::new().parse_time_zone(zone?).ok());
+    }
+
+    /// Says which columns, from 0, are true and false as 1 and 0. They are not forecast by default.
+    pub fn set_flags(&mut self, columns: Vec<usize>) {
+        self.flags = columns;
     }
 
     /// Gives a longer run of the times at which rows come, for a frame that may be too short to show
@@ -123,7 +134,9 @@ impl Reader {
             let has_numbers =
                 |column| table.rows() == 0 || table.cells.column(column).any(|own| !own.is_nan());
             let content = |column: usize| Content {
-                is_numeric: !others.contains(&column) && has_numbers(column),
+                is_numeric: !others.contains(&column)
+                    && !frame.flags.contains(&column)
+                    && has_numbers(column),
                 ..Content::default()
             };
             table.contents = (0..width).map(content).collect();

@@ -1,6 +1,8 @@
 //! Parquet files. Nested columns and raw bytes are left out.
 
+use arrow_schema::{DataType as ArrowType, TimeUnit as ArrowUnit};
 use bytes::Bytes;
+use parquet::arrow::parquet_to_arrow_schema;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
@@ -162,6 +164,74 @@ impl Stored {
     }
 }
 
+/// A column that has been read.
+struct Column {
+    name: String,
+    meaning: Meaning,
+    zone: Option<String>,
+    cells: Vec<Stored>,
+}
+
+impl Column {
+    /// Takes in what Parquet's own types leave out: a time's zone, and the unit of a duration.
+    fn refine(&mut self, kind: &ArrowType) {
+        match kind {
+            ArrowType::Timestamp(_, zone) => self.zone = zone.as_deref().map(String::from),
+            ArrowType::Duration(unit) => {
+                self.meaning = Meaning::Number(match unit {
+                    ArrowUnit::Second => 1.0,
+                    ArrowUnit::Millisecond => 1e3,
+                    ArrowUnit::Microsecond => 1e6,
+                    ArrowUnit::Nanosecond => 1e9,
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// Writes out pandas' periods, which it stores as their number since 1970.
+    fn spell_periods(&mut self, frequency: &str) -> Result<(), Cause> {
+        let spell: fn(i128) -> String = match frequency {
+            "D" => {
+                self.meaning = Meaning::Time {
+                    unit: NANOSECONDS_PER_DAY,
+                    is_utc: false,
+                };
+                return Ok(());
+            }
+            "M" => |months| {
+                format!(
+                    "{}-{:02}",
+                    1970 + months.div_euclid(12),
+                    months.rem_euclid(12) + 1
+                )
+            },
+            "Q-DEC" => |quarters| {
+                format!(
+                    "{}-Q{}",
+                    1970 + quarters.div_euclid(4),
+                    quarters.rem_euclid(4) + 1
+                )
+            },
+            "Y-DEC" | "A-DEC" => |years| format!("{}-01", 1970 + years),
+            _ => {
+                return Err(format!(
+                    "{} holds periods of {frequency}; save their to_timestamp()",
+                    self.name
+                )
+                .into());
+            }
+        };
+        self.meaning = Meaning::Text;
+        for cell in &mut self.cells {
+            if let Stored::Integer(number) = *cell {
+                *cell = Stored::Bytes(spell(number).into());
+            }
+        }
+        Ok(())
+    }
+}
+
 /// What pandas notes in a file beside its columns.
 struct PandasNotes(Value);
 
@@ -173,85 +243,147 @@ impl PandasNotes {
         Self(notes.unwrap_or_default())
     }
 
-    fn is_index(&self, column: &str) -> bool {
-        let names = self.0["index_columns"].as_array();
-        names.is_some_and(|names| names.iter().any(|name| name == column))
-    }
-
     fn of_column(&self, column: &str) -> &Value {
         let mut all = self.0["columns"].as_array().into_iter().flatten();
         all.find(|own| own["field_name"] == column)
             .unwrap_or(&Value::Null)
     }
+
+    fn period_of(&self, column: &str) -> Option<&str> {
+        let kind = self.of_column(column)["numpy_type"].as_str()?;
+        kind.strip_prefix("period[")?.strip_suffix(']')
+    }
+
+    /// Moves the index's columns to the end, and returns their names. A range is only noted.
+    fn put_index_last(&self, columns: &mut Vec<Column>, rows: usize) -> Vec<Option<String>> {
+        let mut names = Vec::new();
+        for level in self.0["index_columns"].as_array().into_iter().flatten() {
+            let is_unmoved = |at: usize| at + names.len() < columns.len();
+            if let Some(at) = columns
+                .iter()
+                .position(|own| *level == *own.name)
+                .filter(|&at| is_unmoved(at))
+            {
+                names.push(
+                    self.of_column(&columns[at].name)["name"]
+                        .as_str()
+                        .map(String::from),
+                );
+                columns[at..].rotate_left(1);
+            } else if let (Some(start), Some(step)) =
+                (level["start"].as_f64(), level["step"].as_f64())
+                && (step != 1.0 || level["name"].is_string())
+                && names.is_empty()
+            {
+                names.push(level["name"].as_str().map(String::from));
+                columns.push(Column {
+                    name: String::new(),
+                    meaning: Meaning::Number(1.0),
+                    zone: None,
+                    cells: (0..rows)
+                        .map(|row| Stored::Float(start + row as f64 * step))
+                        .collect(),
+                });
+            }
+        }
+        names
+    }
+}
+
+fn read_columns(file: &impl FileReader, notes: &PandasNotes) -> Result<Vec<Column>, Cause> {
+    let metadata = file.metadata().file_metadata();
+    let schema = metadata.schema_descr();
+    let arrow_schema = parquet_to_arrow_schema(schema, metadata.key_value_metadata())?;
+    let mut columns = Vec::new();
+    for (position, descriptor) in schema.columns().iter().enumerate() {
+        let Some(meaning) = meaning_of(descriptor) else {
+            continue;
+        };
+        let mut column = Column {
+            name: descriptor.name().into(),
+            meaning,
+            zone: None,
+            cells: Vec::new(),
+        };
+        for (number, group) in file.metadata().row_groups().iter().enumerate() {
+            let reader = file.get_row_group(number)?.get_column_reader(position)?;
+            column
+                .cells
+                .extend(read_any(reader, group.num_rows().try_into()?, descriptor)?);
+        }
+        if let Ok(field) = arrow_schema.field_with_name(&column.name) {
+            column.refine(field.data_type());
+        }
+        if let Some(frequency) = notes.period_of(&column.name) {
+            column.spell_periods(frequency)?;
+        }
+        columns.push(column);
+    }
+    Ok(columns)
+}
+
+fn frame_of(columns: &[Column], rows: usize) -> Result<Frame, Cause> {
+    let number = |row: usize, column: &Column| match column.meaning {
+        Meaning::Number(divisor) => column.cells[row].number() / divisor,
+        _ => f64::NAN,
+    };
+    let numbers = (0..rows).flat_map(|row| columns.iter().map(move |column| number(row, column)));
+    let numbers = Series::shared(Vec::from_iter(numbers), columns.len())?;
+    let mut frame = Frame::new(numbers.with_names(columns.iter().map(|own| &own.name))?);
+    for (
+        position,
+        Column {
+            meaning,
+            zone,
+            cells,
+            ..
+        },
+    ) in columns.iter().enumerate()
+    {
+        match *meaning {
+            Meaning::Number(_) => {}
+            Meaning::Text => frame.set_text(position, cells.iter().map(Stored::text)),
+            Meaning::Time { unit, is_utc } => {
+                let stamps = cells.iter().map(|cell| cell.stamp(unit, is_utc));
+                frame.set_times(position, stamps.collect(), zone.as_deref());
+            }
+            Meaning::TimeOfDay { unit } => {
+                let clock = |stamp: Stamp| {
+                    Stamp {
+                        detail: Detail::Clock,
+                        ..stamp
+                    }
+                    .to_string()
+                };
+                let clocks =
+                    Vec::from_iter(cells.iter().map(|cell| cell.stamp(unit, false).map(clock)));
+                frame.set_text(position, clocks.iter().map(Option::as_deref));
+            }
+        }
+    }
+    Ok(frame)
 }
 
 impl Reader {
     pub(super) fn parse_parquet(&self, label: &str, bytes: &[u8]) -> Result<Table, Cause> {
         let file = SerializedFileReader::new(Bytes::copy_from_slice(bytes))?;
-        let notes = PandasNotes::of(&file);
-        let schema = file.metadata().file_metadata().schema_descr();
-        let known = schema.columns().iter().enumerate();
-        let known = known.filter_map(|(position, own)| Some((position, own, meaning_of(own)?)));
-        let mut columns = Vec::from_iter(known);
-        columns.sort_by_key(|(_, own, _)| notes.is_index(own.name()));
-        let groups = file.metadata().row_groups();
+        let groups = file.metadata().row_groups().iter();
         let rows: f64 = groups
-            .iter()
             .map(|group| group.num_rows().unsigned_abs() as f64)
             .sum();
-        let width = columns.len();
-        if rows == 0.0 || width == 0 {
-            return Err("it has no rows, or only nested columns".into());
-        }
+        let width = file.metadata().file_metadata().schema_descr().num_columns();
         let what = format_args!("{rows} rows of {width} columns");
         self.engine
-            .check_memory(what, rows * (24.0 * width as f64 + 64.0))?;
+            .check_memory(what, 56.0 * rows * (width as f64 + 1.0))?;
 
-        let mut numbers = vec![f64::NAN; rows as usize * width];
-        let mut others = Vec::new();
-        for (column, &(position, descriptor, meaning)) in columns.iter().enumerate() {
-            let mut cells = Vec::new();
-            for (number, group) in groups.iter().enumerate() {
-                let reader = file.get_row_group(number)?.get_column_reader(position)?;
-                cells.extend(read_any(reader, group.num_rows().try_into()?, descriptor)?);
-            }
-            let Meaning::Number(divisor) = meaning else {
-                others.push((column, cells));
-                continue;
-            };
-            for (slot, cell) in numbers[column..].iter_mut().step_by(width).zip(&cells) {
-                *slot = cell.number() / divisor;
-            }
+        let notes = PandasNotes::of(&file);
+        let mut columns = read_columns(&file, &notes)?;
+        if rows == 0.0 || columns.is_empty() {
+            return Err("it has no rows, or only nested columns".into());
         }
-
-        let names = columns.iter().map(|(_, own, _)| own.name());
-        let mut frame = Frame::new(Series::shared(numbers, width)?.with_names(names.clone())?);
-        for (column, cells) in others {
-            let (_, descriptor, meaning) = columns[column];
-            match meaning {
-                Meaning::Time { unit, is_utc } => {
-                    let zone = notes.of_column(descriptor.name())["metadata"]["timezone"].as_str();
-                    let stamps = cells.iter().map(|cell| cell.stamp(unit, is_utc));
-                    frame.set_times(column, stamps.collect(), zone);
-                }
-                Meaning::TimeOfDay { unit } => {
-                    let clock = |stamp: Stamp| {
-                        Stamp {
-                            detail: Detail::Clock,
-                            ..stamp
-                        }
-                        .to_string()
-                    };
-                    let clocks =
-                        Vec::from_iter(cells.iter().map(|cell| cell.stamp(unit, false).map(clock)));
-                    frame.set_text(column, clocks.iter().map(Option::as_deref));
-                }
-                _ => frame.set_text(column, cells.iter().map(Stored::text)),
-            }
-        }
-        let index = names.filter(|name| notes.is_index(name));
-        let own_name = |name| notes.of_column(name)["name"].as_str().map(String::from);
-        frame.set_index(index.map(own_name).collect());
+        let index = notes.put_index_last(&mut columns, rows as usize);
+        let mut frame = frame_of(&columns, rows as usize)?;
+        frame.set_index(index);
         let mut table = self.frame(label, frame)?;
         table.format = "a Parquet file".into();
         Ok(table)

@@ -62,7 +62,10 @@ impl Source<'_> {
             let earlier = self.table.line(earlier);
             return Err(Error::at(
                 place,
-                format!("this time is repeated from {earlier}, with other values"),
+                format!(
+                    "this time is repeated from {earlier}, with other values{}",
+                    self.table.hint_of_zone(timeline)
+                ),
             ));
         }
         let rows = due.last().map_or(0, |&(ahead, _)| ahead + 1);
@@ -75,6 +78,16 @@ impl Source<'_> {
 }
 
 impl Table {
+    fn hint_of_zone(&self, timeline: &Timeline) -> String {
+        match timeline.lacks_zone() {
+            true => format!(
+                "; if the clocks change then, give {}",
+                self.reader.spell("time_zone", &[])
+            ),
+            false => String::new(),
+        }
+    }
+
     /// The options describe the history, so here they hold only as far as they can. Columns that
     /// have the names of the history's key and time are those.
     fn follow(&mut self, history: Option<&Data>) {
@@ -198,9 +211,14 @@ impl Table {
                     .as_ref()
                     .map(|key| format!(" in the series {key}"));
                 let fault = format!(
-                    "it has no value of {driver} for {row}{}, but the forecast needs {} after the history",
+                    "it has no value of {driver} for {row}{}, but the forecast needs all of the {} after the history, holidays too{}",
                     series.unwrap_or_default(),
-                    counted(needed, "row")
+                    counted(needed, "row"),
+                    history
+                        .timeline
+                        .as_ref()
+                        .map(|own| self.hint_of_zone(own))
+                        .unwrap_or_default()
                 );
                 return Err(Error::at(&self.label, fault));
             }

@@ -1,5 +1,6 @@
 //! Puts each row of a table at its place in the time of its series.
 
+use jiff::civil::Date;
 use resdag::Series;
 
 use super::groups::Group;
@@ -8,7 +9,7 @@ use super::{Data, Dataset, Groups, Pick, Placed};
 use crate::calendar::{Arrangement, Fault, FaultKind, Resample, Rules, arrange};
 use crate::table::Table;
 use crate::time::{Search, TimeColumns, Times};
-use crate::{Error, Notice, Result, Timeline, counted};
+use crate::{Error, Notice, Result, Stamp, Timeline, counted};
 
 /// Rows of values, each the mean of those that were added to it.
 pub(super) struct Averages {
@@ -83,6 +84,9 @@ impl Placing<'_> {
             let is_day_first = self.is_day_first(day_first, month_first)?;
             readings.remove(usize::from(is_day_first));
         }
+        if let Some(Times::Stamps(stamps)) = readings.first() {
+            self.refuse_half_swapped(stamps)?;
+        }
         let step = self.table.reader.spell("resample", &[]);
         let fault = match (readings.first(), self.table.reader.resample) {
             (Some(Times::Stamps(_)), Some(Resample::Number(_))) => {
@@ -94,6 +98,29 @@ impl Placing<'_> {
             _ => return Ok(readings.pop()),
         };
         Err(Error::Usage(format!("{}: {fault}", self.table.label)))
+    }
+
+    /// Fails if the dates are in order only once day and month are swapped wherever they can be,
+    /// which is what a spreadsheet of another country leaves. Sorting them would hide that.
+    fn refuse_half_swapped(&self, stamps: &[Stamp]) -> Result<()> {
+        let rows = &self.groups.longest().rows;
+        let dates = || rows.iter().map(|&row| stamps[row].local.date());
+        let swapped =
+            || dates().map(|date| Date::new(date.year(), date.day(), date.month()).unwrap_or(date));
+        if dates().is_sorted() || dates().rev().is_sorted() || dates().all(|date| date.day() <= 12)
+        {
+            return Ok(());
+        }
+        if !swapped().is_sorted() && !swapped().rev().is_sorted() {
+            return Ok(());
+        }
+        let first = dates().zip(swapped()).position(|(own, other)| own != other);
+        let fault = "day and month seem to be swapped up to the 12th of each month, as a spreadsheet \
+                     does to another country's dates; export the table again with dates as 2024-01-31";
+        Err(Error::at(
+            self.place_of_time(rows[first.unwrap_or(0)]),
+            fault,
+        ))
     }
 
     /// Which order of day and month makes a series, or by far the better one.
@@ -184,13 +211,18 @@ impl Placing<'_> {
             placement: None,
         };
         let mut places = Vec::new();
+        let mut left_out = Vec::new();
         let mut rows = group.rows.len();
         if let Some(arrangement) = arrangement {
             places = arrangement.places;
+            left_out = arrangement.left_out;
             rows = arrangement.timeline.rows();
             data.timeline = Some(arrangement.timeline);
         }
-        if self.groups.all.len() == 1 && places.iter().copied().eq(0..places.len()) {
+        if self.groups.all.len() == 1
+            && left_out.is_empty()
+            && places.iter().copied().eq(0..places.len())
+        {
             return Ok(data);
         }
         let width = self.values.width();
@@ -203,8 +235,10 @@ impl Placing<'_> {
         };
         let placement = Vec::from_iter(group.rows.iter().enumerate().map(placed));
         let mut averages = Averages::new(rows, width);
-        for placed in &placement {
-            averages.add(placed.row, row_of(&self.values, placed.table_row));
+        for (index, placed) in placement.iter().enumerate() {
+            if left_out.binary_search(&index).is_err() {
+                averages.add(placed.row, row_of(&self.values, placed.table_row));
+            }
         }
         data.series = averages.into_series()?;
         data.placement = Some(placement);
@@ -232,28 +266,29 @@ impl Placing<'_> {
         members.into_iter().collect()
     }
 
-    /// One line on the rows that were moved or averaged to put them on their calendar.
+    /// One line on the rows that were moved, averaged or left out to put them on their calendar.
     fn changes(&self, members: &[Data]) -> Option<String> {
         let timelines = || members.iter().filter_map(|data| data.timeline.as_ref());
-        let moved = timelines().map(|timeline| timeline.misfit.moved).sum();
-        let merged = timelines().map(|timeline| timeline.misfit.merged).sum();
-        let changed = timelines().find(|own| own.misfit.moved + own.misfit.merged > 0);
-        let step = changed
-            .filter(|_| self.table.reader.resample.is_none())?
-            .step();
-        let changes = [
-            (moved > 0).then(|| format!("{} moved to the nearest step", counted(moved, "time"))),
-            (merged > 0).then(|| {
-                format!(
-                    "{} averaged with another of the same step",
-                    counted(merged, "row")
-                )
-            }),
+        let is_asked_for = self.table.reader.resample.is_some();
+        let counts = |timeline: &Timeline| match timeline.misfit {
+            misfit if is_asked_for => [0, 0, misfit.closed],
+            misfit => [misfit.moved, misfit.merged, misfit.closed],
+        };
+        let kinds = [
+            ("time", "moved to the nearest step"),
+            ("row", "averaged with another of the same step"),
+            ("row", "left out as on a closed day"),
         ];
-        let changes = Vec::from_iter(changes.into_iter().flatten()).join(", and ");
+        let describe = |(kind, (noun, fate)): (usize, (&str, &str))| {
+            let count = timelines().map(|timeline| counts(timeline)[kind]).sum();
+            (count > 0).then(|| format!("{} {fate}", counted(count, noun)))
+        };
+        let step = timelines().find(|own| counts(own) != [0; 3])?.step();
+        let changes = Vec::from_iter(kinds.into_iter().enumerate().filter_map(describe));
+        let label = &self.table.label;
         Some(format!(
-            "{}: the rows were put on a grid of {step}: {changes}",
-            self.table.label
+            "{label}: the rows were put on a grid of {step}: {}",
+            changes.join(", and ")
         ))
     }
 

@@ -1,6 +1,6 @@
 //! What each column of a table is for, when a model is fitted to it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use resdag::Column;
 
@@ -8,10 +8,12 @@ use super::picks::columns_of;
 use super::{Groups, Pick};
 use crate::table::{Cell, Table};
 use crate::time::{Search, TimeColumns};
-use crate::{Error, Result};
+use crate::{Error, Notice, Result};
 
 /// A driver with more different words than this is a note or a name.
 const MOST_LEVELS: usize = 100;
+/// A driver with words among its numbers is text if it has at most this many different cells.
+const MOST_MIXED_LEVELS: usize = 10;
 
 pub(crate) struct Roles {
     pub columns: Vec<Pick>,
@@ -38,8 +40,9 @@ pub(crate) fn drivers_of(tables: &[Table]) -> Result<Vec<Column>> {
     let mut drivers = Vec::new();
     for driver in first.reader.drivers.iter().flatten() {
         let is_text = |table: &Table| {
-            let column = table.find(driver).ok();
-            column.is_some_and(|own| !table.is_numeric(own) && table.words(own).next().is_some())
+            table
+                .find(driver)
+                .is_ok_and(|column| table.has_levels(column))
         };
         if !tables.iter().any(is_text) {
             drivers.push(driver.clone());
@@ -69,11 +72,40 @@ pub(crate) fn drivers_of(tables: &[Table]) -> Result<Vec<Column>> {
 }
 
 impl Table {
-    /// The numeric columns that are neither a frame's index nor among the `others`.
+    /// Whether a column has words, and they are more than strays among measurements.
+    fn has_levels(&self, column: usize) -> bool {
+        let mut seen = HashSet::new();
+        let mut cells = (0..self.rows()).map(|row| self.cell(row, column));
+        let is_among_few = |cell| !seen.insert(cell) || seen.len() <= MOST_MIXED_LEVELS;
+        self.words(column).next().is_some() && (!self.is_numeric(column) || cells.all(is_among_few))
+    }
+
+    /// The columns that are neither a frame's index nor among the `others`.
+    fn besides(&self, others: &[usize]) -> impl Iterator<Item = usize> {
+        (0..self.width()).filter(|column| !self.is_frame_index(*column) && !others.contains(column))
+    }
+
+    /// Those of them that hold numbers, or true and false.
     pub(super) fn numeric_besides(&self, others: &[usize]) -> impl Iterator<Item = usize> {
-        (0..self.width()).filter(|&column| {
-            self.is_numeric(column) && !self.is_frame_index(column) && !others.contains(&column)
-        })
+        self.besides(others)
+            .filter(|&column| self.is_numeric(column) || self.is_flag(column))
+    }
+
+    /// A warning if inputs that were given apart from their targets have text, which is not used.
+    pub(super) fn unused_inputs(&self, roles: &Roles, groups: &Groups) -> Option<Notice> {
+        let mut others = columns_of(&roles.used());
+        others.extend(groups.columns());
+        let is_unused =
+            |&column: &usize| !roles.time.holds(column) && self.words(column).next().is_some();
+        let are_all_inputs = !self.own_targets.is_empty() && self.reader.columns.is_none();
+        let name = &self.names[self
+            .besides(&others)
+            .find(|own| are_all_inputs && is_unused(own))?];
+        let option = self.reader.spell("drivers", &[name]);
+        Some(Notice::Warning(format!(
+            "{}: {name} is text, and is not used; give {option} to use it",
+            self.label
+        )))
     }
 
     /// The roles of the columns where the options name none.
@@ -118,8 +150,14 @@ impl Table {
         let columns = columns.unwrap_or_else(|| {
             let is_data =
                 |&column: &usize| !time.holds(column) && taken.binary_search(&column).is_err();
-            let data = self.numeric_besides(&identity).filter(is_data);
-            data.map(|column| self.whole_column(column)).collect()
+            let mut data = Vec::from_iter(self.numeric_besides(&identity).filter(is_data));
+            // True and false are forecast only if nothing else is there.
+            if data.iter().any(|&column| self.is_numeric(column)) {
+                data.retain(|&column| self.is_numeric(column));
+            }
+            data.into_iter()
+                .map(|column| self.whole_column(column))
+                .collect()
         });
         if columns.is_empty() && taken.is_empty() {
             return Err(Error::at(&self.label, "it has no numeric column"));

@@ -89,6 +89,9 @@ impl Training {
             self.data.notices.push(Notice::Outline(outline));
         }
         self.data.notices.extend(own.notices);
+        self.data
+            .notices
+            .extend(table.unused_inputs(&roles, &groups));
         self.data.members.extend(own.members);
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use jiff::SignedDuration;
-use jiff::civil::Date;
+use jiff::civil::{Date, ISOWeekDate, Weekday};
 
 use super::{Detail, Stamp};
 
@@ -15,13 +15,15 @@ pub(crate) enum Part {
     Month,
     DayOfYear,
     Day,
+    /// As ISO 8601 counts them.
+    Week,
     Hour,
     Minute,
     Second,
 }
 
-/// Each part's usual names and range, from the largest part to the smallest.
-pub(super) const PARTS: [(Part, &[&str], RangeInclusive<f64>); 8] = [
+/// Each part's usual names and range, in the order that they refine a date.
+pub(super) const PARTS: [(Part, &[&str], RangeInclusive<f64>); 9] = [
     (Part::Year, &["year", "yr", "yyyy", "yy"], 0.0..=9000.0),
     (Part::Quarter, &["quarter", "qtr"], 1.0..=4.0),
     (
@@ -31,10 +33,15 @@ pub(super) const PARTS: [(Part, &[&str], RangeInclusive<f64>); 8] = [
     ),
     (Part::DayOfYear, &["doy", "yday", "dayofyear"], 1.0..=366.0),
     (Part::Day, &["day", "dy", "dd"], 1.0..=31.0),
+    (Part::Week, &["week", "wk", "weekofyear"], 1.0..=53.0),
     (Part::Hour, &["hour", "hr", "hh"], 0.0..=24.0),
     (Part::Minute, &["minute", "min", "mi", "mm"], 0.0..=59.0),
     (Part::Second, &["second", "sec", "ss"], 0.0..=60.0),
 ];
+
+pub(super) fn monday_of_week(year: i16, week: i8) -> Result<Date, jiff::Error> {
+    ISOWeekDate::new(year, week, Weekday::Monday).map(ISOWeekDate::date)
+}
 
 impl Part {
     /// `stamp` with this part set to `number`. A year of two digits is taken to be from 2000 on.
@@ -57,6 +64,10 @@ impl Part {
             Self::Month => on(date.month(number as i8).build(), Detail::Month),
             Self::DayOfYear => on(date.day_of_year(number as i16).build(), Detail::Day),
             Self::Day => on(date.day(number as i8).build(), Detail::Day),
+            Self::Week => on(
+                monday_of_week(stamp.local.year(), number as i8),
+                Detail::Day,
+            ),
             Self::Hour => after(3_600.0),
             Self::Minute => after(60.0),
             Self::Second => after(1.0),
@@ -117,6 +128,7 @@ impl TimeColumns {
             Part::Year => !has_day,
             Part::Quarter | Part::Month | Part::DayOfYear => self.has(Part::Year) && !has_day,
             Part::Day => self.has(Part::Month) && !has_day,
+            Part::Week => self.has(Part::Year) && !has_day,
             Part::Hour => has_day && self.clock.is_none(),
             Part::Minute => self.has(Part::Hour),
             Part::Second => self.has(Part::Minute),

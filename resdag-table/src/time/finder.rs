@@ -121,6 +121,7 @@ impl Finder<'_> {
         let sample = self.values(column);
         let mut sample = sample.step_by(self.search.rows.len().div_ceil(500) | 1);
         [6, 8, 10, 12, 14].contains(&digits)
+            && !(digits == 6 && self.table.is_named(column, &["week"]))
             && self.is_whole(column, &(1_700.0 * one_year..=2_200.0 * one_year))
             && sample.all(|value| is_date(&value.to_string()))
     }
@@ -264,7 +265,7 @@ impl Finder<'_> {
     /// the rows apart.
     fn unnamed_parts(&self, columns: &[usize]) -> Option<Vec<(Part, usize)>> {
         let usual = PARTS.into_iter().filter_map(|(part, _, range)| match part {
-            Part::Quarter | Part::DayOfYear => None,
+            Part::Quarter | Part::DayOfYear | Part::Week => None,
             Part::Year => Some((part, LIKELY_YEARS)),
             _ => Some((part, range)),
         });

@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use resdag::DateOrder;
 
-use super::columns::Part;
+use super::columns::{Part, monday_of_week};
 use super::forms::{StampReader, month_named};
 use super::{Detail, Stamp, TimeColumns, Times};
 use crate::table::{Cell, Table};
@@ -65,6 +65,29 @@ fn spreadsheet_date(days: f64) -> Option<Stamp> {
     is_likely.then(|| Stamp::from_unix(seconds * 1_000_000_000, None))?
 }
 
+/// The Monday of a week such as 202451.
+fn numbered_week(number: f64) -> Option<Stamp> {
+    let year = Some((number / 100.0) as i16).filter(|year| (1_700..2_200).contains(year))?;
+    Some(Stamp {
+        local: monday_of_week(year, (number % 100.0) as i8).ok()?.into(),
+        offset: None,
+        detail: Detail::Day,
+    })
+}
+
+/// The first year of each span such as 2010-11, if all that was read as months is such spans.
+fn fiscal_years(stamps: &[Stamp]) -> Option<Vec<f64>> {
+    let first_year = |stamp: &Stamp| {
+        let is_next_year = i16::from(stamp.local.month()) == (stamp.local.year() + 1) % 100;
+        (stamp.detail == Detail::Month && is_next_year).then_some(f64::from(stamp.local.year()))
+    };
+    stamps
+        .iter()
+        .map(first_year)
+        .collect::<Option<Vec<_>>>()
+        .filter(|years| years.len() > 2)
+}
+
 impl Table {
     /// The time of each row. There are two readings if the day and the month could be swapped, and
     /// none if the table has no time.
@@ -94,8 +117,11 @@ impl Table {
         match numbers.iter().position(|number| !number.is_finite()) {
             Some(row) => Err(BadCell { row, column }),
             None => {
+                let is_week = self.is_named(column, &["week"]);
                 let is_date = self.is_named(column, &DATE_NAMES);
-                let dates = numbers.iter().map(|&days| spreadsheet_date(days));
+                let dates = numbers.iter().map(|&number| {
+                    spreadsheet_date(number).or_else(|| numbered_week(number).filter(|_| is_week))
+                });
                 let dates = is_date.then(|| dates.collect()).flatten();
                 Ok(dates.map_or(Times::Numbers(numbers), Times::Stamps))
             }
@@ -144,7 +170,7 @@ impl Table {
             add_centuries(&mut stamps);
         }
         Ok(Reading {
-            times: Times::Stamps(stamps),
+            times: fiscal_years(&stamps).map_or(Times::Stamps(stamps), Times::Numbers),
             depends_on_order: readers.iter().any(|reader| reader.used_order),
         })
     }

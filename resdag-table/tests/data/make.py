@@ -26,3 +26,11 @@ zoned = sample.set_index(pd.DatetimeIndex(sample.day, name=None).tz_localize("Eu
 zoned.drop(columns="day").rename_axis(None).to_parquet("pandas.parquet", row_group_size=4)
 typed = pl.from_pandas(sample).cast({"day": pl.Date, "count": pl.Decimal(20, 2), "wind": pl.Categorical})
 typed.with_columns(nested=pl.Series([[1, 2]] * 6)).write_parquet("polars.parquet")
+
+falling = pd.DataFrame({"y": [3.5, 1.5, 2.5]})
+falling.set_axis(pd.period_range("2024-10", periods=3, freq="M")[::-1]).to_parquet(
+    "periods.parquet", compression="brotli"
+)
+falling.set_axis(pd.RangeIndex(2024, 2021, -1, name="year")).to_parquet("range.parquet")
+months = pd.date_range("2024-08-01", periods=3, freq="MS", tz="Europe/Berlin")
+pl.from_pandas(falling.assign(month=months)).write_parquet("zone.parquet")

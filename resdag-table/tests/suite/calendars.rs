@@ -211,3 +211,16 @@ fn short_series_keep_to_the_calendar_of_their_table() {
         ["2024-01-29", "2024-01-29", "2024-01-29", "2024-04-01"]
     );
 }
+
+#[test]
+fn a_day_of_stocktaking_opens_no_other_and_is_left_out() {
+    let weekdays = || days().filter(|&day| weekday(day) < 5).take(200);
+    let text = dated("day", weekdays()) + "2024-03-09,99\n";
+    let data = first(&text, "");
+    assert_eq!(data.series.values(), values(&dated("day", weekdays()), ""));
+    assert_eq!(times_after(&data, 1), ["2024-10-07"]);
+    assert!(warnings(&text, "").contains("1 row left out"));
+
+    let newly_open = dated("day", weekdays()) + "2024-09-21,1\n2024-09-28,2\n";
+    assert_eq!(next_times(&newly_open, "", 1), ["2024-10-05"]);
+}

@@ -29,6 +29,12 @@ fn text_drivers_become_indicators() {
     assert!(same(&column(3), &[1.0, 0.0, 1.0, f64::NAN, 0.0]));
     assert_eq!(first(WINDY, "").series.names(), ["y"]);
 
+    let holidays = "y,holiday\n3,0\n1,0\n4,a\n2,0\n5,0\n";
+    assert_eq!(
+        first(holidays, "drivers = [2]").series.names(),
+        ["y", "holiday=0", "holiday=a"]
+    );
+
     let notes = String::from_iter((0..200).map(|row| format!("{},n{row}\n", row * row % 7)));
     assert!(refusal(&format!("y,note\n{notes}"), "drivers = ['note']").contains("line 102"));
 }

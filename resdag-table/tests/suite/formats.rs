@@ -75,6 +75,25 @@ fn parquet_keeps_its_types_and_its_zone() {
         "2024-04-02 00:00:00+02:00",
     );
     assert_is_the_sample(include_bytes!("../data/polars.parquet"), "", "2024-04-02");
+    for (bytes, first_value, next) in [
+        (
+            &include_bytes!("../data/periods.parquet")[..],
+            2.5,
+            "2025-01",
+        ),
+        (include_bytes!("../data/range.parquet"), 2.5, "2025"),
+        (
+            include_bytes!("../data/zone.parquet"),
+            3.5,
+            "2024-11-01 00:00:00+01:00",
+        ),
+    ] {
+        let data = first(bytes, "");
+        assert_eq!(
+            (data.series.values()[0], &*times_after(&data, 1)[0]),
+            (first_value, next)
+        );
+    }
 }
 
 #[test]

@@ -148,6 +148,13 @@ fn every_form_of_time_is_continued() {
             "2024-01-15|2024-01-16",
         ),
         ("time", "45295|45296|45297", "45298|45299"),
+        (
+            "year,week",
+            "2020,52|2020,53|2021,1",
+            "2021-01-11|2021-01-18",
+        ),
+        ("week", "202351|202352|202401", "2024-01-08|2024-01-15"),
+        ("year", "2008-09|2009-10|2010-11", "2011|2012"),
         ("date", "2024-031|2024-032", "2024-02-02|2024-02-03"),
         (
             "when",
@@ -197,4 +204,20 @@ fn a_time_that_cannot_be_read_gives_a_warning() {
         assert_eq!(warnings(&text, "time_column = 'none'"), "");
     }
     assert_eq!(warnings(&dated("note", ["b", "a", "c"]), ""), "");
+}
+
+#[test]
+fn dates_that_a_spreadsheet_has_half_swapped_are_not_sorted() {
+    for count in [60, 366] {
+        let swapped = days().take(count).map(|day| {
+            day.strftime(if day.day() <= 12 {
+                "%m/%d/%Y"
+            } else {
+                "%d/%m/%Y"
+            })
+        });
+        assert!(
+            refusal(&dated("day", swapped), "").contains("line 3, column 1 (day): day and month")
+        );
+    }
 }

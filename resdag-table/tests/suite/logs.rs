@@ -160,3 +160,17 @@ fn resampling_takes_means_from_the_start_of_each_step() {
     assert!(refusal(&text, "time_zone = 'Berlin'").contains("Europe/Berlin"));
     assert!(refusal("y\n1\n5\n2\n", "resample = '1h'").contains("has no time"));
 }
+
+#[test]
+fn a_stretch_at_another_rate_leaves_the_step_as_it_is() {
+    let slow = every(10, date(2024, 1, 1)).take(1_008);
+    let text = dated(
+        "when",
+        slow.chain(every(5, date(2024, 1, 8)).take(73)).map(shown),
+    );
+    assert_eq!(
+        next_times(&text, "", 2),
+        ["2024-01-08 06:10:00", "2024-01-08 06:20:00"]
+    );
+    assert!(warnings(&text, "").contains("36 rows averaged"));
+}
