@@ -199,15 +199,28 @@ impl Config {
         backtest: &Backtest,
         engine: &Engine,
     ) -> Result<Evaluation> {
-        let training = series.slice(..backtest.training_rows(series)?);
+        self.evaluate_many_on(std::slice::from_ref(series), backtest, engine)
+    }
+
+    /// [`evaluate_on`](Self::evaluate_on) for several series, with one model for all.
+    ///
+    /// # Errors
+    /// As [`fit_on`](Self::fit_on) and [`Model::evaluate_many`].
+    pub fn evaluate_many_on(
+        &self,
+        series: &[Series],
+        backtest: &Backtest,
+        engine: &Engine,
+    ) -> Result<Evaluation> {
+        let training = backtest.training_series(series)?;
         let forecasts = self.targets.as_ref().is_none_or(Vec::is_empty);
         let config = Self {
             horizon: self.horizon.or(forecasts.then_some(backtest.horizon)),
             ..self.clone()
         };
         config
-            .fit_on(&[training], engine)?
-            .evaluate(series, backtest)
+            .fit_on(&training, engine)?
+            .evaluate_many(series, backtest)
     }
 }
 

@@ -31,6 +31,8 @@ pub mod datasets;
 mod data;
 // A model before it is fitted, as plain data.
 mod plan;
+// Forecasts of all lead times at once.
+mod direct;
 // Nodes as cells, and the executor.
 mod graph;
 // The open and the closed loop.
@@ -53,15 +55,21 @@ mod file;
 mod api;
 
 pub use api::fit;
-pub use assess::{Backtest, Errors, Evaluation, Interval, LyapunovOptions, kaplan_yorke_dimension};
+pub use assess::{
+    Accuracy, Attempt, Backtest, Errors, Evaluation, Interval, LyapunovOptions, Scorecard,
+    kaplan_yorke_dimension,
+};
 pub use base::{
     BackendKind, Code, Error, OutputFile, Result, RowFn, Series, TopologyFn, stop_idle_blas_threads,
 };
 pub use cluster::Cluster;
 pub use data::{Column, Columns, ScalerKind};
+pub use direct::Member;
 pub use file::FORMAT_VERSION;
 pub use graph::Diagram;
-pub use model::{DenseArray, FitReport, Model, Reservoir, Selection, Stepper, Streamer};
+pub use model::{
+    DenseArray, FitReport, Mixture, Model, Remark, Reservoir, Selection, Stepper, Streamer,
+};
 pub use options::{
     BaselineKind, Config, DateOrder, Decimal, Esn, Learning, MissingValues, Network, Ngrc, Node,
     OptionGroup, OptionInfo, Pooling, ReadoutInput, Space, Trial, ValueKind,

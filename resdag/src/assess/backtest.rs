@@ -2,8 +2,9 @@
 
 use serde::Serialize;
 
-use super::season::best_season;
-use super::spaced;
+use super::scorecard::{Attempt, MOST_SCALE_ROWS, Scorecard, Tally};
+use super::season::usual_season;
+use super::{Interval, spaced};
 use crate::base::{Error, Result, Series};
 use crate::data::{ScalerKind, Scaling};
 use crate::model::Model;
@@ -15,13 +16,16 @@ use crate::score::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_
 pub struct Backtest {
     /// The length of each forecast.
     pub horizon: usize,
-    /// The most origins, evenly spaced over the test rows. Default 50.
+    /// The most origins, evenly spaced over the test rows. Several series share them, but each has
+    /// one at least. Default 50.
     pub origins: usize,
     /// The share of the series, at its end, that is forecast and never fitted. Default 0.3.
     pub test_share: f64,
-    /// The period of the seasonal baseline, in rows. Default none: the one that suits the training
-    /// rows best.
+    /// The period of the seasonal baseline, in rows. Default none: the calendar's shortest, or else
+    /// the one that suits the training rows best.
     pub season: Option<usize>,
+    /// The level of a band to make at each origin, whose coverage is then scored. Default none.
+    pub interval: Option<f64>,
 }
 
 /// One forecaster's root-mean-square errors, in standard deviations of the training rows. They are
@@ -42,7 +46,7 @@ pub struct Errors {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
-    /// The rows before the first origin.
+    /// The rows before the first origin, in the longest series.
     pub training_rows: usize,
     /// The number of forecasts.
     pub origins: usize,
@@ -54,6 +58,32 @@ pub struct Evaluation {
     pub seasonal: Errors,
     /// The length of that season, in rows.
     pub season: usize,
+    /// The number of series that were long enough to test.
+    pub series: usize,
+    /// The model's errors in the data's own units.
+    pub scorecard: Scorecard,
+}
+
+/// The backtest of one series.
+struct Tested {
+    origins: usize,
+    model: Errors,
+    last_value: Errors,
+    seasonal: Errors,
+}
+
+impl Errors {
+    /// The errors of several series, which all count alike.
+    fn pooled(each: &[&Self]) -> Self {
+        let at_lead = |lead: usize| root_mean_square(each.iter().map(|own| own.by_lead[lead]));
+        let mut valid_steps = Vec::from_iter(each.iter().map(|own| own.valid_steps));
+        valid_steps.sort_unstable();
+        Self {
+            overall: root_mean_square(each.iter().map(|own| own.overall)),
+            by_lead: (0..each[0].by_lead.len()).map(at_lead).collect(),
+            valid_steps: valid_steps[valid_steps.len() / 2],
+        }
+    }
 }
 
 impl Backtest {
@@ -64,13 +94,29 @@ impl Backtest {
             origins: 50,
             test_share: 0.3,
             season: None,
+            interval: None,
         }
     }
 
+    fn longest_of(series: &[Series]) -> Result<&Series> {
+        let longest = series.iter().max_by_key(|own| own.len());
+        longest.ok_or_else(|| Error::invalid("the number of series", 0, "give at least one"))
+    }
+
+    /// The rows that may be fitted, of each series that is long enough to test.
+    pub(crate) fn training_series(&self, series: &[Series]) -> Result<Vec<Series>> {
+        self.training_rows(Self::longest_of(series)?)?;
+        let early = |own: &Series| Some(own.slice(..self.training_rows(own).ok()?));
+        Ok(series.iter().filter_map(early).collect())
+    }
+
     /// The rows before the first origin.
-    pub(crate) fn training_rows(&self, series: &Series) -> Result<usize> {
+    fn training_rows(&self, series: &Series) -> Result<usize> {
         resdag_core::Error::check_positive("horizon", self.horizon)?;
         resdag_core::Error::check_positive("origins", self.origins)?;
+        self.interval
+            .into_iter()
+            .try_for_each(Interval::check_level)?;
         if !(self.test_share > 0.0 && self.test_share < 1.0) {
             return Err(Error::invalid(
                 "test_share",
@@ -107,6 +153,61 @@ impl Model {
     /// If an option is out of range, the series is too short, or the model cannot forecast it; or if
     /// its scaler shows that it was fitted to test rows.
     pub fn evaluate(&self, series: &Series, backtest: &Backtest) -> Result<Evaluation> {
+        self.evaluate_many(std::slice::from_ref(series), backtest)
+    }
+
+    /// [`evaluate`](Self::evaluate) for several series, each tested on its own last rows. Those
+    /// too short for that are left out.
+    ///
+    /// # Errors
+    /// As [`evaluate`](Self::evaluate), for the longest series.
+    pub fn evaluate_many(&self, series: &[Series], backtest: &Backtest) -> Result<Evaluation> {
+        let longest = Backtest::longest_of(series)?;
+        let training_rows = backtest.training_rows(longest)?;
+        let truth = self.columns().outputs_of(longest)?;
+        let season = match backtest.season {
+            Some(season) if (1..=training_rows).contains(&season) => season,
+            Some(season) => {
+                let cure = format!("use 1 to {training_rows} rows");
+                return Err(Error::invalid("season", season, cure));
+            }
+            None => usual_season(&truth, training_rows),
+        };
+        let each = Backtest {
+            origins: backtest.origins.div_ceil(series.len()),
+            ..*backtest
+        };
+        let mut tally = Tally::new(truth.names(), season);
+        let mut tested = Vec::new();
+        for own in series {
+            match self.test(own, &each, season, &mut tally) {
+                Err(Error::TooShort { .. } | Error::NoValues { .. })
+                    if !std::ptr::eq(own, longest) => {}
+                outcome => tested.push(outcome?),
+            }
+        }
+        let pooled =
+            |part: fn(&Tested) -> &Errors| Errors::pooled(&Vec::from_iter(tested.iter().map(part)));
+        Ok(Evaluation {
+            training_rows,
+            origins: tested.iter().map(|own| own.origins).sum(),
+            model: pooled(|own| &own.model),
+            last_value: pooled(|own| &own.last_value),
+            seasonal: pooled(|own| &own.seasonal),
+            season,
+            series: tested.len(),
+            scorecard: tally.finish(),
+        })
+    }
+
+    /// The backtest of one series, whose forecasts also go to the `tally`.
+    fn test(
+        &self,
+        series: &Series,
+        backtest: &Backtest,
+        season: usize,
+        tally: &mut Tally,
+    ) -> Result<Tested> {
         let training_rows = backtest.training_rows(series)?;
         let truth = self.columns().outputs_of(series)?;
         if let Some(seen) = self
@@ -129,20 +230,6 @@ impl Model {
             self.forecasts_from(series, &origins, horizon)?
         };
         let scorer = Scorer::new(&truth, training_rows, &origins, horizon);
-        let season = match backtest.season {
-            Some(season) if (1..=training_rows).contains(&season) => season,
-            Some(season) => {
-                return Err(Error::invalid(
-                    "season",
-                    season,
-                    format!("use 1 to {training_rows} rows"),
-                ));
-            }
-            None => {
-                let error = |earlier, index| scorer.error(row(&scorer.carried, earlier), index);
-                best_season(training_rows, truth.width(), error)
-            }
-        };
         let model = scorer.errors(|forecast, lead| row(&forecasts[forecast], lead));
         if model.overall.is_nan() {
             let column = truth.names().swap_remove(0);
@@ -151,13 +238,22 @@ impl Model {
                 column,
             });
         }
-        Ok(Evaluation {
-            training_rows,
+        for (forecast, &origin) in forecasts.iter().zip(&origins) {
+            let band = |level| self.interval(&series.slice(..origin), forecast, level);
+            let interval = backtest.interval.map(band).transpose()?;
+            tally.add(Attempt {
+                history: &truth.slice(origin.saturating_sub(MOST_SCALE_ROWS)..origin),
+                forecast,
+                interval: interval.as_ref(),
+                truth: &truth.slice(origin..origin + horizon),
+            });
+        }
+        let period = if season <= training_rows { season } else { 1 };
+        Ok(Tested {
             origins: origins.len(),
             model,
             last_value: scorer.errors_of(Baseline::LastValue),
-            seasonal: scorer.errors_of(Baseline::LastSeason { period: season }),
-            season,
+            seasonal: scorer.errors_of(Baseline::LastSeason { period }),
         })
     }
 

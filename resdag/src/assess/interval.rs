@@ -3,7 +3,7 @@
 use super::spaced;
 use crate::base::{Error, Result, Series};
 use crate::model::Model;
-use crate::options::{Goal, Outline};
+use crate::options::{Goal, Outline, Resolved};
 use crate::train::Threads;
 
 /// The share of a history, at its end, that calibrates a band.
@@ -112,15 +112,24 @@ fn least_origins(level: f64) -> usize {
 }
 
 impl Interval {
-    /// Checks what can be known before a fit: that [`Model::interval`] takes this level and history.
+    /// Checks a level before a fit.
     ///
     /// # Errors
-    /// If `level` is not between 0 and 1, or the history is too short.
-    pub fn check(history: &Series, horizon: usize, level: f64) -> Result<()> {
+    /// If it is not between 0 and 1.
+    pub fn check_level(level: f64) -> Result<()> {
         if !(level > 0.0 && level < 1.0) {
             let cure = "use a value between 0 and 1, such as 0.9";
             return Err(Error::invalid("interval", level, cure));
         }
+        Ok(())
+    }
+
+    /// Checks before a fit that [`Model::interval`] takes this level and history, with any model.
+    ///
+    /// # Errors
+    /// If `level` is not between 0 and 1, or the history is too short for any but a direct model.
+    pub fn check(history: &Series, horizon: usize, level: f64) -> Result<()> {
+        Self::check_level(level)?;
         let calibrating = horizon.saturating_add(least_origins(level));
         let needed = (calibrating as f64 / CALIBRATION_SHARE).ceil() as usize;
         if history.len() < needed {
@@ -139,31 +148,102 @@ impl Model {
     /// The band around `forecast`, made from `history`, that should hold a share `level` of what
     /// happens.
     ///
-    /// This model's options are fitted again to the first 60% of the history. The band is as wide
-    /// as that share of the copy's errors on the rest, for each column and lead time. Each error is
-    /// first scaled by how much the column's steps have grown since then.
+    /// A direct model has calibrated its bands when it was fitted. Any other model's options are
+    /// fitted again to the first 60% of the history. The band is as wide as that share of the copy's
+    /// errors on the rest, for each column and lead time. Each error is first scaled by how much the
+    /// column's steps have grown since then. Where those errors give no width, or a chosen model's
+    /// history is too short for them, the width is that of a direct model of the history.
     ///
     /// # Errors
     /// If `level` is not between 0 and 1, the history is too short, or the copy cannot be fitted.
     pub fn interval(&self, history: &Series, forecast: &Series, level: f64) -> Result<Interval> {
-        Interval::check(history, forecast.len(), level)?;
+        Ok(self.intervals(history, forecast, &[level])?.swap_remove(0))
+    }
+
+    /// [`interval`](Self::interval) at each of several levels, for the work of one.
+    ///
+    /// # Errors
+    /// As [`interval`](Self::interval).
+    pub fn intervals(
+        &self,
+        history: &Series,
+        forecast: &Series,
+        levels: &[f64],
+    ) -> Result<Vec<Interval>> {
+        levels.iter().copied().try_for_each(Interval::check_level)?;
+        if self.columns().is_open_loop() {
+            return Err(Error::inapplicable("interval", "to a model with targets"));
+        }
         let width = self.columns().feedback.len();
         resdag_core::Error::check_size("columns of the forecast", width, forecast.width())?;
-        let calibration = self.calibration(history, forecast.len(), level)?;
-        let half_width = |at: usize| calibration.half_width(at / width, at % width, level);
-        let half_widths = Vec::from_iter((0..forecast.values().len()).map(half_width));
-        let edge = |side: f64| {
-            let values = forecast
-                .values()
-                .iter()
-                .zip(&half_widths)
-                .map(|(value, half)| value + side * half);
-            Series::new(values.collect(), width)?.with_names(forecast.names())
+        if let Some(direct) = self.direct_history(history, None)? {
+            let bands = direct.bands(forecast, levels)?.into_iter();
+            return Ok(bands
+                .map(|[lower, upper]| Interval { lower, upper })
+                .collect());
+        }
+        let Some(highest) = levels.iter().copied().reduce(f64::max) else {
+            return Ok(Vec::new());
         };
-        Ok(Interval {
-            lower: edge(-1.0)?,
-            upper: edge(1.0)?,
-        })
+        let calibration = Interval::check(history, forecast.len(), highest)
+            .and_then(|()| self.calibration(history, forecast.len(), highest));
+        let calibration = match calibration {
+            Err(Error::TooShort { .. }) if self.report().selection.is_some() => None,
+            calibration => Some(calibration?),
+        };
+        let half_widths_at = |&level: &f64| {
+            let half_width = |at: usize| match &calibration {
+                Some(own) => own.half_width(at / width, at % width, level),
+                None => f64::INFINITY,
+            };
+            Vec::from_iter((0..forecast.values().len()).map(half_width))
+        };
+        let mut half_widths = Vec::from_iter(levels.iter().map(half_widths_at));
+        if !half_widths.iter().flatten().all(|own| own.is_normal()) {
+            let options = self.config().for_a_direct_model(forecast.len());
+            let resolved = options.resolve(&Goal::Rows, &self.outline()?)?;
+            let direct = self.fitted_with(resolved, history.clone())?;
+            let spare = direct.intervals(history, forecast, levels)?;
+            for (own, spare) in half_widths.iter_mut().zip(spare) {
+                for (at, own) in own.iter_mut().enumerate().filter(|own| !own.1.is_normal()) {
+                    *own = spare.upper.values()[at] - forecast.values()[at];
+                }
+            }
+        }
+        let floors = self.floors(history)?;
+        let band = |half_widths: &Vec<f64>| {
+            let edge = |side: f64| {
+                let at = |(at, value): (usize, &f64)| {
+                    (value + side * half_widths[at]).max(floors[at % width].min(*value))
+                };
+                let values = forecast.values().iter().enumerate().map(at);
+                Series::new(values.collect(), width)?.with_names(forecast.names())
+            };
+            Ok(Interval {
+                lower: edge(-1.0)?,
+                upper: edge(1.0)?,
+            })
+        };
+        half_widths.iter().map(band).collect()
+    }
+
+    /// The least that each column's band may reach.
+    fn floors(&self, history: &Series) -> Result<Vec<f64>> {
+        let feedback = self.columns().feedback_of(history)?;
+        let floor = |column: usize| {
+            let keeps_sign = self
+                .encoding()
+                .bounds
+                .get(column)
+                .is_some_and(|own| own.keeps_sign);
+            let has_negatives = feedback.column(column).any(|value| value < 0.0);
+            if keeps_sign && !has_negatives {
+                0.0
+            } else {
+                f64::NEG_INFINITY
+            }
+        };
+        Ok((0..feedback.width()).map(floor).collect())
     }
 
     fn calibration(&self, history: &Series, horizon: usize, level: f64) -> Result<Calibration> {
@@ -195,8 +275,17 @@ impl Model {
             ));
         }
         // The model's options are settled, so they resolve to the plan that it was fitted from.
-        let outline = Outline::of(&[self.columns().header()?])?;
-        let resolved = self.config().resolve(&Goal::Rows, &outline)?;
+        self.fitted_with(
+            self.config().resolve(&Goal::Rows, &self.outline()?)?,
+            series,
+        )
+    }
+
+    fn outline(&self) -> Result<Outline> {
+        Outline::of(&[self.columns().header()?])
+    }
+
+    fn fitted_with(&self, resolved: Resolved, series: Series) -> Result<Self> {
         Self::fit(
             resolved,
             [series].as_slice().into(),

@@ -129,6 +129,7 @@ impl Model {
         history: &Series,
         options: &LyapunovOptions,
     ) -> Result<Vec<f64>> {
+        self.reservoir().refuse_direct("a Lyapunov spectrum")?;
         let history = &*self.prepared(history, history.len())?;
         if !self.columns().drivers.is_empty() {
             return Err(Error::inapplicable(

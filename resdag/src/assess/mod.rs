@@ -5,11 +5,13 @@ mod effective_radius;
 mod interval;
 mod lyapunov;
 mod memory;
+mod scorecard;
 mod season;
 
 pub use backtest::{Backtest, Errors, Evaluation};
 pub use interval::Interval;
 pub use lyapunov::{LyapunovOptions, kaplan_yorke_dimension};
+pub use scorecard::{Accuracy, Attempt, Scorecard};
 
 /// At most `count` evenly spaced numbers from `first` to `last`.
 fn spaced(first: usize, last: usize, count: usize) -> Vec<usize> {

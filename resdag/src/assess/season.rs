@@ -1,5 +1,7 @@
 //! Finds the period with which a series repeats best.
 
+use crate::base::Series;
+use crate::data::{ScalerKind, Scaling};
 use crate::score::metrics::root_mean_square;
 
 const LONGEST_SEASON: usize = 400;
@@ -12,9 +14,20 @@ const MOST_COMPARED_ROWS: usize = 5_000;
 /// would win by chance.
 const CLEARLY_DEEPER: f64 = 0.9;
 
-/// The best lag for the first `rows` rows of a series of this width. `error(earlier, row)` is how
-/// far the row at `earlier` is from the one at `row`.
-pub(super) fn best_season(rows: usize, width: usize, error: impl Fn(usize, usize) -> f64) -> usize {
+/// The season of a series' first `rows` rows: its calendar's shortest, or else the lag at which
+/// they repeat best.
+pub(super) fn usual_season(series: &Series, rows: usize) -> usize {
+    if let Some(&shortest) = series.seasons().first().filter(|&&own| own < rows) {
+        return shortest;
+    }
+    let width = series.width();
+    let scaling_of = |column| Scaling::fit(ScalerKind::Standard, series.column(column).take(rows));
+    let scalings = Vec::from_iter((0..width).map(scaling_of));
+    let error = |earlier: usize, row: usize| {
+        let at = |row: usize, column: usize| series.values()[row * width + column];
+        let change = |column| (at(row, column) - at(earlier, column)) / scalings[column].scale;
+        root_mean_square((0..width).map(change))
+    };
     let compared = (COMPARED_VALUES / width).clamp(LEAST_COMPARED_ROWS, MOST_COMPARED_ROWS);
     let first = (rows / 2).max(rows.saturating_sub(compared));
     let squared_error = |lag: usize| {

@@ -21,6 +21,7 @@ pub struct Series {
     width: usize,
     names: Option<Arc<[String]>>,
     label: Option<String>,
+    seasons: Vec<usize>,
 }
 
 #[derive(Clone)]
@@ -65,6 +66,7 @@ impl From<Vec<f64>> for Series {
             width: 1,
             names: None,
             label: None,
+            seasons: Vec::new(),
         }
     }
 }
@@ -152,6 +154,7 @@ impl Series {
             width,
             names: None,
             label: None,
+            seasons: Vec::new(),
         })
     }
 
@@ -194,6 +197,21 @@ impl Series {
     pub fn with_label(mut self, label: impl Into<String>) -> Self {
         self.label = Some(label.into());
         self
+    }
+
+    /// Says which seasons its calendar could have, such as 24 and 168 for hourly rows. A fit looks
+    /// for those, beside any that the rows show clearly.
+    #[must_use]
+    pub fn with_seasons(mut self, periods: impl IntoIterator<Item = usize>) -> Self {
+        self.seasons = periods.into_iter().filter(|&period| period > 1).collect();
+        self.seasons.sort_unstable();
+        self.seasons.dedup();
+        self
+    }
+
+    /// The periods of the seasons that its calendar could have, shortest first.
+    pub fn seasons(&self) -> &[usize] {
+        &self.seasons
     }
 
     /// The number of rows.
@@ -267,6 +285,7 @@ impl Series {
             width: self.width,
             names: self.names.clone(),
             label: self.label.clone(),
+            seasons: self.seasons.clone(),
         }
     }
 
@@ -328,6 +347,7 @@ impl Series {
             width: self.width + other.width,
             names,
             label: self.label.clone(),
+            seasons: self.seasons.clone(),
         })
     }
 

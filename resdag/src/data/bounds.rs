@@ -1,6 +1,6 @@
 //! Keeps a forecast from running away.
 
-use super::Span;
+use super::{Scaling, Span};
 
 // A column's room is how far its forecasts may go beyond its range, on each side and in multiples
 // of that range.
@@ -15,6 +15,8 @@ pub(crate) struct Bounds {
     pub span: Span,
     /// The room on each side, in multiples of the span's length.
     pub room: f64,
+    /// Whether a forecast stays at or above zero as long as the span does.
+    pub keeps_sign: bool,
 }
 
 impl Bounds {
@@ -27,6 +29,7 @@ impl Bounds {
         Self {
             span: whole,
             room: (LEAST_ROOM + ROOM_FOR_GROWTH * growth).min(MOST_ROOM),
+            keeps_sign: whole.low >= 0.0,
         }
     }
 
@@ -41,13 +44,24 @@ impl Bounds {
         self.span = self.span.with(value);
     }
 
-    /// The least and the most that a forecast may be.
-    pub(super) fn limits(self) -> Span {
+    /// The least and the most that a scaled forecast may be.
+    pub(super) fn limits(self, scaling: Scaling) -> Span {
         let Span { low, high } = self.span;
         let room = self.room * (high - low);
-        Span {
+        let mut limits = scaling.apply_to_span(Span {
             low: (low - room).max(f64::MIN),
             high: (high + room).min(f64::MAX),
+        });
+        if self.keeps_sign && low >= 0.0 {
+            // Scaling zero and back may round to just below it.
+            let zero = scaling.apply(0.0);
+            let zero = if scaling.undo(zero) < 0.0 {
+                zero + 4.0 * f64::EPSILON * zero.abs()
+            } else {
+                zero
+            };
+            limits.low = limits.low.max(zero);
         }
+        limits
     }
 }

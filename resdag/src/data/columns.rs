@@ -269,7 +269,9 @@ impl Columns {
         }
         let all = self.all_of(series)?;
         let targets = all.rows().flat_map(|row| &row[self.widths().total()..]);
-        Series::new(targets.copied().collect(), self.targets.len())?.with_names(self.targets())
+        Series::new(targets.copied().collect(), self.targets.len())?
+            .with_seasons(series.seasons().to_vec())
+            .with_names(self.targets())
     }
 
     /// The feedback columns and then the drivers.
@@ -342,6 +344,7 @@ impl Columns {
             .map(|slot| &slot.name);
         Series::new(values, count)?
             .with_label(series.label_or("the series"))
+            .with_seasons(series.seasons().to_vec())
             .with_names(names)
     }
 

@@ -278,7 +278,7 @@ impl<'a> Rows<'a> {
                 let columns = bounds.iter().zip(&self.encoding.scaler);
                 limits.push(
                     columns
-                        .map(|(bounds, scaling)| scaling.apply_to_span(bounds.limits()))
+                        .map(|(bounds, scaling)| bounds.limits(*scaling))
                         .collect(),
                 );
             }

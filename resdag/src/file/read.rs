@@ -14,8 +14,8 @@ use crate::graph::Graph;
 use crate::model::{FitReport, Model, Reservoir, Selection};
 use crate::options::Trial;
 use crate::plan::{
-    Baseline, Extent, Field, Law, NodeKind, NodeSpec, Noise, OnlineRule, PatchLayout, Physics,
-    ReadoutPlan, Ridge, Trainer, Transform,
+    Baseline, Direct, Extent, Field, Law, NodeKind, NodeSpec, Noise, OnlineRule, PatchLayout,
+    Physics, ReadoutPlan, Ridge, Trainer, Transform,
 };
 use crate::train::{Candidate, Validation};
 
@@ -24,16 +24,26 @@ pub(super) fn model(
     tensors: &SafeTensors<'_>,
     engine: &Engine,
 ) -> Result<Model> {
-    let encoding = encoding(file.encoding);
+    let encoding = encoding(file.encoding, file.keeps_sign);
     encoding.validate()?;
     let mut graph = Graph::new(encoding.widths(), file.precision, engine);
+    let outputs = encoding.output_scaler().len();
+    let mut specs = Vec::new();
     for stored in file.nodes {
-        let spec = node(
-            stored,
-            "",
-            encoding.output_scaler().len(),
-            &mut file.training,
-        )?;
+        specs.push(node(stored, "", outputs, &mut file.training)?);
+    }
+    if let Some(stored) = file.direct {
+        if !specs.is_empty() || encoding.is_open_loop() {
+            return Err(corrupt("its direct model has other nodes, or targets"));
+        }
+        let direct = Direct {
+            seasons: stored.seasons,
+            keeps_sign: stored.keeps_sign,
+            taps: stored.taps,
+        };
+        specs.push(direct.into_node());
+    }
+    for spec in specs {
         let mut arrays = Arrays::default();
         for (name, layout) in file.arrays.get(&spec.name).into_iter().flatten() {
             arrays = arrays.with(
@@ -64,7 +74,7 @@ fn scaling(v1::Scaling { offset, scale }: v1::Scaling) -> Scaling {
     Scaling { offset, scale }
 }
 
-fn encoding(stored: v2::Encoding) -> Encoding {
+fn encoding(stored: v2::Encoding, keeps_sign: bool) -> Encoding {
     let slots = |columns: Vec<v1::Column>| {
         columns
             .into_iter()
@@ -74,6 +84,7 @@ fn encoding(stored: v2::Encoding) -> Encoding {
     let bounds = |v1::Bounds { low, high, room }| Bounds {
         span: Span { low, high },
         room,
+        keeps_sign: keeps_sign && low >= 0.0,
     };
     Encoding {
         columns: Columns {

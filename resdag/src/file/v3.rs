@@ -16,16 +16,30 @@ use crate::plan::{Learn, Precision};
 pub(super) struct Description {
     pub config: Options,
     pub encoding: Encoding,
+    /// Whether the bounds keep a column that was never negative so.
+    #[serde(default)]
+    pub keeps_sign: bool,
     pub precision: Precision,
     /// The rows after which the model's own predictions fill gaps.
     pub washout: usize,
     pub nodes: Vec<Node>,
+    /// The one node of a direct model, which has no others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub direct: Option<Direct>,
     /// The training of each readout, by the node's name. That of a field's patch is under
     /// `FIELD.NODE`.
     pub training: BTreeMap<String, Training>,
     pub arrays: Layouts,
     pub report: Report,
     pub warnings: Vec<Warning>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Direct {
+    pub seasons: Vec<usize>,
+    pub keeps_sign: bool,
+    pub taps: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,9 +107,11 @@ impl From<v2::Description> for Description {
         Self {
             config: old.config,
             encoding: old.encoding,
+            keeps_sign: false,
             precision: old.precision,
             washout: old.report.washout,
             nodes: old.nodes,
+            direct: None,
             training,
             arrays: old.arrays,
             report: old.report,

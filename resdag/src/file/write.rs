@@ -20,12 +20,19 @@ pub(super) fn describe(
     model: &Model,
     tensors: &mut BTreeMap<String, Tensor>,
 ) -> Result<v3::Description> {
+    let direct = model.graph().direct().map(|(spec, _)| v3::Direct {
+        seasons: spec.seasons.clone(),
+        keeps_sign: spec.keeps_sign,
+        taps: spec.taps,
+    });
     let mut nodes = Vec::new();
     let mut training = BTreeMap::new();
     let mut arrays = v1::Layouts::new();
     for built in model.graph().nodes() {
         let name = &built.spec.name;
-        nodes.push(node(&built.spec, "", &mut training)?);
+        if direct.is_none() {
+            nodes.push(node(&built.spec, "", &mut training)?);
+        }
         for (array_name, array) in &built.arrays.0 {
             let layout = tensors::store(&format!("{name}.{array_name}"), array, tensors);
             arrays
@@ -37,9 +44,11 @@ pub(super) fn describe(
     Ok(v3::Description {
         config: options(model.config())?,
         encoding: encoding(model.encoding()),
+        keeps_sign: model.encoding().bounds.iter().any(|own| own.keeps_sign),
         precision: model.graph().precision(),
         washout: model.washout,
         nodes,
+        direct,
         training,
         arrays,
         report: report(model.report())?,
@@ -66,7 +75,7 @@ fn encoding(encoding: &Encoding) -> v2::Encoding {
         name: slot.name.clone(),
         position: slot.position,
     };
-    let bounds = |&Bounds { span, room }: &Bounds| v1::Bounds {
+    let bounds = |&Bounds { span, room, .. }: &Bounds| v1::Bounds {
         low: span.low,
         high: span.high,
         room,
@@ -133,7 +142,7 @@ fn node(
                 .collect(),
             outputs: physics.outputs,
         },
-        NodeKind::Custom(_) => return Err(Error::Unsavable { node: name }),
+        NodeKind::Direct(_) | NodeKind::Custom(_) => return Err(Error::Unsavable { node: name }),
     };
     Ok(v2::Node {
         name: spec.name.clone(),

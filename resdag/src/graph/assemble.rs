@@ -5,9 +5,11 @@ use std::sync::Arc;
 use resdag_core::{Arrays, Cell, Error};
 
 use super::combine::Combiner;
+use super::direct::Window;
 use super::memory::{Delay, RunningMean};
 use super::{Graph, physics, readout, stateless, transform};
 use crate::base::Result;
+use crate::direct::Forecaster;
 use crate::plan::{NodeKind, NodeSpec, Precision};
 
 /// The width that all of a node's inputs have.
@@ -61,6 +63,13 @@ impl Graph {
             }
             NodeKind::Readout(plan) => {
                 Arc::new(readout::cell(arrays, width, plan.columns.len(), engine)?)
+            }
+            NodeKind::Direct(direct) => {
+                let widths = NodeKind::reservoir_inputs(&widths);
+                Arc::new(Window {
+                    forecaster: Forecaster::from_arrays(direct, arrays, widths.feedback)?,
+                    widths,
+                })
             }
             NodeKind::Custom(cell) => cell.0.clone(),
         };

@@ -3,6 +3,7 @@
 mod assemble;
 mod combine;
 mod diagram;
+mod direct;
 mod draw;
 mod ensemble;
 mod executor;
@@ -25,7 +26,9 @@ pub(crate) use readout::{ACCUMULATOR, COVARIANCE, readout_arrays, readout_of};
 pub(crate) use stateless::Function;
 
 use crate::base::{Error, Result};
-use crate::plan::{DRIVER, FEEDBACK, Field, NodeKind, NodeSpec, Precision, ReadoutPlan, Trainer};
+use crate::plan::{
+    DRIVER, Direct, FEEDBACK, Field, NodeKind, NodeSpec, Precision, ReadoutPlan, Trainer,
+};
 
 /// A node with its weights, and the cell that they make.
 #[derive(Clone)]
@@ -164,6 +167,15 @@ impl Graph {
             NodeKind::Field(field) if first.spec.inputs == [FEEDBACK] => {
                 Some((field, &first.arrays))
             }
+            _ => None,
+        }
+    }
+
+    /// The direct model and its arrays, if the graph is one.
+    pub(crate) fn direct(&self) -> Option<(&Direct, &Arrays)> {
+        let node = self.nodes.first()?;
+        match &node.spec.kind {
+            NodeKind::Direct(direct) => Some((direct, &node.arrays)),
             _ => None,
         }
     }

@@ -1,8 +1,9 @@
 //! Forecasts from one history, from many, and from many origins in one.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
+use resdag_core::Engine;
 use resdag_core::sweep::Place;
 
 use super::Model;
@@ -23,6 +24,10 @@ impl Model {
     /// If the history lacks a column, holds an infinity or is too short; if the model is open-loop
     /// or needs future drivers; or [`Error::Diverged`], which holds the rows up to that point.
     pub fn forecast(&self, history: &Series, horizon: usize) -> Result<Series> {
+        if let Some(direct) = self.direct_history(history, None)? {
+            self.check_needs_no_future(horizon)?;
+            return whole(direct.forecast(history.len(), horizon, self.engine())?);
+        }
         let history = &*self.prepared(history, history.len())?;
         self.check_needs_no_future(horizon)?;
         self.run_forecast(
@@ -44,6 +49,9 @@ impl Model {
                 .map(|history| self.forecast(history, horizon))
                 .collect();
         }
+        if self.direct.is_some() {
+            return self.forecast_many_directly(histories, horizon);
+        }
         let prepared = self.engine().map(
             histories.iter().enumerate().collect(),
             |(index, history), _| {
@@ -61,15 +69,36 @@ impl Model {
             row: history.len() - 1,
         });
         let forecasts = self.run_batches(&prepared, &Vec::from_iter(ends), horizon)?;
-        let whole = |(index, forecast): (usize, Series)| match forecast.first_row_not_finite() {
-            Some(row) => Err(diverged(
-                forecast
-                    .slice(..row)
-                    .with_label(label_among(histories, index)),
-            )),
-            None => Ok(forecast),
+        whole_each(forecasts, histories)
+    }
+
+    /// Each rank forecasts its share of the histories.
+    fn forecast_many_directly(&self, histories: &[Series], horizon: usize) -> Result<Vec<Series>> {
+        self.check_needs_no_future(horizon)?;
+        self.check_room_for(histories.len(), horizon, 0)?;
+        let values_of = |indices: Range<usize>| {
+            let each = self.engine().map(indices.collect(), |index, engine| {
+                let history = (histories[index].clone()).with_label(label_among(histories, index));
+                let direct = self.direct_history(&history, None)?;
+                (direct.map(|own| own.forecast(history.len(), horizon, engine))).transpose()
+            });
+            let forecasts = each.into_iter().filter_map(Result::transpose);
+            forecasts
+                .map(|own| Ok(own?.into_values()))
+                .collect::<Result<Vec<_>>>()
         };
-        forecasts.into_iter().enumerate().map(whole).collect()
+        let ranks = self.engine().ranks();
+        let first_of = |rank: usize| rank * histories.len() / ranks.size();
+        let own = values_of(first_of(ranks.rank())..first_of(ranks.rank() + 1));
+        let has_failed = !ranks.all("forecasts made", own.is_ok())?;
+        // All ranks must fail alike, so each finds the fault for itself.
+        if has_failed && ranks.size() > 1 {
+            values_of(0..histories.len())?;
+        }
+        let values = ranks.gather_values("forecasts", own?.concat())?.concat();
+        let length = values.len() / histories.len();
+        let each = (0..histories.len()).map(|index| values[index * length..][..length].to_vec());
+        whole_each(self.encoding().decode_each(each)?, histories)
     }
 
     /// [`forecast`](Self::forecast) for a model with drivers. Row 0 of `future` follows the last
@@ -84,7 +113,10 @@ impl Model {
         future: &Series,
         horizon: usize,
     ) -> Result<Series> {
-        let history = &*self.prepared(history, history.len())?;
+        let history = &*match self.direct {
+            Some(_) => Cow::Borrowed(history),
+            None => self.prepared(history, history.len())?,
+        };
         if self.columns().drivers.is_empty() {
             return Err(Error::inapplicable("future", "to a model without drivers"));
         }
@@ -96,7 +128,11 @@ impl Model {
             self.future_rows(horizon),
             format!("a horizon of {horizon}"),
         )?;
-        self.run_forecast(rows, history.len(), horizon)
+        let needed = future.slice(..self.future_rows(horizon));
+        match self.direct_history(history, Some(&needed))? {
+            Some(direct) => whole(direct.forecast(history.len(), horizon, self.engine())?),
+            None => self.run_forecast(rows, history.len(), horizon),
+        }
     }
 
     /// Forecasts from many origins in one series, as a batch. An origin is the number of rows seen,
@@ -121,6 +157,11 @@ impl Model {
         let Some(&first) = origins.first() else {
             return Ok(Vec::new());
         };
+        if let Some(direct) = self.direct_history(series, None)? {
+            self.check_room_for(origins.len(), horizon, 0)?;
+            let forecast = |origin, engine: &Engine| direct.forecast(origin, horizon, engine);
+            return (self.engine().map(origins.to_vec(), forecast).into_iter()).collect();
+        }
         let series = &*self.prepared(series, first)?;
         let padding = self.padding(first);
         let places: Vec<Place> = origins
@@ -133,6 +174,13 @@ impl Model {
         self.run_batches(std::slice::from_ref(series), &places, horizon)
     }
 
+    /// Checks the memory for forecasts that each start from a state of this width.
+    fn check_room_for(&self, forecasts: usize, horizon: usize, state_width: usize) -> Result<()> {
+        let values = horizon as f64 * self.cell.output_width() as f64 + 3.0 * state_width as f64;
+        let what = format_args!("{forecasts} forecasts of {horizon} rows");
+        Ok((self.engine()).check_memory(what, 8.0 * forecasts as f64 * values)?)
+    }
+
     /// The forecast from each of these last true rows.
     fn run_batches(
         &self,
@@ -141,14 +189,7 @@ impl Model {
         horizon: usize,
     ) -> Result<Vec<Series>> {
         let engine = self.engine();
-        let values_each =
-            horizon as f64 * self.cell.output_width() as f64 + 3.0 * self.cell.state_width() as f64;
-        let bytes = 8.0 * origins.len() as f64 * values_each;
-        engine.check_memory(
-            format_args!("{} forecasts of {horizon} rows", origins.len()),
-            bytes,
-        )?;
-
+        self.check_room_for(origins.len(), horizon, self.cell.state_width())?;
         let rows = self.encoding().history_rows(series)?;
         let starts = starts_at(&self.cell, &rows, origins, engine)?;
         let batches = engine.map(starts.chunks(BATCH).collect(), |starts, engine| {
@@ -240,6 +281,23 @@ impl Model {
             rows => Err(diverged(rows)),
         }
     }
+}
+
+/// The forecast, unless it has diverged.
+fn whole(forecast: Series) -> Result<Series> {
+    match forecast.first_row_not_finite() {
+        Some(row) => Err(diverged(forecast.slice(..row))),
+        None => Ok(forecast),
+    }
+}
+
+/// The forecasts, unless one has diverged. The error then names its history.
+fn whole_each(forecasts: Vec<Series>, histories: &[Series]) -> Result<Vec<Series>> {
+    let check = |(index, forecast): (usize, Series)| match forecast.is_finite() {
+        true => Ok(forecast),
+        false => whole(forecast.with_label(label_among(histories, index))),
+    };
+    forecasts.into_iter().enumerate().map(check).collect()
 }
 
 fn diverged(rows: Series) -> Error {

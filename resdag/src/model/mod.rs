@@ -1,9 +1,11 @@
 //! A fitted model, and all that it can do without being fitted again.
 
+mod direct;
 mod export;
 mod forecast;
 mod history;
 mod predict;
+mod remarks;
 mod report;
 mod reservoir;
 mod stepper;
@@ -15,7 +17,9 @@ use std::sync::Arc;
 use resdag_core::cell::InputWidths;
 use resdag_core::{Cell, Engine, Warning};
 
+pub use direct::Mixture;
 pub use export::DenseArray;
+pub use remarks::Remark;
 pub use report::{FitReport, Selection};
 pub use reservoir::Reservoir;
 pub use stepper::Stepper;
@@ -23,6 +27,7 @@ pub use streamer::Streamer;
 
 use crate::base::{Error, Result};
 use crate::data::{Columns, Encoding, TrainingData};
+use crate::direct::Forecaster;
 use crate::graph::{Diagram, Graph};
 use crate::options::{Config, Resolved};
 use crate::plan::Learn;
@@ -39,6 +44,8 @@ pub struct Model {
     pub(crate) cell: Arc<dyn Cell<f64>>,
     /// The cell that forecasts. It differs from `cell` only for an ensemble of independent members.
     free_running: Arc<dyn Cell<f64>>,
+    /// What forecasts in place of the cells, if the model is a direct one.
+    direct: Option<Arc<Forecaster>>,
     /// The rows after which the model's predictions are good enough to fill gaps with.
     pub(crate) washout: usize,
     /// How the model was described and fitted. Neither affects its output.
@@ -118,7 +125,10 @@ impl Model {
     ) -> Result<Self> {
         let cell = reservoir.graph.cell()?;
         check_consistent(&reservoir.graph, &reservoir.encoding, cell.output_width())?;
+        let direct = (reservoir.graph.direct())
+            .map(|(spec, arrays)| Forecaster::from_arrays(spec, arrays, cell.output_width()));
         Ok(Self {
+            direct: direct.transpose()?.map(Arc::new),
             free_running: reservoir.graph.free_running_cell()?,
             reservoir,
             cell,

@@ -31,6 +31,15 @@ pub struct Reservoir {
 }
 
 impl Reservoir {
+    /// Fails if this belongs to a direct model, which has no dynamics to look at.
+    pub(crate) fn refuse_direct(&self, request: &'static str) -> Result<()> {
+        if self.graph.direct().is_some() {
+            let reason = "to a direct model; fit with `direct` set to false";
+            return Err(Error::inapplicable(request, reason));
+        }
+        Ok(())
+    }
+
     /// The plan's graph with its readouts at zero, scaled to these series.
     pub(crate) fn new(plan: &Plan, series: &[Series], engine: &Engine) -> Result<Self> {
         let encoding = Encoding::fit(&plan.data, series.into(), engine.ranks())?;
@@ -93,6 +102,7 @@ impl Reservoir {
         if self.graph.field().is_some() {
             return Err(Error::inapplicable("a reservoir's states", "to a field"));
         }
+        self.refuse_direct("a reservoir's states")?;
         if self.graph.readouts().next().is_none() {
             return self.graph.cell();
         }

@@ -3,7 +3,7 @@
 use resdag_core::cell::CellKind;
 
 use super::info::unknown_option;
-use super::{BaselineKind, Config, Learning, OptionInfo};
+use super::{BaselineKind, Config, Learning, OptionGroup, OptionInfo};
 use crate::base::{Error, Result};
 
 impl Config {
@@ -90,8 +90,8 @@ impl Config {
         Ok(config)
     }
 
-    /// Whether fitting will choose the model, because there is no `cell`, `baseline`, `weights`,
-    /// `members`, `nodes`, `patch` or online `learning`.
+    /// Whether fitting will choose the model, because there is no `cell`, `baseline`, `direct`,
+    /// `weights`, `members`, `nodes`, `patch` or online `learning`.
     pub fn is_automatic(&self) -> bool {
         self.cell.is_none() && self.whole_model_option().is_none()
     }
@@ -104,6 +104,7 @@ impl Config {
             .is_some_and(|learning| learning != Learning::Ridge);
         let options = [
             ("baseline", self.baseline.is_some()),
+            ("direct", self.direct == Some(true)),
             ("weights", self.weights.is_some()),
             ("members", self.members.is_some()),
             ("nodes", self.nodes.is_some()),
@@ -113,6 +114,15 @@ impl Config {
         options
             .into_iter()
             .find_map(|(name, is_given)| is_given.then_some(name))
+    }
+
+    /// The options of a direct model of the same columns.
+    pub(crate) fn for_a_direct_model(&self, horizon: usize) -> Self {
+        Self {
+            direct: Some(true),
+            horizon: Some(horizon.max(1)),
+            ..self.only(|group| group == OptionGroup::Columns)
+        }
     }
 
     /// Whether this is the model that repeats the last value, which automatic fitting may choose.

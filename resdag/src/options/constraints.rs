@@ -3,7 +3,7 @@
 use resdag_core::cell::{CellKind, CommonOptions};
 
 use super::{Config, Goal, OptionGroup, OptionInfo, Outline, Proposal, Resolved, Trial};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Series};
 use crate::data::{DataPlan, Task};
 use crate::plan::{Combine, Learn, Plan, Ridge};
 
@@ -16,6 +16,12 @@ pub(crate) enum Request {
 }
 
 impl Config {
+    /// Whether a fit to these series could give a direct model, and so would take a `season`.
+    pub fn may_be_direct(&self, series: &[Series]) -> bool {
+        let direct = || Constraints::new(self, Goal::Rows, Outline::of(series)?)?.direct();
+        self.direct == Some(true) || self.is_automatic() && matches!(direct(), Ok(Some(_)))
+    }
+
     pub(crate) fn request(&self, goal: Goal, outline: Outline) -> Result<Request> {
         let config = self.with_parameters_in_place()?;
         Ok(if config.is_automatic() {
@@ -82,6 +88,8 @@ impl Constraints {
         let data = given.data_plan(&goal, &outline)?;
 
         let mut held = given.clone();
+        held.season = None;
+        held.direct = None;
         held.ridge = given.ridge.filter(|&ridge| ridge != Ridge::Auto);
         if let Task::Forecast { .. } = data.task {
             held.bounded.get_or_insert(true);
@@ -90,13 +98,42 @@ impl Constraints {
         if goal == Goal::Rows {
             held = held.only(|group| group != OptionGroup::Ensembles);
         }
-        Ok(Self {
+        let constraints = Self {
             given,
             held,
             goal,
             outline,
             data,
-        })
+        };
+        if constraints.given.season.is_some() && constraints.direct()?.is_none() {
+            let reason = "beside options that rule out a direct model";
+            return Err(Error::inapplicable("season", reason));
+        }
+        Ok(constraints)
+    }
+
+    /// The same options for other series.
+    pub(crate) fn on(&self, outline: Outline) -> Result<Self> {
+        Self::new(&self.given, self.goal.clone(), outline)
+    }
+
+    /// The direct model, unless the user's options rule it out. It draws nothing and takes any
+    /// history, so neither a seed nor padding does.
+    pub(crate) fn direct(&self) -> Result<Option<Resolved>> {
+        let config = Config {
+            direct: self.given.direct.or(Some(true)),
+            seed: None,
+            pad_history: None,
+            ridge: self.held.ridge,
+            ..self.given.clone()
+        };
+        if self.goal != Goal::Rows || config.direct == Some(false) {
+            return Ok(None);
+        }
+        match config.resolve(&self.goal, &self.outline) {
+            Err(Error::Inapplicable { .. }) => Ok(None),
+            resolved => resolved.map(Some),
+        }
     }
 
     pub(crate) fn washout(&self) -> Option<usize> {

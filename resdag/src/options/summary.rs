@@ -10,6 +10,9 @@ impl Config {
         if let Some(members) = &self.members {
             return format!("an ensemble of {} models", members.len());
         }
+        if self.direct == Some(true) {
+            return "a direct model".into();
+        }
         let graph = match (self.baseline, &self.nodes, self.delays.zip(self.degree)) {
             (Some(BaselineKind::LastValue), ..) => "the last value".into(),
             (Some(BaselineKind::LastSeason), ..) => "the last season".into(),

@@ -174,6 +174,15 @@ options! {
         /// Makes a forecast that learns nothing, to compare others with.
         baseline: BaselineKind, "none";
     }
+    Model for "a whole model that forecasts, without any cell" {
+        /// Makes a direct model, for measured series: a mean of smoothing, seasonal regressions and
+        /// a readout for each lead time, weighted on held-out rows.
+        direct: bool = false, "(a chosen model may be one, unless this is false)";
+    }
+    Model for "a direct model, or a choice that may be one" {
+        /// The periods of the seasons in rows, or 1 for none.
+        season: Vec<usize>, "from the calendar, and found in the rows";
+    }
     Model for "models that forecast" {
         /// How many rows ahead automatic choices are judged. At most 200 are used.
         horizon: usize, "a mix of up to 128";
@@ -288,8 +297,9 @@ options! {
     }
     Data for "a whole model that forecasts, except fields" {
         /// Keeps forecasts near the range of the training data and the history, with more room for
-        /// a column that trends.
-        bounded: bool = false, "(true for a chosen model)";
+        /// a column that trends, and keeps a column that was never negative so. A direct model does
+        /// only the last.
+        bounded: bool = false, "(true for a chosen or direct model)";
         /// Takes a history that is shorter than the washout to follow a rest at its first row.
         pad_history: bool = false, "(true for a chosen model)";
     }

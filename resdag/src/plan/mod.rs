@@ -6,6 +6,7 @@
 
 mod baseline;
 mod choices;
+mod direct;
 mod field;
 mod node;
 mod readout;
@@ -17,6 +18,7 @@ use resdag_core::cell::{CellSpec, CommonSpec};
 
 pub(crate) use baseline::Baseline;
 pub use choices::{Combine, EnsembleFeedback, Learn, Precision, Ridge};
+pub(crate) use direct::{Direct, DirectPlan};
 pub use field::{Boundary, Readouts};
 pub(crate) use field::{Extent, Field, PatchLayout};
 pub(crate) use node::{
@@ -50,6 +52,8 @@ pub(crate) enum Body {
     Field(FieldPlan),
     /// Several graphs, each fitted alone, whose outputs are joined.
     Ensemble(EnsemblePlan),
+    /// A direct model, whose fit settles its one node. Until then its graph has none.
+    Direct(DirectPlan, GraphPlan),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -84,7 +88,7 @@ impl Plan {
     /// The model's one graph, or that of its patches or of its first member.
     pub(crate) fn first_graph(&self) -> &GraphPlan {
         match &self.body {
-            Body::Graph(graph) => graph,
+            Body::Graph(graph) | Body::Direct(_, graph) => graph,
             Body::Field(field) => &field.patch,
             Body::Ensemble(ensemble) => &ensemble.members[0],
         }

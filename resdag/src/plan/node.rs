@@ -3,7 +3,7 @@
 use resdag_core::cell::{CellSpec, EsnWeights, InputWidths};
 use resdag_core::{Allowed, Cell, Parameter, Parameters};
 
-use super::{Combine, EnsembleFeedback, Field, ReadoutPlan, Transform};
+use super::{Combine, Direct, EnsembleFeedback, Field, ReadoutPlan, Transform};
 use crate::base::{Code, Result, RowFn, TopologyFn};
 use crate::data::Scaling;
 
@@ -104,6 +104,8 @@ pub(crate) enum NodeKind {
     Physics(Physics),
     Field(Box<Field>),
     Readout(ReadoutPlan),
+    /// A whole direct model, whose first input is its feedback.
+    Direct(Direct),
     /// Joins inputs of one width, such as the outputs of an ensemble's members.
     Combine {
         combine: Combine,
@@ -149,6 +151,7 @@ impl NodeKind {
             Self::Physics(_) => "physics".into(),
             Self::Field(_) => "field".into(),
             Self::Readout(_) => "readout".into(),
+            Self::Direct(_) => Direct::NAME.into(),
             Self::Custom(_) => "custom".into(),
         }
     }
@@ -213,7 +216,9 @@ impl NodeKind {
         Ok(match self {
             Self::Cell(spec) => spec.output_width(joined)?,
             Self::Transform { transform, .. } => transform.output_width(joined),
-            Self::Add | Self::Combine { .. } => widths.first().copied().unwrap_or(0),
+            Self::Add | Self::Combine { .. } | Self::Direct(_) => {
+                widths.first().copied().unwrap_or(0)
+            }
             Self::Delay { width, .. } => *width,
             _ => self.fixed_width().unwrap_or(joined),
         })

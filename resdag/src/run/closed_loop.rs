@@ -73,8 +73,10 @@ pub(crate) fn forecast_batch(
             let (input, _) = runner.input_and_output();
             if !limits.is_empty() {
                 for (value, limit) in input[..fed_back_len].iter_mut().zip(limits.iter().cycle()) {
-                    // `max` also replaces NaN.
-                    *value = value.max(limit.low).min(limit.high);
+                    // NaN stays, so that a forecast that has failed does not pass for one at a limit.
+                    if !value.is_nan() {
+                        *value = value.max(limit.low).min(limit.high);
+                    }
                 }
             }
             take(step, &input[..copy_len])?;

@@ -12,7 +12,7 @@ use resdag_core::{Cell, Engine, Ranks};
 
 use super::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_square};
 use super::typical_error::{WORST_MISS, typical_error};
-use crate::base::Result;
+use crate::base::{Result, Series};
 use crate::data::Rows;
 use crate::graph::Graph;
 use crate::run::{Start, forecast_batch, open_loop, starts_at};
@@ -176,6 +176,18 @@ impl HoldOut {
 
     pub(crate) fn folds(&self) -> usize {
         self.splits[0].len()
+    }
+
+    /// About how many independent forecasts the held-out rows have room for.
+    pub(crate) fn independent_forecasts(&self) -> f64 {
+        let end_to_end = self.rows as f64 / self.horizon.max(1) as f64;
+        end_to_end.min(self.origins.len() as f64).max(1.0)
+    }
+
+    /// Each of these series up to its first held-out truth.
+    pub(crate) fn rows_before(&self, series: &[Series]) -> Vec<Series> {
+        let each = series.iter().zip(&self.splits);
+        each.map(|(own, splits)| own.slice(..=splits[0])).collect()
     }
 
     /// The fold that a step lies in, from 1, or 0 for a step before the first fold.

@@ -6,6 +6,7 @@
 
 use super::contest::Contest;
 use super::outcome::{Flexibility, Outcome, taps_of};
+use crate::score::Misses;
 
 /// Nonlinear models replace the linear ones if their error is at most this share of the linear
 /// ones'.
@@ -75,13 +76,19 @@ impl Contest<'_> {
     /// Whether the best model of all is nonlinear, and far better than this linear one or valid for
     /// far longer.
     fn is_outclassed(&self, linear: usize) -> bool {
-        let valid_steps =
-            |rank: usize| self.hold_out.valid_steps(&self.outcomes[rank].score.misses);
         let is_far_better = self.error(0) <= FAR_BETTER * self.error(linear);
-        let lasts_far_longer =
-            valid_steps(0) >= LEAST_VALID_STEPS.max(FAR_LONGER * valid_steps(linear));
-        self.outcomes[0].flexibility() == Flexibility::Nonlinear
-            && (is_far_better || lasts_far_longer && !self.has_trend)
+        self.outcomes[0].flexibility() == Flexibility::Nonlinear && is_far_better
+            || self.outlasts(&self.outcomes[linear].score.misses)
+    }
+
+    /// Whether the best model of all is nonlinear, and valid for far longer than forecasts with
+    /// these misses.
+    pub(super) fn outlasts(&self, misses: &Misses) -> bool {
+        let best = &self.outcomes[0];
+        let needed = LEAST_VALID_STEPS.max(FAR_LONGER * self.hold_out.valid_steps(misses));
+        best.flexibility() == Flexibility::Nonlinear
+            && !self.has_trend
+            && self.hold_out.valid_steps(&best.score.misses) >= needed
     }
 
     /// The ranks of the models of one flexibility. On a trend, only those that learn increments

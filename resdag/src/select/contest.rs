@@ -10,7 +10,7 @@ use super::outcome::{Outcome, Verdict};
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
 use crate::model::{Model, Selection};
-use crate::options::{Constraints, Entrant, Proposal, Trial};
+use crate::options::{Constraints, Entrant, Proposal, Resolved, Trial};
 use crate::plan::Plan;
 use crate::score::{HoldOut, HoldOutRequest};
 use crate::train::{PenaltyGrid, Threads, score_series};
@@ -36,7 +36,9 @@ const ROUNDING: f64 = 1e-14;
 pub(super) struct Contest<'a> {
     pub constraints: &'a Constraints,
     /// The last rows of the data, on which the models are compared.
-    series: Cow<'a, [Series]>,
+    pub series: Cow<'a, [Series]>,
+    /// The direct model, if it may be chosen.
+    pub direct: Option<Resolved>,
     pub hold_out: HoldOut,
     pub shape: DataShape,
     /// Whether most columns keep reaching well beyond their earlier range.
@@ -135,8 +137,10 @@ impl<'a> Contest<'a> {
             request,
             &Ranks::default(),
         )?;
+        let direct = constraints.direct()?;
         Ok(hold_out.map(|hold_out| Self {
             constraints,
+            direct,
             series,
             hold_out,
             shape,
@@ -317,7 +321,21 @@ impl<'a> Contest<'a> {
             .collect()
     }
 
-    /// Fits the winner, or an ensemble of the best, to all the `series`. `others` are earlier
+    /// The winner, or an ensemble of the best, whose trials it marks.
+    fn chosen_among(&self, trials: &mut [Trial]) -> Result<Resolved> {
+        let chosen = if self.constraints.wants_copies() {
+            vec![0]
+        } else {
+            self.choice()
+        };
+        for &index in &chosen {
+            trials[index].is_chosen = true;
+        }
+        let chosen = Vec::from_iter(chosen.iter().map(|&index| &trials[index]));
+        self.constraints.final_model(&chosen)
+    }
+
+    /// Fits the direct model, or what has beaten it, to all the `series`. `others` are earlier
     /// trials to report too.
     pub(super) fn finish(
         self,
@@ -334,17 +352,16 @@ impl<'a> Contest<'a> {
             .map(Outcome::trial)
             .chain(others)
             .collect();
-        let chosen = if self.constraints.wants_copies() {
-            vec![0]
-        } else {
-            self.choice()
+        let challenge = self.direct.as_ref().map(|direct| self.try_direct(direct));
+        let challenge = challenge.transpose()?.flatten();
+        let resolved = match &self.direct {
+            Some(direct) if challenge.as_ref().is_some_and(|own| own.is_chosen) => direct.clone(),
+            _ => self.chosen_among(&mut trials)?,
         };
-        for &index in &chosen {
-            trials[index].is_chosen = true;
+        if let Some(challenge) = challenge {
+            let rank = trials.iter().take_while(|own| own.error <= challenge.error);
+            trials.insert(rank.count(), challenge);
         }
-        let resolved = self
-            .constraints
-            .final_model(&Vec::from_iter(chosen.iter().map(|&index| &trials[index])))?;
         let model = Model::fit(resolved, series.into(), self.engine, threads)?;
         Ok(model.with_selection(Selection {
             origins: self.hold_out.origins.len(),

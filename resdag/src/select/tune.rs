@@ -223,6 +223,9 @@ pub(crate) fn tune(
     };
     let mut contest = Contest::new(constraints, series, engine)?.ok_or_else(too_short)?;
     contest.threads = Threads::OneForEachGraph;
+    if tuning.space.is_some() {
+        contest.direct = None;
+    }
     let mut search = Search {
         contest,
         observer,

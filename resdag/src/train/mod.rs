@@ -5,6 +5,7 @@
 //! [`Examples`] come from: the steps of series, the patches of a field, or whole sequences.
 
 mod baseline;
+mod direct;
 mod ensemble;
 mod folds;
 mod online;
@@ -117,6 +118,7 @@ pub(crate) fn fit(
     let mut fitted = match (&plan.body, data.sequence_targets) {
         (Body::Graph(graph), None) => series::fit(graph, context)?,
         (Body::Graph(graph), Some(targets)) => sequences::fit(graph, targets, context)?,
+        (Body::Direct(direct, graph), _) => direct::fit(direct, graph.horizon, context)?,
         (Body::Field(field), _) => patches::fit(field, context)?,
         (Body::Ensemble(ensemble), _) => {
             ensemble::fit(ensemble, Context { engine, ..context }, threads)?

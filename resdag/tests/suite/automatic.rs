@@ -418,7 +418,9 @@ fn noisy_seasons_on_a_trend_are_left_to_linear_models() {
             .iter()
             .flat_map(|selection| &selection.trials)
             .filter(|t| t.is_chosen);
-        assert!(chosen.all(|trial| trial.config.degree == Some(1)));
+        assert!(
+            chosen.all(|trial| trial.config.degree == Some(1) || trial.config.direct == Some(true))
+        );
         let forecast = model.forecast(&train, 150).unwrap();
         assert!(
             forecast

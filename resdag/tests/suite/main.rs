@@ -5,6 +5,7 @@ mod assessment;
 mod automatic;
 mod catalogue;
 mod cluster;
+mod direct;
 mod dynamics;
 mod fields;
 mod fitting;

@@ -124,7 +124,7 @@ fn missing_targets_are_left_out_and_hopeless_gaps_are_named() {
         &["no value in column x2"],
     );
     assert_refused(
-        resdag::fit(&without(&inputs, |row| row % 2 == 1)),
+        Ngrc::new().fit(&without(&inputs, |row| row % 2 == 1)),
         &["missing value"],
     );
 }
@@ -132,7 +132,13 @@ fn missing_targets_are_left_out_and_hopeless_gaps_are_named() {
 #[test]
 fn a_column_that_ends_early_leaves_the_rows_before() {
     let whole = wave(12_000).beside(&wave(12_000)).unwrap();
-    let model = resdag::fit(&without(&whole, |at| at > 600 && at % 2 == 1)).unwrap();
+    let reservoirs = Config {
+        direct: Some(false),
+        ..Config::default()
+    };
+    let model = reservoirs
+        .fit(&without(&whole, |at| at > 600 && at % 2 == 1))
+        .unwrap();
     assert_close(
         model.forecast(&whole.slice(..200), 5).unwrap().values(),
         whole.slice(200..205).values(),

@@ -5,7 +5,7 @@ use resdag::{OptionInfo, ValueKind};
 use crate::support::*;
 
 /// Small models, among which every option has one that takes it.
-const MODELS: [&str; 25] = [
+const MODELS: [&str; 27] = [
     "ridge = 1",
     "units = 8",
     "units = 8; drivers = ['y']",
@@ -28,6 +28,8 @@ const MODELS: [&str; 25] = [
     "cell = 'ngrc'; degree = 3; no_intercept = true",
     "cell = 'ngrc'; delays = 1; degree = 1; columns = ['z']; scaler = 'none'; learn = 'increment'; ridge = 1e6; no_intercept = false",
     "baseline = 'last-season'",
+    "direct = true",
+    "columns = ['x']",
     "nodes = [{ name = 'a', kind = 'pad', inputs = ['x'], OPTION }, { name = 'b', kind = 'readout', inputs = ['a'], no_intercept = true }]",
     "nodes = [{ name = 'a', kind = 'partial-square', inputs = ['feedback'], OPTION }, { name = 'b', kind = 'readout', inputs = ['a'] }]",
     "units = 8; spectral_radius = 3; ridge = 1e-9",

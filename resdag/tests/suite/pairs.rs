@@ -116,7 +116,7 @@ fn options_of_training_leave_the_last_value_in_the_contest() {
             .find(|trial| trial.config.is_last_value())
             .map(|trial| trial.error)
     };
-    let usual = error_of_last_value("");
+    let usual = error_of_last_value("direct = false");
     assert!(usual.is_some());
     for options in [
         "ridge = 1e-6",

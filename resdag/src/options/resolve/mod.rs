@@ -1,6 +1,7 @@
 //! Turns a [`Config`] into a [`Plan`], taking each option that it uses and refusing the rest.
 
 mod cell;
+mod direct;
 mod field;
 mod graph;
 mod nodes;
@@ -62,6 +63,7 @@ impl Outline {
 }
 
 /// A plan, and options that describe it with their defaults filled in.
+#[derive(Clone)]
 pub(crate) struct Resolved {
     pub plan: Plan,
     pub config: Config,
@@ -71,6 +73,10 @@ impl Config {
     /// The plan of the one model that these options describe. Without a `cell`, that is an ESN.
     pub(crate) fn resolve(&self, goal: &Goal, outline: &Outline) -> Result<Resolved> {
         let mut options = Unread::new(self)?;
+        if *goal == Goal::Rows && self.direct == Some(true) {
+            return direct::resolve(options, outline);
+        }
+        options.direct().only_default();
         let is_field = *goal == Goal::Rows && options.patch().is_given();
         let data = take_data_plan(&mut options, goal, is_field, outline)?;
         let precision = options.precision().take_or_default();
