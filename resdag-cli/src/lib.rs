@@ -8,6 +8,7 @@ mod option_flags;
 mod output;
 mod plot;
 mod progress;
+mod scorecard;
 mod table_options;
 mod text_file;
 mod trial_log;

@@ -71,6 +71,11 @@ impl ModelOptions {
         }
     }
 
+    /// Takes `--season` out of the options.
+    pub fn take_seasons(&mut self) -> Option<Vec<usize>> {
+        self.flags.0.season.take()
+    }
+
     /// The files that these options read.
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.config.iter().chain(&self.weights)

@@ -85,7 +85,8 @@ impl Files {
         Self(inputs.into_iter().map(|path| identity(path)).collect())
     }
 
-    /// Checks an output before the work starts. `suffixes` are those of the formats that it can have.
+    /// Checks an output before the work starts. `suffixes` are those of the formats that it can
+    /// have.
     pub fn output(&mut self, path: &Path, suffixes: &[&str]) -> Result<Output> {
         OutputFile::check_suffix(path, suffixes)?;
         if path == Path::new("-") || is_silent() {

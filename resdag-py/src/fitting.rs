@@ -97,16 +97,25 @@ pub fn tune(
 }
 
 #[derive(FromPyObject)]
-pub struct BacktestOptions(usize, Option<usize>, Option<f64>, Option<usize>);
+pub struct BacktestOptions(
+    usize,
+    Option<usize>,
+    Option<f64>,
+    Option<usize>,
+    Option<f64>,
+);
 
 impl From<BacktestOptions> for Backtest {
-    fn from(BacktestOptions(horizon, origins, test_share, season): BacktestOptions) -> Self {
+    fn from(
+        BacktestOptions(horizon, origins, test_share, season, interval): BacktestOptions,
+    ) -> Self {
         let usual = Self::new(horizon);
         Self {
             horizon,
             origins: origins.unwrap_or(usual.origins),
             test_share: test_share.unwrap_or(usual.test_share),
             season,
+            interval,
         }
     }
 }
@@ -114,14 +123,14 @@ impl From<BacktestOptions> for Backtest {
 #[pyfunction]
 pub fn evaluate(
     py: Python<'_>,
-    series: Table,
+    series: Vec<Table>,
     options: Options,
     backtest: BacktestOptions,
 ) -> PyResult<Bound<'_, PyAny>> {
-    let Training { config, data } = unlabelled(py, vec![series], &options)?;
-    let series = data.only().map_err(raised)?.series.clone();
+    let Training { config, data } = unlabelled(py, series, &options)?;
+    let series = data.series();
     let evaluation = interruptible(py, options.engine, move |engine| {
-        config.evaluate_on(&series, &backtest.into(), engine)
+        config.evaluate_many_on(&series, &backtest.into(), engine)
     })?;
     Ok(pythonize(py, &evaluation)?)
 }

@@ -120,6 +120,15 @@ impl Model {
         self.0.warnings().iter().map(ToString::to_string).collect()
     }
 
+    fn seasons(&self) -> Option<Vec<usize>> {
+        Some(self.0.mixture()?.seasons)
+    }
+
+    fn shares(&self) -> Vec<(String, f64)> {
+        let shares = self.0.mixture().into_iter().flat_map(|own| own.shares);
+        (shares.map(|(member, share)| (member.to_string(), share))).collect()
+    }
+
     fn columns(&self) -> (Vec<String>, Vec<String>, Vec<String>) {
         (
             self.0.columns().feedback(),
@@ -196,12 +205,11 @@ impl Model {
     fn evaluate<'py>(
         &self,
         py: Python<'py>,
-        series: Table,
+        series: Vec<Table>,
         backtest: BacktestOptions,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let dataset = &self.reader()?.with_targets(py, vec![series])?[0];
-        let series = &dataset.only().map_err(raised)?.series;
-        let evaluation = self.run(py, |model| model.evaluate(series, &backtest.into()))?;
+        let series = series_of(&self.reader()?.with_targets(py, series)?);
+        let evaluation = self.run(py, |model| model.evaluate_many(&series, &backtest.into()))?;
         Ok(pythonize(py, &evaluation)?)
     }
 

@@ -69,7 +69,8 @@ impl Forecast {
         let datasets = model.reader()?.inputs(py, "history", histories)?;
         let drivers = futures.map(|futures| drivers_after(py, model, &datasets, futures, horizon));
         let drivers = drivers.transpose()?;
-        model.run(py, |model| {
+        let mut notices = Vec::new();
+        let forecasts = model.run(py, |model| {
             let histories = series_of(&datasets);
             let with_drivers =
                 |(history, drivers)| model.forecast_with_drivers(history, drivers, horizon);
@@ -77,6 +78,11 @@ impl Forecast {
                 Some(drivers) => histories.iter().zip(drivers).map(with_drivers).collect(),
                 None => model.forecast_many(&histories, horizon),
             }?;
+            let mut unremarked = forecasts.iter().map(Some);
+            for dataset in &datasets {
+                let own = Vec::from_iter(unremarked.by_ref().take(dataset.members.len()));
+                notices.extend(dataset.remarks(model, &own));
+            }
             let mut lower = Vec::new();
             let mut upper = Vec::new();
             if let Some(level) = level {
@@ -99,7 +105,9 @@ impl Forecast {
                 })
             };
             datasets.iter().map(of_table).collect()
-        })
+        });
+        tell(py, &notices)?;
+        forecasts
     }
 }
 

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import resdag_rs as rd
 from numpy.testing import assert_allclose, assert_array_equal
@@ -77,7 +78,7 @@ def test_searches_backtests_intervals_and_diagnostics():
     assert len(model.report["selection"]["trials"]) == 4
     backtest = rd.evaluate(noisy, 6)
     assert backtest["model"]["overall"] < 0.2 < backtest["last_value"]["overall"]
-    forecast, lower, upper = rd.fit(noisy).interval(noisy, 6)
+    forecast, lower, upper = rd.fit(noisy, direct=False).interval(noisy, 6)
     assert_allclose([upper - forecast, forecast - lower], np.full((2, 6), 0.17), atol=0.06)
     reservoir = rd.ESN(40).reservoir(noisy)
     assert reservoir.esp(noisy, window=50).value < 1e-12 and reservoir.spectral_radius() == pytest.approx(0.9)
@@ -135,3 +136,19 @@ def test_a_forked_process_can_use_a_reservoir_that_it_inherits():
 
 def test_the_docstring_runs():
     assert doctest.testmod(rd) == (0, 3)
+
+
+def test_a_dated_collection_gets_a_direct_model_with_its_calendars_season():
+    shape = 1 + 0.3 * np.sin(np.arange(60) * np.pi / 6)
+    noise = np.random.default_rng(0).normal(1, 0.01, (3, 48))
+    months = pd.date_range("2020-01-01", periods=48, freq="MS")
+    shops = [pd.Series(10.0**size * shape[:48] * noise[size], months) for size in range(3)]
+    shops[1].iloc[30] = 5000
+    model = rd.fit(shops, horizon=12)
+    assert model.mixture["seasons"] == [12] and sum(model.mixture["shares"].values()) == pytest.approx(1)
+    with pytest.warns(UserWarning, match=r"1 outlier left out: 5000 in .* at row 31 \(2022-07"):
+        forecasts = model.forecast(shops, 12)
+    assert_allclose(forecasts, np.outer([1, 10, 100], shape[48:]), rtol=0.04)
+    backtest = rd.evaluate(shops[::2], 6, interval=0.9)
+    assert 0.75 < backtest["scorecard"]["coverage"] <= 1
+    assert backtest["series"] == 2 and backtest["scorecard"]["against_last_value"] < 0.2

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use jiff::tz::TimeZone;
 use resdag::{Column, Series};
@@ -41,7 +41,7 @@ pub struct Table {
     /// How a text is written.
     pub(crate) layout: Option<Layout>,
     /// The line of each row of a text.
-    pub(crate) lines: Vec<u64>,
+    pub(crate) lines: Arc<Vec<u64>>,
     /// The first line between two rows that has only empty cells.
     pub(crate) empty_line: Option<u64>,
     /// Whether the cells are a file that is mapped into memory, and that ranks share.
@@ -110,7 +110,7 @@ impl Table {
             zone: None,
             usual_times: Vec::new(),
             layout: None,
-            lines: Vec::new(),
+            lines: Arc::default(),
             empty_line: None,
             is_mapped: false,
             notices: Vec::new(),

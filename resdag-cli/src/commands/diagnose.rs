@@ -45,7 +45,11 @@ impl Diagnose {
         let (model, data) = match self.input.saved(engine)? {
             Some(saved) => saved,
             None => {
-                let training = self.input.described(engine)?;
+                let mut training = self.input.described(engine)?;
+                if training.config.is_automatic() {
+                    // A direct model has no dynamics to look at.
+                    training.config.direct = Some(false);
+                }
                 training.data.only()?;
                 (fitted(&training, false, engine)?, training.data)
             }

@@ -8,6 +8,7 @@ use resdag_table::{Training, counted};
 use super::{DataAndModel, short_name};
 use crate::output::{Files, report};
 use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
+use crate::scorecard::describe_scorecard;
 
 /// The most lead times in the printed table.
 const SHOWN_LEADS: usize = 12;
@@ -23,9 +24,9 @@ pub struct Evaluate {
     /// The share of the series, at its end, that is forecast and never fitted
     #[arg(long, value_name = "NUMBER", default_value_t = Backtest::new(1).test_share)]
     test_share: f64,
-    /// The period of the seasonal baseline [default: the one that suits the training rows best]
-    #[arg(long, value_name = "ROWS")]
-    season: Option<usize>,
+    /// Also score how often a band of this level, such as 0.9, holds what happens
+    #[arg(long, value_name = "SHARE")]
+    interval: Option<f64>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -37,7 +38,7 @@ pub struct Evaluate {
 }
 
 impl Evaluate {
-    pub fn run(self, engine: &Engine) -> Result<()> {
+    pub fn run(mut self, engine: &Engine) -> Result<()> {
         let plot = PlotFile::new(
             self.plot.as_deref(),
             &mut Files::reading(self.input.files()),
@@ -46,20 +47,26 @@ impl Evaluate {
             horizon,
             origins,
             test_share,
-            season,
             ..
         } = self;
+        // The first season is the baseline's, with any model. A model that can have them gets all.
+        let seasons = self.input.options.take_seasons();
+        let season = seasons.iter().flatten().next().copied();
         let backtest = Backtest {
             horizon,
             origins,
             test_share,
             season,
+            interval: self.interval,
         };
         let evaluation = if let Some((model, data)) = self.input.saved_with(true, engine)? {
-            model.evaluate(&data.only()?.series, &backtest)?
+            model.evaluate_many(&data.series(), &backtest)?
         } else {
-            let Training { config, data } = self.input.described(engine)?;
-            config.evaluate_on(&data.only()?.series, &backtest, engine)?
+            let Training { mut config, data } = self.input.described(engine)?;
+            if config.may_be_direct(&data.series()) {
+                config.season = seasons.or(config.season);
+            }
+            config.evaluate_many_on(&data.series(), &backtest, engine)?
         };
         report(
             self.json,
@@ -108,13 +115,19 @@ fn describe(
         last_value,
         seasonal,
         season,
+        series,
+        scorecard,
         ..
     }: &Evaluation,
 ) -> Result<String> {
     let all = [model, last_value, seasonal];
     let horizon = model.by_lead.len();
+    let source = match series {
+        1 => format!("from after row {training_rows}"),
+        _ => format!("of {series} series"),
+    };
     let mut text = format!(
-        "{} from after row {training_rows}. Root-mean-square errors, in standard deviations:\n\n",
+        "{} {source}. Root-mean-square errors, in standard deviations:\n\n",
         counted(*origins, "forecast")
     );
     writeln!(
@@ -150,5 +163,6 @@ fn describe(
         all.map(|errors| format!("{:>12}", errors.valid_steps))
             .concat()
     )?;
+    write!(text, "\n\n{}", describe_scorecard(scorecard))?;
     Ok(text)
 }

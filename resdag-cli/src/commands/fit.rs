@@ -98,6 +98,7 @@ pub(super) fn announce(model: &Model) {
     // A choice has already weighed that on held-out rows.
     if report.rows < report.features
         && report.selection.is_none()
+        && model.mixture().is_none()
         && !model.is_for_sequences()
         && model.config().baseline.is_none()
     {

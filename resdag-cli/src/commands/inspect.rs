@@ -105,7 +105,9 @@ pub(super) fn describe_fit(model: &Model) -> String {
     } else {
         String::new()
     };
-    let penalty = if members.is_empty() && model.config().baseline.is_none() {
+    let penalty = if let Some(mixture) = model.mixture() {
+        describe_seasons(&mixture.seasons)
+    } else if members.is_empty() && model.config().baseline.is_none() {
         format!(" with ridge {ridge:e}")
     } else {
         String::new()
@@ -118,6 +120,15 @@ pub(super) fn describe_fit(model: &Model) -> String {
         _ => String::new(),
     };
     format!("{rows}{origin}{penalty}{chosen}")
+}
+
+fn describe_seasons(seasons: &[usize]) -> String {
+    let periods = Vec::from_iter(seasons.iter().map(usize::to_string)).join(" and ");
+    match seasons.len() {
+        0 => String::new(),
+        1 => format!(" with a season of {periods} rows"),
+        _ => format!(" with seasons of {periods} rows"),
+    }
 }
 
 /// The options in which the models of the portfolio differ.
@@ -198,7 +209,14 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     } else {
         String::new()
     };
-    facts.push(("Readout", format!("{} features{solver}", fit.features)));
+    facts.push(match model.mixture() {
+        Some(mixture) => {
+            let shares = mixture.shares.iter();
+            let shares = shares.map(|(member, share)| format!("{member} {:.0}%", 100.0 * share));
+            ("Members", Vec::from_iter(shares).join(", "))
+        }
+        None => ("Readout", format!("{} features{solver}", fit.features)),
+    });
     facts.extend(
         model
             .warnings()

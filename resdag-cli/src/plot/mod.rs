@@ -18,7 +18,7 @@ use crate::Usage;
 use crate::output::{Files, Output, has_extension, is_silent, say};
 
 const WIDTH: i32 = 1_000;
-const MOST_PANELS: usize = 6;
+pub const MOST_PANELS: usize = 6;
 /// Longer lines are thinned to the extremes of this many stretches, which looks the same.
 const STRETCHES: usize = 2_000;
 /// Axes overflow on larger values.

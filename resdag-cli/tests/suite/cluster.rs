@@ -52,6 +52,26 @@ mod with_mpi {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    #[test]
+    fn ranks_share_a_collections_forecasts() {
+        let folder = Folder::new();
+        let row = |at: u32| {
+            format!(
+                "s{},{}\n",
+                at / 20,
+                (1 + at / 20).pow(4) * (9 + at * at % 11)
+            )
+        };
+        folder.write(
+            "long.csv",
+            format!("shop,y\n{}", (0..100).map(row).collect::<String>()),
+        );
+        let words = "forecast long.csv --series-column shop --horizon 3";
+        let single = on(&folder, 1, words);
+        assert_eq!(single.lines().count(), 16);
+        assert_eq!(on(&folder, 3, words), single);
+    }
+
     /// One rank runs as a single process does.
     #[track_caller]
     fn assert_agree(folder: &Folder, words: &str, tolerance: f64) {

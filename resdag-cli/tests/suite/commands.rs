@@ -254,7 +254,7 @@ fn inspect_shows_the_chosen_model_as_a_config_that_repeats_it() {
             })
             .collect::<String>(),
     );
-    folder.ok("fit noisy.csv -o chosen");
+    folder.ok("fit noisy.csv --direct false -o chosen");
     let report = folder.ok("inspect chosen");
     assert!(report.contains("\n* ") && report.contains("the last value"));
     folder.write("chosen.toml", report.split("--config:\n").nth(1).unwrap());

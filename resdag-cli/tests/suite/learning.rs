@@ -153,10 +153,10 @@ fn each_series_of_a_long_table_is_forecast() {
     );
     let states = folder.ok(&format!("states long.csv --series-column shop {ECHO}"));
     assert_eq!(states, "shop,h1\nA,1.0\nA,2.0\nA,3.0\nB,7.0\nB,8.0\n");
-    folder.fails(
-        "evaluate long.csv --series-column shop --horizon 1",
-        2,
-        &["one series"],
+    let report = folder.ok("evaluate long.csv --series-column shop --horizon 1");
+    assert!(
+        report.contains("Mean absolute error over 1 row"),
+        "{report}"
     );
 }
 
@@ -205,4 +205,35 @@ fn a_hybrid_whose_equation_was_misread_says_so_when_it_is_loaded() {
         warning.contains(r#""sqrt(x^2+y^2+1)" as "x^2+sqrt(y^2+1)""#),
         "{warning}"
     );
+}
+
+#[test]
+fn a_collection_is_forecast_with_bands_scored_and_drawn() {
+    let folder = Folder::new();
+    let table = |days: std::ops::Range<u32>| {
+        let row = |day: u32| {
+            let sales = 20 + 9 * (day % 7) + day * day % 31 / 6;
+            let mistyped = if day == 9 { 9_000 } else { sales };
+            let date = format!("2024-{:02}-{:02}", 1 + day / 31, 1 + day % 31);
+            format!("A,{date},{mistyped}\nB,{date},{}\n", 1_000 * sales)
+        };
+        format!("shop,day,sales\n{}", days.map(row).collect::<String>())
+    };
+    folder.write("long.csv", table(0..53));
+    folder.write("truth.csv", table(53..60));
+    let output = folder.run(
+        "forecast long.csv --series-column shop --horizon 7 --interval 0.95,0.8 --truth truth.csv --plot shops.svg",
+    );
+    let told = String::from_utf8_lossy(&output.stderr);
+    for phrase in [
+        "a direct model to 106 rows of 2 series with a season of 7 rows",
+        "1 outlier left out: 9000 in sales at line 20 (2024-01-10)",
+        "Mean absolute error over 14 rows",
+        "smaller than that of repeating the last value",
+    ] {
+        assert!(told.contains(phrase), "{told}");
+    }
+    let header = "shop,day,sales,sales_lower_80,sales_upper_80,sales_lower_95,sales_upper_95\n";
+    assert!(output.stdout.starts_with(header.as_bytes()));
+    assert!(folder.text("shops.svg").contains("B: sales"));
 }

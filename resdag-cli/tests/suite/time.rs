@@ -131,7 +131,7 @@ fn what_is_wrong_with_the_rows_to_come_is_refused_before_the_fit() {
         ("--truth early.csv", "start at 2020-01-04"),
         ("--truth next.csv", "no column \"y\""),
         ("--truth absent.csv", "cannot read"),
-        ("--interval 0.9", "needs at least"),
+        ("--interval 0.9 --cell esn", "needs at least"),
         ("--interval 90", "between 0 and 1"),
         ("--ensemble 1001", "1 to 1000"),
         ("-o out.xlsx", "name it .csv"),

@@ -54,12 +54,13 @@ def evaluate(
     origins: int | None = None,
     test_share: float | None = None,
     season: int | None = None,
+    interval: float | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """A backtest from rolling origins with no look-ahead, beside the last value and the last season."""
-    backtest = (_options.count("horizon", horizon), origins, test_share, season)
-    given = table(series)
-    return _native.evaluate(given, _options.native(options, [given]), backtest)
+    backtest = (_options.count("horizon", horizon), origins, test_share, season, interval)
+    given = tables(series)
+    return _native.evaluate(given, _options.native(options, given), backtest)
 
 
 def load(path: str | PathLike[str], *, backend: str | None = None, threads: int | None = None) -> Model:

@@ -18,6 +18,10 @@ class Options(TypedDict, total=False):
     """The kind of reservoir. Without it, the model is chosen on held-out rows: options that are given stay fixed, and the other defaults do not apply. Default: chosen automatically."""
     baseline: Literal["last-value", "last-season"] | None
     """Makes a forecast that learns nothing, to compare others with. Default: none."""
+    direct: bool | None
+    """Makes a direct model, for measured series: a mean of smoothing, seasonal regressions and a readout for each lead time, weighted on held-out rows. Default: false (a chosen model may be one, unless this is false)."""
+    season: int | Sequence[int] | None
+    """The periods of the seasons in rows, or 1 for none. Default: from the calendar, and found in the rows."""
     horizon: int | None
     """How many rows ahead automatic choices are judged. At most 200 are used. Default: a mix of up to 128."""
     layers: int | None
@@ -79,7 +83,7 @@ class Options(TypedDict, total=False):
     driver_lead: int | None
     """1 lets the step that predicts a row see that row's drivers, and 0 those of the row before. Default: 0."""
     bounded: bool | None
-    """Keeps forecasts near the range of the training data and the history, with more room for a column that trends. Default: false (true for a chosen model)."""
+    """Keeps forecasts near the range of the training data and the history, with more room for a column that trends, and keeps a column that was never negative so. A direct model does only the last. Default: false (true for a chosen or direct model)."""
     pad_history: bool | None
     """Takes a history that is shorter than the washout to follow a rest at its first row. Default: false (true for a chosen model)."""
     ensemble: int | None
@@ -209,4 +213,4 @@ class Options(TypedDict, total=False):
 
 
 # The options that take a list, for which a single value may stand.
-LISTS = ["equations", "columns", "drivers", "targets", "series_column", "time_column", "patch", "grid"]
+LISTS = ["season", "equations", "columns", "drivers", "targets", "series_column", "time_column", "patch", "grid"]

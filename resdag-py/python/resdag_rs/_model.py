@@ -70,6 +70,12 @@ class Model:
         return self._native.report()
 
     @property
+    def mixture(self) -> dict[str, Any] | None:
+        """A direct model's `seasons`, and the `shares` of its members. None for any other model."""
+        seasons = self._native.seasons()
+        return None if seasons is None else {"seasons": seasons, "shares": dict(self._native.shares())}
+
+    @property
     def columns(self) -> list[str]:
         """The columns that it forecasts, or an open-loop model's inputs."""
         return self._native.columns()[0]
@@ -153,9 +159,11 @@ class Model:
         origins: int | None = None,
         test_share: float | None = None,
         season: int | None = None,
+        interval: float | None = None,
     ) -> dict[str, Any]:
         """A backtest of this model as it is. It is fair only if the model was not fitted to the test rows."""
-        return self._native.evaluate(table(series), (count("horizon", horizon), origins, test_share, season))
+        backtest = (count("horizon", horizon), origins, test_share, season, interval)
+        return self._native.evaluate(tables(series), backtest)
 
     def lyapunov_spectrum(
         self, history: Data, *, exponents: int | None = None, steps: int | None = None, dt: float | None = None

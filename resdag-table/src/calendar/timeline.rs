@@ -3,7 +3,7 @@
 use super::axis::{Axis, Moment};
 use super::misfit::Misfit;
 use super::resample::describe_seconds;
-use super::{Calendar, Resample};
+use super::{Calendar, DAY, Resample, WEEK};
 use crate::time::{Detail, Times};
 
 /// A later table's time may be off its row by this share of a step, even if no earlier one was.
@@ -59,6 +59,33 @@ impl Timeline {
             Some(name) => format!("{words}, on a clock that changes as in {name}"),
             None => words,
         }
+    }
+
+    /// The rows in a day, a week and a year, where the calendar repeats after those.
+    pub fn seasons(&self) -> Vec<usize> {
+        const YEAR: f64 = 365.25 * DAY;
+        if self.axis.clock().is_none() {
+            return Vec::new();
+        }
+        let start = self.calendar.time(self.first_slot);
+        let rows_in = |span: f64| {
+            self.calendar
+                .slot(start + span)
+                .saturating_sub(self.first_slot)
+        };
+        let mut seasons = vec![(rows_in(4.0 * YEAR) + 2) / 4];
+        let in_a_week = rows_in(WEEK);
+        if rows_in(4.0 * WEEK) == 4 * in_a_week {
+            seasons.push(in_a_week);
+            let on_day =
+                |day: i32| rows_in(f64::from(day + 1) * DAY) - rows_in(f64::from(day) * DAY);
+            let mut days = Vec::from_iter((0..7).map(on_day));
+            days.sort_unstable();
+            // Days that differ in length repeat only with the week.
+            seasons.extend(Some(days[3]).filter(|&rows| rows > 0 && in_a_week % rows == 0));
+        }
+        let seasons = seasons.into_iter().rev().filter(|&rows| rows > 1);
+        seasons.map(|rows| rows as usize).collect()
     }
 
     /// Whether it has hours, and knows nothing of when the clocks change.

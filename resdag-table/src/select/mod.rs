@@ -6,6 +6,7 @@ mod for_model;
 mod groups;
 mod picks;
 mod placing;
+mod remarks;
 mod repeats;
 mod roles;
 mod training;
@@ -38,6 +39,8 @@ pub struct Dataset {
     pub key_columns: Vec<usize>,
     /// The table's columns that the time was read from, from 0.
     pub time_columns: Vec<usize>,
+    /// The line of each row, if the series come from one text.
+    lines: Arc<Vec<u64>>,
 }
 
 impl Dataset {

@@ -347,7 +347,8 @@ impl Table {
             if is_named {
                 series = series.with_names(picks.iter().map(|pick| &pick.name))?;
             }
-            data.series = series;
+            let seasons = data.timeline.as_ref().map(Timeline::seasons);
+            data.series = series.with_seasons(seasons.unwrap_or_default());
         }
 
         let has_time = members.iter().any(|data| data.timeline.is_some());
@@ -360,6 +361,7 @@ impl Table {
         Ok(Dataset {
             members,
             notices,
+            lines: self.lines.clone(),
             key_columns: groups.key_columns.clone(),
             time_columns: if has_time { time.read() } else { Vec::new() },
         })

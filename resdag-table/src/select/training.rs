@@ -1,5 +1,7 @@
 //! Tables as the data of a fit.
 
+use std::sync::Arc;
+
 use resdag::{Column, Config, Engine, Model, Series};
 
 use super::roles::drivers_of;
@@ -92,6 +94,9 @@ impl Training {
         self.data
             .notices
             .extend(table.unused_inputs(&roles, &groups));
+        // The lines of one file say nothing of another's rows.
+        let is_first = self.data.members.is_empty();
+        self.data.lines = if is_first { own.lines } else { Arc::default() };
         self.data.members.extend(own.members);
         Ok(())
     }

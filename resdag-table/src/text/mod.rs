@@ -90,7 +90,7 @@ impl Reader {
         table.has_names = layout.header.is_some();
         table.unnamed_index = header.first().filter(|name| name.is_empty()).map(|_| 0);
         table.index = Vec::from_iter(table.unnamed_index);
-        table.lines = cells.lines;
+        table.lines = cells.lines.into();
         table.empty_line = cells.empty_line;
         table.layout = Some(layout);
         if likely_rows > 0 {

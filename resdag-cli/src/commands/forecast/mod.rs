@@ -1,20 +1,20 @@
+mod picture;
+
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use resdag::metrics::{VALID_ERROR, valid_steps};
-use resdag::{Columns, Engine, Interval, Model, Series};
+use resdag::{Attempt, Columns, Engine, Interval, Model, Scorecard, Series};
 use resdag_table::{Block, Data, Dataset, Reader, TimeLabels, counted};
+
+use picture::Shown;
 
 use super::fit::fitted;
 use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
-use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, SpaceTime, TRUTH, Trace};
+use crate::scorecard::describe_scorecard;
 use crate::table_options::{reader, tell};
-
-/// A plot shows this many horizons of history, and at least this many rows.
-const SHOWN_HORIZONS: usize = 3;
-const LEAST_SHOWN: usize = 60;
 
 #[derive(clap::Args)]
 pub struct Forecast {
@@ -27,9 +27,9 @@ pub struct Forecast {
     /// What really followed, to draw beside the forecast and to score it
     #[arg(long, value_name = "FILE")]
     truth: Option<PathBuf>,
-    /// Add the edges of a band that should hold this share of what happens, such as 0.9
-    #[arg(long, value_name = "SHARE")]
-    interval: Option<f64>,
+    /// Add the edges of a band that should hold this share of what happens, such as 0.9 or 0.8,0.95
+    #[arg(long, value_name = "SHARE,…", value_delimiter = ',')]
+    interval: Vec<f64>,
     #[command(flatten)]
     output: TableOutput,
     #[command(flatten)]
@@ -47,12 +47,15 @@ struct Ahead {
 /// What there is of one series' forecast, and why there is no more.
 struct Outcome {
     forecast: Option<Series>,
-    interval: Option<Interval>,
+    /// One for each level, or none.
+    intervals: Vec<Interval>,
     failure: Option<anyhow::Error>,
 }
 
 impl Forecast {
-    pub fn run(self, engine: &Engine) -> Result<()> {
+    pub fn run(mut self, engine: &Engine) -> Result<()> {
+        self.interval.sort_by(f64::total_cmp);
+        self.interval.dedup();
         let mut files = Files::reading(self.input.files().chain(&self.future).chain(&self.truth));
         let (output, plot) = self.output.check(&mut files)?;
         let (model, data, ahead) = self.prepare(engine)?;
@@ -66,19 +69,23 @@ impl Forecast {
         }
 
         let outcomes = self.forecast_each(&model, &data, &ahead, engine)?;
-        let outcomes = write(&data, outcomes, output, &mut files)?;
-        let forecasts = Vec::from_iter(outcomes.iter().flat_map(|outcome| &outcome.forecast));
-        report_score(&forecasts, &ahead.truths)?;
+        let made = Vec::from_iter(outcomes.iter().map(|own| own.forecast.as_ref()));
+        tell(&data.remarks(&model, &made));
+        let outcomes = write(&data, outcomes, &self.interval, output, &mut files)?;
+        report_score(model.columns(), &data, &outcomes, &ahead.truths)?;
         let Some(plot) = plot else { return Ok(()) };
-        let interval = outcomes[0].interval.as_ref();
-        self.draw(
-            plot,
-            &model,
-            data.only()?,
-            forecasts[0],
-            interval,
-            ahead.truths.first(),
-        )
+        let shown = data.members.iter().zip(&outcomes).enumerate();
+        let shown = shown.filter_map(|(index, (data, outcome))| {
+            Some(Shown {
+                data,
+                forecast: outcome.forecast.as_ref()?,
+                interval: outcome.intervals.last(),
+                truth: ahead.truths.get(index),
+            })
+        });
+        let rows = counted(self.horizon, "row");
+        let title = format!("{}: the next {rows}", short_name(&self.input.data));
+        picture::draw(plot, title, &model, &Vec::from_iter(shown))
     }
 
     /// The model and what it forecasts from. All that can be refused is refused before a fit.
@@ -86,6 +93,7 @@ impl Forecast {
         if let Some((model, data)) = self.input.saved(engine)? {
             let reader = reader(&self.input.options.table.0, Some(&model), engine)?;
             let needed = model.future_rows(self.horizon);
+            self.check_interval(&data, model.mixture().is_some())?;
             let ahead = self.read_ahead(&reader, &data, model.columns(), needed, engine)?;
             return Ok((model, data, ahead));
         }
@@ -93,21 +101,39 @@ impl Forecast {
         let config = &mut training.config;
         let columns = config.columns_in(&training.data.series())?;
         let reader = reader(&self.input.options.for_reading()?, None, engine)?;
+        self.check_interval(
+            &training.data,
+            config.may_be_direct(&training.data.series()),
+        )?;
         // Without a lead, the last row's drivers are never read.
         let needed = self
             .horizon
             .saturating_sub(usize::from(config.driver_lead != Some(1)));
         let ahead = self.read_ahead(&reader, &training.data, &columns, needed, engine)?;
         let fewest = ahead.drivers.iter().map(Series::len).min();
-        if config.is_automatic() && fewest.unwrap_or(0) < self.horizon {
+        if (config.is_automatic() || config.direct == Some(true))
+            && fewest.unwrap_or(0) < self.horizon
+        {
             config.driver_lead.get_or_insert(0);
         }
         config.horizon.get_or_insert(self.horizon.max(1));
         Ok((fitted(&training, false, engine)?, training.data, ahead))
     }
 
-    /// Checks the request against the data, and reads `--future` and `--truth`. `needed` is the least
-    /// number of rows of any drivers.
+    /// A direct model gives a band for any history, and others need a long one.
+    fn check_interval(&self, data: &Dataset, may_be_direct: bool) -> Result<()> {
+        let longest = data.members.iter().max_by_key(|own| own.series.len());
+        for &level in &self.interval {
+            match longest.filter(|_| !may_be_direct) {
+                Some(longest) => Interval::check(&longest.series, self.horizon, level)?,
+                None => Interval::check_level(level)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the request against the data, and reads `--future` and `--truth`. `needed` is the
+    /// least number of rows of any drivers.
     fn read_ahead(
         &self,
         reader: &Reader,
@@ -122,9 +148,6 @@ impl Forecast {
         if !columns.targets().is_empty() {
             return refuse("a model with targets cannot forecast; use fit and then predict");
         }
-        if self.output.plot.is_some() && histories.len() > 1 {
-            return refuse("--plot draws the rows of one series");
-        }
         if self.future.is_some() && drivers.is_empty() {
             return refuse("--future does not apply to a model without drivers");
         }
@@ -134,10 +157,6 @@ impl Forecast {
                 "give --future FILE with the next {rows} of {}",
                 drivers.join(", ")
             ));
-        }
-        let longest = histories.iter().max_by_key(|history| history.series.len());
-        if let Some((level, longest)) = self.interval.zip(longest) {
-            Interval::check(&longest.series, self.horizon, level)?;
         }
         let values = histories.len() as f64 * self.horizon as f64 * columns.outputs().len() as f64;
         engine.check_memory(format_args!("a horizon of {}", self.horizon), 16.0 * values)?;
@@ -219,160 +238,80 @@ impl Forecast {
                         resdag::Error::Diverged { rows, .. } => Some(*rows.clone()),
                         _ => None,
                     },
-                    interval: None,
+                    intervals: Vec::new(),
                     failure: Some(error.into()),
                 };
             }
         };
-        let interval = self
-            .interval
-            .map(|level| model.interval(history, &forecast, level));
-        let (interval, failure) = match interval.transpose() {
-            Ok(interval) => (interval, None),
-            Err(error) => (
-                None,
-                Some(anyhow::Error::from(error).context("the forecast has no band")),
-            ),
+        let intervals = match self.interval[..] {
+            [] => Ok(Vec::new()),
+            _ => model.intervals(history, &forecast, &self.interval),
+        };
+        let (intervals, failure) = match intervals.context("the forecast has no band") {
+            Ok(intervals) => (intervals, None),
+            Err(error) => (Vec::new(), Some(error)),
         };
         Outcome {
             forecast: Some(forecast),
-            interval,
+            intervals,
             failure,
         }
     }
-
-    fn draw(
-        &self,
-        plot: PlotFile,
-        model: &Model,
-        data: &Data,
-        forecast: &Series,
-        interval: Option<&Interval>,
-        truth: Option<&Series>,
-    ) -> Result<()> {
-        let rows = counted(self.horizon, "row");
-        let title = format!("{}: the next {rows}", short_name(&self.input.data));
-        if let Some(grid) = &model.config().grid {
-            return draw_field(plot, title, grid, forecast, truth);
-        }
-        let history = &data.series;
-        let shown_rows = self.horizon.saturating_mul(SHOWN_HORIZONS).max(LEAST_SHOWN);
-        let first_shown = history.len().saturating_sub(shown_rows);
-        let shown = model.columns().feedback_of(&history.slice(first_shown..))?;
-        let trace = |label, colour, rows_before: usize, series| Trace {
-            label,
-            colour,
-            first_row: rows_before + 1,
-            series,
-        };
-        let mut traces =
-            Vec::from_iter(truth.map(|truth| trace("truth", TRUTH, history.len(), truth)));
-        traces.push(trace("history", OBSERVED, first_shown, &shown));
-        traces.push(trace("forecast", MODELLED, history.len(), forecast));
-        plot.draw(&Figure {
-            title,
-            panels: forecast.names(),
-            band: interval,
-            timeline: data.timeline.as_ref(),
-            traces,
-        })
-    }
 }
 
-/// Says how far the forecasts are from the truth, in the rows where all of that is known.
-fn report_score(forecasts: &[&Series], truths: &[Series]) -> Result<()> {
-    let Some(first) = truths.first() else {
-        return Ok(());
-    };
-    let mut forecast = Vec::new();
-    let mut truth = Vec::new();
-    for (own, known) in forecasts.iter().zip(truths) {
-        let rows = own.rows().zip(known.rows());
-        for (own, known) in rows.filter(|(_, known)| known.iter().all(|value| value.is_finite())) {
-            forecast.extend(own);
-            truth.extend(known);
-        }
-    }
-    let forecast = Series::new(forecast, first.width())?;
-    let truth = Series::new(truth, first.width())?;
-    if truth.is_empty() {
-        say("Not scored: the truth has no row without a missing value");
+/// Says how far the forecasts are from the truth, where that is known.
+fn report_score(
+    columns: &Columns,
+    data: &Dataset,
+    outcomes: &[Outcome],
+    truths: &[Series],
+) -> Result<()> {
+    if truths.is_empty() {
         return Ok(());
     }
-    let mean_error = |(column, name): (usize, &String)| {
-        let errors = forecast.column(column).zip(truth.column(column));
-        let mean = errors.map(|(a, b)| (a - b).abs()).sum::<f64>() / truth.len() as f64;
-        format!("{} in {name}", significant(mean))
-    };
-    let rows = counted(truth.len(), "row");
-    let errors = Vec::from_iter(first.names().iter().enumerate().map(mean_error));
-    say(format_args!(
-        "Mean absolute error over {rows}: {}",
-        resdag_table::listed(&errors)
-    ));
-    if truths.len() == 1 {
-        let steps = valid_steps(&forecast, &truth, VALID_ERROR)?;
+    let histories = data
+        .members
+        .iter()
+        .map(|own| columns.feedback_of(&own.series));
+    let histories = histories.collect::<Result<Vec<_>, _>>()?;
+    let each = histories.iter().zip(outcomes).zip(truths);
+    let attempts = Vec::from_iter(each.filter_map(|((history, outcome), truth)| {
+        Some(Attempt {
+            history,
+            forecast: outcome.forecast.as_ref()?,
+            interval: outcome.intervals.last(),
+            truth,
+        })
+    }));
+    let scorecard = Scorecard::new(&attempts)?;
+    if scorecard.rows == 0 {
+        say("Not scored: the truth has only missing values");
+        return Ok(());
+    }
+    say(describe_scorecard(&scorecard));
+    if let [only] = attempts[..] {
+        report_valid_steps(only.forecast, only.truth)?;
+    }
+    Ok(())
+}
+
+/// Counts the rows where all of the truth is known.
+fn report_valid_steps(forecast: &Series, truth: &Series) -> Result<()> {
+    let pairs = forecast.rows().zip(truth.rows());
+    let known = pairs.filter(|(_, truth)| truth.iter().all(|value| value.is_finite()));
+    let (forecast, truth): (Vec<_>, Vec<_>) = known.unzip();
+    if !truth.is_empty() {
+        let rows = counted(truth.len(), "row");
+        let steps = valid_steps(
+            &Series::from_rows(&forecast)?,
+            &Series::from_rows(&truth)?,
+            VALID_ERROR,
+        )?;
         say(format_args!(
             "Valid for {steps} of {rows}, with an error under {VALID_ERROR}"
         ));
     }
     Ok(())
-}
-
-/// A number to about four digits.
-fn significant(value: f64) -> String {
-    if (1e-3..1e7).contains(&value) {
-        let decimals = (3.0 - value.log10().floor()).max(0.0) as usize;
-        format!("{value:.decimals$}")
-    } else {
-        format!("{value:.3e}")
-    }
-}
-
-/// Plots a field over space and time. Of a field of two dimensions, it shows the middle row.
-fn draw_field(
-    plot: PlotFile,
-    title: String,
-    grid: &[usize],
-    forecast: &Series,
-    truth: Option<&Series>,
-) -> Result<()> {
-    let width = grid
-        .last()
-        .copied()
-        .filter(|width| (1..=forecast.width()).contains(width))
-        .unwrap_or(forecast.width());
-    let first = forecast.width() / width / 2 * width;
-    let values = || truth.unwrap_or(forecast).values().iter().copied();
-    let low = values().fold(f64::MAX, f64::min);
-    let high = values().fold(f64::MIN, f64::max);
-    let white = low.midpoint(high);
-    let reach = (high / 2.0 - low / 2.0).max(f64::MIN_POSITIVE);
-    let shown = forecast.slice(..truth.map_or(usize::MAX, Series::len));
-    let misses = truth
-        .map(|truth| {
-            Series::new(
-                shown
-                    .values()
-                    .iter()
-                    .zip(truth.values())
-                    .map(|(a, b)| a - b)
-                    .collect(),
-                truth.width(),
-            )
-        })
-        .transpose()?;
-    let panels = [
-        truth.map(|truth| ("truth", truth, white)),
-        Some(("forecast", &shown, white)),
-        misses.as_ref().map(|misses| ("error", misses, 0.0)),
-    ];
-    plot.draw_field(&SpaceTime {
-        title,
-        panels: panels.into_iter().flatten().collect(),
-        columns: first..first + width,
-        reach,
-    })
 }
 
 /// Rows that come after the data's last.
@@ -388,18 +327,30 @@ fn following<'a>(data: &'a Data, series: &'a Series) -> Block<'a> {
     }
 }
 
-/// The forecast beside the edges of its band, which are NaN if it has none.
-fn with_band(forecast: &Series, interval: Option<&Interval>) -> Result<Series> {
-    let names = ["", "_lower", "_upper"]
-        .map(|side| Vec::from_iter(forecast.names().into_iter().map(|name| name + side)));
-    let all = match interval {
-        Some(Interval { lower, upper }) => forecast.beside(lower)?.beside(upper)?,
-        None => {
-            let unknown = vec![f64::NAN; 2 * forecast.values().len()];
-            forecast.beside(&Series::new(unknown, 2 * forecast.width())?)?
+/// The forecast beside the edges of its bands, which are NaN if it has none. Several levels are
+/// named as percentages.
+fn with_bands(forecast: &Series, intervals: &[Interval], levels: &[f64]) -> Result<Series> {
+    let unknown = Series::new(vec![f64::NAN; forecast.values().len()], forecast.width())?;
+    let mut all = forecast.clone();
+    let mut names = forecast.names();
+    for (index, level) in levels.iter().enumerate() {
+        let percentage = match levels {
+            [_] => String::new(),
+            _ => format!("_{}", (100.0 * level) as f32),
+        };
+        let band = intervals.get(index);
+        all = all.beside(band.map_or(&unknown, |own| &own.lower))?;
+        all = all.beside(band.map_or(&unknown, |own| &own.upper))?;
+        for side in ["lower", "upper"] {
+            names.extend(
+                forecast
+                    .names()
+                    .iter()
+                    .map(|name| format!("{name}_{side}{percentage}")),
+            );
         }
-    };
-    Ok(all.with_names(names.concat())?)
+    }
+    Ok(all.with_names(names)?)
 }
 
 /// Writes the forecasts. If any failed, it writes what there is of them all, but never over an
@@ -407,14 +358,15 @@ fn with_band(forecast: &Series, interval: Option<&Interval>) -> Result<Series> {
 fn write(
     data: &Dataset,
     mut outcomes: Vec<Outcome>,
+    levels: &[f64],
     output: Output,
     files: &mut Files,
 ) -> Result<Vec<Outcome>> {
     let failures = Vec::from_iter(outcomes.iter_mut().filter_map(|own| own.failure.take()));
-    let has_bands = outcomes.iter().any(|outcome| outcome.interval.is_some());
+    let has_bands = outcomes.iter().any(|outcome| !outcome.intervals.is_empty());
     let banded = outcomes.iter().filter(|_| has_bands).flat_map(|outcome| {
         let forecast = outcome.forecast.as_ref();
-        forecast.map(|forecast| with_band(forecast, outcome.interval.as_ref()))
+        forecast.map(|forecast| with_bands(forecast, &outcome.intervals, levels))
     });
     let banded = banded.collect::<Result<Vec<Series>>>()?;
     let mut banded = banded.iter();
