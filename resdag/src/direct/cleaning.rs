@@ -1,5 +1,7 @@
 //! Makes a column fit to forecast from: no drivers' effect, outliers, gaps or recent shift.
 
+use std::ops::Range;
+
 use super::shift::align_before_shift;
 use super::{Past, drivers, mean};
 
@@ -11,7 +13,8 @@ const LEAST_RARE_STEPS: usize = 4;
 pub(super) const OUTLYING: f64 = 3.0;
 /// With this many steps the usual large one is doubled, and with more it is raised ever less.
 const ALLOWANCE_STEPS: f64 = 40.0;
-const LEAST_ROWS_FOR_OUTLIERS: usize = 12;
+const LEAST_ROWS_FOR_OUTLIERS: usize = 8;
+const MOST_OUTLIERS_IN_A_ROW: usize = 3;
 
 /// The rows of a column from its first known value to its last, in units of about its size.
 pub(crate) struct Cleaned {
@@ -105,20 +108,46 @@ pub(super) fn usual_large(steps: impl Iterator<Item = f64>) -> Option<f64> {
 fn outliers(values: &[f64], seasons: &[usize]) -> Vec<usize> {
     let lags = || [1].iter().chain(seasons).copied();
     let steps_over = |lag: usize| values.iter().skip(lag).zip(values).map(|(b, a)| b - a);
-    let steps = lags().filter_map(|lag| usual_large(steps_over(lag)));
-    let Some(step) = steps.reduce(f64::min) else {
-        return Vec::new();
+    let steps = Vec::from_iter(lags().filter_map(|lag| Some((lag, usual_large(steps_over(lag))?))));
+    // Seasons may repeat closely, but that says nothing of a row whose like has not been seen.
+    let step_at = |row: usize| {
+        let is_known = |other: usize| values.get(other).is_some_and(|own| !own.is_nan());
+        let applies =
+            |lag: usize| lag == 1 || is_known(row.wrapping_sub(lag)) || is_known(row + lag);
+        let own = steps.iter().filter(|&&(lag, _)| applies(lag));
+        own.map(|&(_, step)| step).fold(f64::INFINITY, f64::min)
     };
-    let is_outlier = |&row: &usize| {
-        let around = lags().flat_map(|lag| [row.wrapping_sub(lag), row + lag]);
-        let excesses = around.filter_map(|other| Some(values[row] - values.get(other)?));
+    let stands_out = |run: &Range<usize>| {
+        // At an end, several rows that stand out together are a new level.
+        if run.end > values.len() || run.len() > 1 && (run.start == 0 || run.end == values.len()) {
+            return false;
+        }
+        let excesses_of = |row: usize| {
+            let away = seasons
+                .iter()
+                .flat_map(move |lag| [row.wrapping_sub(*lag), row + lag]);
+            let around = [run.start.wrapping_sub(1), run.end].into_iter().chain(away);
+            around.filter_map(move |other| Some(values[row] - values.get(other)?))
+        };
+        let excesses = run.clone().flat_map(excesses_of);
         let mut excesses = excesses.filter(|excess| !excess.is_nan()).peekable();
         let Some(side) = excesses.peek().map(|excess| excess.signum()) else {
             return false;
         };
-        excesses.all(|excess| side * excess > OUTLYING * step)
+        let step = run.clone().map(step_at).fold(0.0, f64::max);
+        let is_beyond = excesses.all(|excess| side * excess > OUTLYING * step);
+        is_beyond && run.clone().all(|row| !values[row].is_nan())
     };
-    (0..values.len()).filter(is_outlier).collect()
+    let mut outliers = Vec::new();
+    for start in 0..values.len() {
+        let is_plainly_usual =
+            start > 0 && (values[start] - values[start - 1]).abs() <= step_at(start);
+        if !is_plainly_usual && outliers.last().is_none_or(|&last| last < start) {
+            let mut runs = (1..=MOST_OUTLIERS_IN_A_ROW).map(|rows| start..start + rows);
+            outliers.extend(runs.rfind(stands_out).unwrap_or_default());
+        }
+    }
+    outliers
 }
 
 /// The values with straight lines across their gaps. The first and the last must be known.

@@ -1,11 +1,15 @@
 //! The part of a series that its drivers explain.
 
+use std::cmp::Reverse;
+
 use resdag_core::nalgebra::{DMatrix, DVector};
 
 use super::{TINY, mean};
 
 /// A driver acts on the row that it is known for, and on the next.
 const LAGS: usize = 2;
+/// Of more terms, only those that go most with the series are fitted, since the work is cubic.
+const MOST_TERMS: usize = 64;
 /// A season is taken out of the regression if it has this many cycles.
 const LEAST_CYCLES: usize = 3;
 /// Each round sets the penalties by the evidence of the fit before (MacKay 1992).
@@ -110,9 +114,15 @@ pub(super) fn effect(
     if terms.is_empty() {
         return None;
     }
+    let target = steps_of(values);
+    if terms.len() > MOST_TERMS {
+        // The bits of sizes sort as the sizes do.
+        terms.sort_by_cached_key(|term| Reverse(steps_of(term).dot(&target).abs().to_bits()));
+        terms.truncate(MOST_TERMS);
+    }
     let x = DMatrix::from_columns(&Vec::from_iter(terms.iter().map(|term| steps_of(term))));
     let freedom = (steps - periods[periods.len() - 1]) as f64;
-    let coefficients = shrunk_coefficients(&x, &steps_of(values), freedom)?;
+    let coefficients = shrunk_coefficients(&x, &target, freedom)?;
     let at = |row: usize| {
         let parts = terms.iter().zip(&coefficients);
         parts.map(|(term, weight)| term[row] * weight).sum()

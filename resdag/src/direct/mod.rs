@@ -22,7 +22,7 @@ pub(crate) use drivers::aligned_drivers;
 pub use members::Member;
 pub(crate) use members::Shares;
 pub(crate) use readout::{Frame, SharedReadout};
-pub(crate) use seasonal::adjusted;
+pub(crate) use seasonal::{SHORT_SEASON, adjusted, rows_to_show};
 
 use crate::plan::Direct;
 

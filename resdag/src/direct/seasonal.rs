@@ -24,8 +24,10 @@ const STRENGTH_REACH: usize = 6;
 const OWN_SHARE_OF_STRENGTH: f64 = 0.2;
 /// A harmonic with less than this ratio of power to noise is left out.
 const LEAST_STRENGTH: f64 = 1.3;
-/// A longer season needs two whole cycles, because a smooth series can mimic a part of one.
-const LONGEST_SEASON_FROM_ONE_CYCLE: usize = 60;
+/// A smooth series can mimic a part of any longer season.
+pub(crate) const SHORT_SEASON: usize = 60;
+/// One cycle of a longer season, such as a year of hours, is mostly the noise of its days.
+const LONGEST_SEASON_FROM_ONE_CYCLE: usize = 400;
 
 thread_local!(static PLANNER: RefCell<FftPlanner<f64>> = RefCell::new(FftPlanner::new()));
 
@@ -147,36 +149,62 @@ fn shape_from_cycles(values: &[f64], period: usize) -> Vec<f64> {
     spectrum.iter().map(|own| own.re / period as f64).collect()
 }
 
+fn variance(values: &[f64]) -> f64 {
+    let centre = mean(values);
+    let squares = values.iter().map(|value| (value - centre).powi(2));
+    squares.sum::<f64>() / (values.len() - 1) as f64
+}
+
+/// The share of one lone cycle to take as a season: nearly all, unless it is close to a line.
+fn share_of_a_lone_cycle(cycle: &[f64]) -> f64 {
+    let rows = cycle.len() as f64;
+    let moment = |(row, value): (usize, &f64)| (row as f64 - (rows - 1.0) / 2.0) * value;
+    let covariance = cycle.iter().enumerate().map(moment).sum::<f64>() / (rows - 1.0);
+    let explained = covariance.powi(2) / (rows * (rows + 1.0) / 12.0 * variance(cycle) + TINY);
+    1.0 - explained.min(1.0).powi(4)
+}
+
 /// The shape of the next cycle from fewer than two: the last one, shrunk by how badly the rows that
 /// are a period apart agree.
 fn shape_from_one_cycle(values: &[f64], period: usize) -> Vec<f64> {
     let changes = Vec::from_iter(values[period..].iter().zip(values).map(|(b, a)| b - a));
-    let change = mean(&changes);
+    let overlap = changes.len() as f64;
+    let change = changes.iter().sum::<f64>() / overlap.max(1.0);
     let last_cycle = values[values.len() - period..].iter().enumerate();
     let level = |(row, value): (usize, &f64)| value - change * row as f64 / period as f64;
     let cycle = Vec::from_iter(last_cycle.map(level));
-    let variance = |values: &[f64]| {
-        let centre = mean(values);
-        let squares = values.iter().map(|value| (value - centre).powi(2));
-        squares.sum::<f64>() / (values.len() - 1) as f64
+    let share_beside = |noise: f64| {
+        // A few changes may agree by chance, and so may a short stretch of a smooth series.
+        let doubt = match period {
+            ..=SHORT_SEASON => 1.0 + 2.0 / overlap,
+            _ => period as f64 / overlap,
+        };
+        (1.0 - doubt * noise / (variance(&cycle) + TINY)).max(0.0)
     };
-    // A few changes may agree by chance.
-    let noise = variance(&changes) / 2.0 * (1.0 + 2.0 / changes.len() as f64);
-    let kept = (1.0 - noise / (variance(&cycle) + TINY)).max(0.0);
+    let kept = match changes.len() {
+        0 => share_of_a_lone_cycle(&cycle),
+        1 | 2 => share_beside(changes.iter().map(|own| own * own).sum::<f64>() / overlap / 2.0),
+        _ => share_beside(variance(&changes) / 2.0),
+    };
     let centre = mean(&cycle);
     cycle.iter().map(|value| kept * (value - centre)).collect()
 }
 
+/// The rows that it takes to show a season.
+pub(crate) fn rows_to_show(period: usize) -> usize {
+    match period {
+        ..=SHORT_SEASON => period,
+        _ if period <= LONGEST_SEASON_FROM_ONE_CYCLE => period + period / 4,
+        _ => 2 * period,
+    }
+}
+
 /// The shape of the cycle that follows the values, if they are enough to show it.
 fn shape(values: &[f64], period: usize) -> Option<Vec<f64>> {
-    let overlap = values.len().checked_sub(period)?;
-    if overlap >= period {
-        Some(shape_from_cycles(values, period))
-    } else if period <= LONGEST_SEASON_FROM_ONE_CYCLE && overlap >= (period / 4).max(2) {
-        Some(shape_from_one_cycle(values, period))
-    } else {
-        None
+    if values.len() >= 2 * period {
+        return Some(shape_from_cycles(values, period));
     }
+    (values.len() >= rows_to_show(period)).then(|| shape_from_one_cycle(values, period))
 }
 
 /// A series without its seasons, and how to put them back.

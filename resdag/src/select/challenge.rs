@@ -4,7 +4,7 @@
 //! direct model is the standard, and gives way only by a margin that those rows can show.
 
 use super::contest::Contest;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Series};
 use crate::model::Model;
 use crate::options::{Resolved, Trial};
 use crate::score::Misses;
@@ -12,6 +12,10 @@ use crate::train::Threads;
 
 /// The margin, as the log of a ratio of errors, if there were one independent forecast.
 const CHANCE: f64 = 0.25;
+/// The further margin if there were one held-out row. Some model always suits a handful.
+const CHANCE_IN_ROWS: f64 = 8.0;
+/// With up to this many rows, the early ones may be too few to show a season that all of them do.
+const FEW_ROWS: usize = 3_000;
 /// An error below this is rounding, which nothing can improve on.
 const EXACT: f64 = 1e-10;
 
@@ -19,7 +23,8 @@ impl Contest<'_> {
     /// The direct model's trial, which is chosen if it stands. `None` if it has no chance.
     pub(super) fn try_direct(&self, direct: &Resolved) -> Result<Option<Trial>> {
         let has_calendar = self.series.iter().any(|own| !own.seasons().is_empty());
-        if self.favours_nonlinear() && !has_calendar && !self.has_trend {
+        let is_doubtful = has_calendar || self.has_trend || self.shape.rows <= FEW_ROWS;
+        if self.favours_nonlinear() && !is_doubtful {
             return Ok(None);
         }
         let misses = match self.misses_of_direct(direct) {
@@ -28,7 +33,8 @@ impl Contest<'_> {
             misses => misses?,
         };
         let error = self.hold_out.error(&misses);
-        let margin = (-CHANCE / self.hold_out.independent_forecasts().sqrt()).exp();
+        let by_forecasts = CHANCE / self.hold_out.independent_forecasts().sqrt();
+        let margin = (-by_forecasts - CHANCE_IN_ROWS / self.hold_out.rows as f64).exp();
         let winner = &self.outcomes[self.choice()[0]];
         let is_beaten = winner.score.error < margin * error || self.outlasts(&misses);
         Ok(Some(Trial {
@@ -41,9 +47,16 @@ impl Contest<'_> {
     /// The misses of the direct model, fitted to the rows before the held-out ones.
     fn misses_of_direct(&self, direct: &Resolved) -> Result<Misses> {
         let engine = &self.engine.alone();
-        let early = self.hold_out.rows_before(&self.series);
+        let mut early = self.hold_out.rows_before(&self.series);
         let threads = Threads::OneForEachGraph;
-        let model = Model::fit(direct.clone(), early.as_slice().into(), engine, threads)?;
+        let fit = |series: &[Series]| Model::fit(direct.clone(), series.into(), engine, threads);
+        if self.shape.rows <= FEW_ROWS
+            && let Some(mixture) = fit(&self.series)?.mixture()
+        {
+            let with_seasons = |own: Series| own.with_seasons(mixture.seasons.clone());
+            early = early.into_iter().map(with_seasons).collect();
+        }
+        let model = fit(&early)?;
         let rows = model.encoding().training_rows(&self.series)?;
         let mut misses = Vec::new();
         for origins in self.hold_out.origins.chunk_by(|a, b| a.series == b.series) {

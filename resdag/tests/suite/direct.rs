@@ -346,3 +346,30 @@ fn a_scorecard_has_the_errors_of_its_definitions() {
          that of repeating the last 2 rows."
     );
 }
+
+#[test]
+fn a_year_or_two_of_months_is_about_as_good_as_the_last_season() {
+    let year = [
+        30.0, 28.0, 33.0, 32.0, 36.0, 38.0, 30.0, 16.0, 42.0, 52.0, 78.0, 100.0,
+    ];
+    let shape = |row: usize| year[row % 12];
+    for rows in 12..40 {
+        let history = measured(rows, rows as u64, 2.0, shape);
+        if rows >= 36 {
+            assert_follows(&resdag::fit(&history).unwrap(), &history, shape, 8.0);
+        }
+        let dated = history.with_seasons([12]);
+        let within = if rows < 15 { 30.0 } else { 15.0 };
+        assert_follows(&resdag::fit(&dated).unwrap(), &dated, shape, within);
+    }
+}
+
+#[test]
+fn a_short_run_of_outliers_is_left_out() {
+    let spiked = |row: usize| 50.0 + 5e4 * f64::from((20..23).contains(&row));
+    let history = measured(100, 9, 2.0, spiked);
+    let model = resdag::fit(&history).unwrap();
+    assert_follows(&model, &history, |_| 50.0, 1.5);
+    let forecast = model.forecast(&history, 1).unwrap();
+    assert_eq!(model.remarks(&history, &forecast).unwrap().len(), 3);
+}

@@ -8,7 +8,7 @@ use rustfft::num_complex::Complex64;
 
 use super::Sample;
 use crate::base::Series;
-use crate::direct::adjusted;
+use crate::direct::{SHORT_SEASON, adjusted, rows_to_show};
 use crate::plan::Direct;
 
 /// The search reads this many samples, this many of their last rows, and periods up to this.
@@ -151,7 +151,9 @@ pub(super) fn find(series: &[Series], samples: &[Sample], engine: &Engine) -> Ve
         .map(|own| own.values.len())
         .max()
         .unwrap_or(0);
-    seasons.retain(|&period| period <= Direct::LONGEST_SEASON && period <= (rows / 2).max(60));
+    seasons.retain(|&period| {
+        period <= Direct::LONGEST_SEASON && rows_to_show(period) <= rows.max(SHORT_SEASON)
+    });
 
     let asked = Vec::from_iter(samples.iter().step_by(samples.len().div_ceil(MOST_SAMPLES)));
     let needed = asked.len().div_ceil(SHOWN_BY_ONE_IN);
