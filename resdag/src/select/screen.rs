@@ -21,6 +21,9 @@ const LAGS: usize = 4;
 const LEFT_BY_A_LAW: f64 = 0.02;
 /// A nonlinear law leaves at most this share of what a linear one does.
 const LEFT_BY_A_CURVE: f64 = 0.5;
+/// On fewer rows, any smooth growth passes for a law, so only one that is all but exact counts.
+const LEAST_ROWS_PER_TERM: usize = 4;
+const LEFT_BY_AN_EXACT_LAW: f64 = 1e-6;
 
 /// The series that `is_wanted`, or all of them if none is.
 fn wanted(series: &[Series], is_wanted: impl Fn(&Series) -> bool) -> Cow<'_, [Series]> {
@@ -124,6 +127,10 @@ fn follow_a_law(series: &[Series]) -> bool {
     let Some(linear) = unseen_error(cubic.columns(0, LAGS + 1).into(), &steps) else {
         return false;
     };
-    linear <= LEFT_BY_A_LAW * steps.variance()
-        || unseen_error(cubic, &steps).is_some_and(|cubic| cubic <= LEFT_BY_A_CURVE * linear)
+    let has_few_rows = cubic.nrows() < LEAST_ROWS_PER_TERM * cubic.ncols();
+    let cubic = unseen_error(cubic, &steps).unwrap_or(f64::INFINITY);
+    if has_few_rows {
+        return linear.min(cubic) <= LEFT_BY_AN_EXACT_LAW * steps.variance();
+    }
+    linear <= LEFT_BY_A_LAW * steps.variance() || cubic <= LEFT_BY_A_CURVE * linear
 }

@@ -373,3 +373,16 @@ fn a_short_run_of_outliers_is_left_out() {
     let forecast = model.forecast(&history, 1).unwrap();
     assert_eq!(model.remarks(&history, &forecast).unwrap().len(), 3);
 }
+
+#[test]
+fn a_short_spell_of_growth_is_no_law_but_a_short_orbit_is() {
+    let jitter = noise(40, 1, 0);
+    let growth = measured(40, 0, 0.0, |row| {
+        1.15f64.powi(row as i32) * (1.0 + 0.002 * jitter.values()[row])
+    });
+    assert!(resdag::fit(&growth).unwrap().mixture().is_some());
+    let orbit = std::iter::successors(Some(0.3), |x| Some(3.9 * x * (1.0 - x)));
+    let (history, truth) = Series::from(Vec::from_iter(orbit.take(45))).split_at(40);
+    let forecast = resdag::fit(&history).unwrap().forecast(&history, 5);
+    assert_close(forecast.unwrap().values(), truth.values(), 1e-6, "orbit");
+}
