@@ -27,13 +27,6 @@ pub(crate) fn aligned_drivers(values: impl Iterator<Item = f64> + Clone, lead: u
     aligned
 }
 
-/// The coefficients of a small ridge regression without an intercept.
-pub(super) fn ridge(x: &DMatrix<f64>, y: &DVector<f64>, penalty: f64) -> Option<DVector<f64>> {
-    let identity = DMatrix::identity(x.ncols(), x.ncols());
-    let factor = (x.tr_mul(x) + identity * penalty).cholesky()?;
-    Some(factor.solve(&x.tr_mul(y)))
-}
-
 /// Coefficients that are each shrunk as far as the evidence asks, so that a driver without effect
 /// gets none. The columns of `x` have length 1 or 0.
 fn shrunk_coefficients(x: &DMatrix<f64>, y: &DVector<f64>, freedom: f64) -> Option<DVector<f64>> {

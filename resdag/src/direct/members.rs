@@ -4,7 +4,7 @@ use strum::{EnumCount, VariantArray};
 
 use super::seasonal::Adjustment;
 use super::smoothing::Bank;
-use super::{Cleaned, Forecaster, Past, autoregression, mean};
+use super::{Cleaned, Forecaster, Past, autoregression, giving_way, mean};
 
 /// Smoothing has forgotten all rows before this many.
 const SMOOTHED_ROWS: usize = 1_024;
@@ -78,31 +78,30 @@ impl Forecaster {
 
     /// The forecasts of the members that have a share. One that the rows do not suffice for gives
     /// that of smoothing.
-    pub(crate) fn members(
-        &self,
-        past: Past<'_>,
-        horizon: usize,
-        shares: &Shares,
-    ) -> Option<Forecasts> {
-        let cleaned = self.cleaned(past, horizon)?;
+    pub(super) fn members(&self, cleaned: &Cleaned, horizon: usize, shares: &Shares) -> Forecasts {
         let values = &cleaned.values[..];
         let seasons = &self.spec.seasons;
         let leads = cleaned.unknown_rows + horizon;
         let adjustment = Adjustment::proportional(values, seasons);
         let adjusted = last_rows(&adjustment.adjusted);
         let bank = Bank::new(adjusted);
+        let reverting = autoregression::Reverting::new(adjusted);
+        let cycle = reverting.forecast(leads);
+        let odds_of_cycle = reverting.evidence(&bank.row_weights) - bank.evidence(|_| true);
         let seasonal = |forecast| Some(adjustment.restore(forecast));
+        // Smoothing cannot follow a cycle without a fixed period, or a pull to the mean.
+        let smoothed = |forecast| adjustment.restore(giving_way(forecast, &cycle, odds_of_cycle));
         let forecast_of = |member: Member| match member {
-            Member::Theta => seasonal(bank.theta(leads)),
-            Member::Drift => seasonal(bank.drift(leads)),
-            Member::Damped => seasonal(bank.damped(leads)),
+            Member::Theta => Some(smoothed(bank.theta(leads))),
+            Member::Drift => Some(smoothed(bank.drift(leads))),
+            Member::Damped => Some(smoothed(bank.damped(leads))),
             Member::Smoothing => None,
             Member::AdditiveSmoothing => adjustment.is_multiplicative.then(|| {
                 let additive = Adjustment::additive(values, seasons);
                 additive.restore(Bank::new(last_rows(&additive.adjusted)).any_trend(leads))
             }),
             Member::SeasonalTaps => autoregression::on_seasonal_taps(values, seasons, leads),
-            Member::Autoregression => seasonal(autoregression::reverting(adjusted, leads)),
+            Member::Autoregression => seasonal(cycle.clone()),
             Member::LastSeason => {
                 let period = seasons.first().filter(|&&own| own <= values.len());
                 let cycle = &values[values.len() - period.unwrap_or(&1)..];
@@ -117,7 +116,7 @@ impl Forecaster {
         } else {
             f64::NEG_INFINITY
         };
-        let smoothing = adjustment.restore(bank.any_trend(leads));
+        let smoothing = smoothed(bank.any_trend(leads));
         let of_members = std::array::from_fn(|index| {
             if shares[index] == 0.0 {
                 return Vec::new();
@@ -146,10 +145,10 @@ impl Forecaster {
             true => cleaned.unit * deviation.max(1e-12),
             false => size / (values.len() + 1) as f64,
         };
-        Some(Forecasts {
+        Forecasts {
             of_members,
             deviations: (deviations[cleaned.unknown_rows..].iter().map(in_own_units)).collect(),
             floor,
-        })
+        }
     }
 }

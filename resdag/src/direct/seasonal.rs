@@ -8,6 +8,7 @@ use std::cell::RefCell;
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex64;
 
+use super::cleaning::mean_step;
 use super::{TINY, mean, weights_by};
 
 /// The weight of a cycle over that of the next. Each is tried, and weighed by how well it has
@@ -17,6 +18,9 @@ const DECAYS: [f64; 6] = [1.0, 0.85, 0.7, 0.55, 0.4, 0.2];
 const ERROR_DECAY: f64 = 0.85;
 /// Neighbouring rows err alike, so a cycle has at most this many independent errors.
 const MOST_INDEPENDENT_ERRORS: usize = 24;
+/// Factors carry a chance ratio in a trough to the next peak. So the logarithms' mean step, times
+/// the range of their seasons, must stay below this.
+const MOST_RISK_OF_FACTORS: f64 = 1.0;
 /// Noise is averaged over this many harmonics on each side.
 const NOISE_REACH: usize = 2;
 /// A harmonic is judged mostly by this many on each side, since a few cycles say little of one.
@@ -243,6 +247,14 @@ impl Adjustment {
         }
         let logarithms = Vec::from_iter(values.iter().map(|value| value.ln()));
         let mut own = Self::additive(&logarithms, seasons);
+        let range_of = |shape: &Vec<f64>| {
+            let highest = shape.iter().copied().fold(0.0, f64::max);
+            highest - shape.iter().copied().fold(0.0, f64::min)
+        };
+        let range: f64 = own.shapes.iter().map(range_of).sum();
+        if range * mean_step(&own.adjusted) > MOST_RISK_OF_FACTORS {
+            return Self::additive(values, seasons);
+        }
         for ((adjusted, logarithm), value) in own.adjusted.iter_mut().zip(logarithms).zip(values) {
             *adjusted = value * (*adjusted - logarithm).exp();
         }

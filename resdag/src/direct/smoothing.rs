@@ -2,9 +2,9 @@
 //!
 //! A bank of filters covers the rates and the kinds of trend, and their forecasts are averaged by
 //! their evidence. So the forecast moves smoothly with the data, where a single best filter would
-//! jump.
+//! jump. That, and speed, is why `augurs` is not used: it optimises one filter at a time.
 
-use super::{TINY, mean, weights_by};
+use super::{TINY, giving_way, mean, weights_by};
 
 /// How much of an error moves the level. The filters of one trend run side by side, as vector lanes.
 const RATES: [f64; 12] = [
@@ -13,11 +13,17 @@ const RATES: [f64; 12] = [
 type Lanes = [f64; RATES.len()];
 
 #[derive(Clone, Copy, PartialEq)]
-struct Trend {
+pub(super) struct Trend {
     /// How much of the level's move goes to the slope.
     rate: f64,
     /// The share of the slope that lasts to the next row.
     damping: f64,
+}
+
+impl Trend {
+    fn lasts(self) -> bool {
+        self.damping >= 1.0
+    }
 }
 
 const fn trend(rate: f64, damping: f64) -> Trend {
@@ -33,6 +39,10 @@ const DAMPED: [Trend; 4] = [
     trend(0.1, 0.8),
     trend(0.4, 0.8),
 ];
+/// The logarithms of the factors by which a slope may have grown over all the rows. It is forecast
+/// to grow no further.
+const GROWTHS: [f64; 3] = [0.5, 1.0, 2.0];
+const LEAST_ROWS_FOR_GROWTH: usize = 150;
 /// Fewer rows cannot tell a slope from noise.
 const LEAST_ROWS_FOR_A_TREND: usize = 4;
 /// A sum of squares loses about this share of itself to rounding.
@@ -170,6 +180,8 @@ impl RowWeights {
 pub(super) struct Bank<'a> {
     values: &'a [f64],
     filters: Vec<Filter>,
+    /// The weight that each row's squared error has in the evidence.
+    pub row_weights: Vec<f64>,
 }
 
 impl<'a> Bank<'a> {
@@ -180,12 +192,26 @@ impl<'a> Bank<'a> {
             trends.extend(DRIFTS);
             trends.extend(DAMPED);
         }
+        if values.len() >= LEAST_ROWS_FOR_GROWTH {
+            let rows = values.len() as f64;
+            trends.extend(GROWTHS.map(|growth| trend(0.0, (growth / rows).exp())));
+        }
         let each = trends.iter().map(|&own| run(values, &rows.weights, own));
         let mut filters = Vec::from_iter(each.flatten());
         for filter in &mut filters {
             filter.variance *= rows.next_variance;
         }
-        Self { values, filters }
+        Self {
+            values,
+            filters,
+            row_weights: rows.weights,
+        }
+    }
+
+    /// The log evidence for the best filter of the wanted trends.
+    pub(super) fn evidence(&self, is_wanted: fn(Trend) -> bool) -> f64 {
+        let wanted = self.filters.iter().filter(|own| is_wanted(own.trend));
+        wanted.map(|own| own.evidence).fold(f64::MIN, f64::max)
     }
 
     /// The filters of the wanted trends that have any weight worth the work, with those weights.
@@ -205,7 +231,7 @@ impl<'a> Bank<'a> {
             let mut level = filter.level - last;
             let mut slope = filter.slope;
             for change in &mut changes {
-                slope *= filter.trend.damping;
+                slope *= filter.trend.damping.min(1.0);
                 level += slope;
                 *change += weight * level;
             }
@@ -223,7 +249,7 @@ impl<'a> Bank<'a> {
         if let Some([start, later @ ..]) = forecast.get_mut(self.values.len() - 1..) {
             let filters = self.weighted(|_| true).into_iter();
             let belief: f64 = filters
-                .filter(|own| DRIFTS.contains(&own.0.trend))
+                .filter(|own| own.0.trend.lasts())
                 .map(|own| own.1)
                 .sum();
             later
@@ -234,11 +260,12 @@ impl<'a> Bank<'a> {
     }
 
     pub(super) fn drift(&self, horizon: usize) -> Vec<f64> {
-        self.tempered(self.forecast(|trend| DRIFTS.contains(&trend), horizon))
+        self.tempered(self.forecast(Trend::lasts, horizon))
     }
 
     pub(super) fn damped(&self, horizon: usize) -> Vec<f64> {
-        self.forecast(|trend| DAMPED.contains(&trend), horizon)
+        let is_damped = |trend| DAMPED.contains(&trend);
+        self.unless_refuted(self.forecast(is_damped, horizon), is_damped)
     }
 
     /// The Theta method: flat smoothing, plus half the slope of the line through all rows (Hyndman
@@ -259,7 +286,17 @@ impl<'a> Bank<'a> {
         for (lead, value) in forecast.iter_mut().enumerate() {
             *value += slope / 2.0 * (lead as f64 + rows_behind);
         }
-        self.tempered(forecast)
+        self.unless_refuted(self.tempered(forecast), |trend| trend == FLAT)
+    }
+
+    /// The forecast of some trends, unless the rows rule those out.
+    fn unless_refuted(&self, forecast: Vec<f64>, is_own: fn(Trend) -> bool) -> Vec<f64> {
+        let rival = self.any_trend(forecast.len());
+        giving_way(
+            forecast,
+            &rival,
+            self.evidence(|_| true) - self.evidence(is_own),
+        )
     }
 
     /// The standard deviation of the error at each lead time: the filters' own, and that of the
@@ -273,7 +310,7 @@ impl<'a> Bank<'a> {
             for (lead, variance) in variances.iter_mut().enumerate() {
                 let unsettled = (filter.rate * lead as f64).powi(2) / rows;
                 *variance += weight * filter.variance * (growth + unsettled);
-                slope_reach = filter.trend.damping * (slope_reach + 1.0);
+                slope_reach = filter.trend.damping.min(1.0) * (slope_reach + 1.0);
                 growth += (filter.rate * (1.0 + filter.trend.rate * slope_reach)).powi(2);
             }
         }

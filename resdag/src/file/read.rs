@@ -40,6 +40,7 @@ pub(super) fn model(
             seasons: stored.seasons,
             keeps_sign: stored.keeps_sign,
             taps: stored.taps,
+            own_horizon: stored.own_horizon,
         };
         specs.push(direct.into_node());
     }

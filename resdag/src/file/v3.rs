@@ -40,6 +40,8 @@ pub(super) struct Direct {
     pub seasons: Vec<usize>,
     pub keeps_sign: bool,
     pub taps: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_horizon: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize)]

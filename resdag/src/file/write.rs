@@ -24,6 +24,7 @@ pub(super) fn describe(
         seasons: spec.seasons.clone(),
         keeps_sign: spec.keeps_sign,
         taps: spec.taps,
+        own_horizon: spec.own_horizon,
     });
     let mut nodes = Vec::new();
     let mut training = BTreeMap::new();

@@ -20,6 +20,8 @@ pub(crate) struct Direct {
     pub keeps_sign: bool,
     /// The rows that the shared readout reads. It is 0 in a model without one.
     pub taps: usize,
+    /// In a model of a collection, the horizon of the backtests that settle each series' own shares.
+    pub own_horizon: Option<usize>,
 }
 
 impl Direct {
@@ -53,6 +55,7 @@ impl Direct {
 
     pub(crate) fn validate(&self) -> Result<()> {
         Self::check_seasons(&self.seasons)?;
+        resdag_core::Error::check_positive("own_horizon", self.own_horizon.unwrap_or(1))?;
         if self.taps > Self::MOST_TAPS {
             let cure = format!("use at most {}", Self::MOST_TAPS);
             return Err(Error::invalid("the readout's taps", self.taps, cure));

@@ -386,3 +386,49 @@ fn a_short_spell_of_growth_is_no_law_but_a_short_orbit_is() {
     let forecast = resdag::fit(&history).unwrap().forecast(&history, 5);
     assert_close(forecast.unwrap().values(), truth.values(), 1e-6, "orbit");
 }
+
+#[test]
+fn a_series_unlike_the_rest_of_its_collection_gets_shares_of_its_own() {
+    let walk = |seed: u64| {
+        let steps = noise(600, 1, seed);
+        let levels = steps.values().iter().scan(0.0, |level, step| {
+            *level += step;
+            Some(*level)
+        });
+        Series::from(Vec::from_iter(levels))
+    };
+    let walks = Vec::from_iter((0..12).map(walk));
+    let config = Config {
+        direct: Some(true),
+        horizon: Some(28),
+        ..Config::default()
+    };
+    let model = config.fit_on(&walks, &engine()).unwrap();
+    // No season is known, so only the seasonal taps and the autoregression can follow these waves.
+    let waves = |row: usize| (0.7 * row as f64).sin() + (0.23 * row as f64).sin();
+    assert_follows(&model, &measured(600, 20, 0.01, waves), waves, 0.15);
+}
+
+#[test]
+fn a_short_cycle_without_a_fixed_period_is_not_carried_on_as_a_trend() {
+    let mut ratios = 0.0;
+    for seed in 0..8 {
+        let shocks = noise(140, 1, seed);
+        let mut values = vec![0.0, 0.0];
+        for shock in shocks.values() {
+            values.push(1.55 * values[values.len() - 1] - 0.85 * values[values.len() - 2] + shock);
+        }
+        let series = Series::from(values.clone());
+        let model = direct("horizon = 10", &series.slice(..80));
+        let mut squares = [0.0; 2];
+        for origin in 80..130 {
+            let forecast = model.forecast(&series.slice(..origin), 10).unwrap();
+            for (guess, truth) in forecast.values().iter().zip(&values[origin..]) {
+                squares[0] += (guess - truth).powi(2);
+                squares[1] += truth * truth;
+            }
+        }
+        ratios += (squares[0] / squares[1]).sqrt() / 8.0;
+    }
+    assert!(ratios < 1.05, "{ratios} times the error of the mean");
+}

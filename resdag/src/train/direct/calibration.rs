@@ -1,8 +1,6 @@
 //! A band from the errors of backtests, held near what smoothing expects by how few they are.
 
-use super::backtests::Backtest;
-use super::stacking;
-use crate::direct::{Band, Shares, lead_group};
+use crate::direct::{Backtest, Band, Shares, lead_group, stacking};
 
 /// The mean size of a logistic variable.
 const LOGISTIC_MEAN_SIZE: f64 = 2.0 * std::f64::consts::LN_2;

@@ -1,10 +1,8 @@
 //! Fits a direct model: its seasons, its shared readout, and from backtests its shares and bands.
 
-mod backtests;
 mod calibration;
 mod readout;
 mod seasons;
-mod stacking;
 
 use resdag_core::Engine;
 use resdag_core::readout::Solver;
@@ -12,18 +10,23 @@ use resdag_core::readout::Solver;
 use super::{Context, FitFacts, Fitted};
 use crate::base::{Error, Result, Series};
 use crate::data::Encoding;
-use crate::direct::{Cleaned, ColumnModel, Forecaster, Member, Past, aligned_drivers};
+use crate::direct::{
+    Backtest, Cleaned, ColumnModel, Forecaster, HELD_ONE_IN, Origin, Past, aligned_drivers,
+    stacking,
+};
 use crate::graph::Graph;
 use crate::plan::{Direct, DirectPlan};
-use backtests::Backtest;
 use readout::Layout;
 
 /// The few numbers that all series share are settled by about this many columns of series, and this
 /// many of the last rows of each.
 const MOST_SAMPLES: usize = 3_000;
 const MOST_ROWS: usize = 50_000;
-/// One in this many rows of each series, at its end, is held out.
-const HELD_ONE_IN: usize = 3;
+/// The backtests that are made in all, unless there are more series.
+const BACKTESTS: usize = 6_000;
+/// One series is forecast until about this many rows are, within these numbers of origins.
+const ROWS_OF_ONE_SERIES: usize = 768;
+const ORIGINS_OF_ONE_SERIES: [usize; 2] = [16, 96];
 /// Without a horizon, backtests are this share of a series long, up to this many rows.
 const USUAL_HORIZON_ONE_IN: usize = 8;
 const LONGEST_USUAL_HORIZON: usize = 48;
@@ -36,15 +39,15 @@ struct Sample {
 }
 
 impl Sample {
-    fn before(&self, origin: usize) -> Past<'_> {
+    fn past(&self) -> Past<'_> {
         Past {
-            values: &self.values[..origin],
+            values: &self.values,
             drivers: &self.drivers,
         }
     }
 
     fn cleaned(&self, seasons: &[usize]) -> Option<Cleaned> {
-        Cleaned::new(self.before(self.values.len()), seasons, MOST_ROWS, 0)
+        Cleaned::new(self.past(), seasons, MOST_ROWS, 0)
     }
 }
 
@@ -108,16 +111,19 @@ pub(super) fn fit(
             seasons,
             keeps_sign: plan.keeps_sign,
             taps: 0,
+            own_horizon: (series.len() > 1).then_some(horizon),
         },
         readout: early.as_ref().map(|early| early.readout.clone()),
         columns: Vec::new(),
     };
 
-    let backtests = backtests::run(&forecaster, &samples, &cleaned, horizon, engine);
+    let mut of_column = Vec::from_iter((0..context.encoding.widths().feedback).map(|_| Vec::new()));
+    for (column, backtest) in backtests(&forecaster, &samples, &cleaned, horizon, engine) {
+        of_column[column].push(backtest);
+    }
     engine.check_stop()?;
-    forecaster.columns = settle_columns(&backtests, context.encoding.widths().feedback, engine);
-    let is_shared = |own: &ColumnModel| own.shares[Member::SharedReadout as usize] > 0.0;
-    let early = early.filter(|_| forecaster.columns.iter().any(is_shared));
+    forecaster.columns = settle_columns(&of_column, engine);
+    let early = early.filter(|_| forecaster.needs_readout());
     forecaster.readout = None;
     if let Some(early) = &early {
         forecaster.readout = early.refitted(&cleaned, engine)?;
@@ -144,18 +150,40 @@ pub(super) fn fit(
     })
 }
 
+/// The backtests of each sample in turn, latest first, each with its column.
+fn backtests(
+    forecaster: &Forecaster,
+    samples: &[Sample],
+    cleaned: &[Cleaned],
+    horizon: usize,
+    engine: &Engine,
+) -> Vec<(usize, Backtest)> {
+    let [least, most] = ORIGINS_OF_ONE_SERIES;
+    let wanted = (ROWS_OF_ONE_SERIES / horizon).clamp(least, most);
+    let wanted = wanted.min(BACKTESTS / samples.len()).max(1);
+    let mut origins = Vec::new();
+    for (sample, cleaned) in samples.iter().zip(cleaned) {
+        let own = Origin::spread(sample.past(), cleaned, horizon, wanted);
+        origins.extend(own.map(|origin| (sample.column, origin)));
+    }
+    let backtests = engine.map(origins, |(column, origin), _| {
+        Some((column, origin.backtest(forecaster)?))
+    });
+    backtests.into_iter().flatten().collect()
+}
+
 /// Each column's shares and band. Among several, each starts from the shares that suit them all.
-fn settle_columns(backtests: &[Backtest], columns: usize, engine: &Engine) -> Vec<ColumnModel> {
+fn settle_columns(of_column: &[Vec<Backtest>], engine: &Engine) -> Vec<ColumnModel> {
     let mut prior = stacking::prior();
-    if columns > 1 {
-        prior = stacking::prior_from(&Vec::from_iter(backtests));
+    if of_column.len() > 1 {
+        let all = Vec::from_iter(of_column.iter().flatten());
+        prior = stacking::prior_near(&stacking::shares(&all, &prior));
     }
-    let mut of_column = vec![Vec::new(); columns];
-    for backtest in backtests {
-        of_column[backtest.column].push(backtest);
-    }
-    engine.map(of_column, |own, _| ColumnModel {
-        shares: stacking::shares(&own, &prior),
-        band: calibration::band(&own, &prior),
+    engine.map(of_column.iter().collect(), |own, _| {
+        let own = Vec::from_iter(own);
+        ColumnModel {
+            shares: stacking::shares(&own, &prior),
+            band: calibration::band(&own, &prior),
+        }
     })
 }

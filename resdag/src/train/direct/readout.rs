@@ -5,9 +5,9 @@ use resdag_core::nalgebra::{DMatrix, DVector};
 use resdag_core::readout::{Accumulator, Solver};
 use resdag_core::{Engine, Real};
 
-use super::{HELD_ONE_IN, first_held};
+use super::first_held;
 use crate::base::Result;
-use crate::direct::{Cleaned, Frame, SharedReadout};
+use crate::direct::{Cleaned, Frame, HELD_ONE_IN, SharedReadout};
 use crate::plan::Direct;
 
 /// With fewer rows in all, a readout has nothing to add to smoothing.

@@ -4,8 +4,7 @@
 use resdag_core::nalgebra::{SMatrix, SVector};
 use strum::{EnumCount, VariantArray};
 
-use super::backtests::Backtest;
-use crate::direct::{Member, Shares};
+use super::{Backtest, Member, Shares};
 
 type Vector = SVector<f64, { Member::COUNT }>;
 type Matrix = SMatrix<f64, { Member::COUNT }, { Member::COUNT }>;
@@ -24,7 +23,7 @@ const ROUNDING: f64 = 1e-12;
 
 /// The shares without any backtest. Smoothing is hard to beat on few rows, so the others must earn
 /// theirs.
-pub(super) fn prior() -> Shares {
+pub(crate) fn prior() -> Shares {
     let weights = Vector::from_fn(|index, _| match Member::VARIANTS[index] {
         Member::Theta => 1.0,
         Member::Drift => 1.0,
@@ -40,11 +39,9 @@ pub(super) fn prior() -> Shares {
     (weights / weights.sum()).into()
 }
 
-/// The prior for one column among several, which is mostly what suits them all.
-pub(super) fn prior_from(all: &[&Backtest]) -> Shares {
-    Vector::from(shares(all, &prior()))
-        .lerp(&prior().into(), 0.1)
-        .into()
+/// The prior for one column or series among several, which is mostly the shares that suit them all.
+pub(crate) fn prior_near(common: &Shares) -> Shares {
+    Vector::from(*common).lerp(&prior().into(), 0.1).into()
 }
 
 /// What the shares minimise.
@@ -95,7 +92,7 @@ fn with_share(shares: &Vector, member: usize, share: f64) -> Option<Vector> {
     Some(moved)
 }
 
-pub(super) fn shares(backtests: &[&Backtest], prior: &Shares) -> Shares {
+pub(crate) fn shares(backtests: &[&Backtest], prior: &Shares) -> Shares {
     let objective = Objective::new(backtests, prior);
     let mut best = objective.prior;
     let mut least = objective.at(&best);
