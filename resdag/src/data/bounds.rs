@@ -33,11 +33,6 @@ impl Bounds {
         }
     }
 
-    /// Whether the column kept reaching well beyond its earlier range.
-    pub(super) fn trends(self) -> bool {
-        self.room > MOST_ROOM / 2.0
-    }
-
     /// Takes in a value of a history, which may have left the training range.
     #[inline]
     pub(super) fn cover(&mut self, value: f64) {

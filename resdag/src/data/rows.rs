@@ -302,11 +302,10 @@ impl<'a> Rows<'a> {
         Ok(scalings.iter().map(|scaling| scaling.scale).collect())
     }
 
-    /// Whether most feedback columns kept reaching well beyond their earlier range.
+    /// Whether most feedback columns have left their earlier range for long.
     pub(crate) fn has_trend(&self, ranks: &Ranks) -> Result<bool> {
-        let bounds = self.feedback_sample(ranks).bounds()?;
-        let trending = bounds.iter().filter(|column| column.trends()).count();
-        Ok(2 * trending > bounds.len())
+        let sample = self.feedback_sample(ranks);
+        Ok(2 * sample.trending_columns()? > sample.width)
     }
 }
 

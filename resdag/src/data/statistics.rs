@@ -137,6 +137,24 @@ impl Sample<'_> {
             .collect())
     }
 
+    /// The number of columns that leave the range of their first half for long. A late spike does
+    /// not count, however far it reaches.
+    pub(super) fn trending_columns(&self) -> Result<usize> {
+        /// Of all rows, so twice this share of the second half.
+        const LEAST_SHARE_OUTSIDE: f64 = 0.1;
+        let first_halves = self.spans(|rows| rows.div_ceil(2))?;
+        let take = |moments: Moments, column: usize, value: f64| {
+            let Span { low, high } = first_halves[column];
+            match value.is_nan() || low > high {
+                true => moments,
+                false => moments.with(f64::from(value < low || value > high)),
+            }
+        };
+        let outside = self.gather(|rows| rows, take)?;
+        let trends = |own: &&Moments| own.sum > LEAST_SHARE_OUTSIDE * own.count;
+        Ok(outside.iter().filter(trends).count())
+    }
+
     pub(super) fn bounds(&self) -> Result<Vec<Bounds>> {
         let whole = self.spans(|rows| rows)?;
         let first_halves = self.spans(|rows| rows.div_ceil(2))?;

@@ -41,7 +41,7 @@ pub(super) struct Contest<'a> {
     pub direct: Option<Resolved>,
     pub hold_out: HoldOut,
     pub shape: DataShape,
-    /// Whether most columns keep reaching well beyond their earlier range.
+    /// Whether most columns have left their earlier range for long.
     pub has_trend: bool,
     pub engine: &'a Engine,
     /// The threads of each trial.

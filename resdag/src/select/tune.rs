@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 use resdag_core::Engine;
 
 use super::outcome::Flexibility;
+use super::screen;
 use super::suggest::Suggester;
 use super::{Contest, families};
 use crate::base::{Error, Result, Series};
 use crate::model::Model;
+use crate::options::Outline;
 use crate::options::{Constraints, Entrant, Space, Trial};
 use crate::train::Threads;
 
@@ -212,6 +214,9 @@ pub(crate) fn tune(
     engine: &Engine,
     observer: &mut dyn SearchObserver,
 ) -> Result<Model> {
+    let series = &*screen::with_values(series, &constraints.data.columns);
+    let series = &*screen::without_stubs(series);
+    let constraints = &constraints.on(Outline::of(series)?)?;
     let batches = from_rank_0(tuning.resume.clone(), engine)?;
     let unbatched = from_rank_0(observer.unbatched_trials(), engine)?;
     let too_short = || {
