@@ -3,7 +3,7 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use resdag::{Result, Series};
-use resdag_table::Dataset;
+use resdag_table::{Dataset, Notice};
 
 use crate::arrays::Output;
 use crate::calls::{detached, raised};
@@ -57,6 +57,16 @@ fn drivers_after(
     Ok(following.into_iter().flat_map(|own| own.series).collect())
 }
 
+/// The rows that a failed forecast reached, and NaN for the rest.
+fn padded(failure: Option<resdag::Error>, horizon: usize, width: usize) -> Result<Series> {
+    let mut values = match failure {
+        Some(resdag::Error::Diverged { rows, .. }) => rows.into_values(),
+        _ => Vec::new(),
+    };
+    values.resize(horizon * width, f64::NAN);
+    Series::new(values, width)
+}
+
 impl Forecast {
     pub fn each(
         py: Python<'_>,
@@ -72,25 +82,39 @@ impl Forecast {
         let mut notices = Vec::new();
         let forecasts = model.run(py, |model| {
             let histories = series_of(&datasets);
-            let with_drivers =
-                |(history, drivers)| model.forecast_with_drivers(history, drivers, horizon);
-            let forecasts = match &drivers {
-                Some(drivers) => histories.iter().zip(drivers).map(with_drivers).collect(),
-                None => model.forecast_many(&histories, horizon),
-            }?;
-            let mut unremarked = forecasts.iter().map(Some);
+            let futures = drivers.as_deref().unwrap_or_default();
+            let mut results = model.forecast_each(&histories, futures, horizon);
+            if results.iter().all(Result::is_err) && !results.is_empty() {
+                results.swap_remove(0)?;
+            }
+            model.engine().check_stop()?;
+            let mut unremarked = results.iter().map(|own| own.as_ref().ok());
             for dataset in &datasets {
                 let own = Vec::from_iter(unremarked.by_ref().take(dataset.members.len()));
                 notices.extend(dataset.remarks(model, &own));
             }
+            let width = model.columns().feedback().len();
+            let unknown = || padded(None, horizon, width);
+            let mut forecasts = Vec::new();
             let mut lower = Vec::new();
             let mut upper = Vec::new();
-            if let Some(level) = level {
-                for (history, forecast) in histories.iter().zip(&forecasts) {
-                    let interval = model.interval(history, forecast, level)?;
-                    lower.push(interval.lower);
-                    upper.push(interval.upper);
+            for (history, result) in histories.iter().zip(results) {
+                match (&result, level) {
+                    (Ok(forecast), Some(level)) => {
+                        let interval = model.interval(history, forecast, level)?;
+                        lower.push(interval.lower);
+                        upper.push(interval.upper);
+                    }
+                    (Err(_), Some(_)) => {
+                        lower.push(unknown()?);
+                        upper.push(unknown()?);
+                    }
+                    _ => {}
                 }
+                forecasts.push(result.or_else(|error| {
+                    notices.push(Notice::Warning(format!("{error}; NaN stands for the rest")));
+                    padded(Some(error), horizon, width)
+                })?);
             }
             let mut forecasts = forecasts.into_iter();
             let mut edges = [lower.into_iter(), upper.into_iter()];

@@ -152,3 +152,19 @@ def test_a_dated_collection_gets_a_direct_model_with_its_calendars_season():
     backtest = rd.evaluate(shops[::2], 6, interval=0.9)
     assert 0.75 < backtest["scorecard"]["coverage"] <= 1
     assert backtest["series"] == 2 and backtest["scorecard"]["against_last_value"] < 0.2
+
+
+def test_a_series_that_fails_leaves_the_others_their_forecasts():
+    doubling = rd.NGRC(delays=1, degree=1, ridge=0).fit(2.0 ** np.arange(6))
+    with pytest.warns(UserWarning, match="diverged"):
+        small, huge = doubling.forecast([np.array([1.0, 2.0]), np.array([1e300, 2e300])], 100)
+    assert_allclose(small[:2], [4, 8])
+    assert np.isfinite(small).all()
+    assert_allclose(huge[0], 4e300)
+    assert np.isnan(huge[-1])
+
+    series = [np.arange(30.0), np.full(30, np.nan)]
+    with pytest.warns(UserWarning, match="NaN stands"):
+        band = rd.fit(series).interval(series, 2)
+    assert_allclose(band.forecast[0], [30, 31], atol=0.1)
+    assert np.isnan(band.upper[1]).all()

@@ -110,7 +110,7 @@ class Model:
         """The `horizon` rows after the last of `history`, in its form. `future` holds the drivers to come.
 
         A list of histories gives a list, and a long table a long table. If a forecast diverges, the ValueError's
-        `rows` are those before it did.
+        `rows` are those before it did. Among several series, one that fails gets NaN and a warning, unless all do.
         """
         forecasts = [forecast for (forecast,) in self._forecasts(history, horizon, future, None)]
         return forecasts if is_many(history) else forecasts[0]

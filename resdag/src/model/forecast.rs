@@ -72,6 +72,41 @@ impl Model {
         whole_each(forecasts, histories)
     }
 
+    /// A forecast or an error for each history, so that a bad one does not cost the others theirs.
+    /// `futures` has each one's drivers, as in [`forecast_with_drivers`](Self::forecast_with_drivers),
+    /// or is empty.
+    pub fn forecast_each(
+        &self,
+        histories: &[Series],
+        futures: &[Series],
+        horizon: usize,
+    ) -> Vec<Result<Series>> {
+        let one = |model: &Self, index: usize| {
+            let history = histories[index].clone();
+            let history = history.with_label(label_among(histories, index));
+            match futures.get(index) {
+                Some(future) => model.forecast_with_drivers(&history, future, horizon),
+                None => model.forecast(&history, horizon),
+            }
+        };
+        if let [history] = histories {
+            return vec![match futures.first() {
+                Some(future) => self.forecast_with_drivers(history, future, horizon),
+                None => self.forecast(history, horizon),
+            }];
+        }
+        // A batch is fastest, but fails as a whole.
+        if futures.is_empty()
+            && let Ok(forecasts) = self.forecast_many(histories, horizon)
+        {
+            return forecasts.into_iter().map(Ok).collect();
+        }
+        let on_one_thread = self.on(&self.engine().alone().with_threads(1));
+        let model = on_one_thread.as_ref().unwrap_or(self);
+        let indices = Vec::from_iter(0..histories.len());
+        self.engine().map(indices, |index, _| one(model, index))
+    }
+
     /// Each rank forecasts its share of the histories.
     fn forecast_many_directly(&self, histories: &[Series], horizon: usize) -> Result<Vec<Series>> {
         self.check_needs_no_future(horizon)?;

@@ -191,45 +191,25 @@ impl Forecast {
         engine: &Engine,
     ) -> Result<Vec<Outcome>> {
         let histories = data.series();
-        if let [history] = &histories[..] {
-            return Ok(vec![self.outcome(
-                model,
-                history,
-                ahead.drivers.first(),
-                None,
-            )]);
-        }
-        // A batch is fastest, but fails as a whole.
-        let batch = ahead
-            .drivers
-            .is_empty()
-            .then(|| model.forecast_many(&histories, self.horizon));
-        let mut batch = batch.and_then(Result::ok).into_iter().flatten();
-        let jobs = Vec::from_iter((0..histories.len()).map(|index| (index, batch.next())));
-        let model = model.on(&engine.alone().with_threads(1))?;
-        Ok(engine.map(jobs, |(index, forecast), _| {
-            self.outcome(
-                &model,
-                &histories[index],
-                ahead.drivers.get(index),
-                forecast,
-            )
+        let forecasts = model.forecast_each(&histories, &ahead.drivers, self.horizon);
+        let jobs = Vec::from_iter(histories.iter().zip(forecasts));
+        // The bands of several series are made side by side, each on one thread.
+        let model = match jobs.len() {
+            1 => model.clone(),
+            _ => model.on(&engine.alone().with_threads(1))?,
+        };
+        Ok(engine.map(jobs, |(history, forecast), _| {
+            self.outcome(&model, history, forecast)
         }))
     }
 
-    /// Forecasts one series, unless its `forecast` is given, and adds the band.
+    /// Adds the band to one series' forecast.
     fn outcome(
         &self,
         model: &Model,
         history: &Series,
-        drivers: Option<&Series>,
-        forecast: Option<Series>,
+        forecast: resdag::Result<Series>,
     ) -> Outcome {
-        let forecast = match (forecast, drivers) {
-            (Some(forecast), _) => Ok(forecast),
-            (None, Some(drivers)) => model.forecast_with_drivers(history, drivers, self.horizon),
-            (None, None) => model.forecast(history, self.horizon),
-        };
         let forecast = match forecast {
             Ok(forecast) => forecast,
             Err(error) => {
