@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,8 @@ class Settings:
     held_out: bool
     # Take every Nth system, series or set.
     every: int
+    # The interpreter that has statsforecast, if that is to be run too.
+    peers: Path | None = None
 
     def random(self, purpose: str) -> np.random.Generator:
         """A stream for one purpose, so that a case gets the same numbers whichever others run."""
@@ -43,6 +46,8 @@ class Case:
 
     name: str
     run: Callable[[], Outcome]
+    # Other tools on the same job: the score and the seconds of each, by name.
+    run_peers: Callable[[], dict[str, tuple[float, float]]] = dict
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """The groups `alone` and `pooled`: the collections of forecasting competitions, scored by MASE."""
 
 import json
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -117,9 +119,21 @@ def pooled(task: Task) -> Outcome:
     return task.outcome(forecasts, attempt.failures)
 
 
+def statistical(task: Task, python: Path | None) -> dict[str, tuple[float, float]]:
+    """The MASE and the seconds of statsforecast's automatic models, each fitted to each series."""
+    if python is None:
+        return {}
+    histories = [history.tolist() for history in task.histories]
+    request = json.dumps({"histories": histories, "season": task.season, "horizon": task.horizon})
+    script = Path(__file__).with_name("statistical.py")
+    reply = subprocess.run([python, script], input=request, stdout=subprocess.PIPE, text=True, check=True)
+    results = json.loads(reply.stdout)
+    return {name: (task.mase(np.array(result["forecasts"])), result["seconds"]) for name, result in results.items()}
+
+
 def cases(score: Callable[[Task], Outcome], settings: Settings) -> list[Case]:
-    collections = HELD_OUT if settings.held_out else USUAL
-    return [Case(collection.name, partial(score, load(collection, settings))) for collection in collections]
+    tasks = {collection.name: load(collection, settings) for collection in (HELD_OUT if settings.held_out else USUAL)}
+    return [Case(name, partial(score, task), partial(statistical, task, settings.peers)) for name, task in tasks.items()]
 
 
 MASE = Metric("MASE", higher_is_better=False)

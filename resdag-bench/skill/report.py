@@ -42,6 +42,11 @@ def print_case(name: str, metric: Metric, outcome: Outcome, seconds: float, befo
             print(f"      {count} x {message}", flush=True)
 
 
+def print_seconds(peers: Mapping[str, float]) -> None:
+    if peers:
+        print("    " + ", ".join(f"{name} {seconds:.1f} s" for name, seconds in peers.items()), flush=True)
+
+
 def print_summary(group: Group, result: GroupResult, before: GroupResult | None) -> None:
     metric = group.metric
     scores = scores_of(result)

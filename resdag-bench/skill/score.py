@@ -4,6 +4,7 @@
 """
 
 import argparse
+import sys
 import time
 import warnings
 from pathlib import Path
@@ -33,6 +34,8 @@ def argument_parser() -> argparse.ArgumentParser:
         help=f"take every Nth system, series or set; by default {ALONE.usual_every} for alone, and 1 for the others",
     )
     parser.add_argument("--held-out", action="store_true", help="use other data, to confirm a change once it is made")
+    parser.add_argument("--peers", action="store_true", help="also run statsforecast on the collections")
+    parser.add_argument("--peers-python", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--save", type=Path, metavar="FILE.json", help="keep the results")
     parser.add_argument("--against", type=Path, metavar="FILE.json", help="compare with results that --save kept")
     return parser
@@ -50,7 +53,8 @@ def plan(arguments: argparse.Namespace) -> dict[Group, Settings]:
 
     wheels = Wheels(arguments.cache)
     groups = [GROUPS[name] for name in arguments.groups or GROUPS]
-    return {group: Settings(wheels, arguments.held_out, arguments.every or group.usual_every) for group in groups}
+    peers = (arguments.peers_python or Path(sys.executable)) if arguments.peers else None
+    return {group: Settings(wheels, arguments.held_out, arguments.every or group.usual_every, peers) for group in groups}
 
 
 def earlier_run(path: Path, planned: dict[Group, Settings]) -> Run:
@@ -76,10 +80,13 @@ def run_group(group: Group, settings: Settings, before: GroupResult | None) -> G
             warnings.simplefilter("ignore")
             outcome = case.run()
         seconds = time.perf_counter() - start
+        peers = case.run_peers()
+        outcome.references.update({name: score for name, (score, _) in peers.items()})
         result.outcomes[case.name] = outcome
         result.seconds[case.name] = seconds
         earlier_outcome = None if before is None else before.outcomes.get(case.name)
         report.print_case(case.name, group.metric, outcome, seconds, earlier_outcome)
+        report.print_seconds({name: theirs for name, (_, theirs) in peers.items()})
     return result
 
 

@@ -19,8 +19,15 @@ impl Skill {
     pub fn run(self) -> Result<()> {
         let python = python::environment("skill", "resdag-bench/skill/requirements.txt")?;
         python::install_resdag(&python)?;
-        run(Command::new(python)
-            .arg("resdag-bench/skill/score.py")
+        let mut command = Command::new(python);
+        command.arg("resdag-bench/skill/score.py");
+        if self.arguments.iter().any(|own| own == "--peers") {
+            let requirements = "resdag-bench/skill/requirements-peers.txt";
+            command
+                .arg("--peers-python")
+                .arg(python::environment("skill-peers", requirements)?);
+        }
+        run(command
             .arg("--cache")
             .arg(target().join("skill-data"))
             .args(self.arguments))
