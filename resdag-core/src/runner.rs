@@ -71,22 +71,30 @@ impl<T: Real> Runner<T> {
     /// Takes one step on the input in place.
     #[inline]
     pub fn advance(&mut self, team: Team<'_>) {
-        let Self {
-            cell,
-            lanes,
-            input,
-            state,
-            output,
-            scratch,
-        } = self;
-        cell.step_batch(Step {
-            lanes: *lanes,
-            input,
-            state,
-            output,
-            scratch,
+        self.advance_by(team, |cell, step| cell.step_batch(step));
+    }
+
+    /// Takes one [tangent step](Cell::step_tangent) on the input in place.
+    pub fn advance_tangent(&mut self, team: Team<'_>) {
+        self.advance_by(team, |cell, step| cell.step_tangent(step));
+    }
+
+    #[inline(always)]
+    fn advance_by(&mut self, team: Team<'_>, take: impl FnOnce(&dyn Cell<T>, Step<'_, T>)) {
+        let step = Step {
+            lanes: self.lanes,
+            input: &self.input,
+            state: &mut self.state,
+            output: &mut self.output,
+            scratch: &mut self.scratch,
             team,
-        });
+        };
+        take(&*self.cell, step);
+    }
+
+    /// The input of the next step and the state before it, interleaved.
+    pub fn input_and_state(&mut self) -> (&mut [T], &mut [T]) {
+        (&mut self.input, &mut self.state)
     }
 
     /// Takes one step on `input` and returns the output. It does not allocate.

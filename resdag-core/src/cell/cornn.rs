@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::catalogue::{
     BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
 };
-use super::drive::{Drive, Matrix, driven_cell};
+use super::drive::{Batch, Drive, Matrix, driven_cell};
 use super::{Activation, Cell, Step};
 use crate::{Allowed, Arrays, Parameter, Real, Result};
 
@@ -62,31 +62,29 @@ struct Oscillators<T> {
     epsilon: T,
 }
 
-impl<T: Real> Cell<T> for Oscillators<T> {
-    driven_cell!(cell: state 2, scratch 0);
-
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
+impl<T: Real> Oscillators<T> {
+    fn advance(&self, batch: Batch<'_>, step: Step<'_, T>) {
+        let Step {
             input,
             state,
             output,
-            team,
             ..
-        }: Step<'_, T>,
-    ) {
+        } = step;
         let (positions, velocities) = state.split_at_mut(output.len());
-        self.drive.sums((lanes, team), positions, input, output);
-        self.velocity
-            .multiply((lanes, team), velocities, None, output);
-        self.drive.activate(Activation::Tanh, positions, output);
+        self.drive.sums(batch, positions, input, output);
+        self.velocity.multiply(batch, velocities, None, output);
+        self.drive
+            .activate(batch, Activation::Tanh, positions, output);
         for ((force, h), v) in output.iter_mut().zip(positions).zip(velocities) {
             *v += self.dt * (*force - self.gamma * *h - self.epsilon * *v);
             *h += self.dt * *v;
             *force = *h;
         }
     }
+}
+
+impl<T: Real> Cell<T> for Oscillators<T> {
+    driven_cell!(cell: state 2, scratch 0);
 
     fn cost(&self, lanes: usize) -> usize {
         self.drive.cost(lanes) + self.velocity.cost(lanes)

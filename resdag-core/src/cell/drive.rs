@@ -1,8 +1,28 @@
 //! The products that the cells of the catalogue are made of.
 
-use super::{Activation, EsnWeights};
+use super::tangent::add_to_point;
+use super::{Activation, EsnWeights, Step};
 use crate::kernels::{Activate, Dispatcher, LeakRates, Operator, Product, pack, panel};
 use crate::{Engine, Real, Team, Weights};
+
+/// What the lanes of a step are, and who works on them.
+#[derive(Clone, Copy)]
+pub(super) struct Batch<'a> {
+    pub lanes: usize,
+    pub team: Team<'a>,
+    /// Whether the lanes after the first are directions, as in a tangent step.
+    pub is_tangent: bool,
+}
+
+impl<'a> Batch<'a> {
+    pub(super) fn of<T>(step: &Step<'a, T>, is_tangent: bool) -> Self {
+        Self {
+            lanes: step.lanes,
+            team: step.team,
+            is_tangent,
+        }
+    }
+}
 
 /// A packed matrix whose products a team shares.
 pub(super) struct Matrix<T>(Box<dyn Operator<T>>);
@@ -15,7 +35,7 @@ impl<T: Real> Matrix<T> {
     /// `out = bias + W · x`, or without a bias, `out += W · x`.
     pub(super) fn multiply(
         &self,
-        (lanes, team): (usize, Team<'_>),
+        Batch { lanes, team, .. }: Batch<'_>,
         x: &[T],
         bias: Option<&[T]>,
         out: &mut [T],
@@ -66,23 +86,31 @@ impl<T: Real> Drive<T> {
         self.inputs.iter().map(|input| input.0).sum()
     }
 
-    pub(super) fn sums(
-        &self,
-        batch: (usize, Team<'_>),
-        state: &[T],
-        mut input: &[T],
-        out: &mut [T],
-    ) {
-        self.recurrent.multiply(batch, state, Some(&self.bias), out);
+    pub(super) fn sums(&self, batch: Batch<'_>, state: &[T], mut input: &[T], out: &mut [T]) {
+        if batch.is_tangent {
+            out.fill(T::zero());
+            add_to_point(out, batch.lanes, &self.bias);
+        }
+        let bias = (!batch.is_tangent).then_some(&self.bias[..]);
+        self.recurrent.multiply(batch, state, bias, out);
         for (width, matrix) in &self.inputs {
-            let (own, rest) = input.split_at(width * batch.0);
+            let (own, rest) = input.split_at(width * batch.lanes);
             matrix.multiply(batch, own, None, out);
             input = rest;
         }
     }
 
     /// Applies an activation in place. `any` must be as long as `values`.
-    pub(super) fn activate(&self, activation: Activation, any: &[T], values: &mut [T]) {
+    pub(super) fn activate(
+        &self,
+        batch: Batch<'_>,
+        activation: Activation,
+        any: &[T],
+        values: &mut [T],
+    ) {
+        if batch.is_tangent {
+            return activation.apply_tangent(values, batch.lanes, self.dispatcher);
+        }
         self.dispatcher.run(&mut Activate {
             activation,
             leak: LeakRates::None,
@@ -100,7 +128,7 @@ impl<T: Real> Drive<T> {
 }
 
 /// The methods of [`Cell`](super::Cell) for one with a `drive`, that has this many values of state
-/// and of scratch for each unit, and steps any number of lanes.
+/// and of scratch for each unit, and whose method `advance` takes a [`Batch`].
 macro_rules! driven_cell {
     ($cell:ident: state $state:expr, scratch $scratch:expr) => {
         fn input_width(&self) -> usize {
@@ -122,6 +150,14 @@ macro_rules! driven_cell {
 
         fn step(&self, step: Step<'_, T>) {
             self.step_batch(step);
+        }
+
+        fn step_batch(&self, step: Step<'_, T>) {
+            self.advance(Batch::of(&step, false), step);
+        }
+
+        fn step_tangent(&self, step: Step<'_, T>) {
+            self.advance(Batch::of(&step, true), step);
         }
     };
 }

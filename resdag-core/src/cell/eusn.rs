@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::catalogue::{
     BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
 };
-use super::drive::{Drive, driven_cell};
+use super::drive::{Batch, Drive, driven_cell};
 use super::{Activation, Cell, EsnSpec, EsnWeights, Step};
 use crate::{Allowed, Parameter, Real, Result, Weights};
 
@@ -83,31 +83,29 @@ struct Euler<T> {
     activation: Activation,
 }
 
-impl<T: Real> Cell<T> for Euler<T> {
-    driven_cell!(cell: state 1, scratch 0);
-
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
+impl<T: Real> Euler<T> {
+    fn advance(&self, batch: Batch<'_>, step: Step<'_, T>) {
+        let Step {
             input,
             state,
             output,
-            team,
             ..
-        }: Step<'_, T>,
-    ) {
-        self.drive.sums((lanes, team), state, input, output);
+        } = step;
+        self.drive.sums(batch, state, input, output);
         output
             .iter_mut()
             .zip(&*state)
             .for_each(|(sum, &h)| *sum -= self.gamma * h);
-        self.drive.activate(self.activation, state, output);
+        self.drive.activate(batch, self.activation, state, output);
         for (value, h) in output.iter_mut().zip(state) {
             *h += self.epsilon * *value;
             *value = *h;
         }
     }
+}
+
+impl<T: Real> Cell<T> for Euler<T> {
+    driven_cell!(cell: state 1, scratch 0);
 
     fn cost(&self, lanes: usize) -> usize {
         self.drive.cost(lanes)

@@ -3,7 +3,7 @@
 use super::catalogue::{
     BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
 };
-use super::drive::{Drive, driven_cell};
+use super::drive::{Batch, Drive, driven_cell};
 use super::{Activation, Cell, EsnWeights, Step};
 use crate::{Allowed, Arrays, Parameter, Real, Result};
 
@@ -66,30 +66,40 @@ struct GatedUnits<T> {
     activation: Activation,
 }
 
-impl<T: Real> Cell<T> for GatedUnits<T> {
-    driven_cell!(cell: state 1, scratch 1);
-
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
+impl<T: Real> GatedUnits<T> {
+    fn advance(&self, batch: Batch<'_>, step: Step<'_, T>) {
+        let Step {
             input,
             state,
             output,
             scratch,
-            team,
-        }: Step<'_, T>,
-    ) {
+            ..
+        } = step;
         let kept = &mut scratch[..output.len()];
-        self.gate.sums((lanes, team), state, input, kept);
-        self.gate.activate(Activation::Sigmoid, state, kept);
-        self.drive.sums((lanes, team), state, input, output);
-        self.drive.activate(self.activation, state, output);
+        self.gate.sums(batch, state, input, kept);
+        self.gate.activate(batch, Activation::Sigmoid, state, kept);
+        self.drive.sums(batch, state, input, output);
+        self.drive.activate(batch, self.activation, state, output);
+        if batch.is_tangent {
+            let lanes = batch.lanes;
+            for point in (0..output.len()).step_by(lanes) {
+                let gap = state[point] - output[point];
+                for at in point + 1..point + lanes {
+                    output[at] += kept[point] * (state[at] - output[at]) + kept[at] * gap;
+                }
+                output[point] += kept[point] * gap;
+            }
+            return state.copy_from_slice(output);
+        }
         for ((value, h), &z) in output.iter_mut().zip(state).zip(&*kept) {
             *value += z * (*h - *value);
             *h = *value;
         }
     }
+}
+
+impl<T: Real> Cell<T> for GatedUnits<T> {
+    driven_cell!(cell: state 1, scratch 1);
 
     fn cost(&self, lanes: usize) -> usize {
         self.drive.cost(lanes) + self.gate.cost(lanes)

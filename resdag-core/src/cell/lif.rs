@@ -2,7 +2,7 @@
 //! `r ← κ·r + s` traces the spikes. The state is `[v, s, r]`, after `I` if the current decays too.
 
 use super::catalogue::{BuildContext, CatalogueEntry, CellOptions, UnitOptions};
-use super::drive::{Drive, driven_cell};
+use super::drive::{Batch, Drive, driven_cell};
 use super::{Cell, Step};
 use crate::{Allowed, Parameter, Real, Result};
 
@@ -79,25 +79,19 @@ struct Neurons<T> {
     emitted: usize,
 }
 
-impl<T: Real> Cell<T> for Neurons<T> {
-    driven_cell!(cell: state 3 + usize::from(cell.current_decay.is_some()), scratch 0);
-
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
+impl<T: Real> Neurons<T> {
+    fn advance(&self, batch: Batch<'_>, step: Step<'_, T>) {
+        let Step {
             input,
             state,
             output,
-            team,
             ..
-        }: Step<'_, T>,
-    ) {
+        } = step;
         let len = output.len();
         let (currents, rest) = state.split_at_mut(state.len() - 3 * len);
         let (voltages, rest) = rest.split_at_mut(len);
         let (spikes, traces) = rest.split_at_mut(len);
-        self.drive.sums((lanes, team), spikes, input, output);
+        self.drive.sums(batch, spikes, input, output);
         if let Some(decay) = self.current_decay {
             output
                 .iter_mut()
@@ -112,29 +106,59 @@ impl<T: Real> Cell<T> for Neurons<T> {
             resets_to_zero,
             ..
         } = *self;
-        self.drive.dispatcher.vectorise(
-            #[inline(always)]
-            || {
-                for (((&current, v), s), r) in output
-                    .iter()
-                    .zip(&mut *voltages)
-                    .zip(&mut *spikes)
-                    .zip(&mut *traces)
-                {
-                    *v = voltage_decay * *v + (T::one() - voltage_decay) * current;
-                    *s = if *v > threshold { T::one() } else { T::zero() };
-                    *v -= *s * if resets_to_zero { *v } else { threshold };
-                    // A silent neuron's trace would sink into subnormal numbers, which are slow.
-                    *r = if *r > T::narrow(1e-30) {
-                        trace_decay * *r + *s
-                    } else {
-                        *s
-                    };
+        let charged = |v: T, current: T| voltage_decay * v + (T::one() - voltage_decay) * current;
+        let step_neuron = |current: T, v: &mut T, s: &mut T, r: &mut T| {
+            *v = charged(*v, current);
+            *s = if *v > threshold { T::one() } else { T::zero() };
+            *v -= *s * if resets_to_zero { *v } else { threshold };
+            // A silent neuron's trace would sink into subnormal numbers, which are slow.
+            *r = if *r > T::narrow(1e-30) {
+                trace_decay * *r + *s
+            } else {
+                *s
+            };
+        };
+        if batch.is_tangent {
+            for point in (0..len).step_by(batch.lanes) {
+                step_neuron(
+                    output[point],
+                    &mut voltages[point],
+                    &mut spikes[point],
+                    &mut traces[point],
+                );
+                let kept = if resets_to_zero {
+                    T::one() - spikes[point]
+                } else {
+                    T::one()
+                };
+                // A small change moves no spike.
+                for at in point + 1..point + batch.lanes {
+                    voltages[at] = kept * charged(voltages[at], output[at]);
+                    spikes[at] = T::zero();
+                    traces[at] *= trace_decay;
                 }
-            },
-        );
+            }
+        } else {
+            self.drive.dispatcher.vectorise(
+                #[inline(always)]
+                || {
+                    let neurons = output
+                        .iter()
+                        .zip(&mut *voltages)
+                        .zip(&mut *spikes)
+                        .zip(&mut *traces);
+                    for (((&current, v), s), r) in neurons {
+                        step_neuron(current, v, s, r);
+                    }
+                },
+            );
+        }
         output.copy_from_slice([traces, spikes, voltages][self.emitted]);
     }
+}
+
+impl<T: Real> Cell<T> for Neurons<T> {
+    driven_cell!(cell: state 3 + usize::from(cell.current_decay.is_some()), scratch 0);
 
     fn cost(&self, lanes: usize) -> usize {
         self.drive.cost(lanes)

@@ -1,3 +1,4 @@
+use super::tangent::add_to_point;
 use super::{Cell, Step};
 use crate::kernels::{Operator, Product, pack_readout, panel};
 use crate::{Engine, Error, Result, Weights};
@@ -73,6 +74,18 @@ impl Cell<f64> for LinearCell {
                 });
             },
         );
+    }
+
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        step.output.fill(0.0);
+        self.weights.multiply(&mut Product {
+            rows: 0..self.intercept.len(),
+            lanes: step.lanes,
+            x: step.input,
+            bias: None,
+            out: step.output,
+        });
+        add_to_point(step.output, step.lanes, &self.intercept);
     }
 
     fn cost(&self, lanes: usize) -> usize {

@@ -13,6 +13,7 @@ mod ngrc;
 mod patches;
 mod residual;
 mod single_precision;
+mod tangent;
 
 pub use catalogue::{
     CellKind, CellOptions, CellSpec, CommonOptions, CommonSpec, DrawnArrays, UnitOptions,
@@ -23,6 +24,7 @@ pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};
 pub use patches::Patches;
 pub use single_precision::SinglePrecision;
+pub use tangent::by_differences;
 
 use crate::{Real, Team};
 
@@ -131,6 +133,15 @@ pub trait Cell<T: Real>: Send + Sync {
             write_lane(step.state, lanes, lane, state);
             write_lane(step.output, lanes, lane, output);
         }
+    }
+
+    /// Advances lane 0, and the derivative of that step along each other lane.
+    ///
+    /// The other lanes' input and state are directions of change. Their output and next state
+    /// become the rates at which lane 0's would change. Every built-in cell is exact. The default is
+    /// [`by_differences`], which allocates.
+    fn step_tangent(&self, step: Step<'_, T>) {
+        by_differences(self, step);
     }
 
     /// Advances by a block of `steps` steps, whose inputs and outputs lie one after another in

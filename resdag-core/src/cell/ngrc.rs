@@ -96,6 +96,21 @@ impl NgrcSpec {
         ) - 1.0
     }
 
+    /// The degree of each feature of a cell that can be built.
+    pub fn degrees(&self, input_width: usize) -> Vec<usize> {
+        let mut degrees = vec![0; usize::from(self.include_constant)];
+        let mut given = Vec::from_iter((self.include_linear).then_some(1));
+        given.push(self.degree);
+        if self.cumulative {
+            given = Vec::from_iter(1..=self.degree);
+        }
+        for degree in given {
+            let count = multisets((input_width * self.delays) as f64, degree as f64);
+            degrees.extend(std::iter::repeat_n(degree, count as usize));
+        }
+        degrees
+    }
+
     /// The warning that a cell on `input_width` inputs deserves.
     pub fn warning(&self, input_width: usize) -> Option<Warning> {
         let features = self.feature_count(input_width) as usize;
@@ -170,6 +185,51 @@ impl NgrcCell {
     }
 }
 
+impl NgrcCell {
+    /// One step, in which `fill` computes the monomials from the taps.
+    #[inline]
+    fn advance<T: Real>(&self, step: Step<'_, T>, fill: impl FnOnce(&Monomials, usize, &mut [T])) {
+        let Step {
+            lanes,
+            input,
+            state,
+            output,
+            scratch,
+            ..
+        } = step;
+        let (constant, varying) =
+            output.split_at_mut(usize::from(self.spec.include_constant) * lanes);
+        constant.fill(T::one());
+        let terms = if self.selection.is_some() {
+            &mut scratch[..self.monomials.term_count() * lanes]
+        } else {
+            &mut *varying
+        };
+
+        let row = input.len();
+        copy_values(&mut terms[..row], input);
+        for tap in 1..self.spec.delays {
+            copy_values(
+                &mut terms[tap * row..][..row],
+                &state[state.len() - tap * self.spec.stride * row..][..row],
+            );
+        }
+        if let Some(newest) = state.len().checked_sub(row) {
+            if newest > 0 {
+                state.copy_within(row.., 0);
+            }
+            copy_values(&mut state[newest..], input);
+        }
+
+        fill(&self.monomials, lanes, terms);
+        if let Some(SelectedTerms { linear, highest }) = &self.selection {
+            let (first, second) = varying.split_at_mut(linear.end * lanes);
+            first.copy_from_slice(&scratch[..linear.end * lanes]);
+            second.copy_from_slice(&scratch[highest.start * lanes..highest.end * lanes]);
+        }
+    }
+}
+
 impl<T: Real> Cell<T> for NgrcCell {
     fn input_width(&self) -> usize {
         self.input_width
@@ -201,46 +261,21 @@ impl<T: Real> Cell<T> for NgrcCell {
         self.step_batch(step);
     }
 
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
-            input,
-            state,
-            output,
-            scratch,
-            ..
-        }: Step<'_, T>,
-    ) {
-        let (constant, varying) =
-            output.split_at_mut(usize::from(self.spec.include_constant) * lanes);
-        constant.fill(T::one());
-        let terms = if self.selection.is_some() {
-            &mut scratch[..self.monomials.term_count() * lanes]
-        } else {
-            &mut *varying
-        };
+    fn step_batch(&self, step: Step<'_, T>) {
+        self.advance(step, Monomials::fill);
+    }
 
-        let row = input.len();
-        copy_values(&mut terms[..row], input);
-        for tap in 1..self.spec.delays {
-            copy_values(
-                &mut terms[tap * row..][..row],
-                &state[state.len() - tap * self.spec.stride * row..][..row],
-            );
-        }
-        if let Some(newest) = state.len().checked_sub(row) {
-            if newest > 0 {
-                state.copy_within(row.., 0);
-            }
-            copy_values(&mut state[newest..], input);
-        }
-
-        self.monomials.fill(lanes, terms);
-        if let Some(SelectedTerms { linear, highest }) = &self.selection {
-            let (first, second) = varying.split_at_mut(linear.end * lanes);
-            first.copy_from_slice(&scratch[..linear.end * lanes]);
-            second.copy_from_slice(&scratch[highest.start * lanes..highest.end * lanes]);
+    fn step_tangent(&self, step: Step<'_, T>) {
+        let lanes = step.lanes;
+        self.advance(
+            Step {
+                output: &mut *step.output,
+                ..step
+            },
+            Monomials::fill_tangent,
+        );
+        if self.spec.include_constant {
+            step.output[1..lanes].fill(T::zero());
         }
     }
 

@@ -188,6 +188,39 @@ impl Cell<f64> for Patches {
         }
     }
 
+    /// Each patch takes its own step, since lanes of several patches have no one point.
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        let Step { lanes, team, .. } = step;
+        for group in &self.groups {
+            let states = &mut step.state[self.state_of(group, lanes)];
+            let own = self.buffers(step.scratch, group, lanes);
+            let input = &mut own.input[..self.patch.input * lanes];
+            let state = &mut own.state[..self.patch.state * lanes];
+            for (place, patch) in group.patches.clone().enumerate() {
+                let in_group = |entry: usize| (entry * group.patches.len() + place) * lanes;
+                for (slots, entry) in input.chunks_exact_mut(lanes).zip(&self.entries[patch]) {
+                    slots.copy_from_slice(&step.input[entry * lanes..][..lanes]);
+                }
+                for (entry, slots) in state.chunks_exact_mut(lanes).enumerate() {
+                    slots.copy_from_slice(&states[in_group(entry)..][..lanes]);
+                }
+                let length = self.patch.output * lanes;
+                let output = &mut step.output[patch * length..][..length];
+                group.cell.step_tangent(Step {
+                    lanes,
+                    input,
+                    state,
+                    output,
+                    scratch: own.scratch,
+                    team,
+                });
+                for (entry, values) in state.chunks_exact(lanes).enumerate() {
+                    states[in_group(entry)..][..lanes].copy_from_slice(values);
+                }
+            }
+        }
+    }
+
     fn memory(&self) -> Option<usize> {
         self.groups
             .first()

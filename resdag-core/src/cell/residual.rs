@@ -3,7 +3,7 @@
 use super::catalogue::{
     BuildContext, CatalogueEntry, CellOptions, DrawContext, DrawnArrays, UnitOptions,
 };
-use super::drive::{Drive, Matrix, driven_cell};
+use super::drive::{Batch, Drive, Matrix, driven_cell};
 use super::{Activation, Cell, Step};
 use crate::{Allowed, Arrays, Parameter, Real, Result, Topology, Weights};
 
@@ -86,26 +86,24 @@ impl<T: Real> Residual<T> {
     }
 }
 
-impl<T: Real> Cell<T> for Residual<T> {
-    driven_cell!(cell: state 1, scratch 0);
-
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
+impl<T: Real> Residual<T> {
+    fn advance(&self, batch: Batch<'_>, step: Step<'_, T>) {
+        let Step {
             input,
             state,
             output,
-            team,
             ..
-        }: Step<'_, T>,
-    ) {
-        self.drive.sums((lanes, team), state, input, output);
-        self.drive.activate(self.activation, state, output);
+        } = step;
+        self.drive.sums(batch, state, input, output);
+        self.drive.activate(batch, self.activation, state, output);
         output.iter_mut().for_each(|value| *value *= self.beta);
-        self.skip.multiply((lanes, team), state, None, output);
+        self.skip.multiply(batch, state, None, output);
         state.copy_from_slice(output);
     }
+}
+
+impl<T: Real> Cell<T> for Residual<T> {
+    driven_cell!(cell: state 1, scratch 0);
 
     fn cost(&self, lanes: usize) -> usize {
         self.drive.cost(lanes) + self.skip.cost(lanes)

@@ -20,6 +20,25 @@ fn convert<A: Copy, B>(from: &[A], to: &mut [B], cast: impl Fn(A) -> B) {
         .for_each(|(to, &from)| *to = cast(from));
 }
 
+/// Runs `advance` on single-precision copies of the buffers.
+fn narrowed(step: Step<'_, f64>, advance: impl FnOnce(Step<'_, f32>)) {
+    let mut scratch = bytemuck::cast_slice_mut(step.scratch);
+    let lengths = [step.input.len(), step.state.len(), step.output.len()];
+    let [input, state, output] = lengths.map(|len| take(&mut scratch, len));
+    convert(step.input, input, |value| value as f32);
+    convert(step.state, state, |value| value as f32);
+    advance(Step {
+        lanes: step.lanes,
+        input,
+        state,
+        output,
+        scratch,
+        team: step.team,
+    });
+    convert(state, step.state, f64::from);
+    convert(output, step.output, f64::from);
+}
+
 impl<C: Cell<f32>> Cell<f64> for SinglePrecision<C> {
     fn input_width(&self) -> usize {
         self.0.input_width()
@@ -48,21 +67,11 @@ impl<C: Cell<f32>> Cell<f64> for SinglePrecision<C> {
     }
 
     fn step_batch(&self, step: Step<'_, f64>) {
-        let mut scratch = bytemuck::cast_slice_mut(step.scratch);
-        let lengths = [step.input.len(), step.state.len(), step.output.len()];
-        let [input, state, output] = lengths.map(|len| take(&mut scratch, len));
-        convert(step.input, input, |value| value as f32);
-        convert(step.state, state, |value| value as f32);
-        self.0.step_batch(Step {
-            lanes: step.lanes,
-            input,
-            state,
-            output,
-            scratch,
-            team: step.team,
-        });
-        convert(state, step.state, f64::from);
-        convert(output, step.output, f64::from);
+        narrowed(step, |step| self.0.step_batch(step));
+    }
+
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        narrowed(step, |step| self.0.step_tangent(step));
     }
 
     fn memory(&self) -> Option<usize> {

@@ -68,6 +68,18 @@ impl Monomials {
             };
         }
     }
+
+    /// As [`fill`](Self::fill) for lane 0, with the product rule for the other lanes.
+    pub(crate) fn fill_tangent<T: Real>(&self, lanes: usize, terms: &mut [T]) {
+        for (index, factors) in (self.variables..).zip(&self.factors) {
+            let (known, rest) = terms.split_at_mut(index * lanes);
+            let [a, b] = factors.map(|factor| &known[factor as usize * lanes..][..lanes]);
+            for (product, (&along_a, &along_b)) in rest.iter_mut().zip(a.iter().zip(b)) {
+                *product = a[0] * along_b + b[0] * along_a;
+            }
+            rest[0] = a[0] * b[0];
+        }
+    }
 }
 
 struct Batch<'a, T> {

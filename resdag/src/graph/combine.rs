@@ -56,6 +56,22 @@ impl Cell<f64> for Combiner {
         }
     }
 
+    /// A median changes as the members in the middle do.
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        if self.combine == Combine::Mean {
+            return self.step_batch(step);
+        }
+        let len = step.output.len();
+        let mut ranked = Vec::from_iter(step.input.chunks_exact(len));
+        for point in (0..len).step_by(step.lanes) {
+            ranked.sort_unstable_by(|a, b| a[point].total_cmp(&b[point]));
+            for at in point..point + step.lanes {
+                step.output[at] =
+                    ranked[(self.members - 1) / 2][at].midpoint(ranked[self.members / 2][at]);
+            }
+        }
+    }
+
     fn cost(&self, lanes: usize) -> usize {
         8 * lanes * self.input_width()
     }

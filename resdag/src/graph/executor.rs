@@ -209,6 +209,57 @@ impl Executor {
     }
 }
 
+impl Executor {
+    /// Runs the stages in order, where `take` steps one stage's cell.
+    #[inline(always)]
+    fn run(&self, step: Step<'_, f64>, take: impl Fn(&dyn Cell<f64>, Step<'_, f64>)) {
+        let Step {
+            lanes,
+            input,
+            state,
+            output,
+            scratch,
+            team,
+        } = step;
+        for stage in &self.stages {
+            let (known, free) = scratch.split_at_mut(stage.free * lanes);
+            if let (Part::Scratch(at), [_, ..]) = (&stage.input, &stage.to_join[..]) {
+                let (earlier, joined) = known.split_at_mut(at.start * lanes);
+                join(&stage.to_join, lanes, input, earlier, joined);
+            }
+            let (output, scratch) = match &stage.output {
+                Some(at) => {
+                    let (frame, rest) = free.split_at_mut(padded(at.len()) * lanes);
+                    (&mut frame[..at.len() * lanes], rest)
+                }
+                None => (&mut *output, free),
+            };
+            let state = &mut state[stage.state.start * lanes..stage.state.end * lanes];
+            let input = stage.input.get(lanes, input, known);
+            take(
+                &*stage.cell,
+                Step {
+                    lanes,
+                    input,
+                    state,
+                    output,
+                    scratch,
+                    team,
+                },
+            );
+        }
+        join(&self.output_parts, lanes, input, scratch, output);
+        for DelayCopy {
+            from_scratch: from,
+            to_state: to,
+        } in &self.delays
+        {
+            state[to * lanes..][..from.len() * lanes]
+                .copy_from_slice(&scratch[from.start * lanes..from.end * lanes]);
+        }
+    }
+}
+
 impl Cell<f64> for Executor {
     fn input_width(&self) -> usize {
         self.input_width
@@ -230,50 +281,12 @@ impl Cell<f64> for Executor {
         self.step_batch(step);
     }
 
-    fn step_batch(
-        &self,
-        Step {
-            lanes,
-            input,
-            state,
-            output,
-            scratch,
-            team,
-        }: Step<'_, f64>,
-    ) {
-        for stage in &self.stages {
-            let (known, free) = scratch.split_at_mut(stage.free * lanes);
-            if let (Part::Scratch(at), [_, ..]) = (&stage.input, &stage.to_join[..]) {
-                let (earlier, joined) = known.split_at_mut(at.start * lanes);
-                join(&stage.to_join, lanes, input, earlier, joined);
-            }
-            let (output, scratch) = match &stage.output {
-                Some(at) => {
-                    let (frame, rest) = free.split_at_mut(padded(at.len()) * lanes);
-                    (&mut frame[..at.len() * lanes], rest)
-                }
-                None => (&mut *output, free),
-            };
-            let state = &mut state[stage.state.start * lanes..stage.state.end * lanes];
-            let input = stage.input.get(lanes, input, known);
-            stage.cell.step_batch(Step {
-                lanes,
-                input,
-                state,
-                output,
-                scratch,
-                team,
-            });
-        }
-        join(&self.output_parts, lanes, input, scratch, output);
-        for DelayCopy {
-            from_scratch: from,
-            to_state: to,
-        } in &self.delays
-        {
-            state[to * lanes..][..from.len() * lanes]
-                .copy_from_slice(&scratch[from.start * lanes..from.end * lanes]);
-        }
+    fn step_batch(&self, step: Step<'_, f64>) {
+        self.run(step, |cell, step| cell.step_batch(step));
+    }
+
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        self.run(step, |cell, step| cell.step_tangent(step));
     }
 
     fn memory(&self) -> Option<usize> {

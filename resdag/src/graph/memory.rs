@@ -32,6 +32,10 @@ impl Cell<f64> for Delay {
         step.output.copy_from_slice(step.state);
     }
 
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        self.step_batch(step);
+    }
+
     fn cost(&self, lanes: usize) -> usize {
         8 * lanes * self.width
     }
@@ -73,6 +77,19 @@ impl Cell<f64> for RunningMean {
             for ((mean, value), count) in means.iter_mut().zip(values).zip(&*counts) {
                 *mean += (value - *mean) / count;
             }
+        }
+        step.output.copy_from_slice(means);
+    }
+
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        let (means, counts) = step.state.split_at_mut(step.input.len());
+        counts[0] += 1.0;
+        for point in (0..means.len()).step_by(step.lanes) {
+            let change = (step.input[point] - means[point]) / counts[0];
+            for (at, along_count) in (point..).zip(&*counts).skip(1) {
+                means[at] += (step.input[at] - means[at] - change * along_count) / counts[0];
+            }
+            means[point] += change;
         }
         step.output.copy_from_slice(means);
     }

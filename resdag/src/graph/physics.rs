@@ -1,8 +1,7 @@
 //! The user's approximate model of the system, which works in the data's own units (Pathak et al.
 //! 2018, Chaos).
 
-use std::sync::Arc;
-
+use resdag_core::cell::by_differences;
 use resdag_core::{Cell, Step};
 
 use crate::base::formula::Formula;
@@ -10,7 +9,7 @@ use crate::base::{Code, Error, Result, RowFn, runge_kutta};
 use crate::data::Scaling;
 use crate::plan::{Law, Physics};
 
-fn parsed(equations: &[String], physics: &Physics) -> Result<Code<RowFn>> {
+fn parsed(equations: &[String], physics: &Physics) -> Result<Vec<Formula>> {
     resdag_core::Error::check_size(
         "equations, one for each column to forecast",
         physics.outputs,
@@ -19,12 +18,25 @@ fn parsed(equations: &[String], physics: &Physics) -> Result<Code<RowFn>> {
     let formulas = equations
         .iter()
         .map(|equation| Formula::parse(equation, &physics.names));
-    let formulas = formulas.collect::<Result<Vec<_>>>()?;
-    Ok(Code(Arc::new(move |row: &[f64], output: &mut [f64]| {
-        for (slot, formula) in output.iter_mut().zip(&formulas) {
-            *slot = formula.value(row);
+    formulas.collect()
+}
+
+enum ReadyLaw {
+    Formulas(Vec<Formula>),
+    Function(Code<RowFn>),
+}
+
+impl ReadyLaw {
+    fn apply(&self, row: &[f64], output: &mut [f64]) {
+        match self {
+            Self::Formulas(formulas) => {
+                for (slot, formula) in output.iter_mut().zip(formulas) {
+                    *slot = formula.value(row);
+                }
+            }
+            Self::Function(function) => function(row, output),
         }
-    })))
+    }
 }
 
 pub(super) fn cell(physics: &Physics) -> Result<impl Cell<f64> + use<>> {
@@ -36,8 +48,8 @@ pub(super) fn cell(physics: &Physics) -> Result<impl Cell<f64> + use<>> {
         ));
     }
     let law = match &physics.law {
-        Law::Equations(equations) => parsed(equations, physics)?,
-        Law::Function(function) => function.clone(),
+        Law::Equations(equations) => ReadyLaw::Formulas(parsed(equations, physics)?),
+        Law::Function(function) => ReadyLaw::Function(function.clone()),
     };
     Ok(PhysicsCell {
         law,
@@ -48,7 +60,7 @@ pub(super) fn cell(physics: &Physics) -> Result<impl Cell<f64> + use<>> {
 }
 
 struct PhysicsCell {
-    law: Code<RowFn>,
+    law: ReadyLaw,
     scaler: Vec<Scaling>,
     outputs: usize,
     time_step: f64,
@@ -88,14 +100,58 @@ impl Cell<f64> for PhysicsCell {
             output.copy_from_slice(&row[..self.outputs]);
             runge_kutta::step(output, self.time_step, scratch, |_, point, slope| {
                 row[..point.len()].copy_from_slice(point);
-                (self.law)(row, slope);
+                self.law.apply(row, slope);
             });
         } else {
-            (self.law)(row, output);
+            self.law.apply(row, output);
         }
         output
             .iter_mut()
             .zip(&self.scaler)
             .for_each(|(value, scaling)| *value = scaling.apply(*value));
+    }
+
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        let ReadyLaw::Formulas(formulas) = &self.law else {
+            return by_differences(self, step);
+        };
+        let Step {
+            lanes,
+            input,
+            output,
+            ..
+        } = step;
+        let entries = || input.chunks_exact(lanes).zip(&self.scaler);
+        for lane in 0..lanes {
+            let mut row = Vec::from_iter(entries().map(|(own, scaling)| scaling.undo(own[0])));
+            let mut direction =
+                Vec::from_iter(entries().map(|(own, scaling)| scaling.scale * own[lane]));
+            // The outputs, and then their changes, which are integrated together.
+            let mut both = [&row[..self.outputs], &direction[..self.outputs]].concat();
+            let mut law = |_: f64, both: &[f64], result: &mut [f64]| {
+                row[..self.outputs].copy_from_slice(&both[..self.outputs]);
+                direction[..self.outputs].copy_from_slice(&both[self.outputs..]);
+                for (index, formula) in formulas.iter().enumerate() {
+                    (result[index], result[self.outputs + index]) =
+                        formula.value_and_change(&row, &direction);
+                }
+            };
+            if self.time_step > 0.0 {
+                runge_kutta::step(
+                    &mut both,
+                    self.time_step,
+                    &mut vec![0.0; 6 * self.outputs],
+                    law,
+                );
+            } else {
+                law(0.0, &both.clone(), &mut both);
+            }
+            for (index, scaling) in self.scaler[..self.outputs].iter().enumerate() {
+                output[index * lanes + lane] = match lane {
+                    0 => scaling.apply(both[index]),
+                    _ => both[self.outputs + index] / scaling.scale,
+                };
+            }
+        }
     }
 }

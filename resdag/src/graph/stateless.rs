@@ -5,24 +5,42 @@ use resdag_core::{Cell, Step};
 use crate::base::{Code, RowFn};
 
 /// A map between interleaved buffers.
-pub(super) struct Stateless<F> {
+pub(super) struct Stateless<F, D> {
     input_width: usize,
     output_width: usize,
     /// The map, which takes the number of lanes, the input and the output.
     apply: F,
+    /// What turns the map's output into that of a tangent step. It takes the same.
+    differentiate: D,
 }
 
-impl<F> Stateless<F> {
-    pub(super) fn new(input_width: usize, output_width: usize, apply: F) -> Self {
+/// A map between interleaved buffers, as a function.
+pub(super) trait Map: Fn(usize, &[f64], &mut [f64]) + Send + Sync {}
+
+impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Map for F {}
+
+impl<F: Map, D: Map> Stateless<F, D> {
+    pub(super) fn new(input_width: usize, output_width: usize, apply: F, differentiate: D) -> Self {
         Self {
             input_width,
             output_width,
             apply,
+            differentiate,
         }
     }
 }
 
-impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Cell<f64> for Stateless<F> {
+/// A linear map is its own derivative.
+fn linear(input_width: usize, output_width: usize, apply: impl Map) -> impl Cell<f64> {
+    Stateless::new(
+        input_width,
+        output_width,
+        apply,
+        |_, _: &[f64], _: &mut [f64]| (),
+    )
+}
+
+impl<F: Map, D: Map> Cell<f64> for Stateless<F, D> {
     fn input_width(&self) -> usize {
         self.input_width
     }
@@ -47,6 +65,11 @@ impl<F: Fn(usize, &[f64], &mut [f64]) + Send + Sync> Cell<f64> for Stateless<F> 
         (self.apply)(step.lanes, step.input, step.output);
     }
 
+    fn step_tangent(&self, step: Step<'_, f64>) {
+        (self.apply)(step.lanes, step.input, step.output);
+        (self.differentiate)(step.lanes, step.input, step.output);
+    }
+
     fn cost(&self, lanes: usize) -> usize {
         8 * lanes * self.input_width.max(self.output_width)
     }
@@ -61,7 +84,7 @@ pub(super) fn add(width: usize) -> impl Cell<f64> {
             .zip(first.iter().zip(second))
             .for_each(|(sum, (a, b))| *sum = a + b);
     };
-    Stateless::new(2 * width, width, apply)
+    linear(2 * width, width, apply)
 }
 
 /// The given entries, which must be below `width`.
@@ -72,7 +95,7 @@ pub(super) fn select(width: usize, entries: Vec<usize>) -> impl Cell<f64> {
             resdag_core::cell::copy_values(slots, &input[entry * lanes..][..lanes]);
         }
     };
-    Stateless::new(width, output_width, apply)
+    linear(width, output_width, apply)
 }
 
 /// The user's function, which sees one lane at a time.

@@ -72,6 +72,23 @@ impl Products {
             }
         }
     }
+
+    /// The product rule, for the lanes after the first.
+    fn differentiate(self, lanes: usize, input: &[f64], output: &mut [f64]) {
+        for offset in (0..self.count).map(|index| index * self.spacing) {
+            let [a, b] = [self.left, self.right].map(|first| &input[(first + offset) * lanes..]);
+            for lane in 1..lanes {
+                output[(self.first + offset) * lanes + lane] = a[0] * b[lane] + b[0] * a[lane];
+            }
+        }
+    }
+}
+
+fn slope_of_power(exponent: f64, keeps_sign: bool, x: f64) -> f64 {
+    match exponent {
+        0.0 => 0.0,
+        _ => exponent * if keeps_sign { x.abs() } else { x }.powf(exponent - 1.0),
+    }
 }
 
 fn raise(exponent: f64, keeps_sign: bool, input: &[f64], output: &mut [f64]) {
@@ -110,7 +127,15 @@ pub(super) fn cell(
                 output[..input.len()].copy_from_slice(input);
                 output[input.len()..].fill(padding);
             };
-            return Ok(Arc::new(Stateless::new(width, output_width, apply)));
+            let differentiate = |_, input: &[f64], output: &mut [f64]| {
+                output[input.len() + 1..].fill(0.0);
+            };
+            return Ok(Arc::new(Stateless::new(
+                width,
+                output_width,
+                apply,
+                differentiate,
+            )));
         }
         Transform::Power => {
             let exponent = parameters.get(&EXPONENT)?;
@@ -118,7 +143,21 @@ pub(super) fn cell(
             let apply = move |_, input: &[f64], output: &mut [f64]| {
                 raise(exponent, keeps_sign, input, output)
             };
-            return Ok(Arc::new(Stateless::new(width, output_width, apply)));
+            let differentiate = move |lanes, input: &[f64], output: &mut [f64]| {
+                for (x, powers) in input
+                    .chunks_exact(lanes)
+                    .zip(output.chunks_exact_mut(lanes))
+                {
+                    let slope = slope_of_power(exponent, keeps_sign, x[0]);
+                    (1..lanes).for_each(|lane| powers[lane] = slope * x[lane]);
+                }
+            };
+            return Ok(Arc::new(Stateless::new(
+                width,
+                output_width,
+                apply,
+                differentiate,
+            )));
         }
         Transform::Concatenate => Products::squares(0, 0, 1),
         Transform::Nlat1 => Products::squares(0, width.div_ceil(2), 2),
@@ -131,5 +170,13 @@ pub(super) fn cell(
     };
     let apply =
         move |lanes, input: &[f64], output: &mut [f64]| products.apply(lanes, input, output);
-    Ok(Arc::new(Stateless::new(width, output_width, apply)))
+    let differentiate = move |lanes, input: &[f64], output: &mut [f64]| {
+        products.differentiate(lanes, input, output)
+    };
+    Ok(Arc::new(Stateless::new(
+        width,
+        output_width,
+        apply,
+        differentiate,
+    )))
 }

@@ -37,6 +37,15 @@ impl<T: Real> DenseWeights<T> {
         })
     }
 
+    /// Adds the products of a step to `sums`, and applies no activation.
+    pub(super) fn add_products(&self, lanes: usize, input: &[T], state: &[T], sums: &mut [T]) {
+        let mut sums = DMatrixViewMut::from_slice(sums, lanes, self.recurrent.ncols());
+        for (values, weights) in [(state, &self.recurrent), (input, &self.input)] {
+            let values = DMatrixView::from_slice(values, lanes, weights.nrows());
+            sums.gemm(T::one(), &values, weights, T::one());
+        }
+    }
+
     pub(super) fn advance(
         &self,
         units: &Units<T>,

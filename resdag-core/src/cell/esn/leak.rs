@@ -96,6 +96,18 @@ impl<T: Real> Leak<T> {
         Ok(Self(rates.iter().map(|&rate| T::narrow(rate)).collect()))
     }
 
+    /// Turns activated values into next states, without the fused kernel.
+    pub(super) fn mix(&self, lanes: usize, previous: &[T], values: &mut [T]) {
+        let units = values
+            .chunks_exact_mut(lanes)
+            .zip(previous.chunks_exact(lanes));
+        for ((values, previous), &rate) in units.zip(self.0.iter().cycle()) {
+            for (value, &previous) in values.iter_mut().zip(previous) {
+                *value = previous + rate * (*value - previous);
+            }
+        }
+    }
+
     pub(super) fn starting_at(&self, unit: usize) -> LeakRates<'_, T> {
         match self.0[..] {
             [] => LeakRates::None,

@@ -15,6 +15,7 @@ pub use plasticity::Plasticity;
 pub use spec::{EsnSpec, EsnWeights};
 
 use super::catalogue::{BuildContext, CatalogueEntry, CellOptions, UnitOptions};
+use super::tangent::add_to_point;
 use super::{Cell, Step};
 use crate::kernels::{Activate, Dispatcher, Operator, Product, fetch, pack, panel};
 use crate::{Engine, Real, Result, Stepping};
@@ -195,6 +196,45 @@ impl<T: Real> Cell<T> for EsnCell<T> {
             }
             Products::Backend(weights) => weights.advance(&self.units, lanes, input, state, output),
         }
+        state.copy_from_slice(output);
+    }
+
+    fn step_tangent(&self, step: Step<'_, T>) {
+        let Step {
+            lanes,
+            input,
+            state,
+            output,
+            ..
+        } = step;
+        let units = &self.units;
+        output.fill(T::zero());
+        add_to_point(output, lanes, &units.bias);
+        match &self.products {
+            Products::Fused {
+                recurrent,
+                feedback,
+                driver,
+            } => {
+                let (fed_back, driving) = input.split_at(self.feedback_width * lanes);
+                let terms = [(recurrent, &*state), (feedback, fed_back)];
+                for (matrix, x) in terms
+                    .into_iter()
+                    .chain(driver.as_ref().map(|own| (own, driving)))
+                {
+                    matrix.multiply(&mut Product {
+                        rows: 0..units.bias.len(),
+                        lanes,
+                        x,
+                        bias: None,
+                        out: output,
+                    });
+                }
+            }
+            Products::Backend(weights) => weights.add_products(lanes, input, state, output),
+        }
+        (units.activation).apply_tangent(output, lanes, units.dispatcher);
+        units.leak.mix(lanes, state, output);
         state.copy_from_slice(output);
     }
 

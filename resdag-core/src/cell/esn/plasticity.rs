@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::leak::Leak;
 use super::{Activation, EsnWeights, LeakRate};
-use crate::cell::drive::Drive;
+use crate::cell::drive::{Batch, Drive};
 use crate::kernels::LeakRates;
 use crate::{Allowed, Engine, Error, Parameter, Parameters, Result, Team};
 
@@ -112,9 +112,14 @@ impl Plasticity {
             outputs,
             ..
         } = self;
-        drive.sums((1, Team::alone()), state, input, sums);
+        let batch = Batch {
+            lanes: 1,
+            team: Team::alone(),
+            is_tangent: false,
+        };
+        drive.sums(batch, state, input, sums);
         (0..sums.len()).for_each(|unit| outputs[unit] = gains[unit] * sums[unit] + shifts[unit]);
-        drive.activate(Activation::Tanh, state, outputs);
+        drive.activate(batch, Activation::Tanh, state, outputs);
         for (unit, (&x, &y)) in sums.iter().zip(&*outputs).enumerate() {
             let shift =
                 *rate * (*mean - y * (2.0 * *variance + 1.0 - y * y + *mean * y)) / *variance;
