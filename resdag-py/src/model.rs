@@ -10,7 +10,7 @@ use crate::calls::{detached, interruptible, raised};
 use crate::fitting::BacktestOptions;
 use crate::frames::Table;
 use crate::options::{self, engine, parsed};
-use crate::outputs::{Forecast, Prediction, Scored};
+use crate::outputs::{Forecast, Prediction, Scored, denoised};
 use crate::reading::{ModelReader, series_of};
 use crate::reservoir::Reservoir;
 use crate::rows::{RowReader, Stepper, Streamer};
@@ -171,6 +171,14 @@ impl Model {
         histories: Option<Vec<Table>>,
     ) -> PyResult<Vec<Prediction>> {
         Prediction::each(py, self, series, histories)
+    }
+
+    fn denoise(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<Output>> {
+        denoised(py, self, series)
+    }
+
+    fn noise(&self) -> Option<Vec<f64>> {
+        self.0.noise()
     }
 
     fn scored(

@@ -209,6 +209,15 @@ impl Prediction {
     }
 }
 
+/// The rows of each table without their noise.
+pub fn denoised(py: Python<'_>, model: &Model, tables: Vec<Table>) -> PyResult<Vec<Output>> {
+    let inputs = Inputs::read(py, model, tables, None)?;
+    model.run(py, |model| {
+        let each = inputs.series.iter().map(|own| model.denoise(own));
+        inputs.for_tables(each.collect::<Result<_>>()?)
+    })
+}
+
 /// What a score needs to know of each row of a table.
 #[derive(IntoPyObject)]
 pub struct Scored {

@@ -101,6 +101,24 @@ impl Reservoir {
         self.run(py, |reservoir| reservoir.effective_spectral_radius(&series))
     }
 
+    fn conditional_exponents(
+        &self,
+        py: Python<'_>,
+        series: Table,
+        exponents: Option<usize>,
+        dt: f64,
+    ) -> PyResult<Vec<f64>> {
+        let series = self.reader()?.one_series(py, series)?;
+        let options = resdag::LyapunovOptions {
+            exponents,
+            dt,
+            steps: usize::MAX,
+        };
+        self.run(py, |reservoir| {
+            reservoir.conditional_exponents(&series, &options)
+        })
+    }
+
     fn memory_capacity(&self, py: Python<'_>, longest_delay: usize) -> PyResult<f64> {
         self.run(py, |reservoir| reservoir.memory_capacity(longest_delay))
     }

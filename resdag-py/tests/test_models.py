@@ -168,3 +168,13 @@ def test_a_series_that_fails_leaves_the_others_their_forecasts():
         band = rd.fit(series).interval(series, 2)
     assert_allclose(band.forecast[0], [30, 31], atol=0.1)
     assert np.isnan(band.upper[1]).all()
+
+
+def test_denoise_keeps_the_form_of_its_input():
+    clean = rd.generate("lorenz", 1000)
+    seen = clean + 0.1 * np.random.default_rng(0).standard_normal(clean.shape)
+    model = rd.fit(seen, cell="ngrc", delays=1, degree=4, cumulative=True, learning="smoothing")
+    assert_allclose(list(model.noise.values()), 0.1, rtol=0.1)
+    first, second = model.denoise([seen, seen[:300]])
+    assert second.shape == (300, 3)
+    assert (first - clean).std() < 0.02

@@ -33,6 +33,8 @@ mod data;
 mod plan;
 // Forecasts of all lead times at once.
 mod direct;
+// Tells a path from the noise of its measurements.
+mod noise;
 // Nodes as cells, and the executor.
 mod graph;
 // The open and the closed loop.
@@ -56,7 +58,7 @@ mod api;
 
 pub use api::fit;
 pub use assess::{
-    Accuracy, Attempt, Backtest, Errors, Evaluation, Interval, LyapunovOptions, Scorecard,
+    Accuracy, Attempt, Backtest, Climate, Errors, Evaluation, Interval, LyapunovOptions, Scorecard,
     kaplan_yorke_dimension,
 };
 pub use base::{

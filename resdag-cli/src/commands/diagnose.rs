@@ -1,10 +1,13 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
-use resdag::{Engine, EspOptions, LyapunovOptions, kaplan_yorke_dimension};
+use resdag::{Climate, Engine, EspOptions, LyapunovOptions, kaplan_yorke_dimension};
 use serde_json::json;
 
-use super::DataAndModel;
 use super::fit::fitted;
-use crate::output::{report, say};
+use super::{DataAndModel, short_name};
+use crate::output::{Files, report, say};
+use crate::plot::{Climates, PlotFile};
 
 /// The ESP index is taken over the last quarter of at most this many rows.
 const ESP_ROWS: usize = 2_000;
@@ -23,6 +26,9 @@ pub struct Diagnose {
     /// The longest delay in the memory capacity
     #[arg(long, value_name = "ROWS", default_value_t = 100)]
     max_delay: usize,
+    /// Draw a run of those steps beside the data, to this .png or .svg file
+    #[arg(long, value_name = "FILE")]
+    plot: Option<PathBuf>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -42,6 +48,10 @@ fn unless_it_fails<T>(name: &str, outcome: resdag::Result<T>) -> Result<Option<T
 
 impl Diagnose {
     pub fn run(self, engine: &Engine) -> Result<()> {
+        let plot = PlotFile::new(
+            self.plot.as_deref(),
+            &mut Files::reading(self.input.files()),
+        )?;
         let (model, data) = match self.input.saved(engine)? {
             Some(saved) => saved,
             None => {
@@ -66,7 +76,10 @@ impl Diagnose {
             model.lyapunov_spectrum(series, &options),
         )?;
         let dimension = exponents.as_deref().and_then(kaplan_yorke_dimension);
-        let memory = unless_it_fails("memory capacity", reservoir.memory_capacity(self.max_delay))?;
+        let memory = match model.config().patch {
+            Some(_) => None,
+            None => unless_it_fails("memory capacity", reservoir.memory_capacity(self.max_delay))?,
+        };
         let radius = unless_it_fails(
             "effective spectral radius",
             reservoir.effective_spectral_radius(series),
@@ -77,12 +90,37 @@ impl Diagnose {
             window: Some(recent.len().div_ceil(4)),
             ..EspOptions::default()
         };
-        let has_state = reservoir.cell()?.state_width() > 0;
+        let has_state = reservoir.cell().is_ok_and(|cell| cell.state_width() > 0);
         let esp = if has_state {
             unless_it_fails("ESP index", reservoir.esp(&recent, &late))?.map(|esp| esp.index)
         } else {
             None
         };
+
+        let conditional = match reservoir.cell() {
+            Ok(cell) if cell.memory().is_none() => {
+                let largest = LyapunovOptions {
+                    exponents: Some(1),
+                    ..options
+                };
+                let exponents = reservoir.conditional_exponents(series, &largest);
+                unless_it_fails("conditional exponent", exponents)?.map(|own| own[0])
+            }
+            _ => None,
+        };
+        if let Some(plot) = plot {
+            let observed = model.columns().feedback_of(series)?;
+            plot.draw_climates(&Climates {
+                title: format!(
+                    "{}: a run of {} rows",
+                    short_name(&self.input.data),
+                    self.steps
+                ),
+                columns: model.columns().feedback(),
+                data: &Climate::of(&observed, &observed)?,
+                run: &Climate::of(&model.long_run(series, self.steps)?, &observed)?,
+            })?;
+        }
 
         let listed = |values: &[f64]| {
             values
@@ -96,6 +134,10 @@ impl Diagnose {
             (
                 "Kaplan–Yorke dimension",
                 dimension.map(|value| format!("{value:.3}")),
+            ),
+            (
+                "Conditional exponent",
+                conditional.map(|value| format!("{value:.4}")),
             ),
             ("Memory capacity", memory.map(|value| format!("{value:.2}"))),
             (
@@ -114,6 +156,7 @@ impl Diagnose {
         let json = json!({
             "lyapunov_exponents": exponents, "kaplan_yorke_dimension": dimension, "memory_capacity": memory,
             "effective_spectral_radius": radius, "esp_index": esp,
+            "conditional_exponent": conditional,
         });
         report(self.json, &json, lines.join("\n"))
     }

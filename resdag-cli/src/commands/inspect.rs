@@ -87,6 +87,9 @@ pub(super) fn describe_fit(model: &Model) -> String {
         .learning
         .filter(|&learning| learning != Learning::Ridge)
     {
+        if learning == Learning::Smoothing {
+            return format!("{rows} and their clean path");
+        }
         return format!("{rows} by {}", learning.to_string().to_uppercase());
     }
     if model.is_for_sequences() {
@@ -202,6 +205,11 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
         ));
     }
     facts.push(("Fitted to", describe_fit(model)));
+    if let Some(noise) = model.noise() {
+        let columns = model.columns().feedback().into_iter().zip(noise);
+        let each = columns.map(|(name, deviation)| format!("{deviation:.2e} in {name}"));
+        facts.push(("Noise", Vec::from_iter(each).join(", ")));
+    }
     let is_ridge =
         config.learning.unwrap_or_default() == Learning::Ridge && config.baseline.is_none();
     let solver = if is_ridge {

@@ -2,6 +2,7 @@
 
 mod completions;
 mod demo;
+mod denoise;
 mod diagnose;
 mod esp;
 mod evaluate;
@@ -43,6 +44,8 @@ pub enum Command {
     Forecast(forecast::Forecast),
     /// Run a model in open loop: one output row for each input row, or one class for each series
     Predict(predict::Predict),
+    /// Write the rows without their measurement noise, and with their gaps filled
+    Denoise(denoise::Denoise),
     /// Read rows from standard input, and write each prediction as its row arrives
     Stream(stream::Stream),
     /// Fit a saved model to more data
@@ -93,6 +96,7 @@ impl Command {
             Self::Fit(command) => command.run(engine),
             Self::Forecast(command) => command.run(engine),
             Self::Predict(command) => command.run(engine),
+            Self::Denoise(command) => command.run(engine),
             Self::Stream(command) => command.run(engine),
             Self::Update(command) => command.run(engine),
             Self::Evaluate(command) => command.run(engine),

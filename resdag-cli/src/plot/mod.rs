@@ -1,17 +1,21 @@
 //! Line plots, as SVG or PNG. They need no system font or library.
 
+mod climate;
 mod space_time;
 
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use plotters::chart::MeshStyle;
+use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use resdag::{Interval, Series};
 use resdag_table::Timeline;
 use resvg::{tiny_skia, usvg};
 use skrifa::{FontRef, MetadataProvider};
 
+pub use climate::Climates;
 pub use space_time::SpaceTime;
 
 use crate::Usage;
@@ -85,6 +89,10 @@ impl PlotFile {
     }
 
     pub fn draw_field(self, figure: &SpaceTime<'_>) -> Result<()> {
+        self.write(figure.to_svg())
+    }
+
+    pub fn draw_climates(self, figure: &Climates<'_>) -> Result<()> {
         self.write(figure.to_svg())
     }
 
@@ -197,6 +205,19 @@ fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String
     drop(root);
     let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
     Ok(svg.replacen(&size(px(1)), &size(1), 1))
+}
+
+type Mesh<'a, 'b, 'c> = MeshStyle<'a, 'b, RangedCoordf64, RangedCoordf64, SVGBackend<'c>>;
+
+/// The grid, the axes and the lettering of every chart.
+fn style_mesh<'m, 'a, 'b, 'c>(mesh: &'m mut Mesh<'a, 'b, 'c>) -> &'m mut Mesh<'a, 'b, 'c> {
+    mesh.max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
+        .axis_style(BLACK.stroke_width(px(1) as u32))
+        .set_all_tick_mark_size(px(4))
+        .y_labels(6)
+        .label_style((FONT, px(14)))
+        .axis_desc_style((FONT, px(16)))
 }
 
 impl Figure<'_> {
@@ -315,22 +336,14 @@ impl Figure<'_> {
             .x_label_area_size(px(24))
             .y_label_area_size(px(90))
             .build_cartesian_2d(rows.clone(), values.clone())?;
-        chart
-            .configure_mesh()
-            .max_light_lines(0)
-            .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
-            .axis_style(BLACK.stroke_width(px(1) as u32))
-            .set_all_tick_mark_size(px(4))
+        style_mesh(&mut chart.configure_mesh())
             .x_labels(
                 (110 / row_label(&rows.end).len().max(11))
                     .min((rows.end - rows.start) as usize + 1),
             )
-            .y_labels(6)
             .x_label_formatter(&row_label)
             .y_label_formatter(&|&value| tick(value - base, &shown))
             .y_desc(name)
-            .label_style((FONT, px(14)))
-            .axis_desc_style((FONT, px(16)))
             .draw()?;
         chart
             .draw_series((!outline.is_empty()).then(|| Polygon::new(outline, MODELLED.mix(0.2))))?;

@@ -237,3 +237,26 @@ fn a_collection_is_forecast_with_bands_scored_and_drawn() {
     assert!(output.stdout.starts_with(header.as_bytes()));
     assert!(folder.text("shops.svg").contains("B: sales"));
 }
+
+#[test]
+fn denoise_fills_a_dated_table_and_diagnose_draws_a_long_run() {
+    let folder = Folder::with_lorenz();
+    let wave = |day: usize| (0.5 * day as f64).sin();
+    let days = (1..=31).filter(|&day| day != 20);
+    let rows = String::from_iter(days.map(|day| format!("2026-01-{day:02},{}\n", wave(day))));
+    folder.write("wave.csv", format!("day,level\n{rows}"));
+    let options = "--cell ngrc --degree 1 --cumulative --learning smoothing";
+    let clean = folder.ok(&format!("denoise wave.csv {options} --plot wave.svg"));
+    let filled = clean
+        .lines()
+        .find_map(|line| line.strip_prefix("2026-01-20,"));
+    assert!(
+        (filled.unwrap().parse::<f64>().unwrap() - wave(20)).abs() < 1e-3,
+        "{clean}"
+    );
+
+    folder.ok(&format!("fit wave.csv {options} -o model"));
+    assert!(folder.ok("inspect model").contains("Noise"));
+    folder.ok("diagnose wave.csv --model model --steps 500 --plot run.svg");
+    assert!(folder.text("run.svg").contains("Return map: model"));
+}

@@ -46,8 +46,8 @@ class Options(TypedDict, total=False):
     """The first rows of each series, which are run but not fitted. Default: 100, or a fifth of the shortest series if that is less; for an NG-RC, (delays - 1) x stride."""
     training_noise: float | None
     """The deviation of the noise added to the scaled feedback while fitting, which can make forecasts more stable. It never reaches the targets. Default: 0."""
-    learning: Literal["ridge", "rls", "lms", "force"] | None
-    """How readouts are fitted: to all rows at once, or row by row. Default: ridge."""
+    learning: Literal["ridge", "rls", "lms", "force", "smoothing"] | None
+    """How readouts are fitted: to all rows at once, row by row, or together with the clean path of noisy rows. Default: ridge."""
     keep_accumulator: bool | None
     """Keeps what ridge regression knows of the data, so that `update` can add more. It takes 4 x features² bytes. Default: false."""
     columns: str | Sequence[str] | None
@@ -114,6 +114,8 @@ class Options(TypedDict, total=False):
     """The share of links that exist. Default: 0.1 for erdos-renyi, and 10 links a unit for diagonals."""
     link_weight: float | None
     """The weight of each forward link, before any rescaling. Default: 0.1."""
+    embedding: int | None
+    """The units read this many rows: the last, its change, the change of that and so on, each at its own scale. The readout sees those rows too. Default: 1."""
     plasticity: int | None
     """The passes of intrinsic plasticity over the training data, before the readout is fitted. Default: 0."""
     weights: Mapping[str, Any] | None

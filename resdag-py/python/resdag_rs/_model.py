@@ -91,6 +91,12 @@ class Model:
         return self._native.columns()[2]
 
     @property
+    def noise(self) -> dict[str, float] | None:
+        """The deviation of each column's measurement noise, if the model was fitted by smoothing."""
+        deviations = self._native.noise()
+        return None if deviations is None else dict(zip(self._native.output_names(), deviations, strict=True))
+
+    @property
     def reservoir(self) -> Reservoir:
         """Its reservoir, for states and diagnostics."""
         return Reservoir(self._native.reservoir())
@@ -137,6 +143,13 @@ class Model:
         `series`, takes that warm-up instead.
         """
         outputs = self._predictions(tables(series), history)
+        return outputs if is_many(series) else outputs[0]
+
+    def denoise(self, series: Data) -> Data:
+        """Each row's forecast columns without their measurement noise, and with gaps filled. A list gives a list."""
+        given = tables(series)
+        names = self._native.output_names()
+        outputs = [like(one, values, names) for one, values in zip(given, self._native.denoise(given), strict=True)]
         return outputs if is_many(series) else outputs[0]
 
     def predict_sequences(self, sequences: Data) -> Array:

@@ -49,6 +49,10 @@ class Reservoir:
         """The mean spectral radius of the Jacobian of the first ESN's step on this series."""
         return self._native.effective_spectral_radius(table(series))
 
+    def conditional_exponents(self, series: Data, *, exponents: int | None = None, dt: float = 1.0) -> list[float]:
+        """The largest Lyapunov exponents while `series` drives it. All are negative if it forgets its start."""
+        return self._native.conditional_exponents(table(series), exponents, dt)
+
     def memory_capacity(self, longest_delay: int = 100) -> float:
         """The linear memory capacity, over delays up to `longest_delay`."""
         return self._native.memory_capacity(count("longest_delay", longest_delay))

@@ -1,14 +1,18 @@
 //! How good a model is, how far to trust it, and what it is like as a dynamical system.
 
 mod backtest;
+mod climate;
 mod effective_radius;
 mod interval;
 mod lyapunov;
 mod memory;
 mod scorecard;
 mod season;
+#[cfg(test)]
+mod tests;
 
 pub use backtest::{Backtest, Errors, Evaluation};
+pub use climate::Climate;
 pub use interval::Interval;
 pub use lyapunov::{LyapunovOptions, kaplan_yorke_dimension};
 pub use scorecard::{Accuracy, Attempt, Scorecard};

@@ -136,6 +136,14 @@ pub enum Error {
         /// The rows before it.
         rows: Box<Series>,
     },
+    /// A long run that no longer resembles the data, so that a measure of it would mislead.
+    #[error("the model's run leaves the attractor: at step {step} it {how}")]
+    LeftAttractor {
+        /// The step, from 1.
+        step: usize,
+        /// What the run does.
+        how: &'static str,
+    },
     /// A backend that this build lacks.
     #[error("this build has no {0} backend; build with `--features {0}`")]
     BackendMissing(BackendKind),

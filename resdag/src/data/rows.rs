@@ -230,6 +230,32 @@ impl<'a> Rows<'a> {
         }
     }
 
+    /// Writes the feedback of the row at `place`, with NaN for what is missing.
+    pub(crate) fn write_as_given(&self, place: Place, slots: &mut [f64]) {
+        let selected = &self.series[place.series];
+        if let Some(values) = selected.row(place.row) {
+            let feedback = &selected.positions[..self.encoding.widths().feedback];
+            write_scaled(values, feedback, &self.encoding.scaler, slots, 1);
+        }
+    }
+
+    /// The drivers of each series, if they are parameters: constant in each, and not the same in all.
+    pub(crate) fn parameters(&self) -> Option<Vec<Vec<f64>>> {
+        let drivers = self.encoding.widths().feedback..self.encoding.input_width();
+        let of_series = |selected: &Selected<'_>| {
+            let constant = |&position: &usize| {
+                let mut known = selected.series.column(position).filter(|own| !own.is_nan());
+                known.next().filter(|&first| known.all(|own| own == first))
+            };
+            selected.positions[drivers.clone()]
+                .iter()
+                .map(constant)
+                .collect()
+        };
+        let all: Vec<Vec<f64>> = self.series.iter().map(of_series).collect::<Option<_>>()?;
+        all.iter().any(|own| *own != all[0]).then_some(all)
+    }
+
     /// Writes the truth of the step at `place`, with NaN for what is missing. Returns whether there
     /// is such a row.
     #[inline]

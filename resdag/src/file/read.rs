@@ -260,6 +260,7 @@ fn readout(stored: v3::Training, columns: Vec<usize>) -> Result<ReadoutPlan> {
         v3::Trainer::Lms { learning_rate } => Trainer::Online(OnlineRule::Lms {
             rate: learning_rate,
         }),
+        v3::Trainer::Smoothing { memory } => Trainer::Smoothing { memory },
         v3::Trainer::LastValue => Trainer::Baseline(Baseline::LastValue),
         v3::Trainer::LastSeason { period } => Trainer::Baseline(Baseline::LastSeason { period }),
     };

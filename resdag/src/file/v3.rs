@@ -79,6 +79,9 @@ pub(super) enum Trainer {
     Lms {
         learning_rate: f64,
     },
+    Smoothing {
+        memory: usize,
+    },
     LastValue,
     LastSeason {
         period: usize,

@@ -242,6 +242,7 @@ fn training(plan: &ReadoutPlan) -> v3::Training {
         Trainer::Online(OnlineRule::Lms { rate }) => v3::Trainer::Lms {
             learning_rate: rate,
         },
+        Trainer::Smoothing { memory } => v3::Trainer::Smoothing { memory },
         Trainer::Baseline(Baseline::LastValue) => v3::Trainer::LastValue,
         Trainer::Baseline(Baseline::LastSeason { period }) => v3::Trainer::LastSeason { period },
     };

@@ -7,7 +7,7 @@ use resdag_core::random::WeightSeed;
 use resdag_core::sweep::{Feed, Place};
 use resdag_core::{Engine, Runner, Team, Warning};
 
-use super::{Graph, readout};
+use super::{Graph, embedding, readout};
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
 use crate::plan::{
@@ -88,6 +88,10 @@ impl Graph {
         };
 
         let (mut weights, warning) = esn_weights(esn, &plan.source, widths, seed, &self.engine)?;
+        if let Some(taps) = plan.embedding {
+            let rows = encoding.steppable_rows(series)?;
+            weights.feedback = embedding::on_differences(&weights.feedback, taps, &rows)?.into();
+        }
         if let Some(plasticity) = &plan.plasticity {
             let checked = EsnWeights::from_arrays(&weights.into(), esn.units, widths)?;
             let rows = encoding.steppable_rows(series)?;

@@ -5,6 +5,7 @@ mod combine;
 mod diagram;
 mod direct;
 mod draw;
+mod embedding;
 mod ensemble;
 mod executor;
 mod field;
@@ -22,10 +23,11 @@ use resdag_core::{Arrays, Cell, Engine};
 
 pub use diagram::Diagram;
 use executor::{Executor, Source};
-pub(crate) use readout::{ACCUMULATOR, COVARIANCE, readout_arrays, readout_of};
+pub(crate) use readout::{ACCUMULATOR, COVARIANCE, readout_arrays, readout_of, with_noise};
 pub(crate) use stateless::Function;
 
 use crate::base::{Error, Result};
+use crate::noise::{Filter, Levels};
 use crate::plan::{
     DRIVER, Direct, FEEDBACK, Field, NodeKind, NodeSpec, Precision, ReadoutPlan, Trainer,
 };
@@ -273,8 +275,32 @@ impl Graph {
         )?))
     }
 
-    /// The graph as one cell whose output is the last node's.
+    /// The graph's memory and the noise of its rows, once it has been fitted by smoothing.
+    pub(crate) fn noise(&self) -> Option<(usize, Levels)> {
+        let last = self.readouts().last()?;
+        Some((
+            last.plan.trainer.smoothed_memory()?,
+            readout::noise_of(&last.node.arrays)?,
+        ))
+    }
+
+    /// The graph as one cell whose output is the last node's. If it knows the noise of its rows, a
+    /// filter takes that out first.
     pub(crate) fn cell(&self) -> Result<Arc<dyn Cell<f64>>> {
+        let cell = self.unfiltered_cell()?;
+        let Some((memory, levels)) = self.noise() else {
+            return Ok(cell);
+        };
+        Ok(Arc::new(Filter::new(
+            cell,
+            self.input_widths,
+            memory,
+            levels,
+        )?))
+    }
+
+    /// The graph as one cell that takes its input as exact.
+    pub(crate) fn unfiltered_cell(&self) -> Result<Arc<dyn Cell<f64>>> {
         let last = self.nodes.last().map(|node| node.spec.name.clone());
         self.cell_for(last.as_slice())
     }

@@ -6,6 +6,7 @@ use resdag_core::readout::Readout;
 use resdag_core::{Arrays, Engine, Weights};
 
 use crate::base::Result;
+use crate::noise::Levels;
 
 pub(super) const WEIGHT: &str = "readout_weight";
 pub(super) const INTERCEPT: &str = "readout_intercept";
@@ -22,6 +23,23 @@ pub(crate) fn readout_arrays(readout: &Readout) -> Result<Arrays> {
     Ok(Arrays::default()
         .with(WEIGHT, weight)
         .with(INTERCEPT, intercept))
+}
+
+/// The deviations of each column's noise and of the model's own error, as smoothing found them.
+const MEASUREMENT_NOISE: &str = "measurement_noise";
+const MODEL_ERROR: &str = "model_error";
+
+pub(crate) fn with_noise(arrays: Arrays, levels: Levels) -> Arrays {
+    let arrays = arrays.with(MEASUREMENT_NOISE, levels.measurement);
+    arrays.with(MODEL_ERROR, vec![levels.model])
+}
+
+pub(super) fn noise_of(arrays: &Arrays) -> Option<Levels> {
+    let measurement = arrays.vector(MEASUREMENT_NOISE).ok()?.to_vec();
+    Some(Levels::new(
+        measurement,
+        *arrays.vector(MODEL_ERROR).ok()?.first()?,
+    ))
 }
 
 pub(crate) fn readout_of(arrays: &Arrays) -> Result<Readout> {

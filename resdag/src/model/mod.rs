@@ -1,5 +1,6 @@
 //! A fitted model, and all that it can do without being fitted again.
 
+mod denoise;
 mod direct;
 mod export;
 mod forecast;

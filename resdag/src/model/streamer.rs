@@ -61,6 +61,12 @@ impl Model {
     }
 
     pub(super) fn check_can_learn_more(&self, request: &'static str) -> Result<()> {
+        if self.noise().is_some() {
+            return Err(Error::inapplicable(
+                request,
+                "to a model that was fitted by smoothing",
+            ));
+        }
         if self.is_for_sequences() || self.graph().field().is_some() {
             return Err(Error::inapplicable(
                 request,

@@ -18,6 +18,9 @@ resdag_core::choice! {
         /// Recursive least squares while the model is fed its own output (Sussillo and Abbott
         /// 2009).
         Force,
+        /// Estimates the clean path and the readout together, for a system that is seen through
+        /// noise. Forecasts then start from the estimated state.
+        Smoothing,
     }
 }
 
@@ -25,7 +28,7 @@ impl Learning {
     /// The options that only this kind of learning has.
     pub(super) fn parameters(self) -> &'static [Parameter] {
         match self {
-            Self::Ridge => &[],
+            Self::Ridge | Self::Smoothing => &[],
             Self::Rls | Self::Force => &[FORGETTING, DELTA],
             Self::Lms => &[LEARNING_RATE],
         }

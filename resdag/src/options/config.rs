@@ -101,7 +101,7 @@ impl Config {
     pub(super) fn whole_model_option(&self) -> Option<&'static str> {
         let learns_online = self
             .learning
-            .is_some_and(|learning| learning != Learning::Ridge);
+            .is_some_and(|learning| !matches!(learning, Learning::Ridge | Learning::Smoothing));
         let options = [
             ("baseline", self.baseline.is_some()),
             ("direct", self.direct == Some(true)),

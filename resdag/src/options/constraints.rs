@@ -2,10 +2,10 @@
 
 use resdag_core::cell::{CellKind, CommonOptions};
 
-use super::{Config, Goal, OptionGroup, OptionInfo, Outline, Proposal, Resolved, Trial};
+use super::{Config, Goal, Learning, OptionGroup, OptionInfo, Outline, Proposal, Resolved, Trial};
 use crate::base::{Error, Result, Series};
 use crate::data::{DataPlan, Task};
-use crate::plan::{Combine, Learn, Plan, Ridge};
+use crate::plan::{Combine, EnsembleFeedback, Learn, Plan, Ridge};
 
 /// What the user's options ask for.
 pub(crate) enum Request {
@@ -53,7 +53,7 @@ impl Entrant {
     /// The record of how it did with the best penalty that was found.
     pub(crate) fn trial(&self, ridge: f64, error: f64) -> Trial {
         let mut config = self.config.clone();
-        if config.baseline.is_none() {
+        if config.baseline.is_none() && config.learning != Some(Learning::Smoothing) {
             config.ridge = Some(Ridge::Fixed(ridge));
         }
         Trial {
@@ -61,6 +61,13 @@ impl Entrant {
             error,
             is_chosen: false,
         }
+    }
+
+    /// The same model with noise on its feedback while it is fitted, unless it has some already.
+    pub(crate) fn with_training_noise(&self, deviation: f64) -> Self {
+        let mut config = self.config.clone();
+        config.training_noise.get_or_insert(deviation);
+        Self { config }
     }
 
     /// Whether `trial` is of this model, perhaps with the penalty that was found for it.
@@ -158,6 +165,11 @@ impl Constraints {
         self.given.ensemble.is_some()
     }
 
+    /// Whether the user's options make the final model an ensemble.
+    pub(crate) fn wants_ensemble(&self) -> bool {
+        self.given.only(|group| group == OptionGroup::Ensembles) != Config::default()
+    }
+
     pub(crate) fn entrant(&self, proposal: Proposal) -> Entrant {
         self.laid_over(proposal.to_config())
     }
@@ -190,6 +202,11 @@ impl Constraints {
             return Entrant { config };
         }
         let mut config = self.held.clone().or(self.adapted(proposed));
+        if config.patch.is_some() {
+            // A field has neither, unless the user asks and it is refused.
+            config.bounded = self.given.bounded;
+            config.pad_history = self.given.pad_history;
+        }
         // Without a seed of its own, a member would get another, and so weights that were never
         // tried.
         config.seed.get_or_insert_default();
@@ -236,17 +253,22 @@ impl Constraints {
     }
 
     /// The final model: the one chosen trial, or an ensemble of them. Their options are complete,
-    /// so each member gets the plan that was tried, with the penalty that was found.
-    pub(crate) fn final_model(&self, chosen: &[&Trial]) -> Result<Resolved> {
+    /// so each member gets the plan that was tried, with the penalty that was found. The members of a
+    /// deterministic system's model share their feedback, so that the forecast is one trajectory.
+    pub(crate) fn final_model(&self, chosen: &[Trial], is_deterministic: bool) -> Result<Resolved> {
         let mut ensemble = self.given.only(|group| group == OptionGroup::Ensembles);
         let best = &chosen[0].config;
-        let is_asked_for = ensemble.combine.is_some() || ensemble.ensemble_feedback.is_some();
-        if self.wants_copies() || chosen.len() == 1 && !is_asked_for {
+        let is_single = chosen.len() == 1 && !self.wants_ensemble();
+        if is_deterministic && !is_single {
+            ensemble
+                .ensemble_feedback
+                .get_or_insert(EnsembleFeedback::Joint);
+        }
+        if is_single || self.wants_copies() {
             return ensemble.or(best.clone()).resolve(&self.goal, &self.outline);
         }
         ensemble.combine.get_or_insert(Combine::Median);
-        let own_options =
-            |trial: &&Trial| trial.config.only(|group| !group.is_for_whole_ensemble());
+        let own_options = |trial: &Trial| trial.config.only(|group| !group.is_for_whole_ensemble());
         ensemble.members = Some(chosen.iter().map(own_options).collect());
         ensemble
             .or(best.only(OptionGroup::is_for_whole_ensemble))

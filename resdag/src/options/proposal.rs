@@ -3,9 +3,9 @@
 use resdag_core::TopologyKind;
 use resdag_core::cell::CellKind;
 
-use super::{BaselineKind, Config};
+use super::{BaselineKind, Config, Learning};
 use crate::data::ScalerKind;
-use crate::plan::Learn;
+use crate::plan::{Boundary, Learn, Readouts, Ridge};
 
 /// A value to three digits, so that a chosen model's options read well.
 pub(crate) fn rounded(value: f64) -> f64 {
@@ -21,6 +21,7 @@ pub(crate) struct Proposal {
     pub washout: Option<usize>,
     pub scaler: Option<ScalerKind>,
     pub driver_lead: Option<usize>,
+    pub learning: Option<Learning>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +35,11 @@ pub(crate) enum ProposedCell {
     },
     /// An ESN on diagonals.
     Units(ProposedUnits),
+    /// The usual reservoir of a field, on patches of this length.
+    Patches {
+        length: usize,
+        boundary: Boundary,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,6 +49,7 @@ pub(crate) struct ProposedUnits {
     pub leak_rate: f64,
     pub input_scaling: f64,
     pub bias_scaling: Option<f64>,
+    pub embedding: Option<usize>,
 }
 
 impl Proposal {
@@ -53,6 +60,7 @@ impl Proposal {
             washout: None,
             scaler: None,
             driver_lead: None,
+            learning: None,
         }
     }
 
@@ -63,6 +71,19 @@ impl Proposal {
         }
     }
 
+    /// The options of a plain linear model of the last rows.
+    pub(crate) fn autoregression(delays: usize) -> Config {
+        let taps = Self::of(ProposedCell::Taps {
+            delays,
+            stride: 1,
+            degree: 1,
+        });
+        Config {
+            ridge: Some(Ridge::Fixed(1e-6)),
+            ..taps.to_config()
+        }
+    }
+
     pub(super) fn to_config(self) -> Config {
         let Self {
             cell,
@@ -70,12 +91,14 @@ impl Proposal {
             washout,
             scaler,
             driver_lead,
+            learning,
         } = self;
         let common = Config {
             learn,
             washout,
             scaler,
             driver_lead,
+            learning,
             ..Config::default()
         };
         match cell {
@@ -96,6 +119,13 @@ impl Proposal {
                 no_constant: Some(true),
                 ..common
             },
+            ProposedCell::Patches { length, boundary } => Config {
+                patch: Some(vec![length]),
+                boundary: Some(boundary),
+                // The patches at an edge are unlike the rest.
+                readouts: (boundary == Boundary::Bounded).then_some(Readouts::PerPatch),
+                ..common
+            },
             ProposedCell::Units(units) => Config {
                 cell: Some(CellKind::Esn),
                 topology: Some(TopologyKind::Diagonals),
@@ -104,6 +134,7 @@ impl Proposal {
                 leak_rate: Some(units.leak_rate.into()),
                 input_scaling: Some(units.input_scaling),
                 bias_scaling: units.bias_scaling,
+                embedding: units.embedding,
                 ..common
             },
         }

@@ -2,7 +2,7 @@
 
 use resdag_core::cell::CellKind;
 
-use super::{BaselineKind, Config};
+use super::{BaselineKind, Config, Learning};
 
 impl Config {
     /// The kind and size of the model in a few words, such as "an ESN of 500 units".
@@ -23,6 +23,9 @@ impl Config {
             }
             _ => self.reservoir_summary(),
         };
+        if self.learning == Some(Learning::Smoothing) {
+            return format!("{graph}, with smoothing");
+        }
         match &self.patch {
             Some(sides) => {
                 let sides = Vec::from_iter(sides.iter().map(usize::to_string));

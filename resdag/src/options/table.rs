@@ -236,7 +236,8 @@ options! {
         training_noise: f64 = 0.0;
     }
     Training for "models that learn from rows in time, except fields" {
-        /// How readouts are fitted: to all rows at once, or row by row.
+        /// How readouts are fitted: to all rows at once, row by row, or together with the clean
+        /// path of noisy rows.
         learning: Learning = Learning::Ridge;
     }
     Training for "ridge regression on rows in time, except fields" {
@@ -350,6 +351,11 @@ options! {
     Units for "the topologies delay-line, delay-line-feedback and cycle-jumps" {
         /// The weight of each forward link, before any rescaling.
         link_weight: f64, "0.1";
+    }
+    Units for "the cell esn with drawn weights, in a model of rows in time that has no nodes" {
+        /// The units read this many rows: the last, its change, the change of that and so on, each
+        /// at its own scale. The readout sees those rows too.
+        embedding: usize = 1;
     }
     Units for "the cell esn with tanh units, outside a field" {
         /// The passes of intrinsic plasticity over the training data, before the readout is fitted.

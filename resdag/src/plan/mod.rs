@@ -26,7 +26,7 @@ pub(crate) use node::{
     WeightPlan, WeightSource,
 };
 pub(crate) use readout::{
-    DELTA, FORGETTING, LEARNING_RATE, Noise, OnlineRule, ReadoutPlan, Trainer,
+    DELTA, FORGETTING, LEARNING_RATE, Noise, OnlineRule, ReadoutPlan, Trainer, check_window,
 };
 pub use transform::Transform;
 pub(crate) use transform::{EXPONENT, KEEP_SIGN, PADDING, SHARE};
@@ -84,6 +84,16 @@ pub(crate) struct EnsemblePlan {
     pub feedback: EnsembleFeedback,
 }
 
+impl FieldPlan {
+    /// The patches that are fitted to compare a field with other models. A few teach a shared readout.
+    pub(crate) fn patches_in_a_trial(&self) -> usize {
+        match self.readouts {
+            Readouts::Shared => self.layout.patches().min(4),
+            Readouts::PerPatch => self.layout.patches(),
+        }
+    }
+}
+
 impl Plan {
     /// The model's one graph, or that of its patches or of its first member.
     pub(crate) fn first_graph(&self) -> &GraphPlan {
@@ -124,8 +134,11 @@ impl GraphPlan {
             .filter_map(|node| node.spec.kind.as_readout())
     }
 
+    /// The first cell, passing over the taps of an embedding.
     pub(crate) fn first_cell(&self) -> Option<&CellSpec> {
-        self.nodes.iter().find_map(|node| node.spec.kind.as_cell())
+        let mut drawn = self.nodes.iter().filter(|node| node.weights.is_some());
+        let node = drawn.next().or(self.nodes.first())?;
+        node.spec.kind.as_cell()
     }
 
     /// The inputs of the widest readout.
@@ -137,6 +150,11 @@ impl GraphPlan {
     /// The penalty that the user has fixed for the last readout, if any.
     pub(crate) fn fixed_penalty(&self) -> Option<f64> {
         self.readouts().last()?.trainer.fixed_penalty()
+    }
+
+    /// The graph's memory, if it is fitted by smoothing.
+    pub(crate) fn smoothed_memory(&self) -> Option<usize> {
+        self.readouts().last()?.trainer.smoothed_memory()
     }
 
     pub(crate) fn is_baseline(&self) -> bool {

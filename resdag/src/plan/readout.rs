@@ -3,7 +3,7 @@
 use resdag_core::{Allowed, Parameter, Parameters};
 
 use super::{Baseline, Learn, Ridge};
-use crate::base::Result;
+use crate::base::{Error, Result};
 
 pub(crate) const FORGETTING: Parameter = Parameter::new(
     "forgetting",
@@ -54,6 +54,11 @@ pub(crate) enum Trainer {
         /// Whether the model keeps its summary of the rows, so that more can be added.
         keeps_accumulator: bool,
     },
+    /// The weights are estimated together with the clean path.
+    Smoothing {
+        /// The rows before the present one that the graph reads.
+        memory: usize,
+    },
     /// Learning row by row.
     Online(OnlineRule),
     /// Weights that are set so as to repeat earlier rows.
@@ -95,6 +100,14 @@ impl Trainer {
                 ..
             }
         )
+    }
+
+    /// The graph's memory, if the readout is fitted by smoothing.
+    pub(crate) fn smoothed_memory(self) -> Option<usize> {
+        match self {
+            Self::Smoothing { memory } => Some(memory),
+            _ => None,
+        }
     }
 
     pub(crate) fn is_online(self) -> bool {
@@ -148,4 +161,17 @@ impl OnlineRule {
             },
         })
     }
+}
+
+/// Checks that a filter can afford the covariance of this many columns over a model's memory.
+pub(crate) fn check_window(columns: usize, memory: usize) -> Result<()> {
+    const MOST_VALUES: usize = 64;
+    let values = columns.saturating_mul(memory.saturating_add(1));
+    if values > MOST_VALUES {
+        let reason = format!(
+            "where a step reads {values} values of the feedback; smoothing takes {MOST_VALUES}"
+        );
+        return Err(Error::inapplicable("learning", reason));
+    }
+    Ok(())
 }

@@ -4,6 +4,7 @@
 //! fit to all the steps before it. A forecasting model is judged in closed loop, because the one
 //! that predicts one step best is often unstable.
 
+use std::cmp::Ordering;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -33,6 +34,9 @@ const ORIGINS_FOR_A_FURTHER_FOLD: usize = 8;
 
 const DEFAULT_HORIZON: usize = 128;
 const LONGEST_HORIZON: usize = 200;
+/// A simulator drifts slowly, so it is judged on longer runs, of about this many rows in all.
+const SIMULATED_ROWS: usize = 1_200;
+const ROWS_OF_ALL_RUNS: usize = 9_600;
 /// Forecasts are scored whole if the user's horizon is at most this.
 const SHORT_HORIZON: usize = 64;
 /// Longer forecasts, and those of unknown length, are also scored on their first parts, where chaos
@@ -67,6 +71,20 @@ pub(crate) struct HoldOut {
     checkpoints: Vec<usize>,
     /// The standard deviation of each forecast column.
     deviations: Vec<f64>,
+}
+
+/// Whether to hold out each series, if their drivers are parameters of at least three settings. A
+/// third of the settings are held out, and never the extremes.
+fn held_series(rows: &Rows<'_>) -> Option<Vec<bool>> {
+    let parameters = rows.parameters()?;
+    let mut settings = parameters.clone();
+    settings.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    settings.dedup();
+    let inner = settings
+        .get(1..settings.len() - 1)
+        .filter(|own| !own.is_empty())?;
+    let is_held = |own: &Vec<f64>| inner.iter().step_by(3).any(|held| held == own);
+    Some(parameters.iter().map(is_held).collect())
 }
 
 /// The steps to hold out of one series, given its usable ones.
@@ -119,13 +137,23 @@ impl HoldOut {
         if longest < 2 {
             return Ok(None);
         }
-        let folds = if request.wants_folds && longest >= LEAST_STEPS_FOR_FOLDS {
+        let whole = held_series(rows).filter(|_| usable.iter().all(|steps| steps.len() >= 2));
+        let folds = if request.wants_folds && longest >= LEAST_STEPS_FOR_FOLDS && whole.is_none() {
             FOLDS
         } else {
             1
         };
-        let held = Vec::from_iter(usable.iter().map(|steps| held_steps(steps, folds)));
+        let held_of = |series: usize| match &whole {
+            Some(is_held) if is_held[series] => &usable[series][..],
+            Some(_) => &[],
+            None => held_steps(&usable[series], folds),
+        };
+        let held = Vec::from_iter((0..usable.len()).map(held_of));
         let splits_of = |steps: &&[usize]| {
+            if whole.is_some() && !steps.is_empty() {
+                // Not even its warm-up may show a model the setting.
+                return vec![0];
+            }
             let first_step = |fold: usize| steps.get(fold * steps.len() / folds).copied();
             (0..folds)
                 .map(|fold| first_step(fold).unwrap_or(usize::MAX))
@@ -140,7 +168,7 @@ impl HoldOut {
             deviations: rows.feedback_deviations(ranks)?,
         };
         if !rows.encoding().is_open_loop() {
-            let is_driven = rows.encoding().widths().driver > 0;
+            let is_driven = rows.encoding().widths().driver > 0 && whole.is_none();
             hold_out.plan_forecasts(&held, request.horizon, is_driven);
         }
         Ok(Some(hold_out))
@@ -156,7 +184,8 @@ impl HoldOut {
         let most_held = held.iter().map(|steps| steps.len()).max().unwrap_or(0);
         // Drivers keep a forecast on track however long it is, so such a model is judged as a
         // simulator.
-        self.horizon = match wanted_horizon.or(is_driven.then_some(LONGEST_HORIZON)) {
+        self.horizon = match wanted_horizon {
+            None if is_driven => SIMULATED_ROWS.min(most_held.div_ceil(2)),
             Some(wanted) => wanted.min(LONGEST_HORIZON).min(most_held.div_ceil(2)),
             // The held-out steps have room for three forecasts end to end, or for six if they are
             // several folds.
@@ -171,6 +200,7 @@ impl HoldOut {
 
         let most = MOST_ORIGINS + ORIGINS_FOR_A_FURTHER_FOLD * (self.folds() - 1);
         let wanted = (ORIGINS_TIMES_COLUMNS / self.deviations.len()).clamp(LEAST_ORIGINS, most);
+        let wanted = wanted.min(ROWS_OF_ALL_RUNS / self.horizon.max(1));
         self.origins = spread_origins(held, self.horizon, wanted);
     }
 
@@ -182,6 +212,11 @@ impl HoldOut {
     pub(crate) fn independent_forecasts(&self) -> f64 {
         let end_to_end = self.rows as f64 / self.horizon.max(1) as f64;
         end_to_end.min(self.origins.len() as f64).max(1.0)
+    }
+
+    /// The steps of a series that come before any that is held out. It may have fewer.
+    pub(crate) fn steps_to_fit(&self, series: usize) -> usize {
+        self.splits[series][0]
     }
 
     /// Each of these series up to its first held-out truth.
@@ -295,6 +330,23 @@ impl HoldOut {
         };
         let forecasts = misses.chunks_exact((self.horizon * width).max(1));
         forecasts.map(steps_of).sum::<usize>() as f64 / self.origins.len().max(1) as f64
+    }
+
+    /// The size of one run's misses in standard deviations, where its truth is known.
+    pub(crate) fn error_of_run(&self, run: &Series, truth: &Series) -> f64 {
+        let pairs = run.values().iter().zip(truth.values());
+        let miss = |((value, truth), deviation): ((&f64, &f64), &f64)| match value.is_finite() {
+            true => (value - truth) / deviation,
+            false => WORST_MISS,
+        };
+        root_mean_square(pairs.zip(self.deviations.iter().cycle()).map(miss))
+    }
+
+    /// The size of the misses of the forecasts' first rows.
+    pub(crate) fn first_error(&self, misses: &Misses) -> f64 {
+        let width = self.deviations.len();
+        let forecasts = misses.chunks_exact((self.horizon * width).max(1));
+        root_mean_square(forecasts.flat_map(|own| &own[..width]).copied())
     }
 
     /// The typical error of the forecasts that had these misses.

@@ -26,6 +26,10 @@ const HELPFUL_ON_A_TREND: f64 = 0.8;
 /// A passing trend flatters models with a drift, so there a baseline stands alone if it is within
 /// this factor of them.
 const NO_BETTER_THAN_BASELINE: f64 = 1.05;
+/// A model that filters its start may win with this many times the best error.
+const NEAR_TIE: f64 = 1.2;
+/// Rows that can be predicted one step ahead with less than this error have little randomness.
+const SMOOTH: f64 = 0.1;
 const MOST_LINEAR_MEMBERS: usize = 3;
 /// The medians to try, in this order.
 const MEDIANS: [Median; 2] = [
@@ -40,6 +44,9 @@ const MEDIANS: [Median; 2] = [
 ];
 /// A model with less than this error is exact but for rounding, and needs no help.
 const EXACT: f64 = 1e-12;
+/// The same for the error of one step, which chaos may turn into this factor on a forecast's.
+const EXACT_STEP: f64 = 1e-14;
+const AS_GOOD_IN_CHAOS: f64 = 3.0;
 
 /// An ensemble of the best few models.
 struct Median {
@@ -55,6 +62,12 @@ impl Contest<'_> {
         if self.shape.is_open_loop || best.score.error < EXACT {
             return vec![0];
         }
+        if let Some(rank) = self.simplest_exact().or_else(|| self.smoothed_winner()) {
+            return vec![rank];
+        }
+        if best.stands_alone() && self.favours_nonlinear() {
+            return vec![0];
+        }
         match self.ranked(Flexibility::Linear).next() {
             Some(linear) if !self.is_outclassed(linear) => self.around_linear(linear),
             _ if best.flexibility() == Flexibility::Baseline => vec![0],
@@ -67,6 +80,50 @@ impl Contest<'_> {
         self.ranked(Flexibility::Linear)
             .next()
             .is_none_or(|linear| self.is_outclassed(linear))
+    }
+
+    /// Whether to try the costly models of deterministic systems, which cannot be members of an
+    /// ensemble: some nonlinear model leads if only by a little, or the rows are smooth.
+    pub(super) fn may_follow_a_law(&self) -> bool {
+        let Some(leader) = self.outcomes.first() else {
+            return false;
+        };
+        !(self.shape.is_open_loop || self.has_trend || self.constraints.wants_ensemble())
+            && (leader.flexibility() == Flexibility::Nonlinear || self.first_error(0) < SMOOTH)
+    }
+
+    /// Of the models that were fitted by smoothing and have at most `factor` times the best error,
+    /// the one with the most evidence. That tells them apart far better than a few forecasts do.
+    pub(super) fn best_smoothed(&self, factor: f64) -> Option<usize> {
+        let near =
+            (0..self.outcomes.len()).filter(|&rank| self.error(rank) <= factor * self.error(0));
+        let with_evidence =
+            near.filter_map(|rank| Some((rank, self.outcomes[rank].score.evidence?)));
+        Some(with_evidence.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
+    }
+
+    /// A model that was fitted by smoothing, if it clearly beats the linear ones, and leads or all but
+    /// leads. Noise raises all errors alike, so it need not be far better. Long forecasts differ by
+    /// chance, so a better first step decides a near tie.
+    pub(super) fn smoothed_winner(&self) -> Option<usize> {
+        let rank = self.best_smoothed(NEAR_TIE)?;
+
+        let leads = self.outcomes[0].stands_alone() || self.first_error(rank) < self.first_error(0);
+        let mut linear = self.ranked(Flexibility::Linear);
+        let beats_linear = linear.all(|other| NEAR_TIE * self.error(rank) <= self.error(other));
+        (leads && beats_linear).then_some(rank)
+    }
+
+    pub(super) fn first_error(&self, rank: usize) -> f64 {
+        self.hold_out.first_error(&self.outcomes[rank].score.misses)
+    }
+
+    /// The smallest model that has the law of a map exactly. Chaos amplifies its rounding, so the
+    /// errors of long forecasts do not show that, and a larger model would add false dimensions.
+    fn simplest_exact(&self) -> Option<usize> {
+        let exact = (0..self.outcomes.len()).filter(|&rank| self.first_error(rank) < EXACT_STEP);
+        let good = exact.filter(|&rank| self.error(rank) <= AS_GOOD_IN_CHAOS * self.error(0));
+        good.min_by_key(|&rank| self.outcomes[rank].plan.first_graph().features())
     }
 
     fn error(&self, rank: usize) -> f64 {
@@ -111,6 +168,7 @@ impl Contest<'_> {
     fn joins(&self, rank: usize, leader: usize, factor: f64) -> bool {
         let [plan, leaders_plan] = [rank, leader].map(|rank| &self.outcomes[rank].plan);
         self.error(rank) <= factor * self.error(leader)
+            && !self.outcomes[rank].stands_alone()
             && plan.data == leaders_plan.data
             && plan.precision == leaders_plan.precision
     }
@@ -140,6 +198,10 @@ impl Contest<'_> {
             baseline.filter(|&rank| self.error(rank) <= allowed * self.error(leader))
         {
             return vec![baseline];
+        }
+
+        if self.outcomes[leader].stands_alone() {
+            return vec![leader];
         }
 
         let order_of = |rank: usize| taps_of(&self.outcomes[rank].plan).map(|taps| taps.delays);

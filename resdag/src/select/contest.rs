@@ -11,7 +11,7 @@ use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
 use crate::model::{Model, Selection};
 use crate::options::{Constraints, Entrant, Proposal, Resolved, Trial};
-use crate::plan::Plan;
+use crate::plan::{Body, Plan};
 use crate::score::{HoldOut, HoldOutRequest};
 use crate::train::{PenaltyGrid, Threads, score_series};
 
@@ -30,6 +30,8 @@ const ROUND_BUDGET: f64 = 1.2e11;
 /// Solving for all the penalties of one fold costs about as much as this many further rows for each
 /// feature.
 const ROWS_PER_FEATURE_IN_A_SOLVE: f64 = 10.0;
+/// Smoothing takes about this many passes, each of which fits all outputs' weights together.
+const SMOOTHING_PASSES: f64 = 6.0;
 /// Errors below this differ only by rounding, and rank as equal.
 const ROUNDING: f64 = 1e-14;
 
@@ -77,6 +79,14 @@ fn last_rows(series: &[Series], budget: usize) -> Cow<'_, [Series]> {
     [&[its_end], &series[first..]].concat().into()
 }
 
+/// The ends of evenly spaced series, each of at least `least_rows`, and about `budget` rows in all.
+fn ends_of_all(series: &[Series], budget: usize, least_rows: usize) -> Vec<Series> {
+    let rows = (budget / series.len()).max(least_rows);
+    let end = |own: &Series| own.slice(own.len().saturating_sub(rows)..);
+    let spacing = (series.len() * rows / budget).max(1);
+    series.iter().step_by(spacing).map(end).collect()
+}
+
 /// The steps that missing values spoil, counted back from the end until `wanted` good ones have
 /// been passed.
 fn gaps_among_last(rows: &Rows<'_>, wanted: usize) -> usize {
@@ -111,10 +121,12 @@ impl<'a> Contest<'a> {
         let all_rows = encoding.training_rows(series)?;
         let has_trend = all_rows.has_trend(engine.ranks())?;
         let gaps = gaps_among_last(&all_rows, MOST_ROWS);
-        let series = last_rows(
-            series,
-            (MOST_ROWS + gaps).max(LEAST_ROWS_PER_WARM_UP_ROW * warm_up),
-        );
+        let least_rows = LEAST_ROWS_PER_WARM_UP_ROW * warm_up;
+        let has_parameters = all_rows.parameters().is_some();
+        let series = match has_parameters {
+            true => ends_of_all(series, MOST_ROWS + gaps, least_rows).into(),
+            false => last_rows(series, (MOST_ROWS + gaps).max(least_rows)),
+        };
         let shape = DataShape {
             inputs: encoding.input_width(),
             rows: series
@@ -124,6 +136,7 @@ impl<'a> Contest<'a> {
                 .saturating_sub(gaps),
             most_warm_up: warm_up,
             is_open_loop: encoding.is_open_loop(),
+            is_driven: encoding.widths().driver > 0 && !has_parameters,
         };
         let request = HoldOutRequest {
             washout: warm_up,
@@ -248,10 +261,19 @@ impl<'a> Contest<'a> {
 
     /// The multiply-adds of one trial.
     fn cost_of(&self, plan: &Plan) -> f64 {
-        let width =
-            plan.first_graph().features() as f64 + plan.data.columns.output_slots().len() as f64;
+        let graph = plan.first_graph();
+        let features = graph.features() as f64;
+        let rows = self.shape.rows as f64;
+        let outputs = plan.data.columns.output_slots().len() as f64;
+        if let Body::Field(field) = &plan.body {
+            return features * features * rows * field.patches_in_a_trial() as f64;
+        }
+        if graph.smoothed_memory().is_some() {
+            return SMOOTHING_PASSES * (features * outputs).powi(2) * rows * outputs;
+        }
+        let width = features + outputs;
         let solves = ROWS_PER_FEATURE_IN_A_SOLVE * width * self.hold_out.folds() as f64;
-        width * width * (self.shape.rows as f64 + solves)
+        width * width * (rows + solves)
     }
 
     fn run(
@@ -321,24 +343,10 @@ impl<'a> Contest<'a> {
             .collect()
     }
 
-    /// The winner, or an ensemble of the best, whose trials it marks.
-    fn chosen_among(&self, trials: &mut [Trial]) -> Result<Resolved> {
-        let chosen = if self.constraints.wants_copies() {
-            vec![0]
-        } else {
-            self.choice()
-        };
-        for &index in &chosen {
-            trials[index].is_chosen = true;
-        }
-        let chosen = Vec::from_iter(chosen.iter().map(|&index| &trials[index]));
-        self.constraints.final_model(&chosen)
-    }
-
     /// Fits the direct model, or what has beaten it, to all the `series`. `others` are earlier
     /// trials to report too.
     pub(super) fn finish(
-        self,
+        mut self,
         series: &[Series],
         others: Vec<Trial>,
         threads: Threads,
@@ -346,23 +354,24 @@ impl<'a> Contest<'a> {
         if !self.has_what_was_asked_for() {
             return Err(self.into_failure());
         }
-        let mut trials: Vec<Trial> = self
-            .outcomes
-            .iter()
-            .map(Outcome::trial)
-            .chain(others)
-            .collect();
         let challenge = self.direct.as_ref().map(|direct| self.try_direct(direct));
         let challenge = challenge.transpose()?.flatten();
-        let resolved = match &self.direct {
-            Some(direct) if challenge.as_ref().is_some_and(|own| own.is_chosen) => direct.clone(),
-            _ => self.chosen_among(&mut trials)?,
+        let (model, chosen) = match &self.direct {
+            Some(direct) if challenge.as_ref().is_some_and(|own| own.is_chosen) => (
+                Model::fit(direct.clone(), series.into(), self.engine, threads)?,
+                Vec::new(),
+            ),
+            _ => self.lasting_model(series, threads)?,
         };
+        let trial = |outcome: &Outcome| Trial {
+            is_chosen: chosen.contains(&outcome.entrant),
+            ..outcome.trial()
+        };
+        let mut trials = Vec::from_iter(self.outcomes.iter().map(trial).chain(others));
         if let Some(challenge) = challenge {
             let rank = trials.iter().take_while(|own| own.error <= challenge.error);
             trials.insert(rank.count(), challenge);
         }
-        let model = Model::fit(resolved, series.into(), self.engine, threads)?;
         Ok(model.with_selection(Selection {
             origins: self.hold_out.origins.len(),
             horizon: self.hold_out.horizon,

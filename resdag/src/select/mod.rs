@@ -5,6 +5,7 @@ mod challenge;
 mod choice;
 mod contest;
 mod families;
+mod long_run;
 mod outcome;
 mod screen;
 mod sequences;

@@ -5,7 +5,7 @@ use resdag_core::cell::{CellSpec, NgrcSpec};
 
 use crate::base::{Error, Result};
 use crate::options::{Entrant, Proposal, Trial};
-use crate::plan::{Learn, Plan};
+use crate::plan::{Body, Learn, Plan};
 use crate::train::Score;
 
 /// How much a model can bend to the data, and so how likely it is to suit the held-out rows by
@@ -51,12 +51,21 @@ impl Outcome {
         Flexibility::of(&self.plan)
     }
 
+    /// Whether the model cannot be a member of an ensemble.
+    pub(super) fn stands_alone(&self) -> bool {
+        let is_field = matches!(self.plan.body, Body::Field(_));
+        is_field || self.plan.first_graph().smoothed_memory().is_some()
+    }
+
+    /// Whether the model is an ESN that was fitted by ridge regression to all the columns.
     pub(super) fn is_esn(&self) -> bool {
-        self.plan
-            .first_graph()
-            .first_cell()
-            .and_then(CellSpec::as_esn)
-            .is_some()
+        !self.stands_alone()
+            && self
+                .plan
+                .first_graph()
+                .first_cell()
+                .and_then(CellSpec::as_esn)
+                .is_some()
     }
 
     pub(super) fn learns_increments(&self) -> bool {
@@ -85,7 +94,11 @@ impl Portable for Verdict {
     fn to_bytes(&self) -> Vec<u8> {
         match &self.0 {
             Ok(score) => {
-                let numbers = [&[score.ridge, score.error], &score.misses[..]].concat();
+                let numbers = [
+                    &[score.ridge, score.error, score.evidence.unwrap_or(f64::NAN)],
+                    &score.misses[..],
+                ]
+                .concat();
                 [&[SCORED], bytemuck::cast_slice(&numbers)].concat()
             }
             Err(_) if self.is_interrupted() => vec![INTERRUPTED],
@@ -98,7 +111,8 @@ impl Portable for Verdict {
         let (numbers, _) = content.as_chunks();
         let numbers = Vec::from_iter(numbers.iter().copied().map(f64::from_ne_bytes));
         Self(match (tag, &numbers[..]) {
-            (SCORED, &[ridge, error, ref misses @ ..]) => Ok(Score {
+            (SCORED, &[ridge, error, evidence, ref misses @ ..]) => Ok(Score {
+                evidence: (!evidence.is_nan()).then_some(evidence),
                 ridge,
                 error,
                 misses: misses.to_vec(),

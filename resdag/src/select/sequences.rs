@@ -27,6 +27,7 @@ fn entrants(constraints: &Constraints) -> Vec<Entrant> {
                 leak_rate,
                 input_scaling: rounded(size / (inputs as f64).sqrt()),
                 bias_scaling: None,
+                embedding: None,
             };
             let entrant = constraints.entrant(Proposal::of(ProposedCell::Units(units)));
             if !entrants.contains(&entrant) {
@@ -63,7 +64,7 @@ pub(crate) fn choose_for_sequences(
         sequence_targets: Some(targets),
     };
     let model = Model::fit(
-        constraints.final_model(&[&trials[0]])?,
+        constraints.final_model(&trials[..1], false)?,
         data,
         engine,
         Threads::Shared,

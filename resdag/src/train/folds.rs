@@ -112,6 +112,7 @@ pub(super) fn search_on_folds(
         if starts.is_empty() {
             let error = open_loop_error(&readouts, &summaries.folds)?;
             return Ok(Score {
+                evidence: None,
                 ridge,
                 error,
                 misses,
@@ -122,6 +123,7 @@ pub(super) fn search_on_folds(
             misses.extend(hold_out.misses(&fitted, rows, starts_in(fold), engine)?);
         }
         Ok(Score {
+            evidence: None,
             ridge,
             error: hold_out.error(&misses),
             misses,

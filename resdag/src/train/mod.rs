@@ -15,6 +15,7 @@ mod pipeline;
 mod ridge;
 mod sequences;
 mod series;
+mod smoothing;
 mod steps;
 mod stream;
 mod update;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use resdag_core::nalgebra::{DMatrix, DVector};
 use resdag_core::readout::{Accumulator, Readout, Solver};
 use resdag_core::sweep::Feed;
-use resdag_core::{Arrays, Engine, Ranks};
+use resdag_core::{Arrays, Engine, Ranks, Warning};
 
 use super::penalty::{self, HeldOut, PenaltyGrid, PenaltySearch, Score};
 use super::pipeline::{self, Examples, Regression, Solution};
@@ -23,6 +23,8 @@ struct PatchExamples<'a> {
     /// The rows of the whole field.
     rows: &'a Rows<'a>,
     patch_encoding: &'a Encoding,
+    /// The first patches, from which a shared readout learns.
+    fitted_patches: usize,
 }
 
 impl PatchExamples<'_> {
@@ -46,7 +48,7 @@ impl PatchExamples<'_> {
         };
         let engine = graph.engine();
         match self.plan.readouts {
-            Readouts::Shared => Ok(vec![run(0..layout.patches(), engine)?]),
+            Readouts::Shared => Ok(vec![run(0..self.fitted_patches, engine)?]),
             Readouts::PerPatch => {
                 let own = engine
                     .ranks()
@@ -82,6 +84,26 @@ impl PatchExamples<'_> {
         })
     }
 
+    fn search_on(
+        &self,
+        graph: &Graph,
+        hold_out: &HoldOut,
+        grid: PenaltyGrid,
+    ) -> Result<PenaltySearch> {
+        let readout = graph.readouts().next().ok_or(Error::Overflow)?;
+        let penalties = grid.penalties();
+        let solved = self.for_each_regression(graph, readout, Some(hold_out), |regression| {
+            solve_each(regression, &penalties)
+        })?;
+        let mut scores = Vec::new();
+        for (index, &ridge) in penalties.iter().enumerate() {
+            let own = Vec::from_iter(solved.iter().map(|readouts| &readouts[index]));
+            let joined = self.joined(&own, graph.engine().ranks())?;
+            scores.push(self.score(graph, &joined, ridge, hold_out)?);
+        }
+        penalty::choose(scores, HeldOut::Rows(hold_out))
+    }
+
     /// How forecasts of the whole field do with this readout.
     fn score(
         &self,
@@ -104,6 +126,7 @@ impl PatchExamples<'_> {
             misses.extend(hold_out.misses_of(&forecast, self.rows, origin));
         }
         Ok(Score {
+            evidence: None,
             ridge,
             error: hold_out.error(&misses),
             misses,
@@ -145,22 +168,9 @@ impl Examples for PatchExamples<'_> {
             horizon: patch.horizon,
             wants_folds: false,
         };
-        let (Some(hold_out), Some(readout)) = (
-            HoldOut::new(self.rows, request, ranks)?,
-            graph.readouts().next(),
-        ) else {
-            return Ok(None);
-        };
-        let penalties = PenaltyGrid::Costly.penalties();
-        let solved = self.for_each_regression(graph, readout, Some(&hold_out), |regression| {
-            solve_each(regression, &penalties)
-        })?;
-        let mut scores = Vec::new();
-        for (index, &ridge) in penalties.iter().enumerate() {
-            let own = Vec::from_iter(solved.iter().map(|readouts| &readouts[index]));
-            scores.push(self.score(graph, &self.joined(&own, ranks)?, ridge, &hold_out)?);
-        }
-        penalty::choose(scores, HeldOut::Rows(&hold_out)).map(Some)
+        let hold_out = HoldOut::new(self.rows, request, ranks)?;
+        let search = hold_out.map(|own| self.search_on(graph, &own, PenaltyGrid::Costly));
+        search.transpose()
     }
 
     fn solve(
@@ -180,6 +190,7 @@ impl Examples for PatchExamples<'_> {
         Ok(Solution {
             readout: self.joined(&own, ranks)?,
             kept: None,
+            noise: None,
             rows: self
                 .rows
                 .lengths()
@@ -226,6 +237,35 @@ fn check_memory(plan: &FieldPlan, context: Context<'_>) -> Result<()> {
 }
 
 pub(super) fn fit(plan: &FieldPlan, context: Context<'_>) -> Result<Fitted> {
+    let series = context.data.series.len();
+    with_examples(plan, context, |graph, warnings, mut examples| {
+        pipeline::fit_readouts(&plan.patch, graph, warnings, &mut examples, series)
+    })
+}
+
+/// How the field does on the hold-out with the best penalty of the grid, or else of the usual one.
+pub(super) fn score(
+    plan: &FieldPlan,
+    context: Context<'_>,
+    hold_out: &HoldOut,
+    grid: PenaltyGrid,
+) -> Result<Score> {
+    let grid = match grid {
+        PenaltyGrid::Only(_) => grid,
+        _ => PenaltyGrid::Costly,
+    };
+    with_examples(plan, context, |graph, _, mut examples| {
+        examples.fitted_patches = plan.patches_in_a_trial();
+        Ok(examples.search_on(&graph, hold_out, grid)?.best)
+    })
+}
+
+/// Checks the data, draws a patch's graph, and hands both to `work`.
+fn with_examples<T>(
+    plan: &FieldPlan,
+    context: Context<'_>,
+    work: impl FnOnce(Graph, Vec<Warning>, PatchExamples<'_>) -> Result<T>,
+) -> Result<T> {
     let series = context.data.series;
     context.encoding.check_lengths(series, plan.patch.washout)?;
     let rows = &context.encoding.training_rows(series)?;
@@ -242,10 +282,11 @@ pub(super) fn fit(plan: &FieldPlan, context: Context<'_>) -> Result<Fitted> {
         ..context
     }
     .draw(&plan.patch)?;
-    let mut examples = PatchExamples {
+    let examples = PatchExamples {
         plan,
         rows,
         patch_encoding,
+        fitted_patches: plan.layout.patches(),
     };
-    pipeline::fit_readouts(&plan.patch, graph, warnings, &mut examples, series.len())
+    work(graph, warnings, examples)
 }

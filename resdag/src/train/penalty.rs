@@ -101,6 +101,8 @@ pub(crate) struct Score {
     pub error: f64,
     /// The misses of the forecasts. A model that does not forecast has none.
     pub misses: Misses,
+    /// After smoothing, the log evidence for each fitted measurement, in the data's units.
+    pub evidence: Option<f64>,
 }
 
 /// The examples on which penalties are compared.

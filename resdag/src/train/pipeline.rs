@@ -5,8 +5,9 @@ use resdag_core::{Arrays, Engine, Warning};
 
 use super::penalty::{PenaltySearch, UNVALIDATED_PENALTY};
 use super::{FitFacts, Fitted, baseline, ridge};
-use crate::base::Result;
-use crate::graph::{ACCUMULATOR, Graph, ReadoutNode, readout_arrays};
+use crate::base::{Error, Result};
+use crate::graph::{ACCUMULATOR, Graph, ReadoutNode, readout_arrays, with_noise};
+use crate::noise::Levels;
 use crate::plan::{GraphPlan, Ridge, Trainer};
 
 /// What a graph's readouts learn from.
@@ -56,6 +57,8 @@ pub(super) struct Solution {
     pub readout: Readout,
     /// The summary of the rows, if the model is to keep it.
     pub kept: Option<Vec<f64>>,
+    /// The noise in the rows, if the trainer has estimated it.
+    pub noise: Option<Levels>,
     pub rows: usize,
     pub solver: Solver,
 }
@@ -66,13 +69,17 @@ impl Solution {
         Self {
             readout,
             kept: None,
+            noise: None,
             rows,
             solver: Solver::Cholesky,
         }
     }
 
     pub(super) fn into_arrays(self) -> Result<Arrays> {
-        let arrays = readout_arrays(&self.readout)?;
+        let mut arrays = readout_arrays(&self.readout)?;
+        if let Some(levels) = self.noise {
+            arrays = with_noise(arrays, levels);
+        }
         Ok(match self.kept {
             Some(kept) => arrays.with(ACCUMULATOR, kept),
             None => arrays,
@@ -95,6 +102,10 @@ pub(super) fn solve(
             ridge::solve(regression, alpha, keeps_accumulator, collected)
         }
         Trainer::Baseline(kind) => Ok(baseline::solve(kind, regression.size())),
+        Trainer::Smoothing { .. } => Err(Error::inapplicable(
+            "learning",
+            "to rows that are not one path in time",
+        )),
         // Online readouts start from zero, and then learn together in one pass over the rows.
         Trainer::Online(_) => Ok(Solution::unsolved(baseline::zeros(regression.size()), 0)),
     }

@@ -33,6 +33,7 @@ pub(super) fn solve(
     Ok(Solution {
         readout: readout.map_err(Error::from_run)?,
         kept,
+        noise: None,
         rows,
         solver,
     })

@@ -103,6 +103,7 @@ impl<'a> SequenceExamples<'a> {
             let misses =
                 residuals.map_with_location(|row, _, residual| residual / (1.0 - leverages[row]));
             Score {
+                evidence: None,
                 ridge,
                 error: misses.norm() / (targets.len() as f64).sqrt(),
                 misses: Vec::new(),

@@ -8,11 +8,11 @@ use super::folds::search_on_folds;
 use super::penalty::{self, HeldOut, PenaltyGrid, PenaltySearch, Score};
 use super::pipeline::{self, Examples, Solution};
 use super::steps::StepRegression;
-use super::{Context, Fitted, RowStream};
+use super::{Context, Fitted, RowStream, patches, smoothing};
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
 use crate::graph::{Graph, ReadoutNode};
-use crate::plan::{GraphPlan, OnlineRule, Plan, Ridge, Trainer};
+use crate::plan::{Body, GraphPlan, OnlineRule, Plan, Ridge, Trainer};
 use crate::run::esp_index;
 use crate::score::{HoldOut, HoldOutRequest};
 
@@ -25,6 +25,8 @@ struct SeriesExamples<'a> {
     collected: Option<Accumulator>,
     /// Whether a sweep has shown that the reservoirs before the last readout forget their start.
     has_forgotten: bool,
+    /// The evidence that smoothing has found for the model.
+    evidence: Option<f64>,
 }
 
 impl<'a> SeriesExamples<'a> {
@@ -35,6 +37,7 @@ impl<'a> SeriesExamples<'a> {
             hold_out,
             collected: None,
             has_forgotten: false,
+            evidence: None,
         }
     }
 
@@ -54,11 +57,13 @@ impl<'a> SeriesExamples<'a> {
         let solved = pipeline::solve_in_order(graph.clone(), &mut earlier_steps, ridge);
         match solved.and_then(|solved| hold_out.judge(&solved.graph, self.rows)) {
             Ok((error, misses)) => Ok(Score {
+                evidence: earlier_steps.evidence,
                 ridge,
                 error,
                 misses,
             }),
             Err(Error::Overflow) => Ok(Score {
+                evidence: None,
                 ridge,
                 error: f64::MAX,
                 misses: Vec::new(),
@@ -97,6 +102,13 @@ impl Examples for SeriesExamples<'_> {
         readout: ReadoutNode<'_>,
         trainer: Trainer,
     ) -> Result<Solution> {
+        if let Trainer::Smoothing { memory } = trainer {
+            self.has_forgotten = true;
+            let (solution, evidence) =
+                smoothing::solve(graph, readout, memory, self.rows, self.hold_out)?;
+            self.evidence = Some(evidence);
+            return Ok(solution);
+        }
         let regression =
             StepRegression::new(graph, readout, self.rows, self.hold_out, graph.engine())?;
         let solution = pipeline::solve(trainer, &regression, self.collected.take())?;
@@ -126,7 +138,8 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
         Trainer::Ridge {
             penalty: Ridge::Fixed(_),
             keeps_accumulator: false,
-        } => 1,
+        }
+        | Trainer::Smoothing { .. } => 1,
         Trainer::Ridge { .. } | Trainer::Online(OnlineRule::Rls { .. }) => 3,
     };
     let most = plan
@@ -195,6 +208,9 @@ pub(crate) fn score_series(
         precision: plan.precision,
         engine,
     };
+    if let Body::Field(field) = &plan.body {
+        return patches::score(field, context, hold_out, grid);
+    }
     let graph_plan = plan.first_graph();
     let (graph, _) = draw(graph_plan, context)?;
     let rows = encoding.training_rows(series)?;

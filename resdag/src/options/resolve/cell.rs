@@ -44,6 +44,7 @@ pub(super) fn take(options: &mut Unread, kind: CellKind, placement: Placement) -
         seed: placement.seed,
         source: WeightSource::Drawn,
         plasticity: None,
+        embedding: None,
     };
     let common = match kind.options().common {
         CommonOptions::Taps => CommonSpec::Taps(take_taps(options)?),

@@ -11,7 +11,7 @@ use crate::options::unread::Unread;
 use crate::options::{BaselineKind, Config, Learning};
 use crate::plan::{
     Baseline, DELTA, DRIVER, FEEDBACK, FORGETTING, GraphPlan, LEARNING_RATE, Learn, NodeKind,
-    NodePlan, Noise, OnlineRule, ReadoutPlan, Ridge, Trainer, wire,
+    NodePlan, Noise, OnlineRule, ReadoutPlan, Ridge, Trainer, check_window, wire,
 };
 
 /// The washout of a graph with a recurrent cell, unless that is more than one row in
@@ -96,9 +96,17 @@ pub(super) fn resolve(
             washout = options.washout().take_or(washout);
         }
     }
+    let is_alone = !has_named_nodes && member_seed.is_none() && forecasts;
+    let finite_memory = finite_memory(&listed).filter(|_| is_alone);
     for node in &mut listed {
         if let NodeKind::Readout(readout) = &mut node.spec.kind {
             readout.washout = washout;
+            if let Trainer::Smoothing { memory } = &mut readout.trainer {
+                let reason = "as smoothing, except to one model that forecasts: an NG-RC, or an ESN \
+                              with spectral_radius 0 and leak_rate 1";
+                *memory = finite_memory.ok_or_else(|| Error::inapplicable("learning", reason))?;
+                check_window(context.columns.feedback.len(), *memory)?;
+            }
         }
     }
 
@@ -128,7 +136,7 @@ fn subject(settled: &Config, context: GraphContext<'_>, is_member: bool) -> Stri
     let mut subject = settled.summary();
     if let Some(learning) = settled
         .learning
-        .filter(|&learning| learning != Learning::Ridge)
+        .filter(|&learning| !matches!(learning, Learning::Ridge | Learning::Smoothing))
     {
         subject += &format!(" that learns by {learning}");
     }
@@ -141,7 +149,28 @@ fn subject(settled: &Config, context: GraphContext<'_>, is_member: bool) -> Stri
     }
 }
 
+/// The rows before the present one that the nodes read, unless they remember all.
+fn finite_memory(listed: &[NodePlan]) -> Option<usize> {
+    let mut cells = listed.iter().filter_map(|node| node.spec.kind.as_cell());
+    cells.try_fold(0usize, |memory, cell| match cell.as_esn() {
+        Some(esn) => {
+            let is_static = esn.spectral_radius == Some(0.0) && esn.leak_rate.rates() == [1.0];
+            is_static.then_some(memory)
+        }
+        None => Some(memory.saturating_add(cell.as_ngrc()?.warm_up())),
+    })
+}
+
 fn default_washout(listed: &[NodePlan], shortest: usize) -> usize {
+    let is_smoothed = |node: &NodePlan| {
+        node.spec
+            .kind
+            .as_readout()
+            .is_some_and(|own| own.trainer.smoothed_memory().is_some())
+    };
+    if listed.iter().any(is_smoothed) {
+        return finite_memory(listed).unwrap_or(0);
+    }
     let mut taps = 0usize;
     let mut settling = 0;
     for kind in listed.iter().map(|node| &node.spec.kind) {
@@ -195,6 +224,8 @@ fn take_trainer(options: &mut Unread, usage: GraphUse) -> Result<Trainer> {
             delta: options.take_parameter(DELTA)?,
             is_free_running: learning == Learning::Force,
         })),
+        // The memory is settled once the nodes are known.
+        Learning::Smoothing => Ok(Trainer::Smoothing { memory: 0 }),
         Learning::Lms => Ok(Trainer::Online(OnlineRule::Lms {
             rate: options.take_parameter(LEARNING_RATE)?,
         })),
@@ -216,7 +247,7 @@ fn take_readout(options: &mut Unread, context: GraphContext<'_>, seed: u64) -> R
     } else {
         options.learn().take_or_default()
     };
-    if context.usage.is_fitted_to_rows() && !readout.trainer.is_online() {
+    if context.usage.is_fitted_to_rows() && readout.trainer.penalty().is_some() {
         let deviation = options.training_noise().take_or_off();
         resdag_core::Error::check_non_negative("training_noise", deviation)?;
         readout.noise = (deviation > 0.0).then_some(Noise { deviation, seed });

@@ -1,7 +1,8 @@
 //! The nodes of a standard model: layers of one cell, perhaps beside a physical model, and one
 //! readout.
 
-use resdag_core::cell::{CellKind, CommonOptions, CommonSpec, InputWeights};
+use resdag_core::Parameters;
+use resdag_core::cell::{CellKind, CellSpec, CommonOptions, CommonSpec, InputWeights, NgrcSpec};
 
 use super::cell::{self, Placement};
 use super::graph::{GraphUse, NodeDefaults};
@@ -16,6 +17,9 @@ const MOST_LAYERS: usize = 1_000;
 /// A hybrid's units each see one input, and only weakly (Pathak et al. 2018, Chaos).
 const HYBRID_INPUT_SCALING: f64 = 0.1;
 const PHYSICS: &str = "physics";
+const TAPS: &str = "taps";
+/// Differences of a higher order are rounding or noise.
+const LONGEST_EMBEDDING: usize = 16;
 
 /// The nodes so far, and the names of those that the readout is to see.
 #[derive(Default)]
@@ -60,12 +64,28 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
         inputs.insert(1, PHYSICS);
         suggest_hybrid_inputs(options, kind);
     }
+    let can_embed = kind == CellKind::Esn && usage == GraphUse::Rows && !is_hybrid;
+    let embedding = match can_embed && !options.weights().is_given() {
+        true => options.embedding().take_or_off(),
+        false => 1,
+    };
+    if embedding != 1 {
+        features
+            .nodes
+            .push(NodePlan::new(TAPS, &inputs, taps(embedding)?));
+        inputs = vec![TAPS];
+    }
     let placement = Placement {
         usage,
         seed: defaults.seed,
         is_layer: layers > 1,
     };
     add_layers(&mut features, options, kind, placement, layers, &inputs)?;
+    if embedding > 1
+        && let Some(first) = &mut features.nodes[1].weights
+    {
+        first.embedding = Some(embedding);
+    }
 
     if is_recurrent && usage != GraphUse::States {
         let is_plain = layers == 1 && !is_hybrid && usage != GraphUse::Sequences;
@@ -76,6 +96,9 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
         };
         shape_for_readout(&mut features, options, readout_input, usage)?;
     }
+    if embedding > 1 && features.names[0] == FEEDBACK {
+        features.names[0] = TAPS.into();
+    }
     if is_hybrid {
         features.names.push(PHYSICS.into());
     }
@@ -84,6 +107,28 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
     }
     features.push_reader("readout", NodeKind::Readout(defaults.readout.clone()));
     Ok(features.nodes)
+}
+
+/// A node that gives its input's last rows, newest first.
+fn taps(rows: usize) -> Result<NodeKind> {
+    if !(1..=LONGEST_EMBEDDING).contains(&rows) {
+        return Err(Error::invalid(
+            "embedding",
+            rows,
+            format!("use 1 to {LONGEST_EMBEDDING}"),
+        ));
+    }
+    Ok(NodeKind::Cell(CellSpec {
+        kind: CellKind::Ngrc,
+        common: CommonSpec::Taps(NgrcSpec {
+            delays: rows,
+            degree: 1,
+            cumulative: true,
+            include_constant: false,
+            ..NgrcSpec::default()
+        }),
+        parameters: Parameters::default(),
+    }))
 }
 
 fn suggest_hybrid_inputs(options: &mut Unread, kind: CellKind) {

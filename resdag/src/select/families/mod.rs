@@ -3,8 +3,10 @@
 
 mod autoregression;
 mod baseline;
+mod field;
 mod network;
 mod polynomial;
+mod smoothing;
 
 use super::Contest;
 use crate::base::Result;
@@ -13,9 +15,11 @@ use crate::options::{Proposal, ProposedCell};
 
 /// A round's budget goes to the families in this order, and among equally good models the earlier
 /// wins.
-const FAMILIES: [&dyn Family; 4] = [
+const FAMILIES: [&dyn Family; 6] = [
     &baseline::Baselines,
     &autoregression::Autoregressions,
+    &field::Fields,
+    &smoothing::Smoothed,
     &network::Networks,
     &polynomial::Polynomials,
 ];
@@ -23,7 +27,9 @@ const FAMILIES: [&dyn Family; 4] = [
 /// Models of one kind.
 trait Family {
     /// The models to try first, simplest first.
-    fn first_round(&self, data: DataShape) -> Vec<Proposal>;
+    fn first_round(&self, _data: DataShape) -> Vec<Proposal> {
+        Vec::new()
+    }
 
     /// Tries further models, in the light of how all the families have done.
     fn refine(&self, _contest: &mut Contest<'_>) -> Result<()> {
@@ -41,6 +47,8 @@ pub(super) struct DataShape {
     /// The longest warm-up that the shortest series can afford.
     pub most_warm_up: usize,
     pub is_open_loop: bool,
+    /// Whether there are drivers that change within a series.
+    pub is_driven: bool,
 }
 
 /// An NG-RC with every degree up to `degree`.
@@ -80,7 +88,7 @@ impl Taps {
 /// Tries every family's first round together, and then lets each refine its models.
 pub(super) fn enter_all(contest: &mut Contest<'_>) -> Result<()> {
     let data = &contest.constraints.data;
-    let can_lead = matches!(data.task, Task::Forecast { .. }) && !data.columns.drivers.is_empty();
+    let can_lead = matches!(data.task, Task::Forecast { .. }) && contest.shape.is_driven;
     let leads: &[Option<usize>] = if can_lead {
         &[Some(0), Some(1)]
     } else {

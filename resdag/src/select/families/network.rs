@@ -24,9 +24,11 @@ const PROMISING: f64 = 30.0;
 const NOISY_ERROR: f64 = 0.1;
 const PROMISING_IN_NOISE: f64 = 1.5;
 
-/// Spectral radius, leak rate, input scaling, and what is learnt. They run from nearly static maps,
-/// which suit clean and fully observed flows, to long memories.
-const SETTINGS: [(f64, f64, f64, Learn); 14] = [
+/// Spectral radius, leak rate, input scaling, and what is learnt.
+type Setting = (f64, f64, f64, Learn);
+
+/// They run from nearly static maps, which suit clean and fully observed flows, to long memories.
+const SETTINGS: [Setting; 14] = [
     (0.9, 0.3, 1.0, Learn::Increment),
     (0.01, 1.0, 0.3, Learn::Increment),
     (0.9, 1.0, 0.3, Learn::Value),
@@ -41,6 +43,13 @@ const SETTINGS: [(f64, f64, f64, Learn); 14] = [
     (0.05, 0.16, 0.5, Learn::Increment),
     (0.1, 0.4, 1.5, Learn::Increment),
     (0.9, 0.3, 0.04, Learn::Value),
+];
+
+/// Further settings for a driven system, each with the rows of its embedding. A machine answers to
+/// its velocity, and friction makes it do so sharply.
+const EMBEDDED: [(usize, Setting); 2] = [
+    (2, (0.01, 1.0, 5.0, Learn::Increment)),
+    (3, (0.6, 0.6, 0.5, Learn::Increment)),
 ];
 
 /// The single changes that refining tries: a setting, and the factor on it.
@@ -97,13 +106,14 @@ struct Leader {
 impl Leader {
     /// The contest's best ESN, if it is promising.
     fn of(contest: &Contest<'_>) -> Option<Self> {
-        let least = contest.outcomes.first()?.score.error;
+        let winner = contest.outcomes.first()?;
+        let least = winner.score.error;
         let best = contest.outcomes.iter().find(|outcome| outcome.is_esn())?;
         let proposal = best.proposal?;
         let ProposedCell::Units(units) = proposal.cell else {
             return None;
         };
-        let reach = if least > NOISY_ERROR {
+        let reach = if least > NOISY_ERROR || winner.stands_alone() {
             PROMISING_IN_NOISE
         } else {
             PROMISING
@@ -193,22 +203,26 @@ impl Family for Networks {
             .most_warm_up
             .min(data.rows / LEAST_ROWS_PER_WASHOUT_ROW);
         let spread = (data.inputs as f64 / USUAL_INPUTS).max(1.0).sqrt();
-        let proposal =
-            |(spectral_radius, leak_rate, input_scaling, learn): (f64, f64, f64, Learn)| {
-                let input_scaling = rounded(input_scaling / spread);
-                let cell = ProposedCell::Units(ProposedUnits {
-                    units,
-                    spectral_radius,
-                    leak_rate,
-                    input_scaling,
-                    bias_scaling: None,
-                });
-                Proposal {
-                    washout: Some(washout),
-                    ..Proposal::of(cell).learning(learn)
-                }
-            };
-        SETTINGS.map(proposal).to_vec()
+        let proposal = |setting: Setting, embedding| {
+            let (spectral_radius, leak_rate, input_scaling, learn) = setting;
+            let cell = ProposedCell::Units(ProposedUnits {
+                units,
+                spectral_radius,
+                leak_rate,
+                input_scaling: rounded(input_scaling / spread),
+                bias_scaling: None,
+                embedding,
+            });
+            Proposal {
+                washout: Some(washout),
+                ..Proposal::of(cell).learning(learn)
+            }
+        };
+        let mut proposals = Vec::from(SETTINGS.map(|setting| proposal(setting, None)));
+        if data.is_driven && !data.is_open_loop {
+            proposals.extend(EMBEDDED.map(|(rows, setting)| proposal(setting, Some(rows))));
+        }
+        proposals
     }
 
     fn refine(&self, contest: &mut Contest<'_>) -> Result<()> {

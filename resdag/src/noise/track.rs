@@ -1,0 +1,53 @@
+//! A stretch of rows, with the present guess at their clean values.
+
+use std::ops::Range;
+
+use resdag_core::cell::InputWidths;
+use resdag_core::sweep::{Feed, Place};
+
+use crate::data::Rows;
+
+#[derive(Clone)]
+pub(crate) struct Track {
+    pub widths: InputWidths,
+    /// The feedback as it was measured, row after row, with NaN for what is missing.
+    pub seen: Vec<f64>,
+    /// The guess, which has no gaps.
+    pub path: Vec<f64>,
+    /// The drivers of the step from each row.
+    pub(super) drivers: Vec<f64>,
+}
+
+impl Track {
+    /// Some rows of one series. The first guess is the rows themselves, with lines across gaps.
+    pub(crate) fn new(rows: &Rows<'_>, series: usize, range: Range<usize>) -> Self {
+        let widths = rows.encoding().widths();
+        let mut track = Self {
+            widths,
+            seen: Vec::new(),
+            path: Vec::new(),
+            drivers: Vec::new(),
+        };
+        let mut input = vec![0.0; widths.total()];
+        for row in range {
+            rows.write(Place { series, row }, &mut input, 1);
+            let (feedback, drivers) = input.split_at_mut(widths.feedback);
+            track.path.extend(&*feedback);
+            track.drivers.extend(&*drivers);
+            rows.write_as_given(Place { series, row }, feedback);
+            track.seen.extend(&*feedback);
+        }
+        track
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.path.len() / self.widths.feedback
+    }
+
+    /// The model's input at a row of the guess.
+    pub(crate) fn input(&self, row: usize) -> impl Iterator<Item = f64> {
+        let InputWidths { feedback, driver } = self.widths;
+        let own = self.path[row * feedback..][..feedback].iter();
+        own.chain(&self.drivers[row * driver..][..driver]).copied()
+    }
+}

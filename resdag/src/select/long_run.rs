@@ -1,0 +1,148 @@
+//! Fits the contest's choice, and checks that its long run stays on the attractor.
+//!
+//! Held-out forecasts are short, and the model that does best in them may later collapse or leave
+//! the data's range. It then loses to the best model that does neither.
+
+use super::contest::Contest;
+use super::outcome::{Flexibility, Outcome};
+use crate::base::{Result, Series};
+use crate::model::Model;
+use crate::options::Entrant;
+use crate::score::{has_a_climate, keeps_climate};
+use crate::train::Threads;
+
+/// A long run has this many rows, or this many times the user's horizon if that is less.
+const LONG_RUN: usize = 10_000;
+const HORIZONS: usize = 10;
+/// The series from whose ends a long run starts, and the rows of each that it is compared with.
+const MOST_SERIES: usize = 4;
+const MOST_ROWS: usize = 20_000;
+/// The noise that may teach the best model to return to the attractor.
+const TRAINING_NOISES: [f64; 3] = [1e-4, 1e-3, 1e-2];
+const MOST_STAND_INS: usize = 6;
+/// A simulator's rival may have this many times its error on the held-out rows, and wins with this
+/// share of it over a long run.
+const RIVAL: f64 = 5.0;
+const FAR_CLOSER: f64 = 0.5;
+
+/// A fitted model, and the entrants that it is made of.
+type Chosen = (Model, Vec<Entrant>);
+
+impl Contest<'_> {
+    /// Whether the data seems to follow a nonlinear law.
+    pub(super) fn is_deterministic(&self) -> bool {
+        !self.shape.is_open_loop
+            && !self.has_trend
+            && (self.favours_nonlinear() || self.smoothed_winner().is_some())
+    }
+
+    /// The final model, fitted to all the `series`, and the entrants that it is made of.
+    pub(super) fn lasting_model(&mut self, series: &[Series], threads: Threads) -> Result<Chosen> {
+        let first = match self.constraints.wants_copies() {
+            true => self.fitted(&[0], series, threads)?,
+            false => self.fitted(&self.choice(), series, threads)?,
+        };
+        if self.shape.is_driven && !self.shape.is_open_loop {
+            return self.best_simulator(first, series, threads);
+        }
+        if !self.is_deterministic() || self.lasts(&first.0, series)? {
+            return Ok(first);
+        }
+        let best = &self.outcomes[0].entrant;
+        let noisy = TRAINING_NOISES.map(|deviation| best.with_training_noise(deviation));
+        self.try_entrants(noisy.to_vec(), &mut |_| ())?;
+        let is_stand_in = |&rank: &usize| {
+            let outcome = &self.outcomes[rank];
+            let has_failed = first.1 == std::slice::from_ref(&outcome.entrant);
+            outcome.flexibility() == Flexibility::Nonlinear && !has_failed
+        };
+        let mut ranks = Vec::from_iter((0..self.outcomes.len()).filter(is_stand_in));
+        let mut place = 0;
+        ranks.retain(|&rank| {
+            place += 1;
+            place <= MOST_STAND_INS - noisy.len() || noisy.contains(&self.outcomes[rank].entrant)
+        });
+        for rank in ranks {
+            let stand_in = self.fitted(&[rank], series, threads)?;
+            if self.lasts(&stand_in.0, series)? {
+                return Ok(stand_in);
+            }
+        }
+        Ok(first)
+    }
+
+    /// Drivers say where a long run should go, so a simulator that drifts shows it on the very rows
+    /// that it was fitted to. It is set against the best models of the kinds that seldom drift.
+    fn best_simulator(&self, first: Chosen, series: &[Series], threads: Threads) -> Result<Chosen> {
+        let longest = series.iter().max_by_key(|own| own.len());
+        let Some(longest) =
+            longest.filter(|_| self.constraints.horizon().is_none() && self.favours_nonlinear())
+        else {
+            return Ok(first);
+        };
+        let recent = longest.slice(longest.len().saturating_sub(MOST_ROWS)..);
+        let drift_of = |model: &Model| -> Result<f64> {
+            let origin = 1 + self
+                .shape
+                .most_warm_up
+                .max(model.cell.memory().unwrap_or(0));
+            let truth = model.columns().feedback_of(&recent.slice(origin..))?;
+            let run = model
+                .forecasts_from(&recent, &[origin], truth.len())?
+                .swap_remove(0);
+            Ok(self.hold_out.error_of_run(&run, &truth))
+        };
+        let least = self.outcomes[0].score.error;
+        let is_embedded = |own: &Outcome| {
+            own.entrant.config.embedding.is_some() && own.score.error <= RIVAL * least
+        };
+        let rivals = [
+            self.outcomes.iter().position(is_embedded),
+            self.best_smoothed(RIVAL),
+        ];
+        let mut needed = FAR_CLOSER * drift_of(&first.0)?;
+        let mut best = first;
+        for rank in rivals.into_iter().flatten() {
+            let rival = self.fitted(&[rank], series, threads)?;
+            let drift = drift_of(&rival.0)?;
+            if drift < needed {
+                (needed, best) = (drift, rival);
+            }
+        }
+        Ok(best)
+    }
+
+    fn fitted(&self, ranks: &[usize], series: &[Series], threads: Threads) -> Result<Chosen> {
+        let outcomes = ranks.iter().map(|&rank| &self.outcomes[rank]);
+        let trials = Vec::from_iter(outcomes.clone().map(|outcome| outcome.trial()));
+        let resolved = self
+            .constraints
+            .final_model(&trials, self.is_deterministic())?;
+        let model = Model::fit(resolved, series.into(), self.engine, threads)?;
+        Ok((
+            model,
+            outcomes.map(|outcome| outcome.entrant.clone()).collect(),
+        ))
+    }
+
+    fn lasts(&self, model: &Model, series: &[Series]) -> Result<bool> {
+        let horizon = self.constraints.horizon().unwrap_or(LONG_RUN);
+        let rows = horizon
+            .saturating_mul(HORIZONS)
+            .clamp(LONG_RUN / HORIZONS, LONG_RUN);
+        for own in series.iter().step_by(series.len().div_ceil(MOST_SERIES)) {
+            let recent = own.slice(own.len().saturating_sub(MOST_ROWS)..);
+            let data = model.columns().feedback_of(&recent)?;
+            if !has_a_climate(&data) {
+                continue;
+            }
+            let run = model
+                .forecasts_from(&recent, &[recent.len()], rows)?
+                .swap_remove(0);
+            if !keeps_climate(&run, &data) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+}
