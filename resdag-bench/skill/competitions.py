@@ -133,7 +133,9 @@ def statistical(task: Task, python: Path | None) -> dict[str, tuple[float, float
 
 def cases(score: Callable[[Task], Outcome], settings: Settings) -> list[Case]:
     tasks = {collection.name: load(collection, settings) for collection in (HELD_OUT if settings.held_out else USUAL)}
-    return [Case(name, partial(score, task), partial(statistical, task, settings.peers)) for name, task in tasks.items()]
+    return [
+        Case(name, partial(score, task), partial(statistical, task, settings.peers)) for name, task in tasks.items()
+    ]
 
 
 MASE = Metric("MASE", higher_is_better=False)

@@ -54,7 +54,9 @@ def plan(arguments: argparse.Namespace) -> dict[Group, Settings]:
     wheels = Wheels(arguments.cache)
     groups = [GROUPS[name] for name in arguments.groups or GROUPS]
     peers = (arguments.peers_python or Path(sys.executable)) if arguments.peers else None
-    return {group: Settings(wheels, arguments.held_out, arguments.every or group.usual_every, peers) for group in groups}
+    return {
+        group: Settings(wheels, arguments.held_out, arguments.every or group.usual_every, peers) for group in groups
+    }
 
 
 def earlier_run(path: Path, planned: dict[Group, Settings]) -> Run:

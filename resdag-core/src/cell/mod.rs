@@ -138,8 +138,8 @@ pub trait Cell<T: Real>: Send + Sync {
     /// Advances lane 0, and the derivative of that step along each other lane.
     ///
     /// The other lanes' input and state are directions of change. Their output and next state
-    /// become the rates at which lane 0's would change. Every built-in cell is exact. The default is
-    /// [`by_differences`], which allocates.
+    /// become the rates at which lane 0's would change. Every built-in cell is exact. The default
+    /// is [`by_differences`], which allocates.
     fn step_tangent(&self, step: Step<'_, T>) {
         by_differences(self, step);
     }

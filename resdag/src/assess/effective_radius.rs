@@ -45,9 +45,9 @@ fn jacobian(
 
 impl Reservoir {
     /// The mean spectral radius of the Jacobian of an ESN's step,
-    /// `diag(1 − α) + diag(α · f′) · W_rec`, at up to 32 evenly spaced rows of `series`. Saturation makes
-    /// it less than the matrix's own radius suggests. For an ensemble it is that of the first ESN,
-    /// and `None` if there is none.
+    /// `diag(1 − α) + diag(α · f′) · W_rec`, at up to 32 evenly spaced rows of `series`. Saturation
+    /// makes it less than the matrix's own radius suggests. For an ensemble it is that of the first
+    /// ESN, and `None` if there is none.
     ///
     /// # Errors
     /// If the series lacks a column, is empty or not finite, or a radius cannot be found.

@@ -175,7 +175,8 @@ impl Watch {
                 .for_each(|(span, &value)| *span = span.with(value));
             watch.note_motion(&values);
         }
-        // A short history has not been everywhere, but the training data had a deviation of about 1.
+        // A short history has not been everywhere, but the training data had a deviation of about
+        // 1.
         let least_room = if length < Self::ROWS { 10.0 } else { 1.0 };
         let with_room = |Span { low, high }| {
             let room = f64::max(high - low, least_room);
@@ -290,9 +291,9 @@ impl Model {
 }
 
 impl Reservoir {
-    /// The largest Lyapunov exponents of the reservoir while `series` drives it, largest first. They
-    /// are all negative if it forgets its start. The first fifth of the rows, and at most 500, is not
-    /// counted, nor is any after the steps of the options.
+    /// The largest Lyapunov exponents of the reservoir while `series` drives it, largest first.
+    /// They are all negative if it forgets its start. The first fifth of the rows, and at most 500,
+    /// is not counted, nor is any after the steps of the options.
     ///
     /// # Errors
     /// If an option is out of range, the reservoir has no state, or the series lacks a column, is

@@ -239,7 +239,8 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// The drivers of each series, if they are parameters: constant in each, and not the same in all.
+    /// The drivers of each series, if they are parameters: constant in each, and not the same in
+    /// all.
     pub(crate) fn parameters(&self) -> Option<Vec<Vec<f64>>> {
         let drivers = self.encoding.widths().feedback..self.encoding.input_width();
         let of_series = |selected: &Selected<'_>| {

@@ -64,8 +64,8 @@ fn centre_phases(values: &mut [f64], rows: &[usize], period: usize) {
 /// The drivers' effect on `values` and the `horizon` rows after them. Row 0 of `values` is row
 /// `first` of the drivers.
 ///
-/// The regression is of steps, less their seasons, so that neither a trend nor a season that the two
-/// share passes for an effect.
+/// The regression is of steps, less their seasons, so that neither a trend nor a season that the
+/// two share passes for an effect.
 pub(super) fn effect(
     values: &[f64],
     drivers: &[Vec<f64>],

@@ -1,7 +1,8 @@
 //! Splits a series into its seasons and the rest.
 //!
 //! A season's shape is a mean of its cycles in which later ones count more. Each of its harmonics
-//! is shrunk by how little it stands out from the noise, so a season that is not there does no harm.
+//! is shrunk by how little it stands out from the noise, so a season that is not there does no
+//! harm.
 
 use std::cell::RefCell;
 

@@ -6,7 +6,8 @@
 
 use super::{TINY, giving_way, mean, weights_by};
 
-/// How much of an error moves the level. The filters of one trend run side by side, as vector lanes.
+/// How much of an error moves the level. The filters of one trend run side by side, as vector
+/// lanes.
 const RATES: [f64; 12] = [
     0.0, 0.02, 0.05, 0.1, 0.16, 0.24, 0.34, 0.46, 0.6, 0.75, 0.88, 1.0,
 ];
@@ -243,8 +244,8 @@ impl<'a> Bank<'a> {
         self.forecast(|_| true, horizon)
     }
 
-    /// A straight forecast whose slope, after as many rows again as were seen, goes on only as far as
-    /// the evidence is for a lasting slope. Far enough ahead, a slope by chance would be absurd.
+    /// A straight forecast whose slope, after as many rows again as were seen, goes on only as far
+    /// as the evidence is for a lasting slope. Far enough ahead, a slope by chance would be absurd.
     fn tempered(&self, mut forecast: Vec<f64>) -> Vec<f64> {
         if let Some([start, later @ ..]) = forecast.get_mut(self.values.len() - 1..) {
             let filters = self.weighted(|_| true).into_iter();

@@ -73,8 +73,8 @@ impl Model {
     }
 
     /// A forecast or an error for each history, so that a bad one does not cost the others theirs.
-    /// `futures` has each one's drivers, as in [`forecast_with_drivers`](Self::forecast_with_drivers),
-    /// or is empty.
+    /// `futures` has each one's drivers, as in
+    /// [`forecast_with_drivers`](Self::forecast_with_drivers), or is empty.
     pub fn forecast_each(
         &self,
         histories: &[Series],

@@ -16,12 +16,14 @@ const FIRST_MODEL_ERROR: f64 = 3.0;
 const LEAST_MODEL_ERROR: f64 = 2e-4;
 /// The factor on it for the next pass. Lingering would let the model fit the noise.
 const FALL: f64 = 0.31;
-/// While the path moves by more than this, the model is not linear over a move, and gets this slack.
+/// While the path moves by more than this, the model is not linear over a move, and gets this
+/// slack.
 const FAR: f64 = 0.007;
 const SLACK: f64 = 0.3;
 /// The passes end once their log evidence has fallen this far below the best.
 const HOPELESS: f64 = 30.0;
-/// No column's noise is taken as less than this share of the noisiest one's, or as less than rounding.
+/// No column's noise is taken as less than this share of the noisiest one's, or as less than
+/// rounding.
 const LEAST_SHARE: f64 = 0.01;
 const ROUNDING: f64 = 1e-12;
 

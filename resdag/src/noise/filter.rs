@@ -18,7 +18,8 @@ const ASTRAY: f64 = 6.0;
 /// A value within this share of the noise from its prediction is that prediction, fed back.
 const FED_BACK: f64 = 1e-7;
 
-/// Its state is the number of rows seen, the estimate of the window, its covariance and its drivers.
+/// Its state is the number of rows seen, the estimate of the window, its covariance and its
+/// drivers.
 pub(crate) struct Filter {
     cell: Arc<dyn Cell<f64>>,
     widths: InputWidths,

@@ -22,6 +22,9 @@ const MOST_DIRECTIONS: usize = 96;
 /// The spectrum is averaged over this many bands, each of at least this many frequencies.
 const MOST_BANDS: usize = 8;
 const LEAST_FREQUENCIES: usize = 25;
+/// An error of this many times the median size is an event.
+const EVENT: f64 = 7.0;
+const LEAST_VARIANCE: f64 = 1e-100;
 
 /// A model's errors on a track, which are zero in its warm-up and where a value is missing.
 pub(crate) struct WhiteErrors {
@@ -51,7 +54,7 @@ impl WhiteErrors {
                 }
             }
         }
-        let variance = |(squares, count): (&f64, f64)| (squares / count).max(1e-100);
+        let variance = |(squares, count): (&f64, f64)| (squares / count).max(LEAST_VARIANCE);
         Self {
             errors,
             variances: squares.iter().zip(counts).map(variance).collect(),
@@ -64,15 +67,34 @@ impl WhiteErrors {
         0.5 * (logarithms / self.variances.len() as f64 + 1.0)
     }
 
+    /// The errors but for those far beyond the usual, which are events and not noise.
+    fn without_events(mut self) -> Self {
+        let width = self.variances.len();
+        for (column, variance) in self.variances.iter_mut().enumerate() {
+            let own = self.errors.iter().skip(column).step_by(width);
+            let mut sizes = Vec::from_iter(own.filter(|own| **own != 0.0).map(|own| own.abs()));
+            sizes.sort_by(f64::total_cmp);
+            let most = EVENT * sizes.get(sizes.len() / 2).unwrap_or(&0.0);
+            sizes.retain(|&size| size <= most);
+            let squares: f64 = sizes.iter().map(|size| size * size).sum();
+            *variance = (squares / sizes.len() as f64).max(LEAST_VARIANCE);
+            let own = self.errors.iter_mut().skip(column).step_by(width);
+            own.filter(|own| own.abs() > most)
+                .for_each(|own| *own = 0.0);
+        }
+        self
+    }
+
     /// Takes the noise out of the track's path.
     pub(crate) fn subtract_noise(
-        &self,
+        self,
         cell: &Arc<dyn Cell<f64>>,
         track: &mut Track,
         engine: &Engine,
     ) -> Result<()> {
         let width = track.widths.feedback;
         let lags = (MOST_DIRECTIONS / width).min(cell.memory().map_or(MOST_LAGS, |own| own + 1));
+        let WhiteErrors { errors, variances } = self.without_events();
         let lags = lags.clamp(1, MOST_LAGS);
         let mut responses = Responses::new(cell, lags);
         let mut gradient = vec![0.0; track.path.len()];
@@ -81,7 +103,7 @@ impl WhiteErrors {
             progress.step()?;
             responses.step(track.input(row - 1));
             for (column, slopes) in responses.jacobian.chunks_exact(lags * width).enumerate() {
-                let weighted = self.errors[row * width + column] / self.variances[column];
+                let weighted = errors[row * width + column] / variances[column];
                 gradient[row * width + column] -= weighted;
                 let earlier = gradient[..row * width].rchunks_exact_mut(width);
                 for (own, slopes) in earlier.zip(slopes.chunks_exact(width)) {
@@ -89,10 +111,9 @@ impl WhiteErrors {
                 }
             }
         }
-        for column in 0..width {
+        for (column, &variance) in variances.iter().enumerate() {
             let own = || gradient.iter().skip(column).step_by(width);
-            // The gradient's spectrum is the inverse of the rows'.
-            let noise = peak_power(own()).recip().min(self.variances[column]);
+            let noise = white_floor(own()).min(variance);
             let values = track.path.iter_mut().skip(column).step_by(width);
             for (value, slope) in values.zip(own()).filter(|own| own.1.is_finite()) {
                 *value += noise * slope;
@@ -102,8 +123,11 @@ impl WhiteErrors {
     }
 }
 
-/// The power of the strongest band of frequencies, for each value that is not zero.
-fn peak_power<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
+/// The level of the flat floor under the rows' spectrum, which is the inverse of the gradient's.
+///
+/// A random walk's lowest band has half the power of its middle one, and no noise. So the floor is
+/// as far below the lowest band as the middle one is above it.
+fn white_floor<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
     let mut spectrum = Vec::from_iter(values.map(Complex64::from));
     let count = spectrum.iter().filter(|own| own.re != 0.0).count() as f64;
     FftPlanner::new()
@@ -114,5 +138,9 @@ fn peak_power<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
         .max(LEAST_FREQUENCIES)
         .min(half.len());
     let power = |own: &[Complex64]| own.iter().map(Complex64::norm_sqr).sum::<f64>() / band as f64;
-    half.rchunks_exact(band).map(power).fold(0.0, f64::max) / count
+    let mut bands = Vec::from_iter(half.rchunks_exact(band).map(|own| count / power(own)));
+    bands.sort_by(f64::total_cmp);
+    // Of many bands the very lowest is low by chance.
+    let lowest = bands[bands.len() / 5];
+    (2.0 * lowest - bands[bands.len() / 2]).max(0.0)
 }

@@ -40,6 +40,31 @@ impl Track {
         track
     }
 
+    /// The stretches of these rows of a series that have no long gap in any column. Each starts and
+    /// ends with a complete row.
+    pub(crate) fn stretches(rows: &Rows<'_>, series: usize, length: usize) -> Vec<Range<usize>> {
+        /// A line across a longer gap is too poor a guess to make a model linear around.
+        const LONGEST_GAP: usize = 10;
+        let mut given = vec![0.0; rows.encoding().widths().feedback];
+        let is_complete = |&row: &usize| {
+            rows.write_as_given(Place { series, row }, &mut given);
+            !given.iter().any(|value| value.is_nan())
+        };
+        let complete = Vec::from_iter((0..length).filter(is_complete));
+        let stretches = complete.chunk_by(|a, b| b - a <= LONGEST_GAP + 1);
+        stretches
+            .map(|own| own[0]..own[own.len() - 1] + 1)
+            .collect()
+    }
+
+    /// The size of what the path leaves of the measurements, in deviations of their noise.
+    pub(crate) fn misfit(&self, noise: &[f64]) -> f64 {
+        let each = self.seen.iter().zip(&self.path).zip(noise.iter().cycle());
+        let misfits = each.map(|((seen, path), noise)| ((seen - path) / noise).powi(2));
+        let known = Vec::from_iter(misfits.filter(|own| !own.is_nan()));
+        (known.iter().sum::<f64>() / known.len() as f64).sqrt()
+    }
+
     pub(crate) fn rows(&self) -> usize {
         self.path.len() / self.widths.feedback
     }

@@ -253,8 +253,8 @@ impl Constraints {
     }
 
     /// The final model: the one chosen trial, or an ensemble of them. Their options are complete,
-    /// so each member gets the plan that was tried, with the penalty that was found. The members of a
-    /// deterministic system's model share their feedback, so that the forecast is one trajectory.
+    /// so each member gets the plan that was tried, with the penalty that was found. The members of
+    /// a deterministic system's model share their feedback, so that the forecast is one trajectory.
     pub(crate) fn final_model(&self, chosen: &[Trial], is_deterministic: bool) -> Result<Resolved> {
         let mut ensemble = self.given.only(|group| group == OptionGroup::Ensembles);
         let best = &chosen[0].config;
@@ -279,7 +279,8 @@ impl Constraints {
     /// Resolving and fitting it say what is wrong, if anything is.
     pub(crate) fn unvalidated_model(&self) -> Result<Resolved> {
         let of_taps = self.given.only(|group| group == OptionGroup::Taps);
-        let cell = if of_taps == Config::default() {
+        let is_smoothed = self.given.learning == Some(Learning::Smoothing);
+        let cell = if of_taps == Config::default() && !is_smoothed {
             CellKind::Esn
         } else {
             CellKind::Ngrc

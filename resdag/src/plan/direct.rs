@@ -20,7 +20,8 @@ pub(crate) struct Direct {
     pub keeps_sign: bool,
     /// The rows that the shared readout reads. It is 0 in a model without one.
     pub taps: usize,
-    /// In a model of a collection, the horizon of the backtests that settle each series' own shares.
+    /// In a model of a collection, the horizon of the backtests that settle each series' own
+    /// shares.
     pub own_horizon: Option<usize>,
 }
 

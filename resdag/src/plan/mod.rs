@@ -85,7 +85,8 @@ pub(crate) struct EnsemblePlan {
 }
 
 impl FieldPlan {
-    /// The patches that are fitted to compare a field with other models. A few teach a shared readout.
+    /// The patches that are fitted to compare a field with other models. A few teach a shared
+    /// readout.
     pub(crate) fn patches_in_a_trial(&self) -> usize {
         match self.readouts {
             Readouts::Shared => self.layout.patches().min(4),
@@ -105,8 +106,8 @@ impl Plan {
     }
 }
 
-/// Checks that the recurrent weights of these graphs fit in memory together. Each cell checks its own
-/// when it is drawn.
+/// Checks that the recurrent weights of these graphs fit in memory together. Each cell checks its
+/// own when it is drawn.
 pub(crate) fn check_weights_fit(graphs: &[GraphPlan], engine: &Engine) -> Result<()> {
     let nodes = graphs.iter().flat_map(|graph| &graph.nodes);
     let is_drawn = |node: &&NodePlan| {

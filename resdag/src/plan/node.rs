@@ -44,7 +44,8 @@ pub(crate) struct WeightPlan {
     pub seed: u64,
     pub source: WeightSource,
     pub plasticity: Option<PlasticityPlan>,
-    /// If the node reads taps, their number. Its input weights are then drawn for their differences.
+    /// If the node reads taps, their number. Its input weights are then drawn for their
+    /// differences.
     pub embedding: Option<usize>,
 }
 

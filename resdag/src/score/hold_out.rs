@@ -198,6 +198,11 @@ impl HoldOut {
             .map(|&part| self.horizon.div_ceil(part))
             .collect();
 
+        // A driven system may yet be chaotic, and then only the start of a run tells models apart.
+        if is_driven && wanted_horizon.is_none() && self.horizon > LONGEST_HORIZON {
+            self.checkpoints.insert(0, SHORT_HORIZON);
+        }
+
         let most = MOST_ORIGINS + ORIGINS_FOR_A_FURTHER_FOLD * (self.folds() - 1);
         let wanted = (ORIGINS_TIMES_COLUMNS / self.deviations.len()).clamp(LEAST_ORIGINS, most);
         let wanted = wanted.min(ROWS_OF_ALL_RUNS / self.horizon.max(1));

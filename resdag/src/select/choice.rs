@@ -102,9 +102,9 @@ impl Contest<'_> {
         Some(with_evidence.max_by(|a, b| a.1.total_cmp(&b.1))?.0)
     }
 
-    /// A model that was fitted by smoothing, if it clearly beats the linear ones, and leads or all but
-    /// leads. Noise raises all errors alike, so it need not be far better. Long forecasts differ by
-    /// chance, so a better first step decides a near tie.
+    /// A model that was fitted by smoothing, if it clearly beats the linear ones, and leads or all
+    /// but leads. Noise raises all errors alike, so it need not be far better. Long forecasts
+    /// differ by chance, so a better first step decides a near tie.
     pub(super) fn smoothed_winner(&self) -> Option<usize> {
         let rank = self.best_smoothed(NEAR_TIE)?;
 

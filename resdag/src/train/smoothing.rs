@@ -1,8 +1,8 @@
 //! The trainer that estimates the clean path and the readout together.
 //!
 //! Ridge regression on noisy inputs is biased. Here the features are those of the estimated path,
-//! and each pass is a Gauss–Newton step on the weights. The evidence sets a penalty for each kind of
-//! feature (MacKay 1992), which prunes the degrees that the system lacks.
+//! and each pass is a Gauss–Newton step on the weights. The evidence sets a penalty for each kind
+//! of feature (MacKay 1992), which prunes the degrees that the system lacks.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use resdag_core::backend::Operand;
 use resdag_core::cell::CellSpec;
 use resdag_core::nalgebra::{DMatrix, DMatrixView, DVector};
 use resdag_core::readout::Readout;
-use resdag_core::sweep::{Feed, Place};
+use resdag_core::sweep::Feed;
 use resdag_core::{Cell, Engine, Real, Runner, Team};
 
 use super::pipeline::Solution;
@@ -22,8 +22,6 @@ use crate::score::HoldOut;
 
 /// Series are cut into tracks of at most this many rows, which threads share.
 const LONGEST_TRACK: usize = 1_250;
-/// A track also ends where a column is missing for more rows than this.
-const LONGEST_GAP: usize = 10;
 /// Tracks of about this many rows in all are annealed. The others join for one last step.
 const MOST_ANNEALED_ROWS: usize = 20_000;
 const TRACKS_AT_ONCE: usize = 16;
@@ -35,22 +33,15 @@ const JITTER: f64 = 1e-13;
 
 /// The tracks of all the series, up to any held-out rows.
 fn tracks(rows: &Rows<'_>, hold_out: Option<&HoldOut>, memory: usize) -> Vec<Track> {
-    let mut given = vec![0.0; rows.encoding().widths().feedback];
     let mut tracks = Vec::new();
     for (series, steps) in rows.lengths().into_iter().enumerate() {
         let end = 1 + hold_out.map_or(steps, |own| own.steps_to_fit(series).min(steps));
-        let is_complete = |&row: &usize| {
-            rows.write_as_given(Place { series, row }, &mut given);
-            !given.iter().any(|value| value.is_nan())
-        };
-        let complete = Vec::from_iter((0..end).filter(is_complete));
-        for stretch in complete.chunk_by(|a, b| b - a <= LONGEST_GAP + 1) {
+        for stretch in Track::stretches(rows, series, end) {
             let length = stretch
                 .len()
                 .div_ceil(stretch.len().div_ceil(LONGEST_TRACK));
-            let ranges = stretch
-                .chunks(length)
-                .map(|own| own[0]..own[own.len() - 1] + 1);
+            let starts = stretch.clone().step_by(length);
+            let ranges = starts.map(|start| start..stretch.end.min(start + length));
             let useful = ranges.filter(|range| range.len() > memory + 1);
             tracks.extend(useful.map(|range| Track::new(rows, series, range)));
         }

@@ -131,7 +131,8 @@ fn the_conditional_exponent_of_a_linear_ring_is_the_log_of_its_radius() {
 
 #[test]
 fn an_embedding_lets_units_see_a_velocity() {
-    // A mass with dry friction, sampled so finely that its rows differ by a thousandth of their range.
+    // A mass with dry friction, sampled so finely that its rows differ by a thousandth of their
+    // range.
     let mut state = [0.0f64; 2];
     let rows = (0..8_000).flat_map(|row| {
         let force = (0.004 * f64::from(row)).sin() + 0.6 * (0.011 * f64::from(row)).sin();

@@ -152,3 +152,46 @@ fn smoothing_is_refused_where_it_cannot_work() {
     let model = fit(QUARTIC, &data, &engine()).unwrap();
     assert_refused(model.learner(&Default::default()), &["smoothing"]);
 }
+
+#[test]
+fn a_long_gap_spoils_neither_the_measured_rows_nor_its_own() {
+    let clean = lorenz(900);
+    let seen = noisy(&clean, &[0.8]);
+    for options in [
+        QUARTIC,
+        "direct = true",
+        "cell = 'esn'; units = 60; washout = 20",
+    ] {
+        let model = fit(options, &seen, &engine()).unwrap();
+        for gap in [0..25, 60..400, 5..600] {
+            let mut values = seen.values().to_vec();
+            values[3 * gap.start..3 * gap.end].fill(f64::NAN);
+            let path = model.denoise(&Series::new(values, 3).unwrap()).unwrap();
+            let left = distance(&path.slice(gap.end..), &clean.slice(gap.end..)) / 0.8;
+            assert!(
+                left < if options == QUARTIC { 0.3 } else { 0.9 },
+                "{left} after {gap:?} with {options}"
+            );
+            assert!(path.values().iter().all(|own| own.abs() < 100.0));
+        }
+    }
+}
+
+#[test]
+fn denoising_leaves_spikes_and_the_steps_of_a_walk() {
+    let shocks = noise(1_500, 1, 0);
+    let spikes = mapped(&shocks, |shock| if shock > 1.9 { 10.0 } else { 0.0 });
+    let walk = shocks.values().iter().scan(0.0, |sum, shock| {
+        *sum += shock;
+        Some(*sum)
+    });
+    for clean in [spikes, Vec::from_iter(walk).into()] {
+        let model = fit("direct = true", &clean, &engine()).unwrap();
+        let moved = distance(&model.denoise(&clean).unwrap(), &clean);
+        assert!(moved < 0.15, "{moved}");
+        assert_eq!(
+            model.denoise(&clean.slice(..1)).unwrap().values(),
+            &clean.values()[..1]
+        );
+    }
+}

@@ -42,7 +42,8 @@ impl Family for Smoothed {
             candidates.polynomial(USUAL_WEIGHTS, Some(ScalerKind::Minmax)),
             candidates.units(USUAL_WEIGHTS, USUAL_SCALING),
         ];
-        // The evidence prunes a high degree only as far as the rows reach, and drivers may go further.
+        // The evidence prunes a high degree only as far as the rows reach, and drivers may go
+        // further.
         let cubic = Taps {
             delays: candidates.delays(),
             stride: 1,

@@ -1,4 +1,5 @@
-//! Fits the shared readout to windows of all the series, each measured from its own level and scale.
+//! Fits the shared readout to windows of all the series, each measured from its own level and
+//! scale.
 
 use resdag_core::backend::Operand;
 use resdag_core::nalgebra::{DMatrix, DVector};
