@@ -113,7 +113,7 @@ impl WhiteErrors {
         }
         for (column, &variance) in variances.iter().enumerate() {
             let own = || gradient.iter().skip(column).step_by(width);
-            let noise = white_floor(own()).min(variance);
+            let noise = white_floor(own(), width == 1).min(variance);
             let values = track.path.iter_mut().skip(column).step_by(width);
             for (value, slope) in values.zip(own()).filter(|own| own.1.is_finite()) {
                 *value += noise * slope;
@@ -125,9 +125,10 @@ impl WhiteErrors {
 
 /// The level of the flat floor under the rows' spectrum, which is the inverse of the gradient's.
 ///
-/// A random walk's lowest band has half the power of its middle one, and no noise. So the floor is
-/// as far below the lowest band as the middle one is above it.
-fn white_floor<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
+/// A random walk's lowest band has half the power of its middle one, and no noise. So for a column
+/// that `is_alone`, the floor is as far below the lowest band as the middle one is above it. Beside
+/// others, the bands show only what those leave unexplained, which may have any shape.
+fn white_floor<'a>(values: impl Iterator<Item = &'a f64>, is_alone: bool) -> f64 {
     let mut spectrum = Vec::from_iter(values.map(Complex64::from));
     let count = spectrum.iter().filter(|own| own.re != 0.0).count() as f64;
     FftPlanner::new()
@@ -140,6 +141,9 @@ fn white_floor<'a>(values: impl Iterator<Item = &'a f64>) -> f64 {
     let power = |own: &[Complex64]| own.iter().map(Complex64::norm_sqr).sum::<f64>() / band as f64;
     let mut bands = Vec::from_iter(half.rchunks_exact(band).map(|own| count / power(own)));
     bands.sort_by(f64::total_cmp);
+    if !is_alone {
+        return bands[0];
+    }
     // Of many bands the very lowest is low by chance.
     let lowest = bands[bands.len() / 5];
     (2.0 * lowest - bands[bands.len() / 2]).max(0.0)
