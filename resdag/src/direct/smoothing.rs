@@ -2,7 +2,7 @@
 //!
 //! A bank of filters covers the rates and the kinds of trend, and their forecasts are averaged by
 //! their evidence. So the forecast moves smoothly with the data, where a single best filter would
-//! jump. That, and speed, is why `augurs` is not used: it optimises one filter at a time.
+//! jump. `augurs` does not serve: it picks one model, and has no seasonal ones.
 
 use super::{TINY, giving_way, mean, weights_by};
 

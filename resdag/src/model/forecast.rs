@@ -81,19 +81,12 @@ impl Model {
         futures: &[Series],
         horizon: usize,
     ) -> Vec<Result<Series>> {
-        let one = |model: &Self, index: usize| {
-            let history = histories[index].clone();
-            let history = history.with_label(label_among(histories, index));
-            match futures.get(index) {
-                Some(future) => model.forecast_with_drivers(&history, future, horizon),
-                None => model.forecast(&history, horizon),
-            }
+        let one = |model: &Self, history: &Series, index: usize| match futures.get(index) {
+            Some(future) => model.forecast_with_drivers(history, future, horizon),
+            None => model.forecast(history, horizon),
         };
         if let [history] = histories {
-            return vec![match futures.first() {
-                Some(future) => self.forecast_with_drivers(history, future, horizon),
-                None => self.forecast(history, horizon),
-            }];
+            return vec![one(self, history, 0)];
         }
         // A batch is fastest, but fails as a whole.
         if futures.is_empty()
@@ -104,7 +97,12 @@ impl Model {
         let on_one_thread = self.on(&self.engine().alone().with_threads(1));
         let model = on_one_thread.as_ref().unwrap_or(self);
         let indices = Vec::from_iter(0..histories.len());
-        self.engine().map(indices, |index, _| one(model, index))
+        self.engine().map(indices, |index, _| {
+            let history = histories[index]
+                .clone()
+                .with_label(label_among(histories, index));
+            one(model, &history, index)
+        })
     }
 
     /// Each rank forecasts its share of the histories.

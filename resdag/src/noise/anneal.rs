@@ -46,10 +46,10 @@ pub(crate) struct Annealed<M> {
 }
 
 impl Levels {
-    fn from_variances(variances: impl Iterator<Item = f64> + Clone, model_error: f64) -> Self {
+    fn from_variances(variances: impl Iterator<Item = f64> + Clone) -> Self {
         let least = (LEAST_SHARE * variances.clone().fold(0.0, f64::max).sqrt()).max(ROUNDING);
         let measurement = Vec::from_iter(variances.map(|own| own.sqrt().max(least)));
-        Self::new(measurement, 0.0).with_model_error(model_error)
+        Self::new(measurement, 0.0)
     }
 
     fn with_model_error(mut self, ratio: f64) -> Self {
@@ -105,7 +105,7 @@ pub(crate) fn anneal<M>(
     };
     // The first guess only needs the right proportions, and no column may be trusted too soon.
     let largest = (0..width).map(mean_square).fold(0.0, f64::max);
-    let mut levels = Levels::from_variances(std::iter::repeat_n(largest / 10.0, width), 0.0);
+    let mut levels = Levels::from_variances(std::iter::repeat_n(largest / 10.0, width));
     let mut best: Option<Annealed<M>> = None;
     let mut model_error = FIRST_MODEL_ERROR;
     while model_error >= LEAST_MODEL_ERROR {
@@ -135,7 +135,7 @@ pub(crate) fn anneal<M>(
         let variances = levels.measurement.iter().zip(&tally.pulls);
         let variances = variances
             .map(|(own, [seen, expected])| own * own * seen / expected * tally.count / spare);
-        levels = Levels::from_variances(variances, model_error);
+        levels = Levels::from_variances(variances);
         if has_moved_far {
             levels.slack = SLACK;
         }

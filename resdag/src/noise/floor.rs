@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use resdag_core::{Cell, Engine, Runner, Team};
+use resdag_core::{Cell, Engine, Runner};
 use rustfft::FftPlanner;
 use rustfft::num_complex::Complex64;
 
@@ -40,11 +40,7 @@ impl WhiteErrors {
         let mut counts = vec![0.0; width];
         let mut squares = vec![0.0; width];
         for row in 1..track.rows() {
-            let slots = runner.input_and_output().0.iter_mut();
-            slots
-                .zip(track.input(row - 1))
-                .for_each(|(slot, value)| *slot = value);
-            runner.advance(Team::alone());
+            track.feed(row - 1, &mut runner);
             for (column, predicted) in runner.output().iter().enumerate() {
                 let error = track.seen[row * width + column] - predicted;
                 if row > warm_up && error.is_finite() {
@@ -94,8 +90,8 @@ impl WhiteErrors {
     ) -> Result<()> {
         let width = track.widths.feedback;
         let lags = (MOST_DIRECTIONS / width).min(cell.memory().map_or(MOST_LAGS, |own| own + 1));
-        let WhiteErrors { errors, variances } = self.without_events();
         let lags = lags.clamp(1, MOST_LAGS);
+        let WhiteErrors { errors, variances } = self.without_events();
         let mut responses = Responses::new(cell, lags);
         let mut gradient = vec![0.0; track.path.len()];
         let mut progress = engine.pass(track.rows());

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use resdag_core::cell::InputWidths;
 use resdag_core::sweep::{Feed, Place};
+use resdag_core::{Runner, Team};
 
 use crate::data::Rows;
 
@@ -69,8 +70,17 @@ impl Track {
         self.path.len() / self.widths.feedback
     }
 
+    /// Advances a runner of one lane on a row of the guess.
+    pub(crate) fn feed(&self, row: usize, runner: &mut Runner<f64>) {
+        let slots = runner.input_and_output().0.iter_mut();
+        slots
+            .zip(self.input(row))
+            .for_each(|(slot, value)| *slot = value);
+        runner.advance(Team::alone());
+    }
+
     /// The model's input at a row of the guess.
-    pub(crate) fn input(&self, row: usize) -> impl Iterator<Item = f64> {
+    pub(super) fn input(&self, row: usize) -> impl Iterator<Item = f64> {
         let InputWidths { feedback, driver } = self.widths;
         let own = self.path[row * feedback..][..feedback].iter();
         own.chain(&self.drivers[row * driver..][..driver]).copied()

@@ -56,13 +56,11 @@ impl Contest<'_> {
             let has_failed = first.1 == std::slice::from_ref(&outcome.entrant);
             outcome.flexibility() == Flexibility::Nonlinear && !has_failed
         };
-        let mut ranks = Vec::from_iter((0..self.outcomes.len()).filter(is_stand_in));
-        let mut place = 0;
-        ranks.retain(|&rank| {
-            place += 1;
-            place <= MOST_STAND_INS - noisy.len() || noisy.contains(&self.outcomes[rank].entrant)
-        });
-        for rank in ranks {
+        let is_tried = |&(place, rank): &(usize, usize)| {
+            place < MOST_STAND_INS - noisy.len() || noisy.contains(&self.outcomes[rank].entrant)
+        };
+        let stand_ins = (0..self.outcomes.len()).filter(is_stand_in);
+        for (_, rank) in stand_ins.enumerate().filter(is_tried) {
             let stand_in = self.fitted(&[rank], series, threads)?;
             if self.lasts(&stand_in.0, series)? {
                 return Ok(stand_in);
@@ -100,6 +98,9 @@ impl Contest<'_> {
             self.outcomes.iter().position(is_embedded),
             self.best_smoothed(RIVAL),
         ];
+        if rivals == [None, None] {
+            return Ok(first);
+        }
         let mut needed = FAR_CLOSER * drift_of(&first.0)?;
         let mut best = first;
         for rank in rivals.into_iter().flatten() {

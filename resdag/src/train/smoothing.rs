@@ -11,7 +11,7 @@ use resdag_core::cell::CellSpec;
 use resdag_core::nalgebra::{DMatrix, DMatrixView, DVector};
 use resdag_core::readout::Readout;
 use resdag_core::sweep::Feed;
-use resdag_core::{Cell, Engine, Real, Runner, Team};
+use resdag_core::{Cell, Engine, Real, Runner};
 
 use super::pipeline::Solution;
 use crate::base::{Error, Result};
@@ -111,11 +111,7 @@ impl<'a> Learner<'a> {
         let of_one_output = self.weights.len() / track.widths.feedback;
         let mut runner = Runner::new(self.features.clone(), 1);
         let add_effects = |row: usize, effects: &mut [f64]| {
-            let slots = runner.input_and_output().0.iter_mut();
-            slots
-                .zip(track.input(row))
-                .for_each(|(slot, value)| *slot = value);
-            runner.advance(Team::alone());
+            track.feed(row, &mut runner);
             if row < self.memory {
                 return;
             }

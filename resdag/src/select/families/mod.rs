@@ -24,6 +24,9 @@ const FAMILIES: [&dyn Family; 6] = [
     &polynomial::Polynomials,
 ];
 
+/// A reservoir gets a unit for no fewer rows than this.
+const LEAST_ROWS_PER_UNIT: usize = 3;
+
 /// Models of one kind.
 trait Family {
     /// The models to try first, simplest first.

@@ -1,6 +1,6 @@
 //! Echo state networks: a spread of settings, and then a walk from the best towards better ones.
 
-use super::{Contest, DataShape, Family};
+use super::{Contest, DataShape, Family, LEAST_ROWS_PER_UNIT};
 use crate::base::Result;
 use crate::options::{Proposal, ProposedCell, ProposedUnits, rounded};
 use crate::plan::Learn;
@@ -9,7 +9,6 @@ use crate::train::PenaltyGrid;
 const LEAST_UNITS: usize = 20;
 const USUAL_UNITS: usize = 400;
 const MOST_UNITS: usize = 1_400;
-const LEAST_ROWS_PER_UNIT: usize = 3;
 /// The washout is at most one in this many rows.
 const LEAST_ROWS_PER_WASHOUT_ROW: usize = 8;
 /// The input scalings below suit up to this many columns. With more they shrink, to keep a unit's

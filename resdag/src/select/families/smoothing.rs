@@ -1,6 +1,6 @@
 //! Models of the present row alone, fitted by smoothing, for a system that is seen through noise.
 
-use super::{Contest, DataShape, Family, Taps};
+use super::{Contest, DataShape, Family, LEAST_ROWS_PER_UNIT, Taps};
 use crate::base::Result;
 use crate::data::ScalerKind;
 use crate::options::{Learning, Proposal, ProposedCell, ProposedUnits, rounded};
@@ -17,7 +17,6 @@ const PROMISING: f64 = 1.5;
 /// The sizes of the units' summed inputs, at first and for the larger models.
 const USUAL_SCALING: f64 = 2.0;
 const OTHER_SCALINGS: [f64; 2] = [1.2, 3.0];
-const LEAST_ROWS_PER_UNIT: usize = 3;
 const HIGHEST_DEGREE: usize = 6;
 /// A column that is seen alone needs taps for what is not.
 const TAPS_OF_ONE_COLUMN: usize = 3;
