@@ -141,15 +141,26 @@ pub(crate) fn eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<Co
         .collect())
 }
 
-pub(crate) fn symmetric_eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Result<Vec<T>> {
+/// The eigenvalues, smallest first, and a matrix that holds the eigenvectors if they are wanted.
+pub(crate) fn symmetric_eigen<T: Float>(
+    matrix: DMatrixView<'_, T>,
+    wants_vectors: bool,
+) -> Result<(Vec<T>, DMatrix<T>)> {
     check::finite_upper(matrix)?;
     let mut copy = matrix.into_owned();
     let mut values = vec![T::zero(); matrix.nrows()];
     let a = Sizes::of(&copy)?;
-    // SAFETY: the matrix is square, and the output has its size.
+    let size = matrix.nrows();
+    let mut integers = vec![0; 3 + 5 * size];
+    let integer_count = count(integers.len())?;
+    if wants_vectors {
+        // LAPACK adds up its workspace in 32 bits too.
+        count(size.saturating_mul(2 * size + 7))?;
+    }
+    // SAFETY: the matrix is square, and the output and the integers have the sizes that it needs.
     with_workspace("eigenvalue iteration", |work, length, info| unsafe {
-        T::SYEV(
-            &b'N',
+        T::SYEVD(
+            if wants_vectors { &b'V' } else { &b'N' },
             &b'U',
             &a.rows,
             copy.as_mut_ptr(),
@@ -157,10 +168,12 @@ pub(crate) fn symmetric_eigenvalues<T: Float>(matrix: DMatrixView<'_, T>) -> Res
             values.as_mut_ptr(),
             work,
             length,
+            integers.as_mut_ptr(),
+            &integer_count,
             info,
             1,
             1,
         );
     })?;
-    Ok(values)
+    Ok((values, copy))
 }

@@ -18,7 +18,7 @@ use cblas_sys::CBLAS_TRANSPOSE::{self, CblasNoTrans, CblasTrans};
 use cblas_sys::CBLAS_UPLO::CblasUpper;
 pub use library::{check_library, description, stop_idle_threads};
 use resdag_core::backend::{CellStepper, DenseStep, EigenSolver, MatrixOps, Operand, Svd, check};
-use resdag_core::nalgebra::{Complex, DMatrixView, DMatrixViewMut};
+use resdag_core::nalgebra::{Complex, DMatrix, DMatrixView, DMatrixViewMut};
 use resdag_core::{Engine, Result};
 use routines::{Float, Sizes};
 
@@ -204,6 +204,10 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
         lapack::svd(matrix)
     }
+
+    fn semidefinite_eigen(&self, upper: DMatrixView<'_, T>) -> Result<(Vec<T>, DMatrix<T>)> {
+        lapack::symmetric_eigen(upper, true)
+    }
 }
 
 impl<T: Float> EigenSolver<T> for OpenBlas {
@@ -212,7 +216,7 @@ impl<T: Float> EigenSolver<T> for OpenBlas {
     }
 
     fn symmetric_eigenvalues(&self, matrix: DMatrixView<'_, T>) -> Result<Vec<T>> {
-        lapack::symmetric_eigenvalues(matrix)
+        lapack::symmetric_eigen(matrix, false).map(|(values, _)| values)
     }
 }
 

@@ -85,9 +85,9 @@ routines! {
             ldvl: &c_int, vr: *mut T, ldvr: &c_int, work: *mut T, lwork: &c_int, info: &mut c_int, jobvl_len: usize,
             jobvr_len: usize
         );
-        SYEV = ssyev_, dsyev_: fn(
+        SYEVD = ssyevd_, dsyevd_: fn(
             jobz: &u8, uplo: &u8, n: &c_int, a: *mut T, lda: &c_int, w: *mut T, work: *mut T, lwork: &c_int,
-            info: &mut c_int, jobz_len: usize, uplo_len: usize
+            iwork: *mut c_int, liwork: &c_int, info: &mut c_int, jobz_len: usize, uplo_len: usize
         );
     }
 }

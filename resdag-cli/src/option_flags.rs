@@ -51,6 +51,7 @@ fn value_name(kind: ValueKind) -> &'static str {
         ValueKind::Column => "A",
         ValueKind::Columns => "A,B",
         ValueKind::Text | ValueKind::Texts => "VALUE",
+        ValueKind::ClassWeights => "WEIGHTS",
         _ => "NAME",
     }
 }

@@ -42,6 +42,23 @@ impl Arrays {
         self
     }
 
+    /// These arrays and the `others`, whose names get a prefix.
+    #[must_use]
+    pub fn with_all(mut self, prefix: &str, others: Self) -> Self {
+        let renamed = |(name, array)| (format!("{prefix}{name}"), array);
+        self.0.extend(others.0.into_iter().map(renamed));
+        self
+    }
+
+    /// The arrays whose names start with `prefix`, under the rest of their names.
+    #[must_use]
+    pub fn under(&self, prefix: &str) -> Self {
+        let later = self.0.range(prefix.to_owned()..);
+        let own = later
+            .map_while(|(name, array)| Some((name.strip_prefix(prefix)?.into(), array.clone())));
+        Self(own.collect())
+    }
+
     /// The matrix of this name.
     ///
     /// # Errors

@@ -5,6 +5,7 @@
 
 mod arrays;
 pub mod backend;
+pub mod bank;
 pub mod cell;
 mod choice;
 mod engine;

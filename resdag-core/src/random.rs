@@ -50,6 +50,11 @@ impl Stream {
         &mut items[..count]
     }
 
+    /// Puts the items in random order.
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        self.choose(items, items.len());
+    }
+
     /// A draw from N(0, 1).
     pub fn normal(&mut self) -> f64 {
         // `libm`, unlike the system's library, rounds the same way everywhere.

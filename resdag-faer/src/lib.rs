@@ -13,7 +13,7 @@ use faer::linalg::triangular_solve::{
 };
 use faer::{Accum, Par};
 use resdag_core::backend::{CellStepper, DenseStep, EigenSolver, MatrixOps, Operand, Svd, check};
-use resdag_core::nalgebra::{Complex, DMatrixView, DMatrixViewMut};
+use resdag_core::nalgebra::{Complex, DMatrix, DMatrixView, DMatrixViewMut};
 use resdag_core::{Engine, Error, Result};
 use view::{Float, operand, shared, unique};
 
@@ -115,6 +115,15 @@ impl<T: Float> MatrixOps<T> for Faer {
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
         check::finite(matrix)?;
         T::in_f64(matrix, spectra::svd).map(T::narrow_svd)
+    }
+
+    fn semidefinite_eigen(&self, upper: DMatrixView<'_, T>) -> Result<(Vec<T>, DMatrix<T>)> {
+        check::finite_upper(upper)?;
+        let (values, vectors) = T::in_f64(upper, spectra::symmetric_eigen)?;
+        Ok((
+            values.into_iter().map(T::narrow).collect(),
+            vectors.map(T::narrow),
+        ))
     }
 }
 

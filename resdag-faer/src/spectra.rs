@@ -75,19 +75,33 @@ pub(crate) fn eigenvalues(matrix: DMatrixView<'_, f64>) -> Result<Vec<Complex<f6
     Ok(pairs.map(|(re, im)| Complex::new(re, im)).collect())
 }
 
-pub(crate) fn symmetric_eigenvalues(upper: DMatrixView<'_, f64>) -> Result<Vec<f64>> {
+/// The eigenvalues, smallest first. `vectors` gets the eigenvectors, if it is given.
+fn symmetric(upper: DMatrixView<'_, f64>, vectors: Option<&mut DMatrix<f64>>) -> Result<Vec<f64>> {
     let size = upper.nrows();
     let mut values = vec![0.0; size];
-    let needs =
-        evd::self_adjoint_evd_scratch::<f64>(size, NO_VECTORS, Par::Seq, Default::default());
+    let wanted = if vectors.is_some() {
+        ComputeEigenvectors::Yes
+    } else {
+        NO_VECTORS
+    };
+    let needs = evd::self_adjoint_evd_scratch::<f64>(size, wanted, Par::Seq, Default::default());
     evd::self_adjoint_evd(
         shared(upper).transpose(),
         DiagMut::from_slice_mut(&mut values),
-        None,
+        vectors.map(|vectors| unique(vectors.as_view_mut())),
         Par::Seq,
         MemStack::new(&mut MemBuffer::new(needs)),
         Default::default(),
     )
     .map_err(|_| NO_EIGENVALUES)?;
     Ok(values)
+}
+
+pub(crate) fn symmetric_eigenvalues(upper: DMatrixView<'_, f64>) -> Result<Vec<f64>> {
+    symmetric(upper, None)
+}
+
+pub(crate) fn symmetric_eigen(upper: DMatrixView<'_, f64>) -> Result<(Vec<f64>, DMatrix<f64>)> {
+    let mut vectors = DMatrix::zeros(upper.nrows(), upper.nrows());
+    Ok((symmetric(upper, Some(&mut vectors))?, vectors))
 }

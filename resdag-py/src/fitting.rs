@@ -27,18 +27,6 @@ pub fn fit(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Mod
 }
 
 #[pyfunction]
-pub fn fit_classes(
-    py: Python<'_>,
-    series: Vec<Table>,
-    labels: Vec<String>,
-    options: Options,
-) -> PyResult<Model> {
-    let Training { config, data } = training(py, series, &options)?;
-    let fit = move |engine: &Engine| config.fit_classes_on(&data.series(), &labels, engine);
-    interruptible(py, options.engine, fit).map(Model::from)
-}
-
-#[pyfunction]
 pub fn fit_sequences(
     py: Python<'_>,
     series: Vec<Table>,
@@ -53,7 +41,9 @@ pub fn fit_sequences(
 /// The training data of work that takes no labels.
 fn unlabelled(py: Python<'_>, series: Vec<Table>, options: &Options) -> PyResult<Training> {
     if options.config.label_column.is_some() {
-        return Err(PyValueError::new_err("label_column applies only to fit"));
+        return Err(PyValueError::new_err(
+            "label_column applies only to fit, and to evaluate without a horizon",
+        ));
     }
     training(py, series, options)
 }

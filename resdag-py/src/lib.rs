@@ -3,6 +3,7 @@
 
 mod arrays;
 mod calls;
+mod classes;
 mod fitting;
 mod frames;
 mod labels;
@@ -16,8 +17,10 @@ mod rows;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    use crate::classes::{evaluate_classes, fit_classes};
+    #[pymodule_export]
     use crate::fitting::{
-        evaluate, fit, fit_classes, fit_sequences, generate, nrmse, parse_toml, tune, valid_steps,
+        evaluate, fit, fit_sequences, generate, nrmse, parse_toml, tune, valid_steps,
     };
     #[pymodule_export]
     use crate::model::Model;

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use resdag::{Column, LyapunovOptions, Series, kaplan_yorke_dimension};
+use resdag_table::Dataset;
 
 use crate::arrays::Output;
 use crate::calls::{detached, interruptible, raised};
+use crate::classes::{GivenLabels, labels_of};
 use crate::fitting::BacktestOptions;
 use crate::frames::Table;
 use crate::options::{self, engine, parsed};
-use crate::outputs::{Forecast, Prediction, Scored, denoised};
+use crate::outputs::{Forecast, Prediction, Scored, denoised, row_probabilities};
 use crate::reading::{ModelReader, series_of};
 use crate::reservoir::Reservoir;
 use crate::rows::{RowReader, Stepper, Streamer};
@@ -199,6 +201,35 @@ impl Model {
     fn classify(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<String>> {
         let series = series_of(&self.reader()?.inputs(py, "series", series)?);
         self.run(py, |model| model.classify(&series))
+    }
+
+    fn classifies_rows(&self) -> bool {
+        self.0.classifies_rows()
+    }
+
+    fn probabilities(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Output> {
+        let series = series_of(&self.reader()?.inputs(py, "series", series)?);
+        self.run(py, |model| model.probabilities(&series))
+            .map(Output)
+    }
+
+    fn row_probabilities(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Vec<Output>> {
+        row_probabilities(py, self, series)
+    }
+
+    fn evaluate_classes<'py>(
+        &self,
+        py: Python<'py>,
+        series: Vec<Table>,
+        labels: Option<GivenLabels>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut all = Dataset::default();
+        for dataset in self.reader()?.inputs(py, "series", series)? {
+            all.members.extend(dataset.members);
+        }
+        let labels = labels_of(labels, &all)?;
+        let evaluation = self.run(py, |model| model.evaluate_classes(&all.series(), &labels))?;
+        Ok(pythonize(py, &evaluation)?)
     }
 
     fn update(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Self> {

@@ -263,3 +263,21 @@ impl Scored {
         })
     }
 }
+
+/// For each table, the probability of each class in each of its rows.
+pub fn row_probabilities(
+    py: Python<'_>,
+    model: &Model,
+    tables: Vec<Table>,
+) -> PyResult<Vec<Output>> {
+    let inputs = Inputs::read(py, model, tables, None)?;
+    model.run(py, |model| {
+        let all = model.probabilities(&inputs.series)?;
+        let mut end = 0;
+        let each = inputs.series.iter().map(|series| {
+            end += series.len();
+            all.slice(end - series.len()..end)
+        });
+        inputs.for_tables(each.collect())
+    })
+}

@@ -41,12 +41,12 @@ pub use calendar::{Moment, Timeline};
 pub use error::{Cause, Error, Notice, Result};
 pub use formats::{Frame, npy};
 pub use reader::{Reader, Spelling};
-pub use select::{Data, Dataset, Following, Key, Placed, Training, indicator_parts};
+pub use select::{Data, Dataset, Following, Key, Placed, Targets, Training, indicator_parts};
 pub use summary::{Summary, listed};
 pub use table::Table;
 pub use text::{ArrivingTable, decode, number};
 pub use time::{Detail, Stamp};
-pub use write::{Block, TableFormat, TimeLabels};
+pub use write::{Block, TableFormat, TextColumn, TimeLabels};
 
 /// Such as "1 row" and "2 rows".
 pub fn counted(count: usize, noun: &str) -> String {

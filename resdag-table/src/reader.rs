@@ -44,6 +44,8 @@ pub struct Reader {
     pub(crate) targets: Option<Vec<Column>>,
     pub(crate) series_columns: Wanted,
     pub(crate) label_column: Wanted,
+    /// Whether the label column has a class for each row.
+    pub(crate) has_row_labels: bool,
     pub(crate) time_columns: Wanted,
     /// Whether the rows are taken as they come.
     pub(crate) ignores_time: bool,
@@ -108,6 +110,7 @@ impl Reader {
                 fitted.series_column.as_deref(),
             ),
             label_column,
+            has_row_labels: config.row_labels.or(fitted.row_labels).unwrap_or(false),
             time_columns,
             ignores_time,
             zone: parsed(
@@ -154,6 +157,14 @@ impl Reader {
             (Spelling::Keywords, []) => name.into(),
             (Spelling::Keywords, [one]) => format!("{name}={one}"),
             (Spelling::Keywords, _) => format!("{name}=[{}]", literals.join(", ")),
+        }
+    }
+
+    /// A switch as the user would turn it on.
+    pub(crate) fn spell_switch(&self, name: &str) -> String {
+        match self.spelling {
+            Spelling::Flags => self.spell(name, &[]),
+            Spelling::Keywords => format!("{name}=True"),
         }
     }
 

@@ -21,6 +21,14 @@ pub struct TimeLabels<'a> {
     pub rows: Vec<usize>,
 }
 
+/// A column of text in a block.
+pub struct TextColumn<'a> {
+    /// Its header.
+    pub name: &'a str,
+    /// A cell for each row of the block.
+    pub cells: Vec<&'a str>,
+}
+
 /// The rows of one series, and what comes before their values.
 pub struct Block<'a> {
     /// The values.
@@ -29,6 +37,8 @@ pub struct Block<'a> {
     pub key: Option<&'a Key>,
     /// The time of each row.
     pub times: Option<TimeLabels<'a>>,
+    /// Text for each row, such as its class.
+    pub text: Option<TextColumn<'a>>,
 }
 
 impl<'a> From<&'a Series> for Block<'a> {
@@ -37,6 +47,7 @@ impl<'a> From<&'a Series> for Block<'a> {
             series,
             key: None,
             times: None,
+            text: None,
         }
     }
 }
@@ -152,14 +163,19 @@ impl TableFormat {
         let time_name = blocks
             .iter()
             .find_map(|block| Some(&block.times.as_ref()?.timeline.name));
+        let text_name = first.text.as_ref().map(|text| text.name.to_owned());
         let names = first.series.names();
-        out.write_all(
-            self.line(key_names.chain(time_name).chain(&names))
-                .as_bytes(),
-        )?;
+        let header = key_names.chain(time_name).chain(&text_name).chain(&names);
+        out.write_all(self.line(header).as_bytes())?;
 
         let mut line = String::new();
-        for Block { series, key, times } in blocks {
+        for Block {
+            series,
+            key,
+            times,
+            text,
+        } in blocks
+        {
             let mut start = String::new();
             for cell in key.iter().flat_map(|key| &key.cells) {
                 self.push_text(&mut start, cell);
@@ -170,6 +186,9 @@ impl TableFormat {
                     line += &timeline.label(rows[index]);
                 }
                 line.extend(time_name.map(|_| self.delimiter()));
+                if let Some(text) = text {
+                    self.push_text(&mut line, text.cells[index]);
+                }
                 self.push_values(&mut line, row);
                 out.write_all(line.as_bytes())?;
             }

@@ -58,14 +58,14 @@ mod api;
 
 pub use api::fit;
 pub use assess::{
-    Accuracy, Attempt, Backtest, Climate, Errors, Evaluation, Interval, LyapunovOptions, Scorecard,
-    kaplan_yorke_dimension,
+    Accuracy, Attempt, Backtest, ClassEvaluation, ClassRecord, Climate, Confusion, Errors,
+    Evaluation, Interval, LyapunovOptions, Scorecard, kaplan_yorke_dimension,
 };
 pub use base::{
     BackendKind, Code, Error, OutputFile, Result, RowFn, Series, TopologyFn, stop_idle_blas_threads,
 };
 pub use cluster::Cluster;
-pub use data::{Column, Columns, ScalerKind};
+pub use data::{ClassWeight, Column, Columns, Labels, ScalerKind};
 pub use direct::Member;
 pub use file::FORMAT_VERSION;
 pub use graph::Diagram;

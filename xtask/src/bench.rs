@@ -27,6 +27,9 @@ pub struct Bench {
     /// different shapes
     #[arg(long, conflicts_with_all = ["sweep", "chart"])]
     survey: bool,
+    /// With --peers, compare the default classifier with aeon's MiniRocket, and nothing else
+    #[arg(long, requires = "peers", conflicts_with_all = ["survey", "chart", "only"])]
+    classes: bool,
     /// Only these workloads, the benchmarks whose names match one of these, or the survey's jobs
     /// that have them all
     only: Vec<String>,
@@ -41,6 +44,9 @@ fn measurer() -> Command {
 
 impl Bench {
     pub fn run(self) -> Result<()> {
+        if self.classes {
+            return classifiers();
+        }
         run(&mut cargo(&format!("build --release {PACKAGE}")))?;
         let mut setup = String::new();
         for backend in BACKENDS {
@@ -85,6 +91,17 @@ impl Bench {
         python::install_resdag(&python)?;
         Ok(python)
     }
+}
+
+fn classifiers() -> Result<()> {
+    let python = python::environment("aeon", "resdag-bench/peers/classifier-requirements.txt")?;
+    python::install_resdag(&python)?;
+    let mut command = Command::new(python);
+    command.env("PYTHONPATH", "resdag-bench/skill");
+    command
+        .arg("resdag-bench/peers/classifiers.py")
+        .arg(crate::skill::wheels());
+    run(for_timing(&mut command))
 }
 
 /// Runs the criterion suite, with each runner in a process of its own, and prints the medians side

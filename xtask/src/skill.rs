@@ -1,6 +1,7 @@
 //! `cargo xtask skill`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
@@ -15,6 +16,11 @@ pub struct Skill {
     arguments: Vec<OsString>,
 }
 
+/// The folder of the wheels that the public data comes from.
+pub fn wheels() -> PathBuf {
+    target().join("skill-data")
+}
+
 impl Skill {
     pub fn run(self) -> Result<()> {
         let python = python::environment("skill", "resdag-bench/skill/requirements.txt")?;
@@ -27,9 +33,6 @@ impl Skill {
                 .arg("--peers-python")
                 .arg(python::environment("skill-peers", requirements)?);
         }
-        run(command
-            .arg("--cache")
-            .arg(target().join("skill-data"))
-            .args(self.arguments))
+        run(command.arg("--cache").arg(wheels()).args(self.arguments))
     }
 }

@@ -153,6 +153,17 @@ pub(super) fn compare<T: Real>(engines: &[Engine]) -> Result<Vec<Comparison>> {
             })
         },
     )?;
+    let products = tall.tr_mul(&tall);
+    compare(
+        "eigenvectors, multiplied out",
+        products.clone(),
+        &products,
+        &|backend, out| {
+            let (values, vectors) = backend.semidefinite_eigen(products.as_view())?;
+            *out = &vectors * DMatrix::from_diagonal(&values.into()) * vectors.transpose();
+            Ok(())
+        },
+    )?;
     compare(
         "eigenvalues",
         spectrum(square.complex_eigenvalues().as_slice()),

@@ -38,6 +38,7 @@ impl Denoise {
         let all = data.members.iter().map(|own| model.denoise(&own.series));
         let all = all.collect::<resdag::Result<Vec<_>>>()?;
         let blocks = all.iter().zip(&data.members).map(|(series, data)| Block {
+            text: None,
             series,
             key: data.key.as_ref(),
             times: data.timeline.as_ref().map(|timeline| TimeLabels {

@@ -103,11 +103,14 @@ pub(super) fn describe_fit(model: &Model) -> String {
         };
         return format!("{series} series and their {outputs}, with ridge {ridge:e}{chosen}");
     }
-    let origin = if *series > 1 {
+    let mut origin = if *series > 1 {
         format!(" of {series} series")
     } else {
         String::new()
     };
+    if let Some(classes) = model.classes() {
+        origin += &format!(" and their {} classes", classes.len());
+    }
     let penalty = if let Some(mixture) = model.mixture() {
         describe_seasons(&mixture.seasons)
     } else if members.is_empty() && model.config().baseline.is_none() {

@@ -50,7 +50,7 @@ pub enum Command {
     Stream(stream::Stream),
     /// Fit a saved model to more data
     Update(update::Update),
-    /// Backtest a model from rolling origins, beside naive baselines
+    /// Backtest a model from rolling origins, beside naive baselines, or cross-validate a classifier
     Evaluate(evaluate::Evaluate),
     /// Write the reservoir's output for every row of the scaled data
     States(states::States),
@@ -173,7 +173,10 @@ impl DataAndModel {
         let training = self.options.with_data(paths, engine)?;
         ensure!(
             training.config.label_column.is_none(),
-            Usage("--label-column applies only to fit and predict".into())
+            Usage(
+                "--label-column applies only to fit, predict, and evaluate without --horizon"
+                    .into()
+            )
         );
         Ok(training)
     }

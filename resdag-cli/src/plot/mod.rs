@@ -1,6 +1,7 @@
 //! Line plots, as SVG or PNG. They need no system font or library.
 
 mod climate;
+mod confusion;
 mod space_time;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use resvg::{tiny_skia, usvg};
 use skrifa::{FontRef, MetadataProvider};
 
 pub use climate::Climates;
+pub use confusion::ConfusionMatrix;
 pub use space_time::SpaceTime;
 
 use crate::Usage;
@@ -93,6 +95,10 @@ impl PlotFile {
     }
 
     pub fn draw_climates(self, figure: &Climates<'_>) -> Result<()> {
+        self.write(figure.to_svg())
+    }
+
+    pub fn draw_confusion(self, figure: &ConfusionMatrix<'_>) -> Result<()> {
         self.write(figure.to_svg())
     }
 
@@ -183,7 +189,7 @@ fn tick(value: f64, axis: &Range<f64>) -> String {
 }
 
 /// The SVG writer escapes markup, but XML has no way to hold control characters.
-fn printable(text: &str, most: usize) -> String {
+pub fn printable(text: &str, most: usize) -> String {
     let shown = text.chars().take(most).map(|c| {
         if c.is_control() || c == '\u{fffe}' || c == '\u{ffff}' {
             ' '

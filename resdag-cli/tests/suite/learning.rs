@@ -108,17 +108,19 @@ fn a_long_table_is_classified_or_regressed() {
     folder.write("long.csv", long_table(["01", "\"=a,b\""]));
     assert_eq!(folder.json(command)["series"], 12);
     let output = folder.run("predict long.csv --model model");
+    let text = String::from_utf8_lossy(&output.stdout);
     assert!(
-        output.stdout.starts_with(b"id,kind\ns0,01\ns1,\"'=a,b\"\n")
-            && String::from_utf8_lossy(&output.stderr).contains("12 of 12")
+        text.starts_with("id,kind,p_01,\"p_=a,b\"\ns0,01,0.") && text.contains("\ns1,\"'=a,b\",0.")
     );
+    assert!(String::from_utf8_lossy(&output.stderr).contains("12 of 12"));
     folder.write(
         "one.csv",
         String::from_iter((0..30).map(|t| format!("{}\n", f64::from(t).sin()))),
     );
-    assert_eq!(
-        folder.ok("predict one.csv --model model"),
-        "kind\n\"'=a,b\"\n"
+    assert!(
+        folder
+            .ok("predict one.csv --model model")
+            .contains("\n\"'=a,b\",0.")
     );
 
     folder.write("long.csv", long_table(["0.5", "2"]));
@@ -131,7 +133,54 @@ fn a_long_table_is_classified_or_regressed() {
         0.2,
     );
     folder.write("long.csv", long_table(["a", "b"]) + "s0,25,b,0\n");
-    folder.fails(command, 1, &["differs", "column 3"]);
+    folder.fails(command, 1, &["differs", "column 3", "--row-labels"]);
+}
+
+#[test]
+fn a_classifier_is_cross_validated_and_its_confusion_is_drawn() {
+    let folder = Folder::new();
+    folder.write("long.csv", long_table(["slow", "<fast>"]));
+    let data = "long.csv --series-column id --label-column kind";
+    let text = folder.ok(&format!("evaluate {data} --folds 3 --plot matrix.svg"));
+    let words = Vec::from_iter(text.split_whitespace()).join(" ");
+    assert!(
+        words.contains("<fast> 6 0 100.0% slow 0 6 100.0%"),
+        "{text}"
+    );
+    assert!(folder.text("matrix.svg").contains("&lt;fast&gt;"));
+
+    folder.ok(&format!("fit {data} -o model"));
+    folder.write("swapped.csv", long_table(["<fast>", "other"]));
+    let scores = folder.json("evaluate swapped.csv --model model");
+    assert_eq!(scores["accuracy"], 0.0);
+    assert_eq!(scores["classes"][2]["name"], "slow");
+    folder.fails("evaluate long.csv", 2, &["--horizon", "--label-column"]);
+    folder.fails(&format!("evaluate {data} --folds 13"), 2, &["folds is 13"]);
+}
+
+#[test]
+fn each_row_gets_a_class_at_its_own_time() {
+    let state = |t: u32| if t / 50 % 2 == 0 { "idle" } else { "busy" };
+    let row = |t: u32| {
+        let level = if state(t) == "idle" { 0.0 } else { 3.0 };
+        let label = if t % 7 == 0 { "" } else { state(t) };
+        format!("{t},{label},{}\n", level + f64::from(t).sin())
+    };
+    let folder = Folder::new();
+    let rows = String::from_iter((0..600).rev().filter(|&t| t != 333).map(row));
+    folder.write("log.csv", format!("time,state,load\n{rows}"));
+    folder.ok("fit log.csv --label-column state --row-labels --cell esn --units 20 -o model");
+    let text = folder.ok("predict log.csv --model model --plot states.svg");
+    assert!(text.starts_with("time,state,p_busy,p_idle\n"));
+    let is_right = |line: &&str| {
+        let cells = Vec::from_iter(line.split(','));
+        cells[1] == state(cells[0].parse().unwrap())
+    };
+    assert_eq!(text.lines().count(), 600);
+    assert!(text.lines().skip(1).filter(is_right).count() > 585);
+    let scores = folder.json("evaluate log.csv --model model");
+    assert!(scores["count"] == 513 && scores["accuracy"].as_f64() > Some(0.98));
+    folder.fails("fit log.csv --row-labels -o model", 2, &["--label-column"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ macro_rules! conformance_tests {
     ($engine:expr) => {
         $crate::conformance_tests!(
             $engine; products, rank_updates, cholesky, triangular_solves, qr_updates, svd, eigenvalues,
+            semidefinite_eigen,
             symmetric_eigenvalues, cell_steps, refusals
         );
     };
@@ -254,6 +255,22 @@ pub fn svd<T: Real>(engine: &Engine) {
                 &matrix,
             );
         }
+    }
+}
+
+/// Products of rows, of full and of low rank, from their eigenvalues and eigenvectors.
+pub fn semidefinite_eigen<T: Real>(engine: &Engine) {
+    for (rows, columns) in size_pairs() {
+        let factor = random::<T>(rows, columns, 0);
+        let matrix = factor.tr_mul(&factor);
+        let found = T::backend(engine).semidefinite_eigen(Framed::upper(&matrix).view());
+        let (values, vectors) = found.unwrap();
+        assert_close(
+            &vectors.tr_mul(&vectors),
+            &DMatrix::identity(columns, columns),
+        );
+        let values = DMatrix::from_diagonal(&values.into());
+        assert_close(&(&vectors * values * vectors.transpose()), &matrix);
     }
 }
 

@@ -86,6 +86,15 @@ pub trait MatrixOps<T: Real> {
 
     /// The thin SVD of a finite matrix.
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>>;
+
+    /// The eigenvalues of a positive semidefinite matrix, in any order, and its eigenvectors as
+    /// columns. The default takes them from the SVD, which is two or three times as slow as need be.
+    fn semidefinite_eigen(&self, upper: DMatrixView<'_, T>) -> Result<(Vec<T>, DMatrix<T>)> {
+        check::finite_upper(upper)?;
+        let mut whole = upper.into_owned();
+        whole.fill_lower_triangle_with_upper_triangle();
+        self.svd(whole.as_view()).map(|svd| (svd.values, svd.u))
+    }
 }
 
 /// Eigenvalues of finite square matrices.

@@ -93,6 +93,35 @@ pub(crate) fn rank_update(
     )
 }
 
+/// `gram += rows · rowsᵀ`, in the upper triangle and a little below it.
+pub(crate) fn add_row_products(
+    engine: &Engine,
+    mut gram: DMatrixViewMut<'_, f64>,
+    rows: DMatrixView<'_, f64>,
+) -> Result<()> {
+    /// Wider strips would compute more entries below the diagonal.
+    const STRIP: usize = 96;
+    let work = rows.len() as f64 * rows.nrows() as f64 / 2.0;
+    for_column_bands(
+        engine,
+        &mut gram,
+        work,
+        f64::sqrt,
+        |backend, columns, mut band| {
+            for first in columns.clone().step_by(STRIP) {
+                let end = columns.end.min(first + STRIP);
+                backend.add_product(
+                    band.view_mut((0, first - columns.start), (end, end - first)),
+                    1.0,
+                    Operand::Plain(rows.rows_range(..end)),
+                    Operand::Transposed(rows.rows_range(first..end)),
+                )?;
+            }
+            Ok(())
+        },
+    )
+}
+
 /// `out += leftᵀ · right`.
 pub(crate) fn add_cross_products(
     engine: &Engine,
@@ -126,9 +155,10 @@ pub(crate) fn touch_upper(engine: &Engine, mut matrix: DMatrixViewMut<'_, f64>) 
         work,
         |x| x,
         |_, columns, mut band| {
-            columns
-                .zip(band.column_iter_mut())
-                .for_each(|(index, mut column)| column.as_mut_slice()[..=index].fill(0.0));
+            for (index, mut column) in columns.zip(band.column_iter_mut()) {
+                let height = column.len().min(index + 1);
+                column.as_mut_slice()[..height].fill(0.0);
+            }
             Ok(())
         },
     )

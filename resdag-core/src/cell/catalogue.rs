@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     Activation, Cell, EsnSpec, EsnWeights, InputWidths, NgrcSpec, SinglePrecision, cornn, esn,
-    eusn, gated, legendre, lif, ngrc, residual,
+    eusn, filters, gated, legendre, lif, ngrc, residual,
 };
 use crate::random::{Stream, WeightSeed};
 use crate::{Arrays, Engine, Error, Parameter, Parameters, Real, Result, Warning, Weights};
@@ -71,6 +71,19 @@ macro_rules! catalogue {
                     $(CellKind::$kind => build::<$entry>(&context, is_single),)+
                 }
             }
+
+            /// As [`build`](Self::build), for a caller whose buffers have the cell's own precision.
+            pub(crate) fn build_in<T: Real>(
+                &self,
+                arrays: &Arrays,
+                widths: InputWidths,
+                engine: &Engine,
+            ) -> Result<Box<dyn Cell<T>>> {
+                let context = BuildContext { spec: self, arrays, widths, engine };
+                match self.kind {
+                    $(CellKind::$kind => Ok(Box::new(<$entry>::build::<T>(&context)?)),)+
+                }
+            }
         }
     };
 }
@@ -95,6 +108,8 @@ catalogue! {
     Legendre = legendre::Legendre,
     /// Leaky integrate-and-fire neurons (Maass et al. 2002).
     Lif = lif::Lif,
+    /// Random filters on the last nine inputs, with weights that sum to zero (Dempster et al. 2021).
+    Filters = filters::Filters,
 }
 
 /// What a kind of cell takes, and how it is drawn and built.

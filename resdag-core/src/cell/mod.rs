@@ -5,6 +5,7 @@ mod cornn;
 mod drive;
 pub(crate) mod esn;
 mod eusn;
+mod filters;
 mod gated;
 mod legendre;
 mod lif;
@@ -20,6 +21,7 @@ pub use catalogue::{
 };
 pub use esn::Plasticity;
 pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, relaxation_time};
+pub use filters::{FILTER_TAPS, FILTERS};
 pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};
 pub use patches::Patches;

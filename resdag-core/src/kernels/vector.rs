@@ -29,6 +29,12 @@ pub trait Element: Pod + Send + Sync {
         compared: [Self::Raw<S>; 2],
         choices: [Self::Raw<S>; 2],
     ) -> Self::Raw<S>;
+    /// Every bit set where `a > b`, and none elsewhere.
+    fn raw_greater_bits<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    /// `a − b`, with the bits of each slot taken as a whole number.
+    fn raw_sub_bits<S: Simd>(simd: S, a: Self::Raw<S>, b: Self::Raw<S>) -> Self::Raw<S>;
+    /// The bits as a whole number, which must be small.
+    fn bits_as_count(self) -> i32;
     /// Shifts the lowest bits of the mantissa into the exponent.
     fn mantissa_to_exponent(self) -> Self;
 }
@@ -44,7 +50,8 @@ macro_rules! forward {
 
 macro_rules! impl_element {
     ($float:ident, $raw:ident, $splat:ident, $load:ident, $store:ident, $total:ident, $greater:ident, $select:ident,
-     $add:ident, $sub:ident, $mul:ident, $div:ident, $and:ident, $xor:ident, $fma:ident) => {
+     $add:ident, $sub:ident, $mul:ident, $div:ident, $and:ident, $xor:ident, $fma:ident,
+     $sub_bits:ident) => {
         impl Element for $float {
             type Raw<S: Simd> = S::$raw;
 
@@ -88,6 +95,27 @@ macro_rules! impl_element {
             }
 
             #[inline(always)]
+            fn raw_greater_bits<S: Simd>(simd: S, a: S::$raw, b: S::$raw) -> S::$raw {
+                let mask = simd.$greater(a, b);
+                // Where a mask is as wide as a vector it already has those bits.
+                bytemuck::try_cast(mask).unwrap_or(simd.$select(
+                    mask,
+                    simd.$splat(Self::from_bits(!0)),
+                    simd.$splat(0.0),
+                ))
+            }
+
+            #[inline(always)]
+            fn raw_sub_bits<S: Simd>(simd: S, a: S::$raw, b: S::$raw) -> S::$raw {
+                bytemuck::cast(simd.$sub_bits(bytemuck::cast(a), bytemuck::cast(b)))
+            }
+
+            #[inline(always)]
+            fn bits_as_count(self) -> i32 {
+                self.to_bits() as i32
+            }
+
+            #[inline(always)]
             fn mantissa_to_exponent(self) -> Self {
                 Self::from_bits(self.to_bits() << (Self::MANTISSA_DIGITS - 1))
             }
@@ -97,11 +125,11 @@ macro_rules! impl_element {
 
 impl_element! {
     f32, f32s, splat_f32s, partial_load_f32s, partial_store_f32s, reduce_sum_f32s, greater_than_f32s, select_f32s,
-    add_f32s, sub_f32s, mul_f32s, div_f32s, and_f32s, xor_f32s, mul_add_e_f32s
+    add_f32s, sub_f32s, mul_f32s, div_f32s, and_f32s, xor_f32s, mul_add_e_f32s, sub_u32s
 }
 impl_element! {
     f64, f64s, splat_f64s, partial_load_f64s, partial_store_f64s, reduce_sum_f64s, greater_than_f64s, select_f64s,
-    add_f64s, sub_f64s, mul_f64s, div_f64s, and_f64s, xor_f64s, mul_add_e_f64s
+    add_f64s, sub_f64s, mul_f64s, div_f64s, and_f64s, xor_f64s, mul_add_e_f64s, sub_u64s
 }
 
 /// `N` registers of `T` values on instruction set `S`. Their instructions interleave, which hides
@@ -274,6 +302,37 @@ impl<T: Real, S: Simd, const N: usize> Vector<T, S, N> {
             self.simd,
             [limit.raw[i], self.raw[i]],
             [limit.raw[i], self.raw[i]]
+        ))
+    }
+
+    /// A mask of the slots that are above `limit`, which no NaN is.
+    #[inline(always)]
+    pub(crate) fn is_above(self, limit: Self) -> Self {
+        each!(self.simd, |i| T::raw_greater_bits(
+            self.simd,
+            self.raw[i],
+            limit.raw[i]
+        ))
+    }
+
+    /// The slots of the mask as they are, and the others as 0.
+    #[inline(always)]
+    pub(crate) fn only_in(self, mask: Self) -> Self {
+        each!(self.simd, |i| T::raw_and(
+            self.simd,
+            self.raw[i],
+            mask.raw[i]
+        ))
+    }
+
+    /// Adds one to each slot of the mask, in a vector whose bits are whole numbers. As such a
+    /// number a slot of a mask is −1, so this takes one instruction.
+    #[inline(always)]
+    pub(crate) fn counting(self, mask: Self) -> Self {
+        each!(self.simd, |i| T::raw_sub_bits(
+            self.simd,
+            self.raw[i],
+            mask.raw[i]
         ))
     }
 

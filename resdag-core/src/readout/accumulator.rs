@@ -16,7 +16,8 @@ const FEW_TARGETS: usize = 32;
 /// them.
 ///
 /// With Z the centred rows `[features, targets]`, it holds the upper triangle of `ZᵀZ` or of the R
-/// in `Z = QR`.
+/// in `Z = QR`. With many targets, `ZᵀZ` is cut off one row below the features, and that row holds
+/// the rest of the diagonal, so that memory does not grow with the square of the targets.
 #[derive(Clone, Debug)]
 pub struct Accumulator {
     solver: Solver,
@@ -45,12 +46,14 @@ impl Accumulator {
         has_intercept: bool,
         engine: &Engine,
     ) -> Result<Self> {
+        let width = features.saturating_add(outputs);
+        let is_cut_off = solver == Solver::Cholesky && outputs > FEW_TARGETS;
+        let height = if is_cut_off { features + 1 } else { width };
         engine.check_memory(
             format_args!("fitting a readout on {features} features"),
-            Self::bytes(features, outputs),
+            8.0 * height as f64 * width as f64,
         )?;
-        let width = features + outputs;
-        let upper = DMatrix::from_vec(width, width, untouched_zeros(width * width));
+        let upper = DMatrix::from_vec(height, width, untouched_zeros(height * width));
         Ok(Self {
             solver,
             features,
@@ -80,16 +83,16 @@ impl Accumulator {
     /// # Errors
     /// If they are not finite, or not as many as it writes.
     pub fn merge_values(&mut self, values: &[f64], engine: &Engine) -> Result<()> {
-        let width = self.width();
+        let (height, width) = self.upper.shape();
         Error::check_size(
             "values of the accumulator",
-            1 + width + width * (width + 1) / 2,
+            1 + width + height * (height + 1) / 2 + height * (width - height),
             values.len(),
         )?;
         Error::check_finite("the accumulator", values)?;
         let mean = DVector::from_column_slice(&values[1..=width]);
         let mut triangle = values[1 + width..].iter();
-        let upper = DMatrix::from_fn(width, width, |row, column| {
+        let upper = DMatrix::from_fn(height, width, |row, column| {
             if row <= column {
                 *triangle.next().unwrap_or(&0.0)
             } else {
@@ -168,6 +171,15 @@ impl Accumulator {
         self.mean.len()
     }
 
+    /// The row of `upper` that holds a column's entry on the diagonal.
+    fn diagonal_row(&self, column: usize) -> usize {
+        column.min(self.upper.nrows() - 1)
+    }
+
+    fn diagonal(&self, column: usize) -> f64 {
+        self.upper[(self.diagonal_row(column), column)]
+    }
+
     /// The rows taken in so far.
     pub fn rows(&self) -> usize {
         self.rows
@@ -209,7 +221,7 @@ impl Accumulator {
             Solver::Cholesky if self.width() - first_target > FEW_TARGETS => {
                 let (features, targets) = block.columns_range_pair(..first_target, first_target..);
                 for (index, target) in (first_target..).zip(targets.column_iter()) {
-                    self.upper[(index, index)] += target.dot(&target);
+                    self.upper[(first_target, index)] += target.dot(&target);
                 }
                 let beside = self.upper.view_range_mut(..first_target, first_target..);
                 threaded::add_cross_products(engine, beside, [features, targets])?;
@@ -254,8 +266,9 @@ impl Accumulator {
                     .zip(other.upper.column_iter())
                     .enumerate()
                 {
-                    own.as_mut_slice()[..=index]
+                    own.as_mut_slice()
                         .iter_mut()
+                        .take(index + 1)
                         .zip(added.as_slice())
                         .for_each(|(own, added)| *own += added);
                 }
@@ -345,12 +358,16 @@ impl Accumulator {
         map.rows_range_mut(features..).fill_diagonal(-1.0);
         let mut product = DMatrix::zeros(map.nrows(), outputs);
         for (index, column) in self.upper.column_iter().enumerate() {
-            product.rows_mut(0, index + 1).ger(
+            let above = self.diagonal_row(index);
+            let weights = map.row(index);
+            (product.rows_mut(0, above)).ger(
                 1.0,
-                &column.rows(0, index + 1),
-                &map.row(index).transpose(),
+                &column.rows(0, above),
+                &weights.transpose(),
                 1.0,
             );
+            let mut own = product.row_mut(index);
+            own += weights * self.diagonal(index);
         }
         let spread = match self.solver {
             Solver::Qr => product.norm_squared(),
@@ -358,7 +375,7 @@ impl Accumulator {
                 let diagonal = map
                     .row_iter()
                     .enumerate()
-                    .map(|(i, row)| self.upper[(i, i)] * row.norm_squared());
+                    .map(|(i, row)| self.diagonal(i) * row.norm_squared());
                 (2.0 * map.dot(&product) - diagonal.sum::<f64>()).max(0.0)
             }
         };
@@ -372,7 +389,7 @@ impl Accumulator {
             .try_for_each(|&alpha| Error::check_non_negative("ridge", alpha))?;
         Error::check_positive("the number of rows to fit", self.rows)?;
         let squares = match self.solver {
-            Solver::Cholesky => self.upper.trace(),
+            Solver::Cholesky => (0..self.width()).map(|column| self.diagonal(column)).sum(),
             Solver::Qr => self.upper.norm_squared(),
         };
         Error::check_finite("a feature or target, or its square,", [&squares])

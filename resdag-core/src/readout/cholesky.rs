@@ -11,10 +11,6 @@ use crate::{Engine, Error, Real, Result};
 const WORST_ERROR: f64 = 1e-3;
 
 /// Solves for the coefficients, overwriting `gram`.
-///
-/// A Cholesky solve has a small residual even when the answer is wrong, because the harm was done
-/// in forming the products. So the test is whether their rounding is small beside the least
-/// eigenvalue.
 pub(super) fn solve(
     gram: &mut DMatrix<f64>,
     features: usize,
@@ -23,6 +19,22 @@ pub(super) fn solve(
 ) -> Result<DMatrix<f64>> {
     let mut coefficients = gram.view_range(..features, features..).into_owned();
     let mut matrix = gram.view_range_mut(..features, ..features);
+    factorise(matrix.as_view_mut(), alpha, engine)?;
+    apply_inverse(matrix.as_view(), coefficients.as_view_mut(), engine)?;
+    Ok(coefficients)
+}
+
+/// Replaces products by the Cholesky factor of those with `alpha` added to the diagonal.
+///
+/// A Cholesky solve has a small residual even when the answer is wrong, because the harm was done
+/// in forming the products. So the test is whether their rounding is small beside the least
+/// eigenvalue.
+pub(super) fn factorise(
+    mut matrix: DMatrixViewMut<'_, f64>,
+    alpha: f64,
+    engine: &Engine,
+) -> Result<()> {
+    let features = matrix.ncols();
     let sizes = matrix.map_diagonal(f64::sqrt);
     (0..features).for_each(|index| matrix[(index, index)] += alpha);
     match threaded::cholesky(engine, matrix.as_view_mut()) {
@@ -37,11 +49,10 @@ pub(super) fn solve(
     {
         return Err(Error::IllConditioned { alpha });
     }
-    apply_inverse(matrix.as_view(), coefficients.as_view_mut(), engine)?;
-    Ok(coefficients)
+    Ok(())
 }
 
-fn apply_inverse(
+pub(super) fn apply_inverse(
     factor: DMatrixView<'_, f64>,
     mut right: DMatrixViewMut<'_, f64>,
     engine: &Engine,

@@ -4,14 +4,18 @@
 mod accumulator;
 mod block;
 mod cholesky;
+mod dual;
 mod online;
 mod qr;
+mod spectrum;
 
 pub use accumulator::Accumulator;
 pub use block::Intake;
+pub use dual::{DualSolution, RowProducts};
 use nalgebra::{DMatrix, DVector};
 pub use online::OnlineReadout;
 use serde::{Deserialize, Serialize};
+pub use spectrum::Spectrum;
 
 /// How rows are summarised and the summary is solved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]

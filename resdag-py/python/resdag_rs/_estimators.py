@@ -1,6 +1,6 @@
 """Descriptions of models that follow scikit-learn's conventions, without needing it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -13,6 +13,7 @@ from . import _native, _options
 from ._conventions import Estimator
 from ._functions import nrmse, training
 from ._keywords import Options
+from ._labels import accuracy, class_labels
 from ._messages import warn
 from ._model import announced
 from ._reservoir import Reservoir
@@ -152,42 +153,56 @@ def _each(X: Data) -> Data:
 
 
 class SequenceClassifier(Estimator):
-    """Gives each whole sequence a class. Without `cell`, the reservoir is chosen by leave-one-out error.
+    """Gives each whole sequence a class, or each of its rows if `y` has a label for each.
 
-    `X` is a list of sequences of any lengths, or an array with one for each of its rows.
+    `X` is a list of sequences of any lengths, or an array with one for each of its rows. A sequence has a row for each
+    time and a column for each channel. `class_weight` is "balanced", or a weight for some labels.
     """
 
     _is_classifier = True
     _takes_sequences = True
 
     def fit(self, X: Data, y: Data) -> Self:
-        """Fits `model_` to one label for each sequence."""
+        """Fits `model_` to one label for each sequence, or to one for each row, where None is no label."""
         self._check_targets(y)
-        given = np.asarray(y).ravel()
-        self.classes_: NDArray[Any] = np.unique(given)
-        labels = [str(label) for label in given]
+        labels = class_labels(y)
         sequences = _sequences(X)
         options = _options.native(self._description(), sequences)
-        self.model_ = announced(_native.fit_classes(sequences, labels, options))
+        self.model_ = announced(_native.fit_classes(sequences, labels.texts, options))
+        self.classes_: NDArray[Any] = labels.classes
         return self
 
-    def _scores(self, X: Data) -> Array:
-        names = self.model_.targets
-        return self.model_.predict_sequences(_each(X))[:, [names.index(str(label)) for label in self.classes_]]
+    def _answers(self, X: Data, convert: Callable[[Array], Data], as_probabilities: bool = False) -> Data:
+        """What `convert` makes of a column for each of `classes_`, for all the sequences or for each one's rows."""
+        native = self.model_._native
+        position = {name: column for column, name in enumerate(self.model_.targets)}
+        order = [position[str(label)] for label in self.classes_]
+        sequences = _sequences(X)
+        if not native.classifies_rows():
+            run = native.probabilities if as_probabilities else native.predict_sequences
+            return convert(run(sequences)[:, order])
+        if as_probabilities:
+            outputs = native.row_probabilities(sequences)
+        else:
+            outputs = [output["values"] for output in native.predict(sequences, None)]
+        each = [convert(rows[:, order]) for rows in outputs]
+        return np.stack(each) if getattr(X, "ndim", 0) > 1 else each
 
-    def decision_function(self, X: Data) -> Array:
+    def decision_function(self, X: Data) -> Data:
         """A score for each of `classes_`; with two classes, how far the second is ahead."""
-        scores = self._scores(X)
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
+        return self._answers(X, lambda scores: scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores)
 
-    def predict(self, X: Data) -> NDArray[Any]:
-        """The class of each sequence."""
-        best: NDArray[np.intp] = self._scores(X).argmax(axis=1)
-        return self.classes_[best]
+    def predict_proba(self, X: Data) -> Data:
+        """The probability of each of `classes_`, calibrated on examples that were held out from the fit."""
+        return self._answers(X, lambda probabilities: probabilities, as_probabilities=True)
+
+    def predict(self, X: Data) -> Data:
+        """The class of each sequence, or for each sequence, that of each row."""
+        return self._answers(X, lambda scores: self.classes_[scores.argmax(axis=1)])
 
     def score(self, X: Data, y: Data) -> float:
-        """The share of the sequences that get their right class."""
-        return float(np.mean(self.predict(X) == np.asarray(y).ravel()))
+        """The share of the labels that it gets right."""
+        return accuracy(self.predict(X), y)
 
 
 class SequenceRegressor(Estimator):

@@ -6,9 +6,10 @@ from typing import Any, Unpack
 
 from . import _native, _options
 from ._keywords import Options
+from ._labels import optional_texts, with_matrix
 from ._model import Model, announced, loaded, with_targets
 from ._table import Array, Data, Table
-from ._tables import in_order_of, optional_tables, table, tables
+from ._tables import in_order_of, optional_tables, sequence_tables, table, tables
 
 
 def training(
@@ -49,18 +50,30 @@ def tune(
 
 def evaluate(
     series: Data,
-    horizon: int,
+    horizon: int | None = None,
     *,
+    labels: Data | None = None,
+    folds: int | None = None,
     origins: int | None = None,
     test_share: float | None = None,
     season: int | None = None,
     interval: float | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """A backtest from rolling origins with no look-ahead, beside the last value and the last season."""
-    backtest = (_options.count("horizon", horizon), origins, test_share, season, interval)
-    given = tables(series)
-    return _native.evaluate(given, _options.native(options, given), backtest)
+    """A backtest from rolling origins with no look-ahead, beside the last value and the last season.
+
+    With `labels` or a `label_column` in place of a `horizon`, it cross-validates a classifier in `folds` parts (5).
+    """
+    backtest = _options.backtest_of(horizon, labels, origins, test_share, season, interval)
+    if backtest is not None:
+        if folds is not None:
+            raise TypeError("folds does not apply with a horizon")
+        given = tables(series)
+        return _native.evaluate(given, _options.native(options, given), backtest)
+    if labels is None and options.get("label_column") is None:
+        raise TypeError("give a horizon to test forecasts, or labels to test a classifier")
+    given = sequence_tables(series)
+    return with_matrix(_native.evaluate_classes(given, optional_texts(labels), _options.native(options, given), folds))
 
 
 def load(path: str | PathLike[str], *, backend: str | None = None, threads: int | None = None) -> Model:

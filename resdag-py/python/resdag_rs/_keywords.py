@@ -14,7 +14,7 @@ class Options(TypedDict, total=False):
 
     backend: Literal["faer", "blas"] | None
     threads: int | None
-    cell: Literal["esn", "ngrc", "es2n", "resesn", "eusn", "cornn", "gated", "legendre", "lif"] | None
+    cell: Literal["esn", "ngrc", "es2n", "resesn", "eusn", "cornn", "gated", "legendre", "lif", "filters"] | None
     """The kind of reservoir. Without it, the model is chosen on held-out rows: options that are given stay fixed, and the other defaults do not apply. Default: chosen automatically."""
     baseline: Literal["last-value", "last-season"] | None
     """Makes a forecast that learns nothing, to compare others with. Default: none."""
@@ -30,8 +30,10 @@ class Options(TypedDict, total=False):
     """What the readout sees. Default: input-state (state for layers, hybrids and sequences)."""
     equations: str | Sequence[str] | None
     """Makes a hybrid with your approximate model: for each column to forecast, its next value as a formula in the columns' names, or with `equation_step`, its rate of change. Default: none."""
-    pooling: Literal["last", "mean", "both"] | None
-    """What the readout sees of a whole sequence. Default: both."""
+    pooling: Literal["last", "mean", "both", "shares"] | None
+    """What the readout sees of a whole sequence. Default: both (shares without a cell)."""
+    dilations: int | Sequence[int] | None
+    """The time scales. Each gets cells of its own, whose state follows from that so many rows before. `units` and `filters` are shared out among them. Default: eight, from 1 to a tenth of the median length."""
     nodes: Sequence[Mapping[str, Any]] | None
     """Makes the model a graph of these nodes. Default: none."""
     seed: int | None
@@ -40,6 +42,8 @@ class Options(TypedDict, total=False):
     """The ridge penalty. `auto` picks the one that does best on held-out rows. Default: auto."""
     no_intercept: bool | None
     """Fits the readout without an intercept. Default: false."""
+    class_weight: str | Mapping[Any, float] | None
+    """Makes some classes count for more: `balanced`, or weights such as `fault=10,ok=1`. A class's probability is multiplied by its weight. Default: 1 for each."""
     learn: Literal["value", "increment"] | None
     """Whether the readout is fitted to the next value, or to the change to it. Default: value."""
     washout: int | None
@@ -60,6 +64,8 @@ class Options(TypedDict, total=False):
     """The columns that say which series each row of a long table belongs to. Default: none."""
     label_column: str | None
     """The column with each series' class or target, which makes a model of whole series. Default: none."""
+    row_labels: bool | None
+    """Takes the label column as the class of each row, which makes a classifier of rows. Default: false."""
     time_column: str | Sequence[str] | None
     """The columns that hold the time. `none` takes the rows as they come. Default: found in the table."""
     time_zone: str | float | None
@@ -79,7 +85,7 @@ class Options(TypedDict, total=False):
     scaler: Literal["standard", "minmax", "none"] | None
     """How each column is scaled. Default: standard."""
     precision: Literal["f64", "f32"] | None
-    """The arithmetic of the cells. Default: f64."""
+    """The arithmetic of the cells. Default: f64 (f32 for shares)."""
     driver_lead: int | None
     """1 lets the step that predicts a row see that row's drivers, and 0 those of the row before. Default: 0."""
     bounded: bool | None
@@ -95,7 +101,7 @@ class Options(TypedDict, total=False):
     ensemble_feedback: Literal["independent", "joint"] | None
     """Whether each member is fed its own forecast or the joint one. Default: independent."""
     units: int | None
-    """The size of the reservoir. Default: 500."""
+    """The size of the reservoir. Default: 500 (256 over all dilations)."""
     spectral_radius: float | None
     """The largest modulus of an eigenvalue, to which the recurrent matrix is rescaled. Default: 0.9 (supplied weights stay as they are)."""
     leak_rate: ArrayLike | None
@@ -103,9 +109,9 @@ class Options(TypedDict, total=False):
     activation: Literal["tanh", "relu", "sigmoid", "identity"] | None
     """The units' function. Default: tanh (relu for the cell gated)."""
     input_scaling: float | None
-    """The input weights are drawn between minus and plus this. Default: 1 (0.1 for a hybrid)."""
+    """The input weights are drawn between minus and plus this. Default: 1 (0.1 for a hybrid; over the root of the columns for shares)."""
     bias_scaling: float | None
-    """The biases are drawn between minus and plus this, so 0 gives none. Default: 1."""
+    """The biases are drawn between minus and plus this, so 0 gives none. Default: 1 (0.3 for shares)."""
     input_weights: Literal["uniform", "normal", "sign", "sparse", "block", "minimal"] | None
     """How the input weights are drawn. Default: uniform (block for a hybrid)."""
     topology: Literal["dense", "erdos-renyi", "diagonals", "ring", "delay-line", "zero", "fixed-in-degree", "watts-strogatz", "barabasi-albert", "cycle-jumps", "delay-line-feedback", "orthogonal", "antisymmetric", "block-diagonal"] | None
@@ -172,6 +178,8 @@ class Options(TypedDict, total=False):
     """The share of the trace that a step keeps. Default: 0.9."""
     emits: Literal["trace", "spikes", "voltage"] | None
     """The cell's output. Default: trace."""
+    filters: int | None
+    """The number of random filters; with pooling by shares, over all dilations and beside any cell. Default: 384."""
     links: int | None
     """Fixed-in-degree: the links into each unit; watts-strogatz: the neighbours of each unit in the ring, rounded up to even; barabasi-albert: the links that each new unit makes. Default: fixed-in-degree: 10; watts-strogatz: 6; barabasi-albert: 1."""
     rewiring: float | None
@@ -215,4 +223,4 @@ class Options(TypedDict, total=False):
 
 
 # The options that take a list, for which a single value may stand.
-LISTS = ["season", "equations", "columns", "drivers", "targets", "series_column", "time_column", "patch", "grid"]
+LISTS = ["season", "equations", "dilations", "columns", "drivers", "targets", "series_column", "time_column", "patch", "grid"]

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
+from ._labels import optional_texts, with_matrix
 from ._messages import warn
-from ._options import count, plain
+from ._options import backtest_of, count, plain
 from ._reservoir import Reservoir
 from ._table import Array, Data, Table
-from ._tables import beside, is_frame, is_many, like, optional_tables, table, tables
+from ._tables import beside, is_many, like, optional_tables, sequence_tables, table, tables
 
 
 class Interval(NamedTuple):
@@ -34,12 +35,6 @@ def with_targets(given: list[Table], targets: list[Table] | None) -> list[Table]
     if len(given) != len(targets):
         raise ValueError(f"there are {len(given)} series of inputs, but {len(targets)} of targets")
     return [beside(*pair) for pair in zip(given, targets, strict=True)]
-
-
-def _sequences(sequences: Data) -> list[Table]:
-    """A frame is one long table."""
-    is_one_table = is_frame(sequences) and len(sequences.shape) == 2
-    return [table(one) for one in ([sequences] if is_one_table else sequences)]
 
 
 class Model:
@@ -154,11 +149,24 @@ class Model:
 
     def predict_sequences(self, sequences: Data) -> Array:
         """One row for each of the sequences: its targets, or a score for each class."""
-        return self._native.predict_sequences(_sequences(sequences))
+        return self._native.predict_sequences(sequence_tables(sequences))
 
-    def classify(self, sequences: Data) -> list[str]:
-        """The name of each sequence's class."""
-        return self._native.classify(_sequences(sequences))
+    def classify(self, sequences: Data) -> list[Any]:
+        """The name of each sequence's class. A classifier of rows gives those of a series' rows, or a list of such."""
+        if not self._native.classifies_rows():
+            return self._native.classify(sequence_tables(sequences))
+        names = np.array(self.targets)
+        each = [names[rows.argmax(axis=1)].tolist() for rows in self._native.row_probabilities(tables(sequences))]
+        return each if is_many(sequences) else list(each[0])
+
+    def probabilities(self, sequences: Data) -> Data:
+        """The probability of each of the `targets` for each sequence, or as `predict` gives it, for each row."""
+        if not self._native.classifies_rows():
+            return self._native.probabilities(sequence_tables(sequences))
+        given = tables(sequences)
+        outputs = self._native.row_probabilities(given)
+        each = [like(one, values, self.targets) for one, values in zip(given, outputs, strict=True)]
+        return each if is_many(sequences) else each[0]
 
     def update(self, series: Data, targets: Data | None = None) -> "Model":
         """The model after more data. It must have been fitted with `keep_accumulator=True`, or online."""
@@ -167,15 +175,21 @@ class Model:
     def evaluate(
         self,
         series: Data,
-        horizon: int,
+        horizon: int | None = None,
         *,
+        labels: Data | None = None,
         origins: int | None = None,
         test_share: float | None = None,
         season: int | None = None,
         interval: float | None = None,
     ) -> dict[str, Any]:
-        """A backtest of this model as it is. It is fair only if the model was not fitted to the test rows."""
-        backtest = (count("horizon", horizon), origins, test_share, season, interval)
+        """A backtest of this model as it is, or without a `horizon`, a classifier's scores on the `labels`.
+
+        It is fair only if the model was not fitted to the test rows.
+        """
+        backtest = backtest_of(horizon, labels, origins, test_share, season, interval)
+        if backtest is None:
+            return with_matrix(self._native.evaluate_classes(sequence_tables(series), optional_texts(labels)))
         return self._native.evaluate(tables(series), backtest)
 
     def lyapunov_spectrum(

@@ -91,6 +91,8 @@ def native(options: Mapping[str, Any], given: list[Table]) -> dict[str, Any]:
     converted: dict[str, Any] = plain({**options, "weights": None})
     if given:
         _refuse_bare_numbers(converted, given[0])
+    if isinstance(weights := converted.get("class_weight"), Mapping):
+        converted["class_weight"] = {str(label): float(weight) for label, weight in weights.items()}
     if options.get("weights") is not None:
         converted["weights"] = _weights(options["weights"])
         if "leak_rate" in options["weights"]:
@@ -102,3 +104,23 @@ def count(name: str, value: int) -> int:
     if value < 0:
         raise ValueError(f"{name} is {value}; use 0 or more")
     return value
+
+
+def backtest_of(
+    horizon: int | None,
+    labels: Any,
+    origins: int | None,
+    test_share: float | None,
+    season: int | None,
+    interval: float | None,
+) -> tuple[int, int | None, float | None, int | None, float | None] | None:
+    """The options of a backtest, or None if it is classes that are to be scored."""
+    if isinstance(horizon, list) or np.ndim(horizon) > 0:
+        raise TypeError("the horizon is one number; give a classifier's labels as labels=")
+    if horizon is not None and labels is not None:
+        raise TypeError("give a horizon to test forecasts, or labels to test a classifier, but not both")
+    if horizon is not None:
+        return count("horizon", horizon), origins, test_share, season, interval
+    if (origins, test_share, season, interval) != (None,) * 4:
+        raise TypeError("origins, test_share, season and interval need a horizon")
+    return None

@@ -69,6 +69,12 @@ def tables(data: Data) -> list[Table]:
     return [table(one) for one in (data if is_many(data) else [data])]
 
 
+def sequence_tables(sequences: Data) -> list[Table]:
+    """A table for each sequence, which may be a row of an array. A frame is one long table."""
+    is_one_table = is_frame(sequences) and len(sequences.shape) == 2
+    return [table(one) for one in ([sequences] if is_one_table else sequences)]
+
+
 def optional_tables(data: Data | None) -> list[Table] | None:
     return None if data is None else tables(data)
 

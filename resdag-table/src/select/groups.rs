@@ -69,7 +69,7 @@ impl Table {
             return Err(Error::Usage(fault.into()));
         }
         let mut all = self.split_by(&key_columns)?;
-        if let Some(column) = label_column {
+        if let Some(column) = label_column.filter(|_| !self.reader.has_row_labels) {
             for group in &mut all {
                 group.label = self.label_of(&group.rows, column)?;
             }
@@ -134,9 +134,11 @@ impl Table {
             return Ok(Some(first.text().into()));
         };
         let fault = format!(
-            "{:?} differs from the label {:?} in the series' earlier rows",
+            "{:?} differs from the label {:?} in the series' earlier rows; if each row has its own \
+             class, give {}",
             other.excerpt(),
-            first.excerpt()
+            first.excerpt(),
+            self.reader.spell_switch("row_labels")
         );
         Err(Error::at(self.place(row, column), fault))
     }

@@ -4,6 +4,7 @@
 mod following;
 mod for_model;
 mod groups;
+mod labels;
 mod picks;
 mod placing;
 mod remarks;
@@ -20,6 +21,7 @@ use resdag::Series;
 pub use following::Following;
 pub(crate) use for_model::Need;
 pub(crate) use groups::Groups;
+pub use labels::Targets;
 pub(crate) use picks::Pick;
 pub use picks::indicator_parts;
 pub(crate) use roles::{Roles, drivers_of};
@@ -98,6 +100,9 @@ pub struct Data {
     pub key: Option<Key>,
     /// The series' cell in the label column.
     pub label: Option<String>,
+    /// If the label column has a class for each row, that of each row of the series. It is empty
+    /// text for a row without one.
+    pub row_labels: Option<Vec<String>>,
     /// `None` if the series has the table's rows as they are.
     placement: Option<Vec<Placed>>,
 }

@@ -208,6 +208,7 @@ impl Placing<'_> {
             timeline: None,
             key: group.key.clone(),
             label: group.label.clone(),
+            row_labels: None,
             placement: None,
         };
         let mut places = Vec::new();
@@ -349,6 +350,9 @@ impl Table {
             }
             let seasons = data.timeline.as_ref().map(Timeline::seasons);
             data.series = series.with_seasons(seasons.unwrap_or_default());
+            if let Some(column) = groups.label_column.filter(|_| self.reader.has_row_labels) {
+                data.row_labels = Some(self.labels_of_rows(data, column));
+            }
         }
 
         let has_time = members.iter().any(|data| data.timeline.is_some());

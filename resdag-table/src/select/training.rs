@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use resdag::{Column, Config, Engine, Model, Series};
+use resdag::{Column, Config, Engine, Model};
 
 use super::roles::drivers_of;
-use super::{Data, Dataset, Groups, Pick, Roles};
+use super::{Data, Dataset, Groups, Pick, Roles, Targets};
 use crate::table::Table;
-use crate::{Error, Notice, Result, number};
+use crate::{Error, Notice, Result};
 
 /// The series to fit a model to, and the options to fit it with.
 pub struct Training {
@@ -29,6 +29,16 @@ impl Training {
             config: config.clone(),
             data: Dataset::default(),
         };
+        if let Some(first) = tables.first()
+            && first.reader.has_row_labels
+            && config.label_column.is_none()
+        {
+            let [option, needed] =
+                ["row_labels", "label_column"].map(|name| first.reader.spell(name, &[]));
+            return Err(Error::Usage(format!(
+                "{option} does not apply without {needed}"
+            )));
+        }
         let drivers = drivers_of(tables)?;
         for table in tables {
             training.add(table, &drivers)?;
@@ -134,44 +144,16 @@ impl Training {
         }
     }
 
-    /// Fits the model. With a label column it is one of whole series, whose labels are classes
-    /// unless some are fractions or `regress` is set.
+    /// Fits the model, to its [`targets`](Self::targets) if there is a label column.
     ///
     /// # Errors
-    /// As [`Config::fit_on`], or if a series has no label.
+    /// As [`Config::fit_on`] and [`targets`](Self::targets).
     pub fn fit(&self, regress: bool, engine: &Engine) -> Result<Model> {
-        let series = self.data.series();
-        let Some(column) = &self.config.label_column else {
-            return Ok(self.config.fit_on(&series, engine)?);
-        };
-        let labels = self.data.members.iter().enumerate().map(|(index, data)| {
-            data.label.as_deref().ok_or_else(|| {
-                let name = data
-                    .key
-                    .as_ref()
-                    .map_or((index + 1).to_string(), ToString::to_string);
-                Error::at(format!("series {name}"), "it has no label")
-            })
-        });
-        let labels = labels.collect::<Result<Vec<&str>>>()?;
-        let numbers: Option<Vec<f64>> = labels.iter().map(|label| number(label)).collect();
-        let model = match numbers {
-            Some(numbers) if regress || numbers.iter().any(|number| number.fract() != 0.0) => {
-                let name = match column {
-                    Column::Name(name) => name,
-                    Column::Number(_) => "target",
-                };
-                let targets = Series::from(numbers).with_names([name])?;
-                self.config.fit_sequences_on(&series, &targets, engine)
-            }
-            None if regress => {
-                return Err(Error::at(
-                    "the labels",
-                    "a regression needs them all to be numbers",
-                ));
-            }
-            _ => self.config.fit_classes_on(&series, &labels, engine),
-        };
-        Ok(model?)
+        let series = &self.data.series();
+        Ok(match self.targets(regress)? {
+            None => self.config.fit_on(series, engine),
+            Some(Targets::Classes(labels)) => self.config.fit_labels_on(series, &labels, engine),
+            Some(Targets::Values(values)) => self.config.fit_sequences_on(series, &values, engine),
+        }?)
     }
 }

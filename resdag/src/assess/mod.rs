@@ -1,6 +1,7 @@
 //! How good a model is, how far to trust it, and what it is like as a dynamical system.
 
 mod backtest;
+mod classes;
 mod climate;
 mod effective_radius;
 mod interval;
@@ -12,6 +13,8 @@ mod season;
 mod tests;
 
 pub use backtest::{Backtest, Errors, Evaluation};
+pub(crate) use classes::cross_validate;
+pub use classes::{ClassEvaluation, ClassRecord, Confusion};
 pub use climate::Climate;
 pub use interval::Interval;
 pub use lyapunov::{LyapunovOptions, kaplan_yorke_dimension};

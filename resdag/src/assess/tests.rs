@@ -66,6 +66,7 @@ fn every_cell_gives_its_derivative() {
     for kind in CellKind::VARIANTS {
         let size = match kind {
             CellKind::Ngrc | CellKind::Legendre => "",
+            CellKind::Filters => "filters = 20",
             _ => "units = 20",
         };
         assert_exact(

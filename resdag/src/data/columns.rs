@@ -202,6 +202,12 @@ impl Columns {
         self.training_width += self.targets.len();
     }
 
+    pub(crate) fn rename_targets(&mut self, names: &[String]) {
+        for (slot, name) in self.targets.iter_mut().zip(names) {
+            slot.name.clone_from(name);
+        }
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         if self.feedback.is_empty() && (self.targets.is_empty() || self.drivers.is_empty()) {
             return Err(Error::invalid(

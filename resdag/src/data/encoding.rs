@@ -5,15 +5,15 @@ use resdag_core::cell::InputWidths;
 
 use super::selected::Selected;
 use super::statistics::Sample;
-use super::{Bounds, Columns, DataPlan, ScalerKind, Scaling, SequenceOutput, Task};
+use super::{Bounds, Columns, DataPlan, Scaling, SequenceOutput, SequenceTargets, Task};
 use crate::base::{Error, Result, Series, label_among};
 
 /// What a model is fitted to.
 #[derive(Clone, Copy)]
 pub(crate) struct TrainingData<'a> {
     pub series: &'a [Series],
-    /// For a model of whole sequences, one row of targets for each series.
-    pub sequence_targets: Option<&'a Series>,
+    /// The targets of a model of whole sequences.
+    pub sequence_targets: Option<SequenceTargets<'a>>,
 }
 
 impl<'a> From<&'a [Series]> for TrainingData<'a> {
@@ -39,6 +39,9 @@ pub(crate) struct Encoding {
     pub padded_history: Option<usize>,
     /// Set if the targets belong to whole series, and are not among their columns.
     pub sequence_output: Option<SequenceOutput>,
+    /// For a classifier, the factor that makes its scores the logarithms of probabilities, but for
+    /// a constant. Without a `sequence_output`, it gives a class to each row.
+    pub sharpness: Option<f64>,
 }
 
 impl Encoding {
@@ -51,13 +54,16 @@ impl Encoding {
             bounds: Vec::new(),
             padded_history: None,
             sequence_output: None,
+            sharpness: None,
         }
     }
 
     /// Fits the scaler and the bounds to every row of the data.
     pub(crate) fn fit(plan: &DataPlan, data: TrainingData<'_>, ranks: &Ranks) -> Result<Self> {
-        let has_target_columns = data.sequence_targets.is_none();
-        let series = &Selected::each(data.series, &plan.columns, has_target_columns)?;
+        let series = &match data.sequence_targets {
+            Some(_) => Selected::sequences(data.series, &plan.columns)?,
+            None => Selected::each(data.series, &plan.columns, true)?,
+        };
         let all_columns = Sample {
             series,
             width: series[0].positions.len(),
@@ -83,14 +89,15 @@ impl Encoding {
             Task::Estimate => {}
             Task::Sequences(output) => {
                 encoding.sequence_output = Some(output);
-                let kind = match output {
-                    SequenceOutput::Classes => ScalerKind::None,
-                    SequenceOutput::Values => plan.scaler,
+                let scaling = |column| match data.sequence_targets {
+                    Some(SequenceTargets::Values(own)) => {
+                        Scaling::fit(plan.scaler, own.column(column))
+                    }
+                    _ => Scaling::IDENTITY,
                 };
-                if let Some(targets) = data.sequence_targets {
-                    let of_column = |column| Scaling::fit(kind, targets.column(column));
-                    encoding.scaler.extend((0..targets.width()).map(of_column));
-                }
+                encoding
+                    .scaler
+                    .extend((0..plan.columns.targets.len()).map(scaling));
             }
         }
         encoding.validate()?;
@@ -140,6 +147,7 @@ impl Encoding {
             )?;
         }
         Self::check_driver_lead(self.driver_lead)?;
+        resdag_core::Error::check_non_negative("sharpness", self.sharpness.unwrap_or(0.0))?;
         self.scaler
             .iter()
             .try_for_each(|scaling| scaling.validate())

@@ -66,25 +66,40 @@ impl<'a> Selected<'a> {
             .inputs()
             .chain(columns.targets.iter().filter(|_| with_targets))
             .collect();
+        let all = Self::checked(series, columns, &wanted)?;
+        for (index, selected) in all.iter().enumerate().filter(|(_, own)| own.has_gaps) {
+            selected.refuse_empty_column(&label_among(series, index))?;
+        }
+        Ok(all)
+    }
+
+    /// The inputs of each series, any of which may have no value in a column.
+    pub(super) fn sequences(series: &'a [Series], columns: &Columns) -> Result<Vec<Self>> {
+        Self::checked(series, columns, &Vec::from_iter(columns.inputs()))
+    }
+
+    fn checked(series: &'a [Series], columns: &Columns, wanted: &[&Slot]) -> Result<Vec<Self>> {
         let checked = |index: usize| {
             let label = label_among(series, index);
-            let mut selected = Self::new(&series[index], &label, columns, &wanted)?;
+            let mut selected = Self::new(&series[index], &label, columns, wanted)?;
             if !selected.series.is_finite() {
                 selected.refuse(&label, usize::MAX, f64::is_infinite)?;
-                if let Some(empty) =
-                    (0..wanted.len()).find(|&column| selected.known(column).next().is_none())
-                {
-                    return Err(Error::NoValues {
-                        series: label,
-                        column: selected.name(selected.positions[empty]),
-                    });
-                }
                 selected.has_gaps =
                     (0..selected.series.len()).any(|row| selected.misses(row, 0..wanted.len()));
             }
             Ok(selected)
         };
         (0..series.len()).map(checked).collect()
+    }
+
+    fn refuse_empty_column(&self, label: &str) -> Result<()> {
+        match (0..self.positions.len()).find(|&column| self.known(column).next().is_none()) {
+            Some(empty) => Err(Error::NoValues {
+                series: label.into(),
+                column: self.name(self.positions[empty]),
+            }),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn name(&self, position: usize) -> String {
@@ -131,6 +146,12 @@ impl<'a> Selected<'a> {
                 .iter()
                 .any(|&position| values[position].is_nan())
         })
+    }
+
+    /// Whether all the wanted columns are missing in a row.
+    pub(super) fn is_blank(&self, row: usize) -> bool {
+        self.has_gaps
+            && (0..self.positions.len()).all(|column| self.misses(row, column..column + 1))
     }
 
     /// A row as it was given.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use resdag_core::bank::{BankSpec, ScaleSpec};
 use resdag_core::cell::{CellKind, CellSpec, CommonOptions, CommonSpec, EsnSpec, NgrcSpec};
 use resdag_core::readout::Solver;
 use resdag_core::{Arrays, Engine, Parameters, Warning};
@@ -14,8 +15,8 @@ use crate::graph::Graph;
 use crate::model::{FitReport, Model, Reservoir, Selection};
 use crate::options::Trial;
 use crate::plan::{
-    Baseline, Direct, Extent, Field, Law, NodeKind, NodeSpec, Noise, OnlineRule, PatchLayout,
-    Physics, ReadoutPlan, Ridge, Trainer, Transform,
+    BANK, Baseline, DRIVER, Direct, Extent, FEEDBACK, Field, Law, NodeKind, NodeSpec, Noise,
+    OnlineRule, PatchLayout, Physics, ReadoutPlan, Ridge, Trainer, Transform,
 };
 use crate::train::{Candidate, Validation};
 
@@ -24,11 +25,14 @@ pub(super) fn model(
     tensors: &SafeTensors<'_>,
     engine: &Engine,
 ) -> Result<Model> {
-    let encoding = encoding(file.encoding, file.keeps_sign);
+    let encoding = encoding(file.encoding, file.keeps_sign, file.sharpness);
     encoding.validate()?;
     let mut graph = Graph::new(encoding.widths(), file.precision, engine);
     let outputs = encoding.output_scaler().len();
     let mut specs = Vec::new();
+    if !file.bank.is_empty() {
+        specs.push(bank(file.bank)?);
+    }
     for stored in file.nodes {
         specs.push(node(stored, "", outputs, &mut file.training)?);
     }
@@ -75,7 +79,7 @@ fn scaling(v1::Scaling { offset, scale }: v1::Scaling) -> Scaling {
     Scaling { offset, scale }
 }
 
-fn encoding(stored: v2::Encoding, keeps_sign: bool) -> Encoding {
+fn encoding(stored: v2::Encoding, keeps_sign: bool, sharpness: Option<f64>) -> Encoding {
     let slots = |columns: Vec<v1::Column>| {
         columns
             .into_iter()
@@ -99,6 +103,7 @@ fn encoding(stored: v2::Encoding, keeps_sign: bool) -> Encoding {
         driver_lead: stored.driver_lead,
         bounds: stored.bounds.into_iter().map(bounds).collect(),
         padded_history: stored.padded_history,
+        sharpness,
         sequence_output: stored.task.map(|task| match task {
             v2::Task::Classes => SequenceOutput::Classes,
             v2::Task::Values => SequenceOutput::Values,
@@ -115,28 +120,13 @@ fn node(
     all_training: &mut BTreeMap<String, v3::Training>,
 ) -> Result<NodeSpec> {
     let name = format!("{prefix}{}", stored.name);
-    let cell = |kind, common, parameters| {
-        NodeKind::Cell(CellSpec {
-            kind,
-            common,
-            parameters,
-        })
-    };
-    let none = Parameters::default();
     let kind = match stored.kind {
-        v2::Kind::Esn(esn) => cell(CellKind::Esn, CommonSpec::Units(units(esn)), none),
-        v2::Kind::Ngrc(ngrc) => cell(CellKind::Ngrc, CommonSpec::Taps(taps(ngrc)), none),
-        v2::Kind::Cell {
-            kind,
-            base,
-            parameters,
-        } => match kind.options().common {
-            CommonOptions::Units(_) => cell(kind, CommonSpec::Units(units(base)), parameters),
-            _ => cell(kind, CommonSpec::None, parameters),
-        },
+        kind @ (v2::Kind::Esn(_) | v2::Kind::Ngrc(_) | v2::Kind::Cell { .. }) => {
+            NodeKind::Cell(cell(kind)?)
+        }
         v2::Kind::SquareEven => NodeKind::Transform {
             transform: Transform::Nlat1,
-            parameters: none,
+            parameters: Parameters::default(),
         },
         v2::Kind::Transform {
             transform,
@@ -199,6 +189,44 @@ fn node(
         inputs: stored.inputs,
         kind,
     })
+}
+
+fn cell(stored: v2::Kind) -> Result<CellSpec> {
+    let none = Parameters::default();
+    let (kind, common, parameters) = match stored {
+        v2::Kind::Esn(esn) => (CellKind::Esn, CommonSpec::Units(units(esn)), none),
+        v2::Kind::Ngrc(ngrc) => (CellKind::Ngrc, CommonSpec::Taps(taps(ngrc)), none),
+        v2::Kind::Cell {
+            kind,
+            base,
+            parameters,
+        } => match kind.options().common {
+            CommonOptions::Units(_) => (kind, CommonSpec::Units(units(base)), parameters),
+            _ => (kind, CommonSpec::None, parameters),
+        },
+        _ => return Err(corrupt("its bank holds a node that is not a cell")),
+    };
+    Ok(CellSpec {
+        kind,
+        common,
+        parameters,
+    })
+}
+
+fn bank(stored: Vec<v3::Scale>) -> Result<NodeSpec> {
+    let scale = |stored: v3::Scale| {
+        Ok(ScaleSpec {
+            cell: cell(stored.cell)?,
+            dilation: stored.dilation,
+            reads_changes: stored.reads_changes,
+        })
+    };
+    let scales = stored.into_iter().map(scale).collect::<Result<_>>()?;
+    Ok(NodeSpec::new(
+        BANK,
+        &[FEEDBACK, DRIVER],
+        NodeKind::Bank(BankSpec { scales }),
+    ))
 }
 
 fn patch_layout(stored: v2::FieldLayout) -> PatchLayout {

@@ -26,6 +26,12 @@ pub(super) struct Description {
     /// The one node of a direct model, which has no others.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub direct: Option<Direct>,
+    /// The cells of a bank, which is then a node before all the others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub bank: Vec<Scale>,
+    /// The factor from a classifier's scores to log probabilities.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sharpness: Option<f64>,
     /// The training of each readout, by the node's name. That of a field's patch is under
     /// `FIELD.NODE`.
     pub training: BTreeMap<String, Training>,
@@ -42,6 +48,14 @@ pub(super) struct Direct {
     pub taps: usize,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub own_horizon: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Scale {
+    pub cell: Kind,
+    pub dilation: usize,
+    pub reads_changes: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,6 +131,8 @@ impl From<v2::Description> for Description {
             washout: old.report.washout,
             nodes: old.nodes,
             direct: None,
+            bank: Vec::new(),
+            sharpness: None,
             training,
             arrays: old.arrays,
             report: old.report,

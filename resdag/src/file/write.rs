@@ -27,11 +27,18 @@ pub(super) fn describe(
         own_horizon: spec.own_horizon,
     });
     let mut nodes = Vec::new();
+    let mut bank = Vec::new();
     let mut training = BTreeMap::new();
     let mut arrays = v1::Layouts::new();
     for built in model.graph().nodes() {
         let name = &built.spec.name;
-        if direct.is_none() {
+        if let NodeKind::Bank(spec) = &built.spec.kind {
+            bank.extend(spec.scales.iter().map(|scale| v3::Scale {
+                cell: cell(scale.cell.clone()),
+                dilation: scale.dilation,
+                reads_changes: scale.reads_changes,
+            }));
+        } else if direct.is_none() {
             nodes.push(node(&built.spec, "", &mut training)?);
         }
         for (array_name, array) in &built.arrays.0 {
@@ -50,6 +57,8 @@ pub(super) fn describe(
         washout: model.washout,
         nodes,
         direct,
+        bank,
+        sharpness: model.encoding().sharpness,
         training,
         arrays,
         report: report(model.report())?,
@@ -143,7 +152,9 @@ fn node(
                 .collect(),
             outputs: physics.outputs,
         },
-        NodeKind::Direct(_) | NodeKind::Custom(_) => return Err(Error::Unsavable { node: name }),
+        NodeKind::Bank(_) | NodeKind::Direct(_) | NodeKind::Custom(_) => {
+            return Err(Error::Unsavable { node: name });
+        }
     };
     Ok(v2::Node {
         name: spec.name.clone(),

@@ -57,6 +57,8 @@ impl Graph {
             }),
             NodeKind::Delay { width, .. } => Arc::new(Delay { width: *width }),
             NodeKind::RunningMean => Arc::new(RunningMean { width }),
+            // A bank checks its own memory, and is never run in wide batches.
+            NodeKind::Bank(bank) => return Ok(self.assemble_bank(bank, spec, arrays)?),
             NodeKind::Physics(model) => Arc::new(physics::cell(model)?),
             NodeKind::Field(field) => {
                 Arc::new(field.cell(arrays, width, self.precision, engine)?)

@@ -15,8 +15,8 @@ use crate::plan::{
 };
 
 impl Graph {
-    /// The plan's graph with its readouts at zero, and what its user should know. Plasticity learns
-    /// from `series`.
+    /// The plan's graph with its readouts at zero, and what its user should know. Plasticity and a
+    /// bank's thresholds come from `series`.
     pub(crate) fn draw(
         plan: &GraphPlan,
         precision: Precision,
@@ -49,6 +49,17 @@ impl Graph {
         let mut spec = node.spec.clone();
         let (arrays, warning) = match &mut spec.kind {
             NodeKind::Cell(cell) => self.draw_cell(node, cell, encoding, series)?,
+            NodeKind::Bank(bank) => {
+                let seed = node.weights.as_ref().map_or(0, |weights| weights.seed);
+                let sequences = &encoding.trimmed(series)?;
+                bank.draw(
+                    sequences,
+                    series.len(),
+                    node.input_width,
+                    seed,
+                    &self.engine,
+                )?
+            }
             NodeKind::Readout(plan) => {
                 (readout::zeros(node.input_width, plan.columns.len())?, None)
             }

@@ -46,11 +46,7 @@ impl Graph {
             } else {
                 &node.arrays
             };
-            for (name, array) in &own.0 {
-                arrays
-                    .0
-                    .insert(format!("{}.{name}", node.spec.name), array.clone());
-            }
+            arrays = arrays.with_all(&format!("{}.", node.spec.name), own.clone());
         }
         let nodes = self.nodes.iter().map(|node| node.spec.clone()).collect();
         (
@@ -65,12 +61,7 @@ impl Graph {
 
 /// The arrays of one of a patch's nodes, under their own names.
 fn arrays_of_node(all: &Arrays, node: &str) -> Arrays {
-    let prefix = format!("{node}.");
-    let own = all
-        .0
-        .iter()
-        .filter_map(|(name, array)| Some((name.strip_prefix(&prefix)?.into(), array.clone())));
-    Arrays(own.collect())
+    all.under(&format!("{node}."))
 }
 
 /// The readouts of all patches side by side, and the position of the readout among a patch's nodes.

@@ -1,6 +1,7 @@
 //! A model's computation: nodes with their weights, over two named inputs, run by one executor.
 
 mod assemble;
+mod bank;
 mod combine;
 mod diagram;
 mod direct;
@@ -18,6 +19,7 @@ mod transform;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use resdag_core::bank::Bank;
 use resdag_core::cell::InputWidths;
 use resdag_core::{Arrays, Cell, Engine};
 
@@ -59,6 +61,8 @@ pub(crate) struct Graph {
     teacher_width: usize,
     precision: Precision,
     nodes: Vec<BuiltNode>,
+    /// The cell of the node that is a bank, if there is one.
+    bank: Option<Arc<dyn Bank>>,
     engine: Engine,
 }
 
@@ -69,6 +73,7 @@ impl Graph {
             teacher_width: 0,
             precision,
             nodes: Vec::new(),
+            bank: None,
             engine: engine.clone(),
         }
     }
@@ -103,7 +108,14 @@ impl Graph {
                 "use each name once",
             ));
         }
-        let cell = self.assemble(&spec, &arrays)?;
+        let cell = match &spec.kind {
+            NodeKind::Bank(bank) => {
+                let bank = self.assemble_bank(bank, &spec, &arrays)?;
+                self.bank = Some(bank.clone());
+                bank
+            }
+            _ => self.assemble(&spec, &arrays)?,
+        };
         self.nodes.push(BuiltNode {
             sources: self.sources(&spec.inputs)?,
             spec,

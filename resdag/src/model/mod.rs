@@ -1,5 +1,6 @@
 //! A fitted model, and all that it can do without being fitted again.
 
+mod classify;
 mod denoise;
 mod direct;
 mod export;
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use resdag_core::cell::InputWidths;
 use resdag_core::{Cell, Engine, Warning};
 
+pub(crate) use classify::likeliest;
 pub use direct::Mixture;
 pub use export::DenseArray;
 pub use remarks::Remark;
@@ -142,6 +144,12 @@ impl Model {
     pub(crate) fn with_selection(mut self, selection: Selection) -> Self {
         self.report.selection = Some(selection);
         self
+    }
+
+    /// The same model with another encoding of the same widths, and the options that describe that.
+    pub(crate) fn with_encoding(mut self, encoding: Encoding, config: Config) -> Self {
+        self.reservoir.encoding = encoding;
+        Self { config, ..self }
     }
 
     /// The same model with another graph of the same shape.

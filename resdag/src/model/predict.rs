@@ -1,9 +1,8 @@
 //! A model in open loop: one output for each row, or for each whole series.
 
 use super::Model;
-use crate::base::{Error, Result, Series};
-use crate::data::SequenceOutput;
-use crate::run::{last_outputs, open_loop};
+use crate::base::{Result, Series};
+use crate::run::{open_loop, sequence_outputs};
 
 impl Model {
     /// Open loop: one output row for each input row. It is the prediction of the next row, or an
@@ -46,45 +45,23 @@ impl Model {
         self.encoding().sequence_output.is_some()
     }
 
-    /// A classifier's classes, in the order of its outputs.
-    pub fn classes(&self) -> Option<Vec<String>> {
-        let is_classifier = self.encoding().sequence_output == Some(SequenceOutput::Classes);
-        is_classifier.then(|| self.columns().targets())
-    }
-
     /// The output after the last row of each series, as one row for each. A classifier's is a score
     /// for each class.
     ///
     /// # Errors
     /// If a series is empty, lacks a column or holds an infinity, or the output overflows.
     pub fn predict_sequences(&self, series: &[Series]) -> Result<Series> {
-        let outputs = last_outputs(self.cell.clone(), self.encoding(), series, self.engine())?;
-        self.encoding()
-            .decode(outputs)?
-            .with_names(self.columns().outputs())
+        let rows = self.for_each_sequence(series, <[f64]>::to_vec)?;
+        let names = self.columns().outputs();
+        Series::new(rows.concat(), names.len())?.with_names(names)
     }
 
-    /// The class of each series.
-    ///
-    /// # Errors
-    /// As [`predict_sequences`](Self::predict_sequences), or if the model is no classifier.
-    pub fn classify(&self, series: &[Series]) -> Result<Vec<String>> {
-        let refusal =
-            || Error::inapplicable("classify", "to a model that was not fitted to classes");
-        let classes = self.classes().ok_or_else(refusal)?;
-        let best = |scores: &[f64]| {
-            (0..scores.len()).fold(0, |best, class| {
-                if scores[class] > scores[best] {
-                    class
-                } else {
-                    best
-                }
-            })
-        };
-        let scores = self.predict_sequences(series)?;
-        Ok(scores
-            .rows()
-            .map(|scores| classes[best(scores)].clone())
-            .collect())
+    /// What `reduce` makes of the output for each whole series.
+    pub(super) fn for_each_sequence<R: Send>(
+        &self,
+        series: &[Series],
+        reduce: impl Fn(&[f64]) -> R + Sync,
+    ) -> Result<Vec<R>> {
+        sequence_outputs(self.graph(), &self.cell, self.encoding(), series, reduce)
     }
 }

@@ -67,10 +67,10 @@ impl Model {
                 "to a model that was fitted by smoothing",
             ));
         }
-        if self.is_for_sequences() || self.graph().field().is_some() {
+        if self.is_for_sequences() || self.classifies_rows() || self.graph().field().is_some() {
             return Err(Error::inapplicable(
                 request,
-                "to fields and whole sequences",
+                "to fields, classifiers and whole sequences",
             ));
         }
         Ok(())

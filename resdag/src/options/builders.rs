@@ -8,6 +8,7 @@ use resdag_core::{Engine, Setting, TopologyKind, Weights};
 
 use super::{Config, Learning, Node, Pooling, ReadoutInput};
 use crate::base::Code;
+use crate::data::ClassWeight;
 use crate::data::{Column, ScalerKind};
 use crate::plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge};
 
@@ -61,6 +62,8 @@ macro_rules! preset {
                 keep_accumulator: bool,
                 horizon: usize,
                 pooling: Pooling,
+                dilations: impl Into<Vec<usize>>,
+                class_weight: ClassWeight,
                 scaler: ScalerKind,
                 precision: Precision,
                 driver_lead: usize,

@@ -45,6 +45,9 @@ resdag_core::choice! {
         /// The last output and the mean output.
         #[default]
         Both,
+        /// Small cells at many dilations, and the share of rows at which each output is above each
+        /// of some thresholds, with its extremes, timing, mean and last value.
+        Shares,
     }
 }
 

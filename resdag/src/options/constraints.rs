@@ -2,7 +2,9 @@
 
 use resdag_core::cell::{CellKind, CommonOptions};
 
-use super::{Config, Goal, Learning, OptionGroup, OptionInfo, Outline, Proposal, Resolved, Trial};
+use super::{
+    Config, Goal, Learning, OptionGroup, OptionInfo, Outline, Pooling, Proposal, Resolved, Trial,
+};
 use crate::base::{Error, Result, Series};
 use crate::data::{DataPlan, Task};
 use crate::plan::{Combine, EnsembleFeedback, Learn, Plan, Ridge};
@@ -139,6 +141,21 @@ impl Constraints {
         }
         match config.resolve(&self.goal, &self.outline) {
             Err(Error::Inapplicable { .. }) => Ok(None),
+            resolved => resolved.map(Some),
+        }
+    }
+
+    /// The model of whole sequences that pools by shares, unless the user's options rule it out.
+    pub(crate) fn bank(&self) -> Result<Option<Resolved>> {
+        let config = Config {
+            pooling: self.given.pooling.or(Some(Pooling::Shares)),
+            ..self.given.clone()
+        };
+        if config.pooling != Some(Pooling::Shares) {
+            return Ok(None);
+        }
+        match config.resolve(&self.goal, &self.outline) {
+            Err(Error::Inapplicable { .. }) if self.given.pooling.is_none() => Ok(None),
             resolved => resolved.map(Some),
         }
     }

@@ -1,6 +1,6 @@
 //! A model in a few words.
 
-use resdag_core::cell::CellKind;
+use resdag_core::cell::{CellKind, FILTERS};
 
 use super::{BaselineKind, Config, Learning};
 
@@ -23,6 +23,16 @@ impl Config {
             }
             _ => self.reservoir_summary(),
         };
+        if let Some(dilations) = &self.dilations {
+            let has_filters = self.parameters.get(&FILTERS).is_ok_and(|count| count > 0.0);
+            let filters = if has_filters && self.cell != Some(CellKind::Filters) {
+                " and filters"
+            } else {
+                ""
+            };
+            let plural = if dilations.len() == 1 { "" } else { "s" };
+            return format!("{graph}{filters} at {} dilation{plural}", dilations.len());
+        }
         if self.learning == Some(Learning::Smoothing) {
             return format!("{graph}, with smoothing");
         }

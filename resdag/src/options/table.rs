@@ -15,7 +15,7 @@ use super::{
     Pooling, ReadoutInput, ValueKind, parameters, reading,
 };
 use crate::base::{Code, RowFn, TopologyFn};
-use crate::data::{Column, ScalerKind};
+use crate::data::{ClassWeight, Column, ScalerKind};
 use crate::plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge};
 
 /// The type of an option's default: the option's own, or `()` if the table gives it none.
@@ -203,7 +203,12 @@ options! {
     }
     Model for "a model of labelled sequences that has no nodes" {
         /// What the readout sees of a whole sequence.
-        pooling: Pooling = Pooling::Both;
+        pooling: Pooling = Pooling::Both, "(shares without a cell)";
+    }
+    Model for "pooling by shares" {
+        /// The time scales. Each gets cells of its own, whose state follows from that so many rows
+        /// before. `units` and `filters` are shared out among them.
+        dilations: Vec<usize>, "eight, from 1 to a tenth of the median length";
     }
     Model for "a graph that is neither a field nor a search" {
         /// Makes the model a graph of these nodes.
@@ -221,6 +226,11 @@ options! {
     Training for "readouts" {
         /// Fits the readout without an intercept.
         no_intercept: bool = false;
+    }
+    Training for "classifiers" {
+        /// Makes some classes count for more: `balanced`, or weights such as `fault=10,ok=1`. A
+        /// class's probability is multiplied by its weight.
+        class_weight: ClassWeight, "1 for each";
     }
     Training for "readouts that forecast" {
         /// Whether the readout is fitted to the next value, or to the change to it.
@@ -265,6 +275,8 @@ options! {
         [serde(default, deserialize_with = "reading::one_or_more")] series_column: Vec<Column>, "none";
         /// The column with each series' class or target, which makes a model of whole series.
         label_column: Column, "none";
+        /// Takes the label column as the class of each row, which makes a classifier of rows.
+        row_labels: bool = false;
         /// The columns that hold the time. `none` takes the rows as they come.
         [serde(default, deserialize_with = "reading::one_or_more")] time_column: Vec<Column>, "found in the table";
         /// The zone whose clock the times follow, such as `Europe/Berlin`.
@@ -289,7 +301,7 @@ options! {
         /// How each column is scaled.
         scaler: ScalerKind = ScalerKind::Standard;
         /// The arithmetic of the cells.
-        precision: Precision = Precision::F64;
+        precision: Precision = Precision::F64, "(f32 for shares)";
     }
     Data for "a whole model that forecasts with drivers" {
         /// 1 lets the step that predicts a row see that row's drivers, and 0 those of the row
@@ -321,7 +333,7 @@ options! {
 
     Units for "cells made of units, such as the cell esn" {
         /// The size of the reservoir.
-        units: usize = 500;
+        units: usize = 500, "(256 over all dilations)";
         /// The largest modulus of an eigenvalue, to which the recurrent matrix is rescaled.
         spectral_radius: f64 = 0.9, "(supplied weights stay as they are)";
     }
@@ -336,9 +348,9 @@ options! {
     }
     Units for "cells made of units, unless their weights are supplied" {
         /// The input weights are drawn between minus and plus this.
-        input_scaling: f64 = 1.0, "(0.1 for a hybrid)";
+        input_scaling: f64 = 1.0, "(0.1 for a hybrid; over the root of the columns for shares)";
         /// The biases are drawn between minus and plus this, so 0 gives none.
-        bias_scaling: f64 = 1.0;
+        bias_scaling: f64 = 1.0, "(0.3 for shares)";
         /// How the input weights are drawn.
         input_weights: InputWeights = InputWeights::Uniform, "(block for a hybrid)";
         /// How the units are linked.

@@ -8,7 +8,7 @@ use super::{
     BaselineKind, Config, DateOrder, Decimal, Learning, MissingValues, Node, Pooling, ReadoutInput,
 };
 use crate::base::Code;
-use crate::data::{Column, ScalerKind};
+use crate::data::{ClassWeight, Column, ScalerKind};
 use crate::plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge};
 
 /// What the value of an option is.
@@ -37,6 +37,8 @@ pub enum ValueKind {
     Text,
     /// A list of such texts.
     Texts,
+    /// The word `balanced`, or a number for each class.
+    ClassWeights,
     /// A column's name, or its number from 1.
     Column,
     /// A list of columns.
@@ -80,6 +82,7 @@ impl std::fmt::Display for ValueKind {
             Self::Formulas => "a list of formulas",
             Self::Text => "text",
             Self::Texts => "a list of numbers or words",
+            Self::ClassWeights => "balanced, or class=weight for some classes",
             Self::Column => "a column",
             Self::Columns => "a list of columns",
             Self::Tables => "a list of tables",
@@ -241,6 +244,14 @@ impl OptionValue for MissingValues {
 
     fn from_text(text: &str) -> Option<Self> {
         list(text, Self::KIND, String::from_text).map(Self)
+    }
+}
+
+impl OptionValue for ClassWeight {
+    const KIND: ValueKind = ValueKind::ClassWeights;
+
+    fn from_text(text: &str) -> Option<Self> {
+        text.parse().ok()
     }
 }
 

@@ -22,8 +22,8 @@ pub(crate) use direct::{Direct, DirectPlan};
 pub use field::{Boundary, Readouts};
 pub(crate) use field::{Extent, Field, PatchLayout};
 pub(crate) use node::{
-    DRIVER, EQUATION_STEP, FEEDBACK, Law, NodeKind, NodePlan, NodeSpec, Physics, PlasticityPlan,
-    WeightPlan, WeightSource,
+    BANK, DRIVER, EQUATION_STEP, FEEDBACK, Law, NodeKind, NodePlan, NodeSpec, Physics,
+    PlasticityPlan, WeightPlan, WeightSource,
 };
 pub(crate) use readout::{
     DELTA, FORGETTING, LEARNING_RATE, Noise, OnlineRule, ReadoutPlan, Trainer, check_window,

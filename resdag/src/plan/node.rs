@@ -1,5 +1,6 @@
 //! The nodes of a graph, without their weights.
 
+use resdag_core::bank::BankSpec;
 use resdag_core::cell::{CellSpec, EsnWeights, InputWidths};
 use resdag_core::{Allowed, Cell, Parameter, Parameters};
 
@@ -11,6 +12,9 @@ use crate::data::Scaling;
 pub(crate) const FEEDBACK: &str = "feedback";
 /// The name of the graph's input that holds the columns known in advance. It may have none.
 pub(crate) const DRIVER: &str = "driver";
+
+/// The name of a bank's node, which is the first of its graph and reads both inputs.
+pub(crate) const BANK: &str = "bank";
 
 pub(crate) const EQUATION_STEP: Parameter = Parameter::new(
     "equation_step",
@@ -25,7 +29,7 @@ pub(crate) struct NodePlan {
     pub spec: NodeSpec,
     /// The width of the node's inputs together. Wiring settles it.
     pub input_width: usize,
-    /// Where the weights come from, if the node is a cell of the catalogue.
+    /// Where the weights come from, if the node is a cell of the catalogue or a bank.
     pub weights: Option<WeightPlan>,
 }
 
@@ -104,6 +108,8 @@ pub(crate) enum NodeKind {
         width: usize,
     },
     RunningMean,
+    /// Cells at several dilations on all its inputs, pooled over the rows so far.
+    Bank(BankSpec),
     Physics(Physics),
     Field(Box<Field>),
     Readout(ReadoutPlan),
@@ -151,6 +157,7 @@ impl NodeKind {
             Self::Add => "add".into(),
             Self::Delay { .. } => "delay".into(),
             Self::RunningMean => "running-mean".into(),
+            Self::Bank(_) => BANK.into(),
             Self::Physics(_) => "physics".into(),
             Self::Field(_) => "field".into(),
             Self::Readout(_) => "readout".into(),
@@ -187,7 +194,7 @@ impl NodeKind {
 
     pub(crate) fn is_reservoir(&self) -> bool {
         match self {
-            Self::Cell(_) => true,
+            Self::Cell(_) | Self::Bank(_) => true,
             Self::Custom(cell) => cell.state_width() > 0,
             _ => false,
         }
@@ -218,6 +225,7 @@ impl NodeKind {
         let joined = joined_width(widths);
         Ok(match self {
             Self::Cell(spec) => spec.output_width(joined)?,
+            Self::Bank(spec) => spec.output_width(joined)?,
             Self::Transform { transform, .. } => transform.output_width(joined),
             Self::Add | Self::Combine { .. } | Self::Direct(_) => {
                 widths.first().copied().unwrap_or(0)

@@ -4,7 +4,7 @@
 mod closed_loop;
 mod field;
 mod filler;
-mod last_outputs;
+mod sequences;
 mod starts;
 
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use resdag_core::{Cell, Engine};
 pub(crate) use closed_loop::{closed_loop, forecast_batch};
 pub(crate) use field::FieldForecaster;
 pub(crate) use filler::Filler;
-pub(crate) use last_outputs::last_outputs;
+pub(crate) use sequences::{WholeSequences, sequence_outputs};
 pub(crate) use starts::{Start, starts_at};
 
 use crate::base::{Error, Result, Series};

@@ -7,6 +7,7 @@ mod contest;
 mod families;
 mod long_run;
 mod outcome;
+mod row_classes;
 mod screen;
 mod sequences;
 mod suggest;
@@ -15,6 +16,7 @@ mod tune;
 use resdag_core::Engine;
 
 use contest::Contest;
+pub(crate) use row_classes::{calibrate_rows, with_class_marks};
 pub(crate) use sequences::choose_for_sequences;
 pub(crate) use tune::tune;
 pub use tune::{SearchClock, SearchObserver, Tuning};

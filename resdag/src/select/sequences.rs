@@ -1,9 +1,10 @@
-//! Chooses the reservoir of a model of whole sequences, by leave-one-out error.
+//! The model of whole sequences where the user names no cell: a bank, or if the options rule that
+//! out, the reservoir with the least leave-one-out error.
 
 use resdag_core::Engine;
 
 use crate::base::{Result, Series};
-use crate::data::TrainingData;
+use crate::data::{SequenceTargets, TrainingData};
 use crate::model::{Model, Selection};
 use crate::options::{Constraints, Entrant, Proposal, ProposedCell, ProposedUnits, rounded};
 use crate::train::{Threads, score_sequences};
@@ -41,9 +42,16 @@ fn entrants(constraints: &Constraints) -> Vec<Entrant> {
 pub(crate) fn choose_for_sequences(
     constraints: &Constraints,
     series: &[Series],
-    targets: &Series,
+    targets: SequenceTargets<'_>,
     engine: &Engine,
 ) -> Result<Model> {
+    let data = TrainingData {
+        series,
+        sequence_targets: Some(targets),
+    };
+    if let Some(bank) = constraints.bank()? {
+        return Model::fit(bank, data, engine, Threads::Shared);
+    }
     let entrants = entrants(constraints);
     let plans = entrants
         .iter()
@@ -59,10 +67,6 @@ pub(crate) fn choose_for_sequences(
     trials.sort_by(|a, b| a.error.total_cmp(&b.error));
     trials[0].is_chosen = true;
 
-    let data = TrainingData {
-        series,
-        sequence_targets: Some(targets),
-    };
     let model = Model::fit(
         constraints.final_model(&trials[..1], false)?,
         data,

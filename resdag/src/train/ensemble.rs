@@ -42,6 +42,7 @@ pub(super) fn fit(plan: &EnsemblePlan, context: Context<'_>, threads: Threads) -
         .unwrap_or(0);
     let graphs = members.into_iter().map(|member| member.graph).collect();
     Ok(Fitted {
+        calibration: None,
         graph: Graph::ensemble(graphs, plan.combine, plan.feedback, engine)?,
         warnings,
         warm_up,

@@ -35,6 +35,7 @@ use crate::base::Result;
 use crate::data::{Encoding, Task, TrainingData};
 use crate::graph::Graph;
 use crate::plan::{Body, GraphPlan, Plan, Precision};
+use crate::score::Calibration;
 
 /// How many threads the fit of one graph may use.
 #[derive(Clone, Copy, PartialEq)]
@@ -56,6 +57,8 @@ pub(crate) struct Fitted {
     pub facts: FitFacts,
     /// The facts of each member of an ensemble.
     pub members: Vec<FitFacts>,
+    /// What makes probabilities of a classifier's scores, until the encoding takes it.
+    calibration: Option<Calibration>,
 }
 
 /// How a graph was fitted. What concerns a readout describes the last one.
@@ -130,6 +133,9 @@ pub(crate) fn fit(
     } = plan.data.task
     {
         encoding.padded_history = Some(fitted.warm_up + 1);
+    }
+    if let Some(calibration) = fitted.calibration.take() {
+        calibration.apply_to(&mut encoding);
     }
     fitted.graph = fitted.graph.running_on(engine);
     Ok((encoding, fitted))

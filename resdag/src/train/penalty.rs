@@ -14,6 +14,10 @@ pub(super) const UNVALIDATED_PENALTY: f64 = 1e-6;
 /// Cholesky.
 const MOST_FEATURES_FOR_SVD: usize = 1_100;
 
+/// A penalty that makes no difference on a sample can be too small once the sequences are about as
+/// many as the features. So there, the largest that is within this factor of the best wins.
+const SAMPLE_ALLOWANCE: f64 = 1.01;
+
 /// The trial of penalties on held-out rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,6 +62,8 @@ pub(crate) enum PenaltyGrid {
     Costly,
     /// The grid for whole sequences, which are too few for a tiny penalty.
     LeaveOneOut,
+    /// The grid for the thousands of features of a bank, each of which has a mean square near 1.
+    Bank,
 }
 
 impl PenaltyGrid {
@@ -81,6 +87,10 @@ impl PenaltyGrid {
             }
             Self::Costly => powers_of_ten(2, -10, 2),
             Self::LeaveOneOut => powers_of_ten(4, -8, 1),
+            Self::Bank => {
+                let decades = powers_of_ten(5, 0, 1).into_iter();
+                decades.flat_map(|alpha| [3.0 * alpha, alpha]).collect()
+            }
         }
     }
 }
@@ -110,8 +120,8 @@ pub(crate) struct Score {
 pub(super) enum HeldOut<'a> {
     /// The last rows of series.
     Rows(&'a HoldOut),
-    /// Each of this many sequences in turn.
-    Sequences(usize),
+    /// Each of `count` sequences in turn, which may be only a sample of those to be fitted.
+    Sequences { count: usize, is_sample: bool },
 }
 
 pub(super) struct PenaltySearch {
@@ -145,10 +155,14 @@ pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<Pe
             };
             (about_as_good_as(least), validation)
         }
-        HeldOut::Sequences(rows) => (
-            least,
+        HeldOut::Sequences { count, is_sample } => (
+            if is_sample {
+                least * SAMPLE_ALLOWANCE
+            } else {
+                least
+            },
             Validation {
-                rows,
+                rows: count,
                 origins: 0,
                 horizon: 0,
                 candidates,

@@ -37,11 +37,6 @@ pub(super) trait Regression {
     /// Runs through all the rows, and summarises them for this solver.
     fn accumulate(&self, solver: Solver) -> Result<Accumulator>;
 
-    /// The solver to try first for a penalty.
-    fn first_solver(&self, alpha: f64) -> Solver {
-        Solver::for_alpha(alpha)
-    }
-
     fn engine(&self) -> &Engine;
 }
 
@@ -189,5 +184,6 @@ pub(super) fn fit_readouts(
         warm_up,
         facts,
         members: Vec::new(),
+        calibration: None,
     })
 }

@@ -18,7 +18,7 @@ pub(super) fn solve(
     let accumulator = match collected {
         Some(collected) if !keeps_accumulator || collected.solver() == Solver::Qr => collected,
         _ if keeps_accumulator => regression.accumulate(Solver::Qr)?,
-        _ => regression.accumulate(regression.first_solver(alpha))?,
+        _ => regression.accumulate(Solver::for_alpha(alpha))?,
     };
     let kept = keeps_accumulator.then(|| accumulator.to_values());
     let rows = accumulator.rows();

@@ -27,11 +27,6 @@ impl Regression for Continued<'_> {
         Ok(accumulator)
     }
 
-    /// The summary that was kept is QR's.
-    fn first_solver(&self, _: f64) -> Solver {
-        Solver::Qr
-    }
-
     fn engine(&self) -> &Engine {
         self.new_steps.engine()
     }

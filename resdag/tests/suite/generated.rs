@@ -67,6 +67,7 @@ fn python_type(kind: ValueKind) -> String {
         ValueKind::Counts => "int | Sequence[int]".into(),
         ValueKind::Formulas => "str | Sequence[str]".into(),
         ValueKind::Text => "str | float".into(),
+        ValueKind::ClassWeights => "str | Mapping[Any, float]".into(),
         ValueKind::Texts => "str | float | Sequence[str | float]".into(),
         ValueKind::Column => "str".into(),
         ValueKind::Columns => "str | Sequence[str]".into(),

@@ -3,7 +3,9 @@
 
 mod assessment;
 mod automatic;
+mod bank;
 mod catalogue;
+mod classes;
 mod cluster;
 mod direct;
 mod dynamics;

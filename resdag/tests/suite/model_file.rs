@@ -182,6 +182,7 @@ fn files_of_every_version_give_their_recorded_outputs() {
     for name in [
         "1/esn",
         "1/ngrc",
+        "2/classes",
         "2/field",
         "2/gated",
         "2/graph",
@@ -190,6 +191,7 @@ fn files_of_every_version_give_their_recorded_outputs() {
         "2/lms",
         "2/kept",
         "2/misread",
+        "3/bank",
         "3/mixed",
     ] {
         let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();

@@ -5,7 +5,7 @@ use resdag::{OptionInfo, ValueKind};
 use crate::support::*;
 
 /// Small models, among which every option has one that takes it.
-const MODELS: [&str; 27] = [
+const MODELS: [&str; 28] = [
     "ridge = 1",
     "units = 8",
     "units = 8; drivers = ['y']",
@@ -24,6 +24,7 @@ const MODELS: [&str; 27] = [
     "units = 8; cell = 'lif'; tau_mem = 2; threshold = 0.1",
     "units = 8; patch = [1]",
     "units = 8; label_column = 1",
+    "units = 8; label_column = 1; pooling = 'shares'; dilations = [2]; filters = 3",
     "cell = 'legendre'; order = 4",
     "cell = 'ngrc'; degree = 3; no_intercept = true",
     "cell = 'ngrc'; delays = 1; degree = 1; columns = ['z']; scaler = 'none'; learn = 'increment'; ridge = 1e6; no_intercept = false",
@@ -119,6 +120,7 @@ fn every_option_in_the_table_changes_what_some_model_does() {
         [
             "physical_model",
             "nodes",
+            "class_weight",
             "members",
             "weights",
             "custom_topology",

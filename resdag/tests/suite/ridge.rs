@@ -1,7 +1,7 @@
 use resdag::Engine;
 use resdag::core::Error;
 use resdag::core::random::Stream;
-use resdag::core::readout::{Accumulator, Solver};
+use resdag::core::readout::{Accumulator, RowProducts, Solver};
 use resdag::nalgebra::DMatrix;
 
 use crate::support::*;
@@ -151,5 +151,57 @@ fn a_fit_turns_to_qr_when_cholesky_cannot_be_trusted_and_keeps_its_penalty() {
         );
         let model = fit("cell = 'ngrc'; ridge = 1e-6", &data, &engine).unwrap();
         assert_eq!(model.report().solver, Solver::Cholesky);
+    }
+}
+
+#[test]
+fn the_dual_form_and_the_cut_off_accumulator_agree_with_qr() {
+    let engine = &engine();
+    let x = DMatrix::from_vec(30, 50, noise(30, 50, 0).into_values());
+    let y = DMatrix::from_vec(30, 40, noise(30, 40, 1).into_values());
+    for has_intercept in [true, false] {
+        let summary = |solver, x: &DMatrix<f64>, y: &DMatrix<f64>| {
+            let mut all = Accumulator::new(solver, 50, 40, has_intercept, engine).unwrap();
+            let mut rest = all.clone();
+            all.add_pairs(x.rows_range(..9), y.rows_range(..9), engine)
+                .unwrap();
+            rest.add_pairs(x.rows_range(9..), y.rows_range(9..), engine)
+                .unwrap();
+            all.merge_values(&rest.to_values(), engine).unwrap();
+            all
+        };
+        let [exact, cut_off] = [Solver::Qr, Solver::Cholesky].map(|solver| summary(solver, &x, &y));
+        let readout = exact.clone().solve(0.3, engine).unwrap();
+        let errors = [&exact, &cut_off].map(|own| own.mean_squared_error(&readout).unwrap());
+        assert_close(&errors[..1], &errors[1..], 1e-9, "errors");
+        let expected = readout.coefficients.as_slice();
+        assert_close(
+            cut_off.solve(0.3, engine).unwrap().coefficients.as_slice(),
+            expected,
+            1e-9,
+            "cut off",
+        );
+
+        let centred = |own: &DMatrix<f64>| {
+            let means = own.row_mean() * f64::from(has_intercept);
+            own.map_with_location(|_, column, value| value - means[column])
+        };
+        let products =
+            RowProducts::new(&centred(&x), &[0..20, 20..50], has_intercept, engine).unwrap();
+        let dual = products.solve(0.3, &centred(&y), &[4], engine).unwrap();
+        assert_close(
+            dual.coefficients(&centred(&x), engine).unwrap().as_slice(),
+            expected,
+            1e-9,
+            "dual",
+        );
+        let others = summary(
+            Solver::Qr,
+            &x.clone().remove_row(4),
+            &y.clone().remove_row(4),
+        );
+        let others = others.solve(0.3, engine).unwrap();
+        let miss = y.row(4) - x.row(4) * others.coefficients - others.intercept.transpose();
+        assert_close(dual.misses.as_slice(), miss.as_slice(), 1e-9, "left out");
     }
 }

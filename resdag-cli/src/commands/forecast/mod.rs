@@ -298,6 +298,7 @@ fn report_valid_steps(forecast: &Series, truth: &Series) -> Result<()> {
 fn following<'a>(data: &'a Data, series: &'a Series) -> Block<'a> {
     let rows = (data.series.len()..).take(series.len());
     Block {
+        text: None,
         series,
         key: data.key.as_ref(),
         times: data.timeline.as_ref().map(|timeline| TimeLabels {

@@ -18,7 +18,7 @@ const USUAL_DIAGONALS: f64 = 10.0;
 #[derive(Clone)]
 pub(super) struct CellPlan {
     pub spec: CellSpec,
-    weights: WeightPlan,
+    pub weights: WeightPlan,
 }
 
 /// Where a cell stands in its model.

@@ -45,6 +45,8 @@ pub(super) struct GraphContext<'a> {
     pub columns: &'a Columns,
     /// The length of the shortest series.
     pub shortest: usize,
+    /// The median length of the series.
+    pub median: usize,
 }
 
 /// What the nodes of one graph get from the model's options, unless they have their own.

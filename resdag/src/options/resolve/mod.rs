@@ -1,5 +1,6 @@
 //! Turns a [`Config`] into a [`Plan`], taking each option that it uses and refusing the rest.
 
+mod bank;
 mod cell;
 mod direct;
 mod field;
@@ -9,11 +10,11 @@ mod preset;
 #[cfg(test)]
 mod tests;
 
-use super::Config;
 use super::unread::Unread;
+use super::{Config, Pooling};
 use crate::base::{Error, Result, Series, label_among};
 use crate::data::{ColumnChoice, Columns, DataPlan, Encoding, SequenceOutput, Task};
-use crate::plan::{Body, EnsemblePlan, Plan};
+use crate::plan::{Body, EnsemblePlan, Plan, Precision};
 use graph::{GraphContext, GraphUse};
 
 const MOST_MEMBERS: usize = 1_000;
@@ -49,12 +50,23 @@ pub(crate) struct Outline {
     label: String,
     /// The length of the shortest series.
     pub shortest: usize,
+    /// The median length of the series, without the empty rows at their ends.
+    median: usize,
+}
+
+fn unpadded_length(series: &Series) -> usize {
+    let is_empty = |row: &&[f64]| row.iter().all(|value| value.is_nan());
+    let leading = series.rows().take_while(is_empty).count();
+    let trailing = series.rows().rev().take_while(is_empty).count();
+    series.len().saturating_sub(leading + trailing)
 }
 
 impl Outline {
     pub(crate) fn of(series: &[Series]) -> Result<Self> {
         resdag_core::Error::check_positive("the number of series", series.len())?;
+        let mut lengths = Vec::from_iter(series.iter().map(unpadded_length));
         Ok(Self {
+            median: *lengths.select_nth_unstable(series.len() / 2).1,
             header: series[0].slice(..0),
             label: label_among(series, 0),
             shortest: series.iter().map(Series::len).min().unwrap_or(0),
@@ -79,7 +91,10 @@ impl Config {
         options.direct().only_default();
         let is_field = *goal == Goal::Rows && options.patch().is_given();
         let data = take_data_plan(&mut options, goal, is_field, outline)?;
-        let precision = options.precision().take_or_default();
+        let precision = match self.pooling {
+            Some(Pooling::Shares) => options.precision().take_or(Precision::F32),
+            _ => options.precision().take_or_default(),
+        };
         let usage = match goal {
             Goal::Rows => GraphUse::Rows,
             Goal::Sequences { .. } => GraphUse::Sequences,
@@ -89,6 +104,7 @@ impl Config {
             usage,
             columns: &data.columns,
             shortest: outline.shortest,
+            median: outline.median,
         };
         let is_ensemble = options.members().is_given() || options.ensemble().is_given();
         let (body, config) = if is_field {
@@ -159,6 +175,7 @@ fn take_columns(
 fn take_reading(options: &mut Unread) {
     options.series_column().take();
     options.label_column().take();
+    options.row_labels().take();
     options.time_column().take();
     options.time_zone().take();
     options.resample().take();
@@ -183,6 +200,14 @@ fn take_data_plan(
         options.driver_lead().only_default()
     };
     Encoding::check_driver_lead(driver_lead)?;
+    if let Goal::Sequences {
+        output: SequenceOutput::Classes,
+        ..
+    } = goal
+    {
+        // The weights reach the fit with the labels.
+        options.class_weight().take();
+    }
     let task = match goal {
         &Goal::Sequences { output, .. } => Task::Sequences(output),
         _ if columns.is_open_loop() => Task::Estimate,

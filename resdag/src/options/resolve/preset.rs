@@ -4,6 +4,7 @@
 use resdag_core::Parameters;
 use resdag_core::cell::{CellKind, CellSpec, CommonOptions, CommonSpec, InputWeights, NgrcSpec};
 
+use super::bank;
 use super::cell::{self, Placement};
 use super::graph::{GraphUse, NodeDefaults};
 use super::nodes::{take_physics, take_transform};
@@ -11,7 +12,7 @@ use crate::base::{Error, Result};
 use crate::options::parameters::INTERLAYER_SCALING;
 use crate::options::unread::Unread;
 use crate::options::{Config, Pooling, ReadoutInput};
-use crate::plan::{DRIVER, FEEDBACK, NodeKind, NodePlan, Transform};
+use crate::plan::{BANK, DRIVER, FEEDBACK, NodeKind, NodePlan, Transform};
 
 const MOST_LAYERS: usize = 1_000;
 /// A hybrid's units each see one input, and only weakly (Pathak et al. 2018, Chaos).
@@ -39,11 +40,23 @@ impl Features {
         self.push_reader(name, kind);
         self.names = vec![name.into()];
     }
+
+    fn with_readout(mut self, defaults: &NodeDefaults<'_>) -> Vec<NodePlan> {
+        self.push_reader("readout", NodeKind::Readout(defaults.readout.clone()));
+        self.nodes
+    }
 }
 
 pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<Vec<NodePlan>> {
     let usage = defaults.context.usage;
     let kind = options.cell().take_or(CellKind::Esn);
+    let pooling = (usage == GraphUse::Sequences).then(|| options.pooling().take_or_default());
+    let mut features = Features::default();
+    if pooling == Some(Pooling::Shares) {
+        features.nodes.push(bank::take(options, kind, defaults)?);
+        features.names.push(BANK.into());
+        return Ok(features.with_readout(defaults));
+    }
     // An NG-RC's features already hold its input, and stacking them would only raise their degree.
     let is_recurrent = !matches!(kind.options().common, CommonOptions::Taps);
     let layers = if is_recurrent {
@@ -54,7 +67,6 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
     let is_hybrid = usage != GraphUse::Patch
         && (options.equations().is_given() || options.physical_model().is_given());
 
-    let mut features = Features::default();
     let mut inputs = vec![FEEDBACK, DRIVER];
     if is_hybrid {
         let physics = take_physics(options, defaults.context.columns)?;
@@ -102,11 +114,15 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
     if is_hybrid {
         features.names.push(PHYSICS.into());
     }
-    if usage == GraphUse::Sequences {
-        pool(&mut features, options.pooling().take_or_default());
+    match pooling {
+        Some(Pooling::Mean) => features.pass_through("mean", NodeKind::RunningMean),
+        Some(Pooling::Both) => {
+            features.push_reader("mean", NodeKind::RunningMean);
+            features.names.push("mean".into());
+        }
+        _ => {}
     }
-    features.push_reader("readout", NodeKind::Readout(defaults.readout.clone()));
-    Ok(features.nodes)
+    Ok(features.with_readout(defaults))
 }
 
 /// A node that gives its input's last rows, newest first.
@@ -200,15 +216,4 @@ fn shape_for_readout(
     }
     features.names.insert(0, FEEDBACK.into());
     Ok(())
-}
-
-fn pool(features: &mut Features, pooling: Pooling) {
-    match pooling {
-        Pooling::Last => {}
-        Pooling::Mean => features.pass_through("mean", NodeKind::RunningMean),
-        Pooling::Both => {
-            features.push_reader("mean", NodeKind::RunningMean);
-            features.names.push("mean".into());
-        }
-    }
 }

@@ -33,7 +33,7 @@ fn two_values(option: &OptionInfo) -> Option<[&'static str; 2]> {
         ValueKind::Switch | ValueKind::Boolean => ["true", "false"],
         ValueKind::Word(words) => [words[0], words[1]],
         ValueKind::Count if option.name == "driver_lead" => ["0", "1"],
-        ValueKind::Count => ["2", "3"],
+        ValueKind::Count => ["2", "5"],
         ValueKind::Counts => ["1", "3"],
         ValueKind::Number | ValueKind::Numbers | ValueKind::NumberOrAuto => ["0.25", "0.35"],
         ValueKind::Formulas => ["y;z;x", "z;x;y"],
@@ -52,11 +52,19 @@ fn every_model_either_refuses_an_option_or_changes_its_plan() {
     };
     let mut refusals = 0;
     let mut changes = 0;
-    for model in MODELS {
+    for model in MODELS
+        .into_iter()
+        .chain(["pooling = 'shares'; dilations = [1]; filters = 1"])
+    {
         let base: Config = toml::from_str(&model.replace(';', "\n")).unwrap();
         for goal in [Goal::Rows, Goal::States, sequences.clone()] {
             if base.resolve(&goal, &outline).is_err() {
-                assert_ne!(goal, Goal::Rows, "{model} is no model");
+                let own_goal = if base.pooling.is_some() {
+                    &sequences
+                } else {
+                    &Goal::Rows
+                };
+                assert_ne!(goal, *own_goal, "{model} is no model");
                 continue;
             }
             for option in Config::options() {

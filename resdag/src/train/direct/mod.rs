@@ -133,6 +133,7 @@ pub(super) fn fit(
     let mut graph = Graph::new(context.encoding.widths(), context.precision, context.engine);
     graph.push(forecaster.spec.clone().into_node(), forecaster.to_arrays())?;
     Ok(Fitted {
+        calibration: None,
         graph,
         warnings: Vec::new(),
         warm_up: 0,

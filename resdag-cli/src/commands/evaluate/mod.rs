@@ -1,8 +1,10 @@
+mod classes;
+
 use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use resdag::{Backtest, Engine, Evaluation, Series};
+use resdag::{Backtest, ClassEvaluation, Engine, Evaluation, Series};
 use resdag_table::{Training, counted};
 
 use super::{DataAndModel, short_name};
@@ -15,22 +17,28 @@ const SHOWN_LEADS: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Evaluate {
-    /// The length of each forecast
+    /// The length of each forecast. A model that forecasts needs it
     #[arg(long, value_name = "ROWS")]
-    horizon: usize,
-    /// The most forecasts to make
-    #[arg(long, value_name = "N", default_value_t = Backtest::new(1).origins)]
-    origins: usize,
-    /// The share of the series, at its end, that is forecast and never fitted
-    #[arg(long, value_name = "NUMBER", default_value_t = Backtest::new(1).test_share)]
-    test_share: f64,
+    horizon: Option<usize>,
+    #[arg(long, value_name = "N", requires = "horizon", help = format!("The most forecasts to make [default: {}]", Backtest::new(1).origins))]
+    origins: Option<usize>,
+    #[arg(long, value_name = "NUMBER", requires = "horizon", help = format!(
+        "The share of the series, at its end, that is forecast and never fitted [default: {}]",
+        Backtest::new(1).test_share
+    ))]
+    test_share: Option<f64>,
+    #[arg(long, value_name = "N", conflicts_with_all = ["horizon", "model"], help = format!(
+        "With --label-column, the parts that are each tested on a fit to the others [default: {}]",
+        ClassEvaluation::USUAL_FOLDS
+    ))]
+    folds: Option<usize>,
     /// Also score how often a band of this level, such as 0.9, holds what happens
-    #[arg(long, value_name = "SHARE")]
+    #[arg(long, value_name = "SHARE", requires = "horizon")]
     interval: Option<f64>,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
-    /// Draw the errors by lead time to this .png or .svg file
+    /// Draw the errors by lead time, or the confusion matrix, to this .png or .svg file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]
@@ -43,19 +51,18 @@ impl Evaluate {
             self.plot.as_deref(),
             &mut Files::reading(self.input.files()),
         )?;
-        let Self {
-            horizon,
-            origins,
-            test_share,
-            ..
-        } = self;
+        let Some(horizon) = self.horizon else {
+            let evaluation = classes::evaluation(&self.input, self.folds, engine)?;
+            return classes::show(&evaluation, self.json, plot, &self.input.data);
+        };
+        let usual = Backtest::new(horizon);
         // The first season is the baseline's, with any model. A model that can have them gets all.
         let seasons = self.input.options.take_seasons();
         let season = seasons.iter().flatten().next().copied();
         let backtest = Backtest {
             horizon,
-            origins,
-            test_share,
+            origins: self.origins.unwrap_or(usual.origins),
+            test_share: self.test_share.unwrap_or(usual.test_share),
             season,
             interval: self.interval,
         };

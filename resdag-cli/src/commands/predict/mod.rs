@@ -1,13 +1,15 @@
+mod labels;
+
 use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use resdag::{Engine, Model, Series};
-use resdag_table::{Block, Data, TimeLabels, number};
+use resdag::{Engine, Series};
+use resdag_table::{Block, Data, TimeLabels};
 
 use super::{TableOutput, load, mention_warm_up, short_name};
 use crate::Usage;
-use crate::output::{Files, Output, say};
+use crate::output::{Files, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
 use crate::table_options::{TableOptions, reader, tell};
 
@@ -16,7 +18,8 @@ pub struct Predict {
     /// The inputs: a table with one row for each time; - reads standard input
     data: PathBuf,
     /// The saved model. Each output row is its estimate of that row's targets, or else of the next
-    /// row; a model of labelled series gives one row for each series
+    /// row; a model of labelled series gives one row for each series; a classifier adds each class's
+    /// probability
     #[arg(long, value_name = "FILE")]
     model: PathBuf,
     #[command(flatten)]
@@ -67,7 +70,11 @@ impl Predict {
         );
         let inputs = dataset.series();
         if model.is_for_sequences() {
-            return label(&model, data, &inputs, output);
+            return labels::of_series(&model, data, &inputs, output);
+        }
+        if model.classifies_rows() {
+            mention_warm_up(&model);
+            return labels::of_rows(&model, &dataset, output, plot, &self.data);
         }
         let predictions = model.predict_many(&inputs)?;
         mention_warm_up(&model);
@@ -90,6 +97,7 @@ impl Predict {
                 series,
                 key: data.key.as_ref(),
                 times,
+                text: None,
             });
         output.write_blocks(&Vec::from_iter(blocks))?;
 
@@ -120,60 +128,4 @@ impl Predict {
             timeline: data[0].timeline.as_ref(),
         })
     }
-}
-
-/// Writes a row for each series, and says how right they are if the table has their labels.
-fn label(model: &Model, data: &[Data], inputs: &[Series], output: Output) -> Result<()> {
-    let truths = || {
-        data.iter()
-            .enumerate()
-            .filter_map(|(index, data)| Some((index, data.label.as_ref()?)))
-    };
-    let count = truths().count();
-    let format = output.table_format();
-    if model.classes().is_none() || format.is_array() {
-        let values = model.predict_sequences(inputs)?;
-        let square = |(index, truth): (usize, &String)| {
-            Some((values.values()[index] - number(truth)?).powi(2))
-        };
-        if let Some(sum) = truths()
-            .map(square)
-            .sum::<Option<f64>>()
-            .filter(|_| count > 0 && values.width() == 1)
-        {
-            say(format_args!(
-                "Root-mean-square error on {count} labelled series: {:.6}",
-                (sum / count as f64).sqrt()
-            ));
-        }
-        let rows = Vec::from_iter((0..data.len()).map(|index| values.slice(index..=index)));
-        let blocks = rows.iter().zip(data).map(|(series, data)| Block {
-            series,
-            key: data.key.as_ref(),
-            times: None,
-        });
-        return output.write_blocks(&Vec::from_iter(blocks));
-    }
-    let classes = model.classify(inputs)?;
-    if count > 0 {
-        let right = truths()
-            .filter(|&(index, truth)| classes[index] == *truth)
-            .count();
-        say(format_args!(
-            "Accuracy: {right} of {count} labelled series, {:.2}%",
-            100.0 * right as f64 / count as f64
-        ));
-    }
-    let class_name = match &model.config().label_column {
-        Some(resdag::Column::Name(name)) => name.clone(),
-        _ => "class".into(),
-    };
-    let keys = data.iter().flat_map(|data| &data.key);
-    let key_names = keys.take(1).flat_map(|key| key.columns.iter());
-    let mut text = format.line(key_names.chain([&class_name]));
-    for (data, class) in data.iter().zip(&classes) {
-        let key = data.key.iter().flat_map(|key| &key.cells);
-        text += &format.line(key.chain([class]));
-    }
-    output.write_with(|out| format.pack(out, |out| out.write_all(text.as_bytes())))
 }

@@ -1,13 +1,13 @@
 //! The ways in: from options and data to a model, a reservoir or a backtest.
 
-use std::collections::BTreeSet;
+mod labelled;
+
 use std::ops::ControlFlow;
 
 use resdag_core::Engine;
 
 use crate::assess::{Backtest, Evaluation};
-use crate::base::{BackendKind, Error, Result, Series};
-use crate::data::{SequenceOutput, TrainingData};
+use crate::base::{BackendKind, Result, Series};
 use crate::model::{Model, Reservoir};
 use crate::options::{Config, Constraints, Esn, Goal, Network, Ngrc, Outline, Request, Trial};
 use crate::select::{self, SearchObserver, Tuning};
@@ -66,77 +66,6 @@ impl Config {
     pub fn reservoir_on(&self, series: &[Series], engine: &Engine) -> Result<Reservoir> {
         let resolved = self.resolve(&Goal::States, &Outline::of(series)?)?;
         Reservoir::new(&resolved.plan, series, engine)
-    }
-
-    /// Fits a model that gives each series one of the classes in `labels`. [`Model::classify`] runs
-    /// it.
-    ///
-    /// A readout sees the reservoir's last output, its mean output or both, by
-    /// [`pooling`](Self::pooling), and the class is that of its largest output. An automatic
-    /// penalty, and without a `cell` the reservoir too, is the one with the least leave-one-out
-    /// error.
-    ///
-    /// ```
-    /// use resdag::prelude::*;
-    ///
-    /// let wave = |rate: f64, rows| Series::from(Vec::from_iter((0..rows).map(|t| (rate * f64::from(t)).sin())));
-    /// let series = [wave(0.3, 40), wave(0.9, 30), wave(0.35, 25), wave(1.0, 45)];
-    /// let engine = BackendKind::default().engine()?;
-    /// let model = Esn::new(50).config().fit_classes_on(&series, &["slow", "fast", "slow", "fast"], &engine)?;
-    /// assert_eq!(model.classify(&[wave(0.95, 35)])?, ["fast"]);
-    /// # Ok::<(), resdag::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`fit_on`](Self::fit_on), or if there is not one label for each series, or only one
-    /// class.
-    pub fn fit_classes_on(
-        &self,
-        series: &[Series],
-        labels: &[impl AsRef<str>],
-        engine: &Engine,
-    ) -> Result<Model> {
-        let marks = class_marks(&Vec::from_iter(labels.iter().map(AsRef::as_ref)), engine)?;
-        self.fit_whole_sequences(series, &marks, SequenceOutput::Classes, engine)
-    }
-
-    /// Fits a model that gives each series one row of `targets`, as
-    /// [`fit_classes_on`](Self::fit_classes_on) does a class. [`Model::predict_sequences`] runs it.
-    ///
-    /// # Errors
-    /// As [`fit_on`](Self::fit_on), or if there is not one finite row of targets for each series.
-    pub fn fit_sequences_on(
-        &self,
-        series: &[Series],
-        targets: &Series,
-        engine: &Engine,
-    ) -> Result<Model> {
-        resdag_core::Error::check_finite("the targets", targets.values())?;
-        self.fit_whole_sequences(series, targets, SequenceOutput::Values, engine)
-    }
-
-    fn fit_whole_sequences(
-        &self,
-        series: &[Series],
-        targets: &Series,
-        output: SequenceOutput,
-        engine: &Engine,
-    ) -> Result<Model> {
-        resdag_core::Error::check_size("labels, one for each series", series.len(), targets.len())?;
-        let goal = Goal::Sequences {
-            output,
-            targets: targets.names(),
-        };
-        let data = TrainingData {
-            series,
-            sequence_targets: Some(targets),
-        };
-        match self.request(goal, Outline::of(series)?)? {
-            Request::Fixed(resolved) => Model::fit(*resolved, data, engine, Threads::Shared),
-            Request::Search(constraints) => {
-                select::choose_for_sequences(&constraints, series, targets, engine)
-            }
-        }
     }
 
     /// Searches for a model, with the options that are set held fixed, and fits the best to all of
@@ -222,24 +151,6 @@ impl Config {
             .fit_on(&training, engine)?
             .evaluate_many(series, backtest)
     }
-}
-
-/// One row for each label and one column for each class, with 1 where they match and 0 elsewhere.
-fn class_marks(labels: &[&str], engine: &Engine) -> Result<Series> {
-    let classes = BTreeSet::from_iter(labels.iter().copied());
-    if classes.len() < 2 {
-        return Err(Error::invalid(
-            "the number of classes",
-            classes.len(),
-            "give series of two or more",
-        ));
-    }
-    let bytes = 24.0 * labels.len() as f64 * classes.len() as f64;
-    engine.check_memory(format_args!("{} classes", classes.len()), bytes)?;
-    let marks = labels
-        .iter()
-        .flat_map(|label| classes.iter().map(move |class| f64::from(class == label)));
-    Series::new(marks.collect(), classes.len())?.with_names(classes)
 }
 
 /// Gives each builder the methods that fit what it describes.

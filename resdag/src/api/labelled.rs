@@ -1,0 +1,174 @@
+//! The ways in for labelled data: classes of series or of rows, and numbers for whole series.
+
+use resdag_core::Engine;
+
+use crate::assess::{ClassEvaluation, cross_validate};
+use crate::base::{Error, Result, Series};
+use crate::data::{Column, Labels, SequenceOutput, SequenceTargets, TrainingData};
+use crate::model::Model;
+use crate::options::{Config, Goal, Outline, Request};
+use crate::select;
+use crate::train::Threads;
+
+impl Config {
+    /// Fits a model that gives each series one of the classes in `labels`. [`Model::classify`] and
+    /// [`Model::probabilities`] run it.
+    ///
+    /// Without a `cell`, the readout sees a [bank](resdag_core::bank) of filters and small
+    /// reservoirs at many time scales. With one, it sees that cell as [`pooling`](Self::pooling)
+    /// says. An automatic penalty is the one with the least leave-one-out error.
+    ///
+    /// ```
+    /// use resdag::prelude::*;
+    ///
+    /// let wave = |rate: f64, rows| Series::from(Vec::from_iter((0..rows).map(|t| (rate * f64::from(t)).sin())));
+    /// let series = [wave(0.3, 40), wave(0.9, 30), wave(0.35, 25), wave(1.0, 45)];
+    /// let engine = BackendKind::default().engine()?;
+    /// let model = Config::default().fit_classes_on(&series, &["slow", "fast", "slow", "fast"], &engine)?;
+    /// assert_eq!(model.classify(&[wave(0.95, 35)])?, ["fast"]);
+    /// # Ok::<(), resdag::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`fit_on`](Self::fit_on), or if there is not one label for each series, or only one
+    /// class.
+    pub fn fit_classes_on(
+        &self,
+        series: &[Series],
+        labels: &[impl AsRef<str>],
+        engine: &Engine,
+    ) -> Result<Model> {
+        self.fit_labels_on(series, &Labels::of_series(labels), engine)
+    }
+
+    /// As [`fit_classes_on`](Self::fit_classes_on), for labels of series or of rows. A classifier of
+    /// rows is an open-loop model, which judges each row by those up to it.
+    ///
+    /// # Errors
+    /// As [`fit_classes_on`](Self::fit_classes_on).
+    pub fn fit_labels_on(
+        &self,
+        series: &[Series],
+        labels: &Labels,
+        engine: &Engine,
+    ) -> Result<Model> {
+        self.check_class_weight(labels)?;
+        self.fit_classifier(series, labels, engine)
+    }
+
+    /// Scores a classifier with these options by cross-validation. The labels are cut into `folds`
+    /// parts, and each is tested on a model that is fitted to the others.
+    ///
+    /// # Errors
+    /// As [`fit_labels_on`](Self::fit_labels_on), or unless the folds are from 2 to the labels.
+    pub fn evaluate_classes_on(
+        &self,
+        series: &[Series],
+        labels: &Labels,
+        folds: usize,
+        engine: &Engine,
+    ) -> Result<ClassEvaluation> {
+        self.check_class_weight(labels)?;
+        cross_validate(series, labels, folds, |series, labels| {
+            self.fit_classifier(series, labels, engine)
+        })
+    }
+
+    /// Fits a model that gives each series one row of `targets`, as
+    /// [`fit_classes_on`](Self::fit_classes_on) does a class. [`Model::predict_sequences`] runs it.
+    ///
+    /// # Errors
+    /// As [`fit_on`](Self::fit_on), or if there is not one finite row of targets for each series.
+    pub fn fit_sequences_on(
+        &self,
+        series: &[Series],
+        targets: &Series,
+        engine: &Engine,
+    ) -> Result<Model> {
+        resdag_core::Error::check_finite("the targets", targets.values())?;
+        resdag_core::Error::check_size("labels, one for each series", series.len(), targets.len())?;
+        self.fit_whole_sequences(series, SequenceTargets::Values(targets), engine)
+    }
+
+    fn check_class_weight(&self, labels: &Labels) -> Result<()> {
+        let weight = self.class_weight.as_ref();
+        weight.map_or(Ok(()), |weight| weight.check(labels.classes()))
+    }
+
+    fn fit_classifier(&self, series: &[Series], labels: &Labels, engine: &Engine) -> Result<Model> {
+        labels.check_learnable(series)?;
+        let weights = match &self.class_weight {
+            Some(weight) => weight.of(labels),
+            None => vec![1.0; labels.classes().len()],
+        };
+        if labels.are_of_rows() {
+            return self.fit_row_classifier(series, labels, &weights, engine);
+        }
+        self.fit_whole_sequences(series, SequenceTargets::Classes(labels, &weights), engine)
+    }
+
+    fn fit_whole_sequences(
+        &self,
+        series: &[Series],
+        targets: SequenceTargets<'_>,
+        engine: &Engine,
+    ) -> Result<Model> {
+        let (output, names) = match targets {
+            SequenceTargets::Values(values) => (SequenceOutput::Values, values.names()),
+            SequenceTargets::Classes(labels, _) => {
+                (SequenceOutput::Classes, labels.classes().to_vec())
+            }
+        };
+        let goal = Goal::Sequences {
+            output,
+            targets: names,
+        };
+        let data = TrainingData {
+            series,
+            sequence_targets: Some(targets),
+        };
+        match self.request(goal, Outline::of(series)?)? {
+            Request::Fixed(resolved) => Model::fit(*resolved, data, engine, Threads::Shared),
+            Request::Search(constraints) => {
+                select::choose_for_sequences(&constraints, series, targets, engine)
+            }
+        }
+    }
+
+    /// An open-loop model of further columns that mark each row's class.
+    fn fit_row_classifier(
+        &self,
+        series: &[Series],
+        labels: &Labels,
+        weights: &[f64],
+        engine: &Engine,
+    ) -> Result<Model> {
+        if self.targets.is_some() {
+            return Err(Error::inapplicable("targets", "to a classifier"));
+        }
+        let marked = select::with_class_marks(series, labels, |_| true, engine)?;
+        let inputs = series[0].width();
+        let of_marks = Self {
+            targets: Some(
+                (inputs + 1..=marked[0].width())
+                    .map(Column::Number)
+                    .collect(),
+            ),
+            class_weight: None,
+            ..self.clone()
+        };
+        let model = of_marks.fit_on(&marked, engine)?;
+        let refit = |marked: &[Series]| model.config().fit_on(marked, engine);
+        let calibration = select::calibrate_rows(series, labels, weights, refit, engine)?;
+
+        let mut encoding = model.encoding().clone();
+        encoding.columns.rename_targets(labels.classes());
+        calibration.apply_to(&mut encoding);
+        let config = Self {
+            targets: None,
+            class_weight: self.class_weight.clone(),
+            ..model.config().clone()
+        };
+        Ok(model.with_encoding(encoding, config))
+    }
+}
