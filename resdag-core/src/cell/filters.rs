@@ -50,7 +50,9 @@ impl CatalogueEntry for Filters {
             stream.choose(&mut taps, RAISED_TAPS);
             let count = libm::pow((most_columns + 1) as f64, stream.unit()) as usize;
             for &mut column in stream.choose(&mut columns, count.min(most_columns)) {
-                let sign = f64::from(stream.weight().signum());
+                // Sums bring out what columns have in common, and differences what they do not.
+                let drawn = f64::from(stream.weight().signum());
+                let sign = if filter.is_multiple_of(2) { drawn } else { 1.0 };
                 for (rank, tap) in taps.iter().enumerate() {
                     let weight = if rank < RAISED_TAPS { 2.0 } else { -1.0 };
                     entries.push((filter, tap * inputs + column, sign * weight));

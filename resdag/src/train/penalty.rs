@@ -14,10 +14,6 @@ pub(super) const UNVALIDATED_PENALTY: f64 = 1e-6;
 /// Cholesky.
 const MOST_FEATURES_FOR_SVD: usize = 1_100;
 
-/// A penalty that makes no difference on a sample can be too small once the sequences are about as
-/// many as the features. So there, the largest that is within this factor of the best wins.
-const SAMPLE_ALLOWANCE: f64 = 1.01;
-
 /// The trial of penalties on held-out rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -120,8 +116,8 @@ pub(crate) struct Score {
 pub(super) enum HeldOut<'a> {
     /// The last rows of series.
     Rows(&'a HoldOut),
-    /// Each of `count` sequences in turn, which may be only a sample of those to be fitted.
-    Sequences { count: usize, is_sample: bool },
+    /// Each of this many sequences in turn.
+    Sequences(usize),
 }
 
 pub(super) struct PenaltySearch {
@@ -155,14 +151,10 @@ pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<Pe
             };
             (about_as_good_as(least), validation)
         }
-        HeldOut::Sequences { count, is_sample } => (
-            if is_sample {
-                least * SAMPLE_ALLOWANCE
-            } else {
-                least
-            },
+        HeldOut::Sequences(rows) => (
+            least,
             Validation {
-                rows: count,
+                rows,
                 origins: 0,
                 horizon: 0,
                 candidates,

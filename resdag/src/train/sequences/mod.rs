@@ -3,6 +3,8 @@
 mod balance;
 mod examples;
 mod sample;
+mod source;
+mod whole;
 
 use resdag_core::nalgebra::{DMatrix, DVector, RowDVector};
 use resdag_core::{Engine, Warning};
@@ -14,11 +16,15 @@ use crate::data::{Encoding, Labels, SequenceTargets, TrainingData};
 use crate::graph::Graph;
 use crate::plan::{GraphPlan, Plan};
 use crate::score::{Calibration, HeldOutScores};
-use examples::{SequenceExamples, Tested};
+use examples::SequenceExamples;
+use whole::Test;
 
 /// Takes each column's mean from it, and returns those means.
 fn centre(matrix: &mut DMatrix<f64>) -> RowDVector<f64> {
     let (rows, columns) = matrix.shape();
+    if rows == 0 {
+        return RowDVector::zeros(columns);
+    }
     let means = matrix.as_mut_slice().chunks_exact_mut(rows).map(|column| {
         // Summing differences from the first value makes a constant column exactly zero.
         let first = column[0];
@@ -30,7 +36,7 @@ fn centre(matrix: &mut DMatrix<f64>) -> RowDVector<f64> {
 }
 
 fn scale_columns(matrix: &mut DMatrix<f64>, gains: &DVector<f64>) {
-    let rows = matrix.nrows();
+    let rows = matrix.nrows().max(1);
     for (column, gain) in matrix.as_mut_slice().chunks_exact_mut(rows).zip(gains) {
         column.iter_mut().for_each(|value| *value *= gain);
     }
@@ -53,7 +59,7 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
     context.draw(plan)
 }
 
-fn calibrate(tested: &Tested, labels: &Labels, weights: &[f64]) -> Calibration {
+fn calibrate(tested: &Test, labels: &Labels, weights: &[f64]) -> Calibration {
     let counts = labels.counts();
     let classes = || {
         tested
@@ -83,7 +89,8 @@ pub(super) fn fit(
     let count = context.data.series.len();
     let mut fitted = pipeline::fit_readouts(plan, graph.clone(), warnings, &mut examples, count)?;
     if let SequenceTargets::Classes(labels, weights) = targets {
-        fitted.calibration = Some(calibrate(&examples.tested, labels, weights));
+        let test = examples.test.ok_or(Error::Overflow)?;
+        fitted.calibration = Some(calibrate(&test, labels, weights));
     }
     Ok(fitted)
 }
@@ -109,7 +116,7 @@ pub(crate) fn score_sequences(
             engine,
         };
         let (graph, _) = draw(plan.first_graph(), context)?;
-        let mut examples = SequenceExamples::new(&graph, targets, context)?;
+        let examples = SequenceExamples::new(&graph, targets, context)?;
         let search = examples.leave_one_out(plan.first_graph().fixed_penalty())?;
         Ok(search.ok_or(Error::Overflow)?.best)
     };

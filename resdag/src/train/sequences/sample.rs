@@ -35,7 +35,7 @@ pub(super) fn for_comparing(targets: SequenceTargets<'_>, most: usize) -> Vec<us
     rounds.flat_map(in_turns).take(most).collect()
 }
 
-/// Up to `most` sequences from all classes, and at most one in `spacing` of any.
+/// Up to `most` sequences from all classes, in order, and at most one in `spacing` of any.
 pub(super) fn for_testing(targets: SequenceTargets<'_>, most: usize, spacing: usize) -> Vec<usize> {
     let mut classes = shuffled_classes(targets);
     // A class of one could never be recognised without that one.
@@ -43,5 +43,7 @@ pub(super) fn for_testing(targets: SequenceTargets<'_>, most: usize, spacing: us
     for members in &mut classes {
         members.truncate(members.len().div_ceil(spacing));
     }
-    in_turns(&classes).take(most).collect()
+    let mut chosen = Vec::from_iter(in_turns(&classes).take(most));
+    chosen.sort_unstable();
+    chosen
 }
