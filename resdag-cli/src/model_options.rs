@@ -31,8 +31,7 @@ pub struct ModelOptions {
     /// override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
-    /// Use these weights: weight_hh, weight_feedback, and optionally weight_input, bias_h and
-    /// leak_rate
+    /// Use these weights: any of weight_hh, weight_feedback, weight_input, bias_h and leak_rate
     #[arg(long, value_name = "FILE.npz")]
     weights: Option<PathBuf>,
     #[command(flatten)]
@@ -83,13 +82,16 @@ impl ModelOptions {
 
     /// Fails if any option is given that a saved model has already settled.
     pub fn refuse_beside_model(&self) -> Result<()> {
+        self.refuse_beside("--model, which is already fitted")
+    }
+
+    /// Fails if any option describes a model, which `rival` rules out.
+    pub fn refuse_beside(&self, rival: &str) -> Result<()> {
         let config = self.config.as_ref().map(|_| "config");
         let weights = self.weights.as_ref().map(|_| "weights");
         if let Some(name) = self.flags.0.given().next().or(config).or(weights) {
             let flag = name.replace('_', "-");
-            bail!(Usage(format!(
-                "--{flag} does not apply with --model, which is already fitted"
-            )));
+            bail!(Usage(format!("--{flag} does not apply with {rival}")));
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
-use resdag::{Config, DenseArray, Engine, EsnWeights, Weights};
+use resdag::{Config, DenseArray, Engine, PartialWeights, Weights};
 use resdag_table::npy;
 use zip::result::ZipError;
 use zip::write::SimpleFileOptions;
@@ -54,10 +54,10 @@ fn read(path: &Path, engine: &Engine) -> Result<Config> {
             Weights::dense(rows, columns, values).context(name.to_owned())?,
         )))
     };
-    let recurrent = matrix("weight_hh")?.context("it has no array named weight_hh")?;
-    let feedback = matrix("weight_feedback")?.context("it has no array named weight_feedback")?;
+    let recurrent = matrix("weight_hh")?;
+    let feedback = matrix("weight_feedback")?;
     let driver = matrix("weight_input")?;
-    let bias = array("bias_h")?.map_or_else(|| vec![0.0; recurrent.rows()], |bias| bias.values);
+    let bias = array("bias_h")?.map(|bias| bias.values);
     let leak_rate = array("leak_rate")?.map(|rates| rates.values.into());
 
     // A misspelt optional array would otherwise be left out in silence.
@@ -73,17 +73,17 @@ fn read(path: &Path, engine: &Engine) -> Result<Config> {
             bail!("its array {name:?} is none of {}", INPUTS.join(", "));
         }
     }
-    let weights = EsnWeights {
+    let mut config = Config {
+        leak_rate,
+        ..Config::default()
+    };
+    config.set_weights(PartialWeights {
         recurrent,
         feedback,
         driver,
         bias,
-    };
-    Ok(Config {
-        weights: Some(weights),
-        leak_rate,
-        ..Config::default()
-    })
+    });
+    Ok(config)
 }
 
 pub fn to_bytes(arrays: &[DenseArray]) -> Result<Vec<u8>> {

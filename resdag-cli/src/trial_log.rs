@@ -61,7 +61,12 @@ impl Logged {
 }
 
 /// The first line of a log, which tells its search from any other.
-fn header(series: &[Series], config: &Config, space: Option<&Space>) -> String {
+fn header(
+    series: &[Series],
+    config: &Config,
+    space: Option<&Space>,
+    seeds: Option<usize>,
+) -> String {
     let mut checksum = crc32fast::Hasher::new();
     for series in series {
         checksum.update(format!("{} × {}", series.len(), series.width()).as_bytes());
@@ -69,7 +74,8 @@ fn header(series: &[Series], config: &Config, space: Option<&Space>) -> String {
             checksum.update(&value.to_le_bytes());
         }
     }
-    let search = json!({ "data": checksum.finalize(), "config": config, "space": space });
+    let search =
+        json!({ "data": checksum.finalize(), "config": config, "space": space, "seeds": seeds });
     format!("{START}{VERSION},\"search\":{search}}}\n")
 }
 
@@ -87,9 +93,10 @@ impl TrialLog {
         series: &[Series],
         config: &Config,
         space: Option<&Space>,
+        seeds: Option<usize>,
         may_replace: bool,
     ) -> Result<(Self, Logged)> {
-        Self::open_with_header(path, &header(series, config, space), may_replace)
+        Self::open_with_header(path, &header(series, config, space, seeds), may_replace)
             .with_context(|| format!("cannot use the trial log {}", path.display()))
     }
 

@@ -238,6 +238,20 @@ impl Weights {
         Self::checked(self.rows, self.columns, self.pattern.clone(), values)?.scaled(self.scale)
     }
 
+    /// The matrix with each column times its gain.
+    ///
+    /// # Errors
+    /// Unless there is one finite gain for each column.
+    pub fn with_column_gains(&self, gains: &[f64]) -> Result<Self> {
+        Error::check_size("gains, one for each column", self.columns, gains.len())?;
+        let entries = |row| {
+            self.row(row)
+                .map(move |(column, value)| (row, column, value * gains[column]))
+        };
+        Self::from_triplets(self.rows, self.columns, (0..self.rows).flat_map(entries))?
+            .scaled(self.scale)
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.rows

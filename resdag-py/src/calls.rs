@@ -1,16 +1,26 @@
 //! How calls run: without the GIL, open to Ctrl-C, and with errors as exceptions.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use pyo3::exceptions::{PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use resdag::{Engine, Error, Monitor};
 
 use crate::arrays::Output;
 
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
+/// Quicker work shows no progress.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Shows the seconds so far and the share of a pass over the data, or takes that line away.
+fn show_progress(py: Python<'_>, state: Option<(u64, Option<f64>)>) -> PyResult<()> {
+    py.import("resdag_rs._messages")?
+        .call_method1("show_progress", (state,))
+        .map(drop)
+}
 
 pub fn raised(error: impl Into<resdag_table::Error>) -> PyErr {
     let error = error.into();
@@ -47,6 +57,17 @@ pub fn interruptible<R: Send + 'static, E: Into<resdag_table::Error> + Send + 's
     engine: Engine,
     work: impl FnOnce(&Engine) -> Result<R, E> + Send + 'static,
 ) -> PyResult<R> {
+    finishable(py, engine, None, work)
+}
+
+/// As [`interruptible`], but if there is a `should_finish`, the first Ctrl-C only sets that.
+pub fn finishable<R: Send + 'static, E: Into<resdag_table::Error> + Send + 'static>(
+    py: Python<'_>,
+    engine: Engine,
+    should_finish: Option<&AtomicBool>,
+    work: impl FnOnce(&Engine) -> Result<R, E> + Send + 'static,
+) -> PyResult<R> {
+    let started = Instant::now();
     let monitor = Arc::new(Monitor::default());
     let engine = engine.with_monitor(monitor.clone());
     // The worker drops its end of the channel when it is done, even by a panic.
@@ -63,11 +84,28 @@ pub fn interruptible<R: Send + 'static, E: Into<resdag_table::Error> + Send + 's
         matches!(done.lock().map(wait), Ok(Err(RecvTimeoutError::Timeout)))
     };
     let mut signal = Ok(());
+    let mut is_shown = false;
     while signal.is_ok() && py.detach(is_running) {
-        signal = py.check_signals().inspect_err(|_| monitor.stop());
+        signal = py.check_signals();
+        if signal.is_ok() && started.elapsed() > PATIENCE {
+            is_shown = true;
+            signal = show_progress(py, Some((started.elapsed().as_secs(), monitor.progress())));
+        }
+        let is_ctrl_c = signal
+            .as_ref()
+            .is_err_and(|error| error.is_instance_of::<PyKeyboardInterrupt>(py));
+        if is_ctrl_c && should_finish.is_some_and(|flag| !flag.swap(true, Ordering::Relaxed)) {
+            signal = Ok(());
+        }
+    }
+    if signal.is_err() {
+        monitor.stop();
     }
     // Even after Ctrl-C, since the work may be reading an array that Python is about to change.
     let outcome = py.detach(|| worker.join());
+    if is_shown {
+        show_progress(py, None)?;
+    }
     signal?;
     outcome
         .map_err(|_| PyRuntimeError::new_err("resdag failed unexpectedly"))?

@@ -1,6 +1,8 @@
 //! The functions of the module.
 
 use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use pyo3::exceptions::PyValueError;
@@ -8,14 +10,14 @@ use pyo3::prelude::*;
 use pythonize::pythonize;
 use resdag::datasets::System;
 use resdag::{Backtest, Config, Engine, SearchClock, Space, Tuning, metrics};
-use resdag_table::Training;
+use resdag_table::{Notice, Training};
 
 use crate::arrays::{Numbers, Output};
-use crate::calls::{detached, interruptible, raised};
+use crate::calls::{detached, finishable, interruptible, raised};
 use crate::frames::Table;
 use crate::model::Model;
 use crate::options::{Options, parsed};
-use crate::reading::training;
+use crate::reading::{tell, training};
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Model> {
@@ -56,6 +58,7 @@ pub fn tune(
     trials: Option<usize>,
     seconds: Option<f64>,
     space: Option<Bound<'_, PyAny>>,
+    seeds: Option<usize>,
 ) -> PyResult<Model> {
     let text = space
         .map(|space| parsed::<toml::Table>(&space))
@@ -67,23 +70,33 @@ pub fn tune(
     let tuning = Tuning {
         trials,
         space,
+        seeds,
         ..Tuning::default()
     };
     let Training { config, data } = unlabelled(py, series, &options)?;
     let time = seconds
         .map(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX));
     let mut clock = SearchClock::start(time, trials);
+    let should_finish = Arc::new(AtomicBool::new(false));
+    let was_asked = should_finish.clone();
     let go_on = move |_: &[_]| {
-        if clock.batch_ended() < 1.0 {
+        if clock.batch_ended() < 1.0 && !was_asked.load(Ordering::Relaxed) {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())
         }
     };
-    interruptible(py, options.engine, move |engine| {
-        config.tune_on(&data.series(), &tuning, engine, go_on)
-    })
-    .map(Model::from)
+    let search = move |engine: &Engine| config.tune_on(&data.series(), &tuning, engine, go_on);
+    let model = finishable(py, options.engine, Some(&should_finish), search)?;
+    if should_finish.load(Ordering::Relaxed) {
+        tell(
+            py,
+            &[Notice::Warning(
+                "the search was interrupted; this is its best model so far".into(),
+            )],
+        )?;
+    }
+    Ok(model.into())
 }
 
 #[derive(FromPyObject)]

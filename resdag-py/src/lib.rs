@@ -3,6 +3,7 @@
 
 mod arrays;
 mod calls;
+mod capacity;
 mod classes;
 mod fitting;
 mod frames;
@@ -16,6 +17,8 @@ mod rows;
 
 #[pyo3::pymodule]
 mod _native {
+    #[pymodule_export]
+    use crate::capacity::{capacities, state_rank};
     #[pymodule_export]
     use crate::classes::{evaluate_classes, fit_classes};
     #[pymodule_export]

@@ -203,6 +203,10 @@ impl Model {
         self.run(py, |model| model.classify(&series))
     }
 
+    fn equations(&self, py: Python<'_>) -> PyResult<Vec<String>> {
+        detached(py, || self.0.equations())
+    }
+
     fn classifies_rows(&self) -> bool {
         self.0.classifies_rows()
     }

@@ -6,7 +6,7 @@ use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use resdag::{BackendKind, Config, Engine, EsnWeights, Weights};
+use resdag::{BackendKind, Config, Engine, PartialWeights, Weights};
 use serde::de::DeserializeOwned;
 
 use crate::arrays::Numbers;
@@ -95,20 +95,19 @@ impl Matrix<'_> {
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct SuppliedWeights<'py> {
-    weight_hh: Matrix<'py>,
-    weight_feedback: Matrix<'py>,
+    weight_hh: Option<Matrix<'py>>,
+    weight_feedback: Option<Matrix<'py>>,
     weight_input: Option<Matrix<'py>>,
     bias_h: Option<Vec<f64>>,
 }
 
 impl SuppliedWeights<'_> {
-    fn checked(self) -> PyResult<EsnWeights> {
-        let recurrent = self.weight_hh.weights()?;
-        Ok(EsnWeights {
-            feedback: self.weight_feedback.weights()?,
+    fn checked(self) -> PyResult<PartialWeights> {
+        Ok(PartialWeights {
+            recurrent: self.weight_hh.map(Matrix::weights).transpose()?,
+            feedback: self.weight_feedback.map(Matrix::weights).transpose()?,
             driver: self.weight_input.map(Matrix::weights).transpose()?,
-            bias: self.bias_h.unwrap_or_else(|| vec![0.0; recurrent.rows()]),
-            recurrent,
+            bias: self.bias_h,
         })
     }
 }
@@ -129,8 +128,21 @@ impl<'py> FromPyObject<'_, 'py> for Options {
             take("threads")?.extract()?,
         )?;
         let supplied: Option<SuppliedWeights<'_>> = take("weights")?.extract()?;
+        let of_nodes: Option<Vec<Option<SuppliedWeights<'_>>>> = take("node_weights")?.extract()?;
         let mut config: Config = parsed(&options)?;
-        config.weights = supplied.map(SuppliedWeights::checked).transpose()?;
+        if let Some(supplied) = supplied {
+            config.set_weights(supplied.checked()?);
+        }
+        for (node, supplied) in config
+            .nodes
+            .iter_mut()
+            .flatten()
+            .zip(of_nodes.into_iter().flatten())
+        {
+            if let Some(supplied) = supplied {
+                node.options.set_weights(supplied.checked()?);
+            }
+        }
         Ok(Self { config, engine })
     }
 }

@@ -4,6 +4,7 @@ use resdag_table::Training;
 
 use crate::arrays::Output;
 use crate::calls::{detached, interruptible, raised};
+use crate::capacity::Limits;
 use crate::frames::Table;
 use crate::labels::in_table_order;
 use crate::options::{Options, replacement_after_fork};
@@ -117,6 +118,21 @@ impl Reservoir {
         self.run(py, |reservoir| {
             reservoir.conditional_exponents(&series, &options)
         })
+    }
+
+    fn feature_names(&self) -> PyResult<Vec<String>> {
+        self.inner.feature_names().map_err(raised)
+    }
+
+    fn capacities<'py>(&self, py: Python<'py>, limits: Limits) -> PyResult<Bound<'py, PyAny>> {
+        let engine = replacement_after_fork(self.inner.engine())?;
+        let reservoir = self.inner.clone();
+        let found = interruptible(
+            py,
+            engine.unwrap_or(reservoir.engine().clone()),
+            move |engine| reservoir.on(engine)?.capacities(&limits.into()),
+        )?;
+        Ok(pythonize::pythonize(py, &found)?)
     }
 
     fn memory_capacity(&self, py: Python<'_>, longest_delay: usize) -> PyResult<f64> {

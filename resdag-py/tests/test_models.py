@@ -107,8 +107,16 @@ def test_ctrl_c_ends_a_search_that_other_threads_run_beside():
     # The timer can only fire if the GIL is free, and without the signal the search would take an hour.
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.warns(UserWarning, match="interrupted"):
+        assert rd.tune(
+            TRAIN, time=3600, space={"units": {"low": 5, "high": 50}, "seed": {"low": 0, "high": 1e9}}
+        ).trials
+
+    # A second Ctrl-C does not wait for the first batch, which takes many seconds at this size.
+    for delay in (0.2, 0.5):
+        threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        rd.tune(TRAIN, time=3600)
+        rd.tune(rd.generate("lorenz", 10_000), time=3600, space={"units": list(range(900, 910))})
     before = time.process_time()
     time.sleep(0.2)
     assert time.process_time() - before < 0.05, "the search went on"
@@ -178,3 +186,48 @@ def test_denoise_keeps_the_form_of_its_input():
     first, second = model.denoise([seen, seen[:300]])
     assert second.shape == (300, 3)
     assert (first - clean).std() < 0.02
+
+
+def test_any_weights_may_be_supplied_and_are_never_dropped():
+    x = rd.generate("lorenz", 300)
+    drawn = rd.ESN(20).fit(x).model_.export()
+    names = ("weight_hh", "weight_feedback", "bias_h")
+    for supplied in names:
+        weights = {supplied: 0.5 * drawn[supplied]}
+        model = rd.fit(x, weights=weights)
+        for name in names:
+            np.testing.assert_allclose(model.export()[name], weights.get(name, drawn[name]))
+        np.testing.assert_allclose(rd.fit(x, **model.config, weights=weights).predict(x), model.predict(x))
+        with pytest.raises(ValueError, match="give the weights again"):
+            rd.fit(x, **model.config)
+    with pytest.raises(ValueError, match="topology does not apply"):
+        rd.fit(x, weights={"weight_hh": drawn["weight_hh"]}, topology="ring")
+
+    reservoir = {"name": "a", "kind": "esn", "weights": {"weight_hh": np.eye(7) / 2}}
+    graph = rd.Graph({"nodes": [reservoir, {"name": "b", "kind": "readout", "inputs": ["a"]}]}).fit(x)
+    np.testing.assert_array_equal(graph.model_.export()["weight_hh"], np.eye(7) / 2)
+
+
+def test_each_column_and_driver_may_have_its_own_input_scaling():
+    x = rd.generate("lorenz", 300)
+    for cell in ("esn", "gated"):
+        plain = rd.ESN(20, cell=cell, drivers=["x3"]).fit(x).model_.export()
+        scaled = rd.ESN(20, cell=cell, drivers=["x3"], input_scaling=[1, 0.5, 0.1]).fit(x).model_.export()
+        np.testing.assert_allclose(scaled["weight_feedback"], plain["weight_feedback"] * [1, 0.5])
+        np.testing.assert_allclose(scaled["weight_input"], plain["weight_input"] * 0.1)
+    with pytest.raises(ValueError, match="column_scaling"):
+        rd.ESN(20, input_scaling=[1, 2]).fit(x)
+
+
+def test_a_trial_over_seeds_has_the_mean_of_their_errors():
+    x = rd.generate("mackey-glass", 500)
+    space = {"units": [10, 30]}
+    each = [
+        {row["units"]: row["error"] for row in rd.tune(x, trials=2, space=space, seed=seed, seeds=1).trials}
+        for seed in (4, 5, 6)
+    ]
+    model = rd.tune(x, trials=2, space=space, seed=4, seeds=3)
+    assert {row["units"]: row["error"] for row in model.trials} == pytest.approx(
+        {units: np.mean([errors[units] for errors in each]) for units in space["units"]}
+    )
+    assert model.trials[0]["is_chosen"] and model.config["units"] == model.trials[0]["units"]

@@ -10,6 +10,7 @@ import resdag_rs as rd
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.linear_model import Lasso
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -103,3 +104,13 @@ def test_pandas_and_scikit_learn_are_optional():
         "import sys, resdag_rs as rd; rd.ESN(5).fit(range(50)); assert not {'pandas', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_any_readout_can_follow_a_reservoir():
+    u = np.random.default_rng(0).standard_normal((500, 1))
+    y = u[:, 0] * np.roll(u[:, 0], 1)
+    pipeline = make_pipeline(rd.States(cell="ngrc", scaler="none"), Lasso(1e-3))
+    search = GridSearchCV(pipeline, {"states__delays": [1, 2]}, cv=TimeSeriesSplit(3)).fit(u, y)
+    states, lasso = search.best_estimator_
+    assert list(states.get_feature_names_out()[abs(lasso.coef_) > 0.01]) == ["x1*x1[t-1]"]
+    assert_allclose(states.transform(u)[:50], states.transform(u[:50]))

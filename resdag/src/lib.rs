@@ -58,8 +58,9 @@ mod api;
 
 pub use api::fit;
 pub use assess::{
-    Accuracy, Attempt, Backtest, ClassEvaluation, ClassRecord, Climate, Confusion, Errors,
-    Evaluation, Interval, LyapunovOptions, Scorecard, kaplan_yorke_dimension,
+    Accuracy, Attempt, Backtest, Capacities, CapacityOptions, ClassEvaluation, ClassRecord,
+    Climate, Confusion, Errors, Evaluation, Interval, LyapunovOptions, Scorecard,
+    kaplan_yorke_dimension, state_rank,
 };
 pub use base::{
     BackendKind, Code, Error, OutputFile, Result, RowFn, Series, TopologyFn, stop_idle_blas_threads,
@@ -79,7 +80,7 @@ pub use options::{
 pub use plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge, Transform};
 pub use resdag_core as core;
 pub use resdag_core::cell::{
-    Activation, CellKind, EsnWeights, InputWeights, LeakRate, relaxation_time,
+    Activation, CellKind, EsnWeights, InputWeights, LeakRate, PartialWeights, relaxation_time,
 };
 pub use resdag_core::esp::{Esp, EspOptions};
 pub use resdag_core::{

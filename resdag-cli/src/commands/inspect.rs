@@ -63,6 +63,7 @@ impl Inspect {
             "drivers": columns.drivers(),
             "targets": columns.targets(),
             "classes": model.classes(),
+            "equations": model.equations().ok(),
             "spectral_radius": radius,
             "fit": model.report(),
             "warnings": model.warnings().iter().map(ToString::to_string).collect::<Vec<_>>(),
@@ -87,10 +88,11 @@ pub(super) fn describe_fit(model: &Model) -> String {
         .learning
         .filter(|&learning| learning != Learning::Ridge)
     {
-        if learning == Learning::Smoothing {
-            return format!("{rows} and their clean path");
-        }
-        return format!("{rows} by {}", learning.to_string().to_uppercase());
+        return match learning {
+            Learning::Smoothing => format!("{rows} and their clean path"),
+            Learning::Sparse => format!("{rows}, with its terms chosen on held-out ones"),
+            _ => format!("{rows} by {}", learning.to_string().to_uppercase()),
+        };
     }
     if model.is_for_sequences() {
         let outputs = model.classes().map_or("numbers".into(), |classes| {
@@ -163,6 +165,22 @@ fn describe_trial(config: &Config) -> String {
         parts.push(format!("ridge {ridge:e}"));
     }
     parts.join(", ")
+}
+
+fn describe_equations(model: &Model, equations: &[String]) -> String {
+    const MOST_CHARACTERS: usize = 3_000;
+    if equations.iter().map(String::len).sum::<usize>() > MOST_CHARACTERS {
+        return "\nIts equations are long; --json has them.\n".into();
+    }
+    let columns = model.columns();
+    let next = if columns.targets().is_empty() {
+        "next "
+    } else {
+        ""
+    };
+    let line = |(name, equation)| format!("  {next}{name} = {equation}\n");
+    let lines = String::from_iter(columns.outputs().into_iter().zip(equations).map(line));
+    format!("\nEquations:\n{lines}")
 }
 
 fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
@@ -238,6 +256,9 @@ fn describe(model: &Model, radius: Option<f64>) -> Result<String> {
     let mut text = String::new();
     for (name, fact) in facts {
         writeln!(text, "{name:<17}{fact}")?;
+    }
+    if let Ok(equations) = model.equations() {
+        text += &describe_equations(model, &equations);
     }
     if let Some(validation) = &fit.validation {
         write!(text, "\nErrors on {} held-out rows", validation.rows)?;

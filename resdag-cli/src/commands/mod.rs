@@ -1,5 +1,6 @@
 //! One file for each command, and what several of them share.
 
+mod capacity;
 mod completions;
 mod demo;
 mod denoise;
@@ -59,6 +60,8 @@ pub enum Command {
     /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP
     /// index
     Diagnose(diagnose::Diagnose),
+    /// Measure memory and information processing capacity, of a reservoir or of measured states
+    Capacity(capacity::Capacity),
     /// Describe a model file, or show how a table is read
     Inspect(inspect::Inspect),
     /// Write a model's weights as plain NumPy arrays
@@ -102,6 +105,7 @@ impl Command {
             Self::Evaluate(command) => command.run(engine),
             Self::Tune(command) => command.run(engine),
             Self::Diagnose(command) => command.run(engine),
+            Self::Capacity(command) => command.run(engine),
             Self::States(command) => command.run(engine),
             Self::Esp(command) => command.run(engine),
             Self::Inspect(command) => command.run(engine),

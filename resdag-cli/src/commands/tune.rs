@@ -29,6 +29,9 @@ pub struct Tune {
     /// The options to vary, each as a list of values or as { low = …, high = …, log = true }
     #[arg(long, value_name = "FILE.toml")]
     space: Option<PathBuf>,
+    /// Judge each trial by its mean error over this many seeds, and fit the best one alone
+    #[arg(long, value_name = "N")]
+    seeds: Option<usize>,
     /// The trial log, from which a rerun goes on [default: MODEL.trials.jsonl, which another search
     /// for MODEL replaces]
     #[arg(long, value_name = "FILE")]
@@ -127,7 +130,7 @@ impl Tune {
         let series = data.series();
         ensure!(
             config.label_column.is_none(),
-            Usage("--label-column applies only to fit and predict".into())
+            Usage("--label-column does not apply to tune".into())
         );
         let default_log = || format!("{}.trials.jsonl", self.target.output.display()).into();
         let log_path = self.log.clone().unwrap_or_else(default_log);
@@ -140,6 +143,7 @@ impl Tune {
                 &series,
                 &config,
                 space.as_ref(),
+                self.seeds,
                 self.log.is_none(),
             )?
         };
@@ -168,6 +172,7 @@ impl Tune {
             });
         }
         let tuning = Tuning {
+            seeds: self.seeds,
             trials: self.trials,
             space,
             resume: batches,

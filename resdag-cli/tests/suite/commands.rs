@@ -177,7 +177,7 @@ fn states_follow_the_update_rule_on_supplied_weights() {
     folder.fails(command, 1, &["\"bias\"", "bias_h"]);
     assert_eq!(
         folder.ok("states u.csv --cell ngrc --scaler none --no-constant"),
-        "h1,h2,h3,h4,h5\n3.0,0.0,9.0,0.0,0.0\n5.0,3.0,25.0,15.0,9.0\n"
+        "x1,x1[t-1],x1^2,x1*x1[t-1],x1[t-1]^2\n3.0,0.0,9.0,0.0,0.0\n5.0,3.0,25.0,15.0,9.0\n"
     );
 }
 

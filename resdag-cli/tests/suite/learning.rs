@@ -139,12 +139,12 @@ fn a_long_table_is_classified_or_regressed() {
 #[test]
 fn a_classifier_is_cross_validated_and_its_confusion_is_drawn() {
     let folder = Folder::new();
-    folder.write("long.csv", long_table(["slow", "<fast>"]));
+    folder.write("long.csv", long_table(["none", "<fast>"]));
     let data = "long.csv --series-column id --label-column kind";
     let text = folder.ok(&format!("evaluate {data} --folds 3 --plot matrix.svg"));
     let words = Vec::from_iter(text.split_whitespace()).join(" ");
     assert!(
-        words.contains("<fast> 6 0 100.0% slow 0 6 100.0%"),
+        words.contains("<fast> 6 0 100.0% none 0 6 100.0%"),
         "{text}"
     );
     assert!(folder.text("matrix.svg").contains("&lt;fast&gt;"));
@@ -153,17 +153,23 @@ fn a_classifier_is_cross_validated_and_its_confusion_is_drawn() {
     folder.write("swapped.csv", long_table(["<fast>", "other"]));
     let scores = folder.json("evaluate swapped.csv --model model");
     assert_eq!(scores["accuracy"], 0.0);
-    assert_eq!(scores["classes"][2]["name"], "slow");
+    assert_eq!(scores["classes"][1]["name"], "none");
     folder.fails("evaluate long.csv", 2, &["--horizon", "--label-column"]);
     folder.fails(&format!("evaluate {data} --folds 13"), 2, &["folds is 13"]);
 }
 
 #[test]
 fn each_row_gets_a_class_at_its_own_time() {
-    let state = |t: u32| if t / 50 % 2 == 0 { "idle" } else { "busy" };
+    let state = |t: u32| {
+        if (t / 50).is_multiple_of(2) {
+            "idle"
+        } else {
+            "busy"
+        }
+    };
     let row = |t: u32| {
         let level = if state(t) == "idle" { 0.0 } else { 3.0 };
-        let label = if t % 7 == 0 { "" } else { state(t) };
+        let label = if t.is_multiple_of(7) { "" } else { state(t) };
         format!("{t},{label},{}\n", level + f64::from(t).sin())
     };
     let folder = Folder::new();
@@ -201,7 +207,7 @@ fn each_series_of_a_long_table_is_forecast() {
         1e-9,
     );
     let states = folder.ok(&format!("states long.csv --series-column shop {ECHO}"));
-    assert_eq!(states, "shop,h1\nA,1.0\nA,2.0\nA,3.0\nB,7.0\nB,8.0\n");
+    assert_eq!(states, "shop,sales\nA,1.0\nA,2.0\nA,3.0\nB,7.0\nB,8.0\n");
     let report = folder.ok("evaluate long.csv --series-column shop --horizon 1");
     assert!(
         report.contains("Mean absolute error over 1 row"),

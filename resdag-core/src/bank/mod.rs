@@ -32,6 +32,9 @@ const CHANGE_GAINS: &str = "change_gains";
 /// The array of each scale with its thresholds, as one row of its outputs for each.
 const THRESHOLD_ARRAY: &str = "thresholds";
 
+/// The array, if a bank has it, with the least value of each feature and then the most of each.
+pub const LIMITS: &str = "feature_limits";
+
 /// Whole sequences of scaled rows.
 pub trait Sequences: Sync {
     /// The number of rows in a sequence, of which the first and the last are present.
@@ -127,6 +130,8 @@ impl BankSpec {
 struct Scales<T: Real> {
     scales: Vec<Scale<T>>,
     change_gains: Vec<f64>,
+    /// The content of [`LIMITS`], or nothing.
+    limits: Vec<f64>,
     /// The outputs of all the cells.
     outputs: usize,
 }
@@ -143,11 +148,30 @@ impl<T: Real> Scales<T> {
         }
         let states: f64 = scales.iter().map(Scale::state_values).sum();
         engine.check_memory("the states of the dilated cells", 16.0 * states)?;
+        let outputs = scales.iter().map(Scale::outputs).sum();
+        let limits = arrays.vector(LIMITS).unwrap_or_default().to_vec();
+        if !limits.is_empty() {
+            Error::check_size(LIMITS, 2 * FEATURES_PER_OUTPUT * outputs, limits.len())?;
+        }
         Ok(Self {
-            outputs: scales.iter().map(Scale::outputs).sum(),
+            outputs,
             scales,
             change_gains,
+            limits,
         })
+    }
+
+    /// Keeps each feature, which has this many values, within any limits.
+    fn limit(&self, features: &mut [f64], values: usize) {
+        let (least, most) = self.limits.split_at(self.limits.len() / 2);
+        for (feature, (&least, &most)) in features
+            .chunks_exact_mut(values)
+            .zip(least.iter().zip(most))
+        {
+            feature
+                .iter_mut()
+                .for_each(|value| *value = value.max(least).min(most));
+        }
     }
 
     /// For each scale, its part of each kind of feature, where a feature has this many values.
@@ -180,6 +204,7 @@ impl<T: Real> Bank for Scales<T> {
                 scale.pool(&groups, parts, engine)
             };
             engine.map(jobs, pool).into_iter().collect::<Result<()>>()?;
+            self.limit(&mut features, chosen.len());
         }
         Ok(DMatrix::from_vec(chosen.len(), width, features))
     }
@@ -197,8 +222,8 @@ impl<T: Real> Bank for Scales<T> {
             next = end;
         }
         let others = [TIMES..HIGHEST, HIGHEST..SUM, SUM..FEATURES_PER_OUTPUT];
-        let others =
-            others.map(|rows| Vec::from([rows.start * self.outputs..rows.end * self.outputs]));
+        let columns = |rows: Range<usize>| rows.start * self.outputs..rows.end * self.outputs;
+        let others = others.map(|rows| vec![columns(rows)]);
         shares.into_iter().chain(others).collect()
     }
 }

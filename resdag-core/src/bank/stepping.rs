@@ -125,6 +125,7 @@ impl<T: Real> Cell<f64> for Scales<T> {
             first_output += scale.outputs();
             stored = later;
         }
+        self.limit(step.output, 1);
     }
 
     fn precision(&self) -> f64 {

@@ -20,7 +20,10 @@ pub use catalogue::{
     CellKind, CellOptions, CellSpec, CommonOptions, CommonSpec, DrawnArrays, UnitOptions,
 };
 pub use esn::Plasticity;
-pub use esn::{Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, relaxation_time};
+pub use esn::{
+    Activation, EsnCell, EsnSpec, EsnWeights, InputWeights, LeakRate, PartialWeights,
+    relaxation_time,
+};
 pub use filters::{FILTER_TAPS, FILTERS};
 pub use linear::LinearCell;
 pub use ngrc::{NgrcCell, NgrcSpec};

@@ -96,19 +96,24 @@ impl NgrcSpec {
         ) - 1.0
     }
 
-    /// The degree of each feature of a cell that can be built.
-    pub fn degrees(&self, input_width: usize) -> Vec<usize> {
-        let mut degrees = vec![0; usize::from(self.include_constant)];
-        let mut given = Vec::from_iter((self.include_linear).then_some(1));
-        given.push(self.degree);
-        if self.cumulative {
-            given = Vec::from_iter(1..=self.degree);
+    /// The factors of each feature of a cell that can be built, as positions in `z`.
+    pub fn monomials(&self, input_width: usize) -> Vec<Vec<usize>> {
+        let variables = input_width * self.delays;
+        let mut all = vec![Vec::new(); usize::from(self.include_constant)];
+        let mut of_degree = vec![Vec::new()];
+        for degree in 1..=self.degree {
+            let extended = |factors: Vec<usize>| {
+                let first = factors.last().copied().unwrap_or(0);
+                (first..variables).map(move |variable| [&factors[..], &[variable]].concat())
+            };
+            of_degree = of_degree.into_iter().flat_map(extended).collect();
+            let is_linear = degree == 1 && self.include_linear && !self.cumulative;
+            let is_given = self.cumulative || degree == self.degree;
+            for _ in 0..usize::from(is_linear) + usize::from(is_given) {
+                all.extend_from_slice(&of_degree);
+            }
         }
-        for degree in given {
-            let count = multisets((input_width * self.delays) as f64, degree as f64);
-            degrees.extend(std::iter::repeat_n(degree, count as usize));
-        }
-        degrees
+        all
     }
 
     /// The warning that a cell on `input_width` inputs deserves.

@@ -171,6 +171,33 @@ impl Accumulator {
         self.mean.len()
     }
 
+    pub(super) fn features(&self) -> usize {
+        self.features
+    }
+
+    /// A few rows `[constant, features, targets]` with the same products as all the uncentred ones.
+    /// Without an intercept, the constant is zero.
+    pub(super) fn equivalent_rows(&self) -> Result<DMatrix<f64>> {
+        if self.solver != Solver::Qr {
+            return Err(Error::invalid(
+                "the solver",
+                self.solver,
+                "sparse readouts need QR",
+            ));
+        }
+        let mut rows = self
+            .upper
+            .upper_triangle()
+            .insert_row(0, 0.0)
+            .insert_column(0, 0.0);
+        let root = (self.rows as f64).sqrt();
+        rows[(0, 0)] = root * f64::from(self.has_intercept);
+        rows.view_range_mut(..1, 1..)
+            .tr_copy_from(&(&self.mean * root));
+        Error::check_finite("a feature or target", &rows)?;
+        Ok(rows)
+    }
+
     /// The row of `upper` that holds a column's entry on the diagonal.
     fn diagonal_row(&self, column: usize) -> usize {
         column.min(self.upper.nrows() - 1)

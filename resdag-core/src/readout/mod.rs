@@ -7,6 +7,7 @@ mod cholesky;
 mod dual;
 mod online;
 mod qr;
+mod sparse;
 mod spectrum;
 
 pub use accumulator::Accumulator;
@@ -15,6 +16,7 @@ pub use dual::{DualSolution, RowProducts};
 use nalgebra::{DMatrix, DVector};
 pub use online::OnlineReadout;
 use serde::{Deserialize, Serialize};
+pub use sparse::{MOST_TERMS, sparse_readout};
 pub use spectrum::Spectrum;
 
 /// How rows are summarised and the summary is solved.

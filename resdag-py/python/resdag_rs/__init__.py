@@ -6,7 +6,8 @@
 (200, 3)
 """
 
-from ._estimators import ESN, NGRC, Graph, SequenceClassifier, SequenceRegressor
+from ._capacity import Capacities, capacities, state_rank
+from ._estimators import ESN, NGRC, Graph, SequenceClassifier, SequenceRegressor, States
 from ._functions import evaluate, fit, generate, load, nrmse, tune, valid_steps
 from ._keywords import Options
 from ._model import Interval, Lyapunov, Model
@@ -17,6 +18,7 @@ from ._reservoir import Esp, Reservoir
 __all__ = [
     "ESN",
     "NGRC",
+    "Capacities",
     "Esp",
     "Graph",
     "Interval",
@@ -26,14 +28,17 @@ __all__ = [
     "Reservoir",
     "SequenceClassifier",
     "SequenceRegressor",
+    "States",
     "Stepper",
     "Streamer",
     "__version__",
+    "capacities",
     "evaluate",
     "fit",
     "generate",
     "load",
     "nrmse",
+    "state_rank",
     "tune",
     "valid_steps",
 ]

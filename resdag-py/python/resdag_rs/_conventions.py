@@ -17,6 +17,7 @@ class _NotFitted(ValueError, AttributeError):
 class Estimator:
     _defaults: ClassVar[dict[str, Any]] = {}
     _is_classifier: ClassVar[bool] = False
+    _is_transformer: ClassVar[bool] = False
     _takes_sequences: ClassVar[bool] = False
     model_: Model
 
@@ -24,7 +25,7 @@ class Estimator:
         self._options: dict[str, Any] = dict(options)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "model_":
+        if name == ("reservoir_" if self._is_transformer else "model_"):
             # Only a program that has imported scikit-learn can be catching its error.
             error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", _NotFitted)
             raise error(f"this {type(self).__name__} is not fitted; call fit first")
@@ -62,9 +63,11 @@ class Estimator:
         return type(self)(**self.get_params())
 
     def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
+        from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags, TransformerTags
 
         inputs = InputTags(allow_nan=True)
+        if self._is_transformer:
+            return Tags(None, TargetTags(required=False), transformer_tags=TransformerTags(), input_tags=inputs)
         if self._is_classifier:
             return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=inputs)
         targets = TargetTags(required=self._takes_sequences, multi_output=True)

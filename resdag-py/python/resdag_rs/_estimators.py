@@ -102,8 +102,8 @@ class ESN(_Regressor):
     """A leaky echo state network with a ridge readout, or with `cell`, another recurrent cell.
 
     It takes `units` (500), `spectral_radius` (0.9), `leak_rate` (1), `input_scaling` (1), `ridge` ("auto"), `seed` (0)
-    and every other option of the command line, with underscores. `weights` maps `weight_hh`, `weight_feedback` and
-    optionally `weight_input` and `bias_h` to arrays or SciPy sparse matrices.
+    and every other option of the command line, with underscores. `weights` maps any of `weight_hh`, `weight_feedback`,
+    `weight_input` and `bias_h` to arrays or SciPy sparse matrices.
     """
 
     _defaults: ClassVar[dict[str, Any]] = {"cell": "esn"}
@@ -140,6 +140,33 @@ class Graph(_Regressor):
         if isinstance(described, str):
             described = _options.with_numbers_from_one(_native.parse_toml(described))
         return dict(described) | options
+
+
+class States(Estimator):
+    """A reservoir as a transformer, for any readout to follow. It takes the options of `ESN` or `NGRC`.
+
+    Every call starts from the zero state, so its first rows are a warm-up.
+    """
+
+    _is_transformer = True
+
+    def fit(self, X: Data, y: Data | None = None) -> Self:
+        """Draws `reservoir_`, and scales it to `X`."""
+        self.reservoir_ = ESN(**self._description()).reservoir(X)
+        self._note_features(tables(X)[0])
+        return self
+
+    def transform(self, X: Data) -> Data:
+        """The reservoir's output for every row."""
+        return self.reservoir_.states(X)
+
+    def fit_transform(self, X: Data, y: Data | None = None) -> Data:
+        """`fit` and then `transform`."""
+        return self.fit(X).transform(X)
+
+    def get_feature_names_out(self, input_features: Data | None = None) -> NDArray[Any]:
+        """The name of each column of the output."""
+        return np.array(self.reservoir_.feature_names, dtype=object)
 
 
 def _sequences(X: Data) -> list[Table]:

@@ -37,14 +37,17 @@ def tune(
     trials: int | None = None,
     time: float | None = None,
     space: dict[str, Any] | None = None,
+    seeds: int | None = None,
     **options: Unpack[Options],
 ) -> Model:
     """A longer search than `fit` makes: of so many `trials`, or for `time` seconds, by default 60.
 
-    `space` gives each option to vary a list of values, or `{"low": ..., "high": ..., "log": True}`.
+    `space` gives each option to vary a list of values, or `{"low": ..., "high": ..., "log": True}`. With `seeds`,
+    each trial gets its mean error over that many. The model's `trials` list them all. Ctrl-C ends the search with its
+    best model so far, and a second one with none.
     """
     return announced(
-        _native.tune(*training(tables(series), optional_tables(y), options), trials, time, _options.plain(space))
+        _native.tune(*training(tables(series), optional_tables(y), options), trials, time, _options.plain(space), seeds)
     )
 
 

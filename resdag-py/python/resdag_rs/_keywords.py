@@ -50,8 +50,8 @@ class Options(TypedDict, total=False):
     """The first rows of each series, which are run but not fitted. Default: 100, or a fifth of the shortest series if that is less; for an NG-RC, (delays - 1) x stride."""
     training_noise: float | None
     """The deviation of the noise added to the scaled feedback while fitting, which can make forecasts more stable. It never reaches the targets. Default: 0."""
-    learning: Literal["ridge", "rls", "lms", "force", "smoothing"] | None
-    """How readouts are fitted: to all rows at once, row by row, or together with the clean path of noisy rows. Default: ridge."""
+    learning: Literal["ridge", "rls", "lms", "force", "smoothing", "sparse"] | None
+    """How readouts are fitted: to all rows at once, on few terms, row by row, or together with the clean path of noisy rows. Default: ridge."""
     keep_accumulator: bool | None
     """Keeps what ridge regression knows of the data, so that `update` can add more. It takes 4 x features² bytes. Default: false."""
     columns: str | Sequence[str] | None
@@ -116,6 +116,8 @@ class Options(TypedDict, total=False):
     """How the input weights are drawn. Default: uniform (block for a hybrid)."""
     topology: Literal["dense", "erdos-renyi", "diagonals", "ring", "delay-line", "zero", "fixed-in-degree", "watts-strogatz", "barabasi-albert", "cycle-jumps", "delay-line-feedback", "orthogonal", "antisymmetric", "block-diagonal"] | None
     """How the units are linked. Default: dense (erdos-renyi if density is given)."""
+    column_scaling: ArrayLike | None
+    """A further factor on the input weights of each column, and then of each driver. With layers, it is for the first. Default: 1 for each."""
     density: float | None
     """The share of links that exist. Default: 0.1 for erdos-renyi, and 10 links a unit for diagonals."""
     link_weight: float | None
@@ -126,6 +128,10 @@ class Options(TypedDict, total=False):
     """The passes of intrinsic plasticity over the training data, before the readout is fitted. Default: 0."""
     weights: Mapping[str, Any] | None
     """Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally `weight_input` and `bias_h`. Default: none."""
+    partial_weights: Mapping[str, Any] | None
+    """Any of those arrays, with the others drawn. `--weights` and Python's `weights` take them too. Default: none."""
+    supplied_weights: bool | None
+    """Marks the options of a model on weights of your own, so that fitting with them is refused unless those are given again. Default: false."""
     delays: int | None
     """The number of taps, k: this row and the earlier ones that the features are made of. Default: 2."""
     stride: int | None

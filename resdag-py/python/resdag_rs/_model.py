@@ -1,5 +1,6 @@
 """A fitted model."""
 
+from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -51,18 +52,25 @@ class Model:
         self._native = _native.Model.from_bytes(*((state, None, None) if isinstance(state, bytes) else state))
 
     def __repr__(self) -> str:
-        outputs = ", ".join(self.targets or self.columns)[:80]
+        names = self.targets or self.columns
+        outputs = ", ".join(names) if len(names) <= 6 else f"{names[0]}, …, {names[-1]} ({len(names)} in all)"
         return f"<Model of {outputs}: {self._native.summary()}, fitted to {self.report['rows']} rows>"
 
     @property
     def config(self) -> dict[str, Any]:
-        """The options that it was fitted with. `fit(series, **model.config)` fits it again."""
+        """The options that it was fitted with. `fit(series, **model.config)` fits it again, with any `weights`."""
         return self._native.config()
 
     @property
     def report(self) -> dict[str, Any]:
         """How it was fitted, and what else was tried."""
         return self._native.report()
+
+    @property
+    def trials(self) -> list[dict[str, Any]]:
+        """The models that were tried, best first, as the rows of a table: `pandas.DataFrame(model.trials)`."""
+        trials = self.report.get("selection", {}).get("trials", [])
+        return [{"error": trial["error"], "is_chosen": trial["is_chosen"]} | trial["config"] for trial in trials]
 
     @property
     def mixture(self) -> dict[str, Any] | None:
@@ -99,7 +107,11 @@ class Model:
     def _forecasts(self, history: Data, horizon: int, future: Data | None, level: float | None) -> list[list[Data]]:
         """For each table, its forecast and the edges of any band."""
         given = tables(history)
-        futures = None if future is None else [table(one) for one in (future if is_many(history) else [future])]
+        futures: list[Table] | None
+        if isinstance(future, Real):
+            futures = [table(np.full(count("horizon", horizon), future))] * len(given)
+        else:
+            futures = None if future is None else [table(one) for one in (future if is_many(history) else [future])]
         outputs = self._native.forecast(given, count("horizon", horizon), futures, level)
         names = self._native.output_names()
         return [
@@ -110,8 +122,9 @@ class Model:
     def forecast(self, history: Data, horizon: int, future: Data | None = None) -> Data:
         """The `horizon` rows after the last of `history`, in its form. `future` holds the drivers to come.
 
-        A list of histories gives a list, and a long table a long table. If a forecast diverges, the ValueError's
-        `rows` are those before it did. Among several series, one that fails gets NaN and a warning, unless all do.
+        A number stands for one constant driver. A list of histories gives a list, and a long table a long table.
+        If a forecast diverges, the ValueError's `rows` are those before it did.
+        Among several series, one that fails gets NaN and a warning, unless all do.
         """
         forecasts = [forecast for (forecast,) in self._forecasts(history, horizon, future, None)]
         return forecasts if is_many(history) else forecasts[0]
@@ -210,6 +223,10 @@ class Model:
     def learner(self, **parameters: float) -> _native.Streamer:
         """A streamer that learns from each row. It takes `forgetting`, `delta` or `learning_rate`."""
         return self._native.streamer(plain(parameters))
+
+    def equations(self) -> list[str]:
+        """An NG-RC's formula for each column's next value, or for each target, in the data's units."""
+        return self._native.equations()
 
     def diagram(self, language: str = "mermaid") -> str:
         """Its graph, as text for "mermaid" or "dot"."""

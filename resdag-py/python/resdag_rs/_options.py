@@ -48,17 +48,16 @@ def _matrix(matrix: Any) -> Any:
     }
 
 
-def _weights(arrays: Mapping[str, Any]) -> dict[str, Any]:
+def _weights(arrays: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    if arrays is None:
+        return None
     unknown = [
         name
         for name in arrays
         if name not in (*_WEIGHTS, "leak_rate") and not name.startswith(("readout_", "input_", "output_"))
     ]
-    if unknown or not all(name in arrays for name in _WEIGHTS[:2]):
-        raise ValueError(
-            f"weights needs {_WEIGHTS[0]} and {_WEIGHTS[1]}, and may have {_WEIGHTS[2]} and {_WEIGHTS[3]}; "
-            f"it has {', '.join(arrays)}"
-        )
+    if unknown:
+        raise ValueError(f"weights has {', '.join(unknown)}; it may have {', '.join(_WEIGHTS)} and leak_rate")
     bias = arrays.get("bias_h")
     bias = bias.toarray() if bias is not None and hasattr(bias, "toarray") else bias
     matrices = {name: _matrix(arrays.get(name)) for name in _WEIGHTS if name != "bias_h"}
@@ -87,17 +86,32 @@ def _refuse_bare_numbers(options: Mapping[str, Any], given: Table) -> None:
                 )
 
 
+def _without_weights(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a model or a node as plain data, with any leak rate from its weights."""
+    converted: dict[str, Any] = plain({**options, "weights": None, "nodes": None})
+    for name, value in converted.items():
+        if callable(value):
+            raise ValueError(f"{name} is a function; give a name or numbers")
+    if options.get("weights") is not None and "leak_rate" in options["weights"]:
+        converted.setdefault("leak_rate", np.squeeze(options["weights"]["leak_rate"]).tolist())
+    if isinstance(converted.get("input_scaling"), list) and "column_scaling" not in converted:
+        converted |= {"column_scaling": converted["input_scaling"], "input_scaling": 1.0}
+    return converted
+
+
 def native(options: Mapping[str, Any], given: list[Table]) -> dict[str, Any]:
-    converted: dict[str, Any] = plain({**options, "weights": None})
+    converted = _without_weights(options)
     if given:
         _refuse_bare_numbers(converted, given[0])
     if isinstance(weights := converted.get("class_weight"), Mapping):
         converted["class_weight"] = {str(label): float(weight) for label, weight in weights.items()}
-    if options.get("weights") is not None:
-        converted["weights"] = _weights(options["weights"])
-        if "leak_rate" in options["weights"]:
-            converted.setdefault("leak_rate", np.squeeze(options["weights"]["leak_rate"]).tolist())
-    return converted
+    if "equations" in converted:
+        converted["equations"] = [formula for text in converted["equations"] for formula in str(text).split(";")]
+    if options.get("nodes") is not None:
+        nodes = [options["nodes"]] if isinstance(options["nodes"], Mapping) else options["nodes"]
+        converted["nodes"] = [_without_weights(node) for node in nodes]
+        converted["node_weights"] = [_weights(node.get("weights")) for node in nodes]
+    return converted | {"weights": _weights(options.get("weights"))}
 
 
 def count(name: str, value: int) -> int:
@@ -115,7 +129,7 @@ def backtest_of(
     interval: float | None,
 ) -> tuple[int, int | None, float | None, int | None, float | None] | None:
     """The options of a backtest, or None if it is classes that are to be scored."""
-    if isinstance(horizon, list) or np.ndim(horizon) > 0:
+    if hasattr(horizon, "__len__"):
         raise TypeError("the horizon is one number; give a classifier's labels as labels=")
     if horizon is not None and labels is not None:
         raise TypeError("give a horizon to test forecasts, or labels to test a classifier, but not both")

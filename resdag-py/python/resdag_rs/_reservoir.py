@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from . import _native
+from ._capacity import Capacities, as_capacities
 from ._options import count
 from ._table import Data
 from ._tables import is_many, like, table, tables
@@ -52,6 +53,17 @@ class Reservoir:
     def conditional_exponents(self, series: Data, *, exponents: int | None = None, dt: float = 1.0) -> list[float]:
         """The largest Lyapunov exponents while `series` drives it. All are negative if it forgets its start."""
         return self._native.conditional_exponents(table(series), exponents, dt)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The name of each column of the states: an NG-RC's monomials, or else h1, h2 and so on."""
+        return self._native.feature_names()
+
+    def capacities(
+        self, *, max_degree: int | None = None, max_delay: int | None = None, rows: int | None = None
+    ) -> Capacities:
+        """Memory by delay, capacity by degree up to 3, and ranks, for U(-1, 1) on the first scaled input."""
+        return as_capacities(self._native.capacities((max_degree, max_delay, rows)))
 
     def memory_capacity(self, longest_delay: int = 100) -> float:
         """The linear memory capacity, over delays up to `longest_delay`."""

@@ -98,6 +98,8 @@ impl Reader {
         let is_word = match meaning {
             Meaning::Value if let Some(number) = number_in(cell, decimal) => return number,
             Meaning::Key => !cell.is_empty(),
+            // "None" is a common class, as of faults or symptoms.
+            Meaning::Label if cell.eq_ignore_ascii_case("none") => !self.is_declared_missing(cell),
             _ => !is_missing(cell) && !self.is_declared_missing(cell),
         };
         if is_word {

@@ -143,8 +143,11 @@ impl Config {
         weights: &[f64],
         engine: &Engine,
     ) -> Result<Model> {
-        if self.targets.is_some() {
-            return Err(Error::inapplicable("targets", "to a classifier"));
+        if let Some(option) = self
+            .given()
+            .find(|name| ["targets", "keep_accumulator"].contains(name))
+        {
+            return Err(Error::inapplicable(option, "to a classifier"));
         }
         let marked = select::with_class_marks(series, labels, |_| true, engine)?;
         let inputs = series[0].width();
@@ -157,7 +160,13 @@ impl Config {
             class_weight: None,
             ..self.clone()
         };
-        let model = of_marks.fit_on(&marked, engine)?;
+        let mut model = of_marks.fit_on(&marked, engine)?;
+        if self.washout.is_none() && model.report().washout > 0 {
+            // Every row gets an answer, so the first ones must be learnt too.
+            let selection = model.report().selection.clone();
+            model = model.config().without_washout().fit_on(&marked, engine)?;
+            model = selection.into_iter().fold(model, Model::with_selection);
+        }
         let refit = |marked: &[Series]| model.config().fit_on(marked, engine);
         let calibration = select::calibrate_rows(series, labels, weights, refit, engine)?;
 

@@ -78,11 +78,12 @@ impl Answers {
         let classes = model.classes_for("scoring classes")?;
         let of_scores = |scores: &[f64]| (likeliest(scores), model.probabilities_of(scores));
         let verdicts = model.for_each_verdict(series, of_scores)?;
-        let position_of = |name| classes.binary_search(name).ok();
+        let position_of = |name: &String| Labels::position_among(&classes, name);
         let known_as = Vec::from_iter(truths.classes().iter().map(position_of));
         for ((given, probabilities), code) in verdicts.into_iter().zip(truths.codes()) {
             let Some(truth) = *code else { continue };
-            let pair = (truths.classes()[truth].clone(), classes[given].clone());
+            let name = known_as[truth].map_or(&truths.classes()[truth], |class| &classes[class]);
+            let pair = (name.clone(), classes[given].clone());
             *self.counts.entry(pair).or_default() += 1;
             if let Some((probabilities, class)) = probabilities.zip(known_as[truth]) {
                 self.losses
@@ -166,6 +167,8 @@ impl Model {
 /// The fold of each label. Series are dealt out class by class, so that each fold has its share of
 /// every class. Rows are cut into stretches, since neighbours would give each other away.
 fn folds_of(labels: &Labels, folds: usize) -> Vec<usize> {
+    /// With one, a class that comes in a single block could miss a whole fit.
+    const STRETCHES_IN_A_FOLD: usize = 4;
     let mut members = labels.members();
     let mut stream = Stream::new(0, "folds", 0);
     members.iter_mut().for_each(|own| stream.shuffle(own));
@@ -176,7 +179,7 @@ fn folds_of(labels: &Labels, folds: usize) -> Vec<usize> {
     let mut fold_of = vec![usize::MAX; labels.codes().len()];
     for (turn, &position) in labelled.iter().enumerate() {
         fold_of[position] = match labels.are_of_rows() {
-            true => turn * folds / labelled.len(),
+            true => turn * STRETCHES_IN_A_FOLD * folds / labelled.len() % folds,
             false => turn % folds,
         };
     }
@@ -208,6 +211,14 @@ pub(crate) fn cross_validate(
             )
         };
         let (training, known) = part(false);
+        if known.classes().len() < 2 {
+            let cure = "give more labels of the others, from several series or times";
+            return Err(Error::invalid(
+                "a fold",
+                "left with one class to learn from",
+                cure,
+            ));
+        }
         let (tested, truths) = part(true);
         answers.add(&fit(&training, &known)?, &tested, &truths)?;
     }

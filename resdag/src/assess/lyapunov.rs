@@ -303,7 +303,7 @@ impl Reservoir {
         series: &Series,
         options: &LyapunovOptions,
     ) -> Result<Vec<f64>> {
-        let cell = self.cell()?;
+        let cell = self.dynamic_cell()?;
         if cell.state_width() == 0 {
             return Err(Error::inapplicable(
                 "a conditional exponent",

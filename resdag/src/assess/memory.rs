@@ -80,7 +80,7 @@ impl Reservoir {
     /// If `longest_delay` is 0, or the runs overflow or would not fit in memory.
     pub fn memory_capacity(&self, longest_delay: usize) -> Result<f64> {
         resdag_core::Error::check_positive("the longest delay", longest_delay)?;
-        let cell = self.cell()?;
+        let cell = self.dynamic_cell()?;
         let engine = self.graph.engine();
         let rows = LEAST_ROWS.max(2 * cell.output_width());
         let run_length = (rows + WASHOUT) as f64 + longest_delay as f64;

@@ -1,23 +1,27 @@
 //! How good a model is, how far to trust it, and what it is like as a dynamical system.
 
 mod backtest;
+mod capacity;
 mod classes;
 mod climate;
 mod effective_radius;
 mod interval;
 mod lyapunov;
 mod memory;
+mod rank;
 mod scorecard;
 mod season;
 #[cfg(test)]
 mod tests;
 
 pub use backtest::{Backtest, Errors, Evaluation};
+pub use capacity::{Capacities, CapacityOptions};
 pub(crate) use classes::cross_validate;
 pub use classes::{ClassEvaluation, ClassRecord, Confusion};
 pub use climate::Climate;
 pub use interval::Interval;
 pub use lyapunov::{LyapunovOptions, kaplan_yorke_dimension};
+pub use rank::state_rank;
 pub use scorecard::{Accuracy, Attempt, Scorecard};
 
 /// At most `count` evenly spaced numbers from `first` to `last`.

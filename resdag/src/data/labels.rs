@@ -58,6 +58,17 @@ impl Labels {
         &self.classes
     }
 
+    /// The position of a label among sorted `classes`. Failing the same text, the same number will
+    /// do, since tables turn 1 into 1.0.
+    pub fn position_among(classes: &[String], label: &str) -> Option<usize> {
+        let by_number = || {
+            let number: f64 = label.parse().ok()?;
+            classes.iter().position(|class| class.parse() == Ok(number))
+        };
+        let by_text = classes.binary_search_by(|class| class.as_str().cmp(label));
+        by_text.ok().or_else(by_number)
+    }
+
     /// Whether each row has a label, and not each series.
     pub fn are_of_rows(&self) -> bool {
         self.lengths.is_some()
@@ -199,7 +210,7 @@ impl ClassWeight {
         };
         for (class, weight) in table {
             let found = format_args!("{weight} for {class:?}");
-            if !classes.contains(class) {
+            if Labels::position_among(classes, class).is_none() {
                 return Err(Error::invalid(
                     "class_weight",
                     found,
@@ -222,8 +233,13 @@ impl ClassWeight {
                 .map(|&count| 1.0 / count as f64)
                 .collect(),
             Self::Given(table) => {
-                let weight = |class| table.get(class).copied().unwrap_or(1.0);
-                labels.classes.iter().map(weight).collect()
+                let mut weights = vec![1.0; labels.classes.len()];
+                for (class, &weight) in table {
+                    if let Some(position) = Labels::position_among(&labels.classes, class) {
+                        weights[position] = weight;
+                    }
+                }
+                weights
             }
         }
     }

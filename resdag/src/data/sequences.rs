@@ -50,12 +50,12 @@ impl Encoding {
             let (Some(first), Some(last)) =
                 (rows.clone().find(has_values), rows.rev().find(has_values))
             else {
-                return Err(Error::TooShort {
-                    series: label_among(series, index),
-                    rows: 0,
-                    needed: 1,
-                    purpose: "an output".into(),
-                });
+                let empty = format_args!("empty in {}", label_among(series, index));
+                return Err(Error::invalid(
+                    "every column",
+                    empty,
+                    "leave that series out",
+                ));
             };
             sequences.push((selected, first..last + 1));
         }

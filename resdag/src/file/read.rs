@@ -58,6 +58,11 @@ pub(super) fn model(
         }
         graph.push(spec, arrays)?;
     }
+    let mut config = file.config;
+    // Version 2 said this only in its report.
+    if file.report.supplied_weights && config.contains_key("cell") {
+        config.insert("supplied_weights".into(), true.into());
+    }
     let warnings = file.warnings.into_iter().map(warning).collect();
     Model::new(
         Reservoir {
@@ -66,7 +71,7 @@ pub(super) fn model(
             warnings,
         },
         file.washout,
-        options(file.config)?,
+        options(config)?,
         report(file.report)?,
     )
 }
@@ -289,6 +294,7 @@ fn readout(stored: v3::Training, columns: Vec<usize>) -> Result<ReadoutPlan> {
             rate: learning_rate,
         }),
         v3::Trainer::Smoothing { memory } => Trainer::Smoothing { memory },
+        v3::Trainer::Sparse => Trainer::Sparse,
         v3::Trainer::LastValue => Trainer::Baseline(Baseline::LastValue),
         v3::Trainer::LastSeason { period } => Trainer::Baseline(Baseline::LastSeason { period }),
     };

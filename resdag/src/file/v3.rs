@@ -96,6 +96,7 @@ pub(super) enum Trainer {
     Smoothing {
         memory: usize,
     },
+    Sparse,
     LastValue,
     LastSeason {
         period: usize,

@@ -254,6 +254,7 @@ fn training(plan: &ReadoutPlan) -> v3::Training {
             learning_rate: rate,
         },
         Trainer::Smoothing { memory } => v3::Trainer::Smoothing { memory },
+        Trainer::Sparse => v3::Trainer::Sparse,
         Trainer::Baseline(Baseline::LastValue) => v3::Trainer::LastValue,
         Trainer::Baseline(Baseline::LastSeason { period }) => v3::Trainer::LastSeason { period },
     };

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use resdag_core::bank::{Bank, BankSpec};
 use resdag_core::nalgebra::DMatrix;
-use resdag_core::{Arrays, Step, Team};
+use resdag_core::{Arrays, Cell, Step, Team};
 
 use super::Graph;
 use crate::base::Result;
-use crate::plan::{BANK, NodeSpec, Precision};
+use crate::plan::{BANK, NodeKind, NodeSpec, Precision};
 
 impl Graph {
     pub(super) fn assemble_bank(
@@ -21,6 +21,20 @@ impl Graph {
         let inputs = self.widths(&node.inputs)?.iter().sum();
         let is_single = self.precision == Precision::F32;
         Ok(bank.build(arrays, inputs, is_single, &self.engine)?)
+    }
+
+    /// The cell of a node. If that is a bank, the graph also keeps it as one.
+    pub(super) fn cell_of(
+        &mut self,
+        node: &NodeSpec,
+        arrays: &Arrays,
+    ) -> Result<Arc<dyn Cell<f64>>> {
+        let NodeKind::Bank(spec) = &node.kind else {
+            return self.assemble(node, arrays);
+        };
+        let bank = self.assemble_bank(spec, node, arrays)?;
+        self.bank = Some(bank.clone());
+        Ok(bank)
     }
 
     /// The bank, if the graph is just that and a readout of it.

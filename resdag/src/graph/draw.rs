@@ -5,13 +5,14 @@ use std::sync::Arc;
 use resdag_core::cell::{CellSpec, DrawnArrays, EsnSpec, EsnWeights, InputWidths, Plasticity};
 use resdag_core::random::WeightSeed;
 use resdag_core::sweep::{Feed, Place};
-use resdag_core::{Engine, Runner, Team, Warning};
+use resdag_core::{Arrays, Engine, Runner, Team, Warning};
 
 use super::{Graph, embedding, readout};
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
 use crate::plan::{
-    GraphPlan, NodeKind, NodePlan, PlasticityPlan, Precision, WeightSource, check_weights_fit,
+    GraphPlan, NodeKind, NodePlan, PlasticityPlan, Precision, WeightPlan, WeightSource,
+    check_weights_fit,
 };
 
 impl Graph {
@@ -95,7 +96,8 @@ impl Graph {
             reservoir: reservoirs_before as u64,
         };
         let Some(esn) = cell.as_esn() else {
-            return Ok(cell.draw(widths, seed, &self.engine)?);
+            let (arrays, warning) = cell.draw(widths, seed, &self.engine)?;
+            return Ok((scaled_by_column(arrays, plan, widths)?, warning));
         };
 
         let (mut weights, warning) = esn_weights(esn, &plan.source, widths, seed, &self.engine)?;
@@ -103,12 +105,15 @@ impl Graph {
             let rows = encoding.steppable_rows(series)?;
             weights.feedback = embedding::on_differences(&weights.feedback, taps, &rows)?.into();
         }
+        let mut arrays = scaled_by_column(weights.into(), plan, widths)?;
         if let Some(plasticity) = &plan.plasticity {
-            let checked = EsnWeights::from_arrays(&weights.into(), esn.units, widths)?;
+            let checked = EsnWeights::from_arrays(&arrays, esn.units, widths)?;
             let rows = encoding.steppable_rows(series)?;
-            weights = self.adapt(checked, esn, plasticity, &node.spec.inputs, &rows)?;
+            arrays = self
+                .adapt(checked, esn, plasticity, &node.spec.inputs, &rows)?
+                .into();
         }
-        Ok((weights.into(), warning))
+        Ok((arrays, warning))
     }
 
     /// The weights after intrinsic plasticity on what the nodes named in `inputs` give for these
@@ -148,6 +153,31 @@ impl Graph {
     }
 }
 
+/// The arrays of a cell made of units, with the plan's factor on the weights of each input.
+fn scaled_by_column(mut arrays: Arrays, plan: &WeightPlan, widths: InputWidths) -> Result<Arrays> {
+    let Some(gains) = &plan.column_scaling else {
+        return Ok(arrays);
+    };
+    let gains = &match gains[..] {
+        [shared] => vec![shared; widths.total()],
+        _ => gains.clone(),
+    };
+    let what = "values of column_scaling, one for each input";
+    resdag_core::Error::check_size(what, widths.total(), gains.len())?;
+    resdag_core::Error::check_finite("column_scaling", gains)?;
+    let (of_feedback, of_drivers) = gains.split_at(widths.feedback);
+    for (name, gains) in [
+        ("weight_feedback", of_feedback),
+        ("weight_input", of_drivers),
+    ] {
+        if let Ok(matrix) = arrays.matrix(name) {
+            let scaled = matrix.with_column_gains(gains)?;
+            arrays = arrays.with(name, scaled);
+        }
+    }
+    Ok(arrays)
+}
+
 fn esn_weights(
     esn: &EsnSpec,
     source: &WeightSource,
@@ -164,14 +194,23 @@ fn esn_weights(
             engine,
         )
     };
+    let unscaled = || {
+        let spec = EsnSpec {
+            spectral_radius: None,
+            ..esn.clone()
+        };
+        draw(&spec).map(|(weights, _)| weights)
+    };
     let mut weights = match source {
         WeightSource::Drawn => return Ok(draw(esn)?),
         WeightSource::Supplied(weights) => weights.clone(),
+        WeightSource::Partial(own) if own.recurrent.is_none() => {
+            let (drawn, warning) = draw(esn)?;
+            return Ok((own.over(drawn), warning));
+        }
+        WeightSource::Partial(own) => own.over(unscaled()?),
         WeightSource::CustomTopology(topology) => {
-            let (others, _) = draw(&EsnSpec {
-                spectral_radius: None,
-                ..esn.clone()
-            })?;
+            let others = unscaled()?;
             let recurrent = Arc::new(topology(esn.units, &mut seed.stream("weight_hh"))?);
             EsnWeights {
                 recurrent,

@@ -108,14 +108,7 @@ impl Graph {
                 "use each name once",
             ));
         }
-        let cell = match &spec.kind {
-            NodeKind::Bank(bank) => {
-                let bank = self.assemble_bank(bank, &spec, &arrays)?;
-                self.bank = Some(bank.clone());
-                bank
-            }
-            _ => self.assemble(&spec, &arrays)?,
-        };
+        let cell = self.cell_of(&spec, &arrays)?;
         self.nodes.push(BuiltNode {
             sources: self.sources(&spec.inputs)?,
             spec,
@@ -127,7 +120,7 @@ impl Graph {
 
     /// Gives the node at `index` other weights.
     pub(crate) fn set_arrays(&mut self, index: usize, arrays: Arrays) -> Result<()> {
-        self.nodes[index].cell = self.assemble(&self.nodes[index].spec, &arrays)?;
+        self.nodes[index].cell = self.cell_of(&self.nodes[index].spec.clone(), &arrays)?;
         self.nodes[index].arrays = arrays;
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod classify;
 mod denoise;
 mod direct;
+mod equations;
 mod export;
 mod forecast;
 mod history;

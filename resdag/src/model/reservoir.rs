@@ -117,6 +117,15 @@ impl Reservoir {
         self.graph.cell_for(&reservoirs)
     }
 
+    /// The [`cell`](Self::cell), for a measure of its dynamics.
+    pub(crate) fn dynamic_cell(&self) -> Result<Arc<dyn Cell<f64>>> {
+        if self.graph.bank().is_some() {
+            let reason = "to a model that pools by shares, whose state counts all its rows";
+            return Err(Error::inapplicable("a measure of dynamics", reason));
+        }
+        self.cell()
+    }
+
     /// The measured spectral radius of the first recurrent matrix, if there is one.
     ///
     /// # Errors
@@ -153,7 +162,7 @@ impl Reservoir {
     /// As [`states`](Self::states).
     pub fn states_many(&self, series: &[Series]) -> Result<Vec<Series>> {
         let cell = self.cell()?;
-        let names = (1..=cell.output_width()).map(|number| format!("h{number}"));
+        let names = self.feature_names()?;
         let empty = Series::new(Vec::new(), cell.output_width())?.with_names(names)?;
         let outputs = open_loop(
             cell,
@@ -181,7 +190,7 @@ impl Reservoir {
     /// As [`esp`](Self::esp).
     pub fn esp_many(&self, series: &[Series], options: &EspOptions) -> Result<Esp> {
         esp_index(
-            &self.cell()?,
+            &self.dynamic_cell()?,
             &self.encoding,
             series,
             options,

@@ -62,6 +62,7 @@ macro_rules! preset {
                 keep_accumulator: bool,
                 horizon: usize,
                 pooling: Pooling,
+                column_scaling: impl Into<Vec<f64>>,
                 dilations: impl Into<Vec<usize>>,
                 class_weight: ClassWeight,
                 scaler: ScalerKind,

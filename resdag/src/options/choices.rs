@@ -21,6 +21,9 @@ resdag_core::choice! {
         /// Estimates the clean path and the readout together, for a system that is seen through
         /// noise. Forecasts then start from the estimated state.
         Smoothing,
+        /// Least squares on few terms, as many as held-out rows support. Without a `cell`, those are
+        /// monomials in the data's own units.
+        Sparse,
     }
 }
 
@@ -28,7 +31,7 @@ impl Learning {
     /// The options that only this kind of learning has.
     pub(super) fn parameters(self) -> &'static [Parameter] {
         match self {
-            Self::Ridge | Self::Smoothing => &[],
+            Self::Ridge | Self::Smoothing | Self::Sparse => &[],
             Self::Rls | Self::Force => &[FORGETTING, DELTA],
             Self::Lms => &[LEARNING_RATE],
         }

@@ -1,6 +1,6 @@
 //! What a [`Config`] can do without data: be read, written and asked about.
 
-use resdag_core::cell::CellKind;
+use resdag_core::cell::{CellKind, PartialWeights};
 
 use super::info::unknown_option;
 use super::{BaselineKind, Config, Learning, OptionGroup, OptionInfo};
@@ -91,25 +91,36 @@ impl Config {
     }
 
     /// Whether fitting will choose the model, because there is no `cell`, `baseline`, `direct`,
-    /// `weights`, `members`, `nodes`, `patch` or online `learning`.
+    /// `weights`, `members`, `nodes`, `patch` or online or sparse `learning`.
     pub fn is_automatic(&self) -> bool {
         self.cell.is_none() && self.whole_model_option().is_none()
+    }
+
+    pub(super) fn has_weights(&self) -> bool {
+        self.weights.is_some() || self.partial_weights.is_some()
+    }
+
+    /// Sets `weights` if these have both the recurrent and the feedback matrix, and otherwise
+    /// `partial_weights`.
+    pub fn set_weights(&mut self, arrays: PartialWeights) {
+        self.weights = arrays.as_whole();
+        self.partial_weights = self.weights.is_none().then_some(arrays);
     }
 
     /// The name of a given option that settles the whole model, and so leaves nothing to search
     /// for.
     pub(super) fn whole_model_option(&self) -> Option<&'static str> {
-        let learns_online = self
+        let has_own_learning = self
             .learning
             .is_some_and(|learning| !matches!(learning, Learning::Ridge | Learning::Smoothing));
         let options = [
             ("baseline", self.baseline.is_some()),
             ("direct", self.direct == Some(true)),
-            ("weights", self.weights.is_some()),
+            ("weights", self.has_weights()),
             ("members", self.members.is_some()),
             ("nodes", self.nodes.is_some()),
             ("patch", self.patch.is_some()),
-            ("learning", learns_online),
+            ("learning", has_own_learning),
         ];
         options
             .into_iter()
@@ -122,6 +133,16 @@ impl Config {
             direct: Some(true),
             horizon: Some(horizon.max(1)),
             ..self.only(|group| group == OptionGroup::Columns)
+        }
+    }
+
+    /// The settled options of a model, with no rows left out at the start of a series.
+    pub(crate) fn without_washout(&self) -> Self {
+        let members = self.members.as_ref();
+        Self {
+            washout: self.washout.map(|_| 0),
+            members: members.map(|all| all.iter().map(Self::without_washout).collect()),
+            ..self.clone()
         }
     }
 

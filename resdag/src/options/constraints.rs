@@ -72,6 +72,13 @@ impl Entrant {
         Self { config }
     }
 
+    /// The same model with the seed that comes this many after its own.
+    pub(crate) fn with_later_seed(&self, steps: usize) -> Self {
+        let mut config = self.config.clone();
+        config.seed = config.seed.map(|seed| seed.wrapping_add(steps as u64));
+        Self { config }
+    }
+
     /// Whether `trial` is of this model, perhaps with the penalty that was found for it.
     pub(crate) fn was_tried_in(&self, trial: &Trial) -> bool {
         let ridge = self.config.ridge.or(trial.config.ridge);

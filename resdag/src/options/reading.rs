@@ -3,8 +3,6 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::data::Column;
-
 resdag_core::choice! {
     /// The order of day, month and year in dates that do not show it.
     pub enum DateOrder {
@@ -73,9 +71,9 @@ impl From<OneOrMore<NumberOrText>> for MissingValues {
     }
 }
 
-pub(super) fn one_or_more<'de, D: Deserializer<'de>>(
+pub(super) fn one_or_more<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     input: D,
-) -> Result<Option<Vec<Column>>, D::Error> {
+) -> Result<Option<Vec<T>>, D::Error> {
     Ok(Option::deserialize(input)?.map(OneOrMore::into_list))
 }
 

@@ -33,8 +33,10 @@ impl Config {
             let plural = if dilations.len() == 1 { "" } else { "s" };
             return format!("{graph}{filters} at {} dilation{plural}", dilations.len());
         }
-        if self.learning == Some(Learning::Smoothing) {
-            return format!("{graph}, with smoothing");
+        match self.learning {
+            Some(Learning::Smoothing) => return format!("{graph}, with smoothing"),
+            Some(Learning::Sparse) => return format!("{graph}, with a sparse readout"),
+            _ => {}
         }
         match &self.patch {
             Some(sides) => {

@@ -4,7 +4,7 @@
 //! resolver does, every model refuses it. The options that belong to one kind of cell, topology or
 //! learning are listed by that kind, and `parameters.rs` adds them.
 
-use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate};
+use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, PartialWeights};
 use resdag_core::{Parameters, TopologyKind};
 use serde::{Deserialize, Serialize};
 
@@ -246,7 +246,7 @@ options! {
         training_noise: f64 = 0.0;
     }
     Training for "models that learn from rows in time, except fields" {
-        /// How readouts are fitted: to all rows at once, row by row, or together with the clean
+        /// How readouts are fitted: to all rows at once, on few terms, row by row, or together with the clean
         /// path of noisy rows.
         learning: Learning = Learning::Ridge;
     }
@@ -356,6 +356,11 @@ options! {
         /// How the units are linked.
         topology: TopologyKind = TopologyKind::Dense, "(erdos-renyi if density is given)";
     }
+    Units for "cells made of units, without an embedding" {
+        /// A further factor on the input weights of each column, and then of each driver. With
+        /// layers, it is for the first.
+        [serde(default, deserialize_with = "reading::one_or_more")] column_scaling: Vec<f64>, "1 for each";
+    }
     Units for "the topologies erdos-renyi and diagonals" {
         /// The share of links that exist.
         density: f64, "0.1 for erdos-renyi, and 10 links a unit for diagonals";
@@ -377,6 +382,14 @@ options! {
         /// Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally
         /// `weight_input` and `bias_h`.
         [serde(skip)] weights: EsnWeights, "none";
+        /// Any of those arrays, with the others drawn. `--weights` and Python's `weights` take them
+        /// too.
+        [serde(skip)] partial_weights: PartialWeights, "none";
+    }
+    Units for "the cell esn" {
+        /// Marks the options of a model on weights of your own, so that fitting with them is refused
+        /// unless those are given again.
+        supplied_weights: bool = false;
     }
     Units for "the cell esn without supplied weights" {
         /// Draws the recurrent matrix in place of a `topology`.

@@ -1,7 +1,7 @@
 //! The types of options: how each is described, written and read as text.
 
 use resdag_core::TopologyKind;
-use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate};
+use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, PartialWeights};
 use strum::VariantNames;
 
 use super::{
@@ -261,6 +261,18 @@ impl OptionValue for Vec<Config> {
 
 impl OptionValue for Vec<Node> {
     const KIND: ValueKind = ValueKind::Tables;
+}
+
+impl OptionValue for Vec<f64> {
+    const KIND: ValueKind = ValueKind::Numbers;
+
+    fn from_text(text: &str) -> Option<Self> {
+        list(text, Self::KIND, f64::from_text)
+    }
+}
+
+impl OptionValue for PartialWeights {
+    const KIND: ValueKind = ValueKind::Arrays;
 }
 
 impl OptionValue for EsnWeights {

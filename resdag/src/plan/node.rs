@@ -1,7 +1,7 @@
 //! The nodes of a graph, without their weights.
 
 use resdag_core::bank::BankSpec;
-use resdag_core::cell::{CellSpec, EsnWeights, InputWidths};
+use resdag_core::cell::{CellSpec, EsnWeights, InputWidths, PartialWeights};
 use resdag_core::{Allowed, Cell, Parameter, Parameters};
 
 use super::{Combine, Direct, EnsembleFeedback, Field, ReadoutPlan, Transform};
@@ -51,6 +51,8 @@ pub(crate) struct WeightPlan {
     /// If the node reads taps, their number. Its input weights are then drawn for their
     /// differences.
     pub embedding: Option<usize>,
+    /// A factor on the weights of each input.
+    pub column_scaling: Option<Vec<f64>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -61,6 +63,8 @@ pub(crate) enum WeightSource {
     CustomTopology(Code<TopologyFn>),
     /// The user has given all of an ESN's weights.
     Supplied(EsnWeights),
+    /// The user has given some of an ESN's weights, and the rest are drawn.
+    Partial(PartialWeights),
 }
 
 /// Intrinsic plasticity, which adapts an ESN's weights to the training data.

@@ -59,6 +59,8 @@ pub(crate) enum Trainer {
         /// The rows before the present one that the graph reads.
         memory: usize,
     },
+    /// Least squares on a few of the features, which are chosen on held-out rows.
+    Sparse,
     /// Learning row by row.
     Online(OnlineRule),
     /// Weights that are set so as to repeat earlier rows.

@@ -343,6 +343,29 @@ impl<'a> Contest<'a> {
             .collect()
     }
 
+    /// Fits the first of these trials to all the `series`, as it is.
+    pub(super) fn finish_with_first(
+        self,
+        series: &[Series],
+        mut trials: Vec<Trial>,
+        threads: Threads,
+    ) -> Result<Model> {
+        trials[0].is_chosen = true;
+        let resolved = self.constraints.final_model(&trials[..1], false)?;
+        Ok(self.with_trials(
+            Model::fit(resolved, series.into(), self.engine, threads)?,
+            trials,
+        ))
+    }
+
+    fn with_trials(&self, model: Model, trials: Vec<Trial>) -> Model {
+        model.with_selection(Selection {
+            origins: self.hold_out.origins.len(),
+            horizon: self.hold_out.horizon,
+            trials,
+        })
+    }
+
     /// Fits the direct model, or what has beaten it, to all the `series`. `others` are earlier
     /// trials to report too.
     pub(super) fn finish(
@@ -372,10 +395,6 @@ impl<'a> Contest<'a> {
             let rank = trials.iter().take_while(|own| own.error <= challenge.error);
             trials.insert(rank.count(), challenge);
         }
-        Ok(model.with_selection(Selection {
-            origins: self.hold_out.origins.len(),
-            horizon: self.hold_out.horizon,
-            trials,
-        }))
+        Ok(self.with_trials(model, trials))
     }
 }

@@ -22,6 +22,7 @@ const BATCH: usize = 8;
 const MOST_RANKS_FOR_FIXED_BATCH: usize = 4;
 /// The best trials of each flexibility, which are run again to choose an ensemble.
 const FINALISTS: usize = 5;
+const MOST_SEEDS: usize = 1_000;
 /// The error of a trial that failed, which so ranks last.
 const FAILED: f64 = f64::MAX;
 
@@ -35,6 +36,10 @@ pub struct Tuning {
     pub space: Option<Space>,
     /// The batches that an earlier search with the same data and options reported, to go on from.
     pub resume: Vec<Vec<Trial>>,
+    /// Makes each trial with this many seeds, which count up from its own, and gives it their mean
+    /// error. The models of automatic fitting are then left out, and the result is the one model
+    /// with the least mean, at its first seed. Default none.
+    pub seeds: Option<usize>,
 }
 
 impl Tuning {
@@ -123,6 +128,7 @@ struct Search<'a> {
     observer: &'a mut dyn SearchObserver,
     batches: Vec<Vec<Trial>>,
     unbatched: Vec<Trial>,
+    seeds: Option<usize>,
 }
 
 impl Search<'_> {
@@ -139,8 +145,27 @@ impl Search<'_> {
         self.batches[1..].iter().map(Vec::len).sum()
     }
 
-    /// A trial of each entrant, best first.
+    /// A trial of each entrant with its mean error over the seeds, best first.
     fn try_batch(&mut self, entrants: Vec<Entrant>) -> Result<Vec<Trial>> {
+        let seeds = self.seeds.unwrap_or(1);
+        let of_entrant = |entrant: &Entrant| {
+            Vec::from_iter((0..seeds).map(|step| entrant.with_later_seed(step)))
+        };
+        let runs = self.try_each(entrants.iter().flat_map(of_entrant).collect())?;
+        let mean = |runs: &[Trial]| Trial {
+            error: match runs.iter().all(|run| run.error < FAILED) {
+                true => runs.iter().map(|run| run.error / seeds as f64).sum(),
+                false => FAILED,
+            },
+            ..runs[0].clone()
+        };
+        let mut batch = Vec::from_iter(runs.chunks(seeds).map(mean));
+        batch.sort_by(by_error);
+        Ok(batch)
+    }
+
+    /// A trial of each entrant, in their order.
+    fn try_each(&mut self, entrants: Vec<Entrant>) -> Result<Vec<Trial>> {
         let is_new = |entrant: &&Entrant| {
             !self
                 .unbatched
@@ -163,9 +188,7 @@ impl Search<'_> {
                 is_chosen: false,
             },
         };
-        let mut batch = Vec::from_iter(entrants.into_iter().map(trial_of));
-        batch.sort_by(by_error);
-        Ok(batch)
+        Ok(entrants.into_iter().map(trial_of).collect())
     }
 
     /// Tries the best few models of each flexibility again, since the choice needs their misses,
@@ -179,6 +202,9 @@ impl Search<'_> {
                 .filter(|trial| trial.error < FAILED),
         );
         trials.sort_by(by_error);
+        if self.seeds.is_some() && !trials.is_empty() {
+            return self.contest.finish_with_first(series, trials, threads);
+        }
         let mut finalists = Vec::new();
         let mut their_flexibilities = Vec::new();
         let mut others = Vec::new();
@@ -214,6 +240,16 @@ pub(crate) fn tune(
     engine: &Engine,
     observer: &mut dyn SearchObserver,
 ) -> Result<Model> {
+    if let Some(seeds) = tuning
+        .seeds
+        .filter(|seeds| !(1..=MOST_SEEDS).contains(seeds))
+    {
+        return Err(Error::invalid(
+            "seeds",
+            seeds,
+            format!("use 1 to {MOST_SEEDS}"),
+        ));
+    }
     let series = &*screen::with_values(series, &constraints.data.columns);
     let series = &*screen::without_stubs(series);
     let constraints = &constraints.on(Outline::of(series)?)?;
@@ -228,7 +264,8 @@ pub(crate) fn tune(
     };
     let mut contest = Contest::new(constraints, series, engine)?.ok_or_else(too_short)?;
     contest.threads = Threads::OneForEachGraph;
-    if tuning.space.is_some() {
+    let starts_automatically = tuning.space.is_none() && tuning.seeds.is_none();
+    if !starts_automatically {
         contest.direct = None;
     }
     let mut search = Search {
@@ -236,15 +273,16 @@ pub(crate) fn tune(
         observer,
         batches,
         unbatched,
+        seeds: tuning.seeds,
     };
 
     let mut goes_on = true;
     if search.batches.is_empty() {
-        if tuning.space.is_none() {
+        if starts_automatically {
             families::enter_all(&mut search.contest)?;
         }
         let first_batch = search.contest.take_trials();
-        goes_on = search.report(first_batch)?;
+        goes_on = search.report(first_batch)? || !starts_automatically;
     }
     search.contest.budget = f64::INFINITY;
     let ranks = engine.ranks().size();

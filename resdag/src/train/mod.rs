@@ -16,6 +16,7 @@ mod ridge;
 mod sequences;
 mod series;
 mod smoothing;
+mod sparse;
 mod steps;
 mod stream;
 mod update;

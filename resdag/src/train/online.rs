@@ -18,13 +18,14 @@ const LEAST_PRIOR: f64 = 1.0;
 pub(crate) fn rule_of(trainer: Trainer) -> OnlineRule {
     match trainer {
         Trainer::Online(rule) => rule,
-        Trainer::Ridge { .. } | Trainer::Baseline(_) | Trainer::Smoothing { .. } => {
-            OnlineRule::Rls {
-                forgetting: 1.0,
-                delta: trainer.fixed_penalty().unwrap_or(0.0).max(LEAST_PRIOR),
-                is_free_running: false,
-            }
-        }
+        Trainer::Ridge { .. }
+        | Trainer::Baseline(_)
+        | Trainer::Smoothing { .. }
+        | Trainer::Sparse => OnlineRule::Rls {
+            forgetting: 1.0,
+            delta: trainer.fixed_penalty().unwrap_or(0.0).max(LEAST_PRIOR),
+            is_free_running: false,
+        },
     }
 }
 

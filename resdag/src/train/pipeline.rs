@@ -97,7 +97,7 @@ pub(super) fn solve(
             ridge::solve(regression, alpha, keeps_accumulator, collected)
         }
         Trainer::Baseline(kind) => Ok(baseline::solve(kind, regression.size())),
-        Trainer::Smoothing { .. } => Err(Error::inapplicable(
+        Trainer::Smoothing { .. } | Trainer::Sparse => Err(Error::inapplicable(
             "learning",
             "to rows that are not one path in time",
         )),

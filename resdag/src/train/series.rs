@@ -8,7 +8,7 @@ use super::folds::search_on_folds;
 use super::penalty::{self, HeldOut, PenaltyGrid, PenaltySearch, Score};
 use super::pipeline::{self, Examples, Solution};
 use super::steps::StepRegression;
-use super::{Context, Fitted, RowStream, patches, smoothing};
+use super::{Context, Fitted, RowStream, patches, smoothing, sparse};
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
 use crate::graph::{Graph, ReadoutNode};
@@ -109,6 +109,11 @@ impl Examples for SeriesExamples<'_> {
             self.evidence = Some(evidence);
             return Ok(solution);
         }
+        if trainer == Trainer::Sparse {
+            let memory = graph.cell_for(&readout.node.spec.inputs)?.memory();
+            let hold_out = self.last_quarter(memory, graph.engine())?;
+            return sparse::solve(graph, readout, self.rows, hold_out.as_ref());
+        }
         let regression =
             StepRegression::new(graph, readout, self.rows, self.hold_out, graph.engine())?;
         let solution = pipeline::solve(trainer, &regression, self.collected.take())?;
@@ -141,6 +146,7 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
         }
         | Trainer::Smoothing { .. } => 1,
         Trainer::Ridge { .. } | Trainer::Online(OnlineRule::Rls { .. }) => 3,
+        Trainer::Sparse => 8,
     };
     let most = plan
         .readouts()

@@ -57,7 +57,10 @@ fn kinds_of_features(graph: &Graph, readout: ReadoutNode<'_>) -> Result<Vec<(usi
         let node = graph.nodes().iter().find(|node| node.spec.name == *name);
         let taps = node.and_then(|node| node.spec.kind.as_cell().and_then(CellSpec::as_ngrc));
         let degrees = match node.zip(taps) {
-            Some((node, taps)) => taps.degrees(graph.widths(&node.spec.inputs)?.iter().sum()),
+            Some((node, taps)) => {
+                let inputs = graph.widths(&node.spec.inputs)?.iter().sum();
+                taps.monomials(inputs).iter().map(Vec::len).collect()
+            }
             None => vec![1; width],
         };
         kinds.extend(degrees.into_iter().map(|degree| (input, degree)));

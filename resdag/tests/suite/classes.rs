@@ -100,7 +100,10 @@ fn padding_and_units_change_nothing_and_gaps_little() {
     let blank = |(row, &value): (usize, &f64)| if row % 20 == 7 { f64::NAN } else { value };
     let gappy = changed(&|values| values.iter().enumerate().map(blank).collect());
     assert_eq!(model.classify(&gappy).unwrap(), labels);
-    assert_refused(model.classify(&[vec![f64::NAN; 4].into()]), &["0 rows"]);
+    assert_refused(
+        model.classify(&[vec![f64::NAN; 4].into()]),
+        &["every column is empty"],
+    );
 }
 
 #[test]
@@ -263,4 +266,22 @@ fn a_classifier_of_release_0_2_0_keeps_its_classes_and_has_no_probabilities() {
     let expected = if scores[0] > scores[1] { "r28" } else { "r60" };
     assert_eq!(model.classify(&series).unwrap(), [expected]);
     assert_refused(model.probabilities(&series), &["fit it again"]);
+}
+
+#[test]
+fn one_wild_row_does_not_make_a_wrong_class_certain() {
+    let model = fit(&Config::default(), &bursts(40, 2, 0));
+    let (series, labels) = bursts(30, 2, 1);
+    let with_spike = |one: &Series| {
+        let mut values = one.values().to_vec();
+        values[10] = 50.0;
+        Series::from(values)
+    };
+    let spiked = Vec::from_iter(series.iter().map(with_spike));
+    let as_floats = Labels::of_series(labels.iter().map(|label| format!("{label}.0")));
+    let scores = model.evaluate_classes(&spiked, &as_floats).unwrap();
+    assert!(
+        scores.log_loss < Some(1.5) && scores.classes.len() == 2,
+        "{scores:?}"
+    );
 }

@@ -4,11 +4,13 @@
 mod assessment;
 mod automatic;
 mod bank;
+mod capacity;
 mod catalogue;
 mod classes;
 mod cluster;
 mod direct;
 mod dynamics;
+mod equations;
 mod fields;
 mod fitting;
 mod forecasting;

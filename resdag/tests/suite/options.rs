@@ -40,7 +40,8 @@ const MODELS: [&str; 28] = [
 fn two_values(option: &OptionInfo) -> Option<[String; 2]> {
     let values = match (option.kind, option.name) {
         (_, "driver_lead") => ["0", "1"],
-        (_, "grid") => return None,
+        (_, "grid" | "supplied_weights") => return None,
+        (_, "column_scaling") => ["[1, 2, 3]", "[3, 2, 1]"],
         (_, "exponent") => ["2", "3"],
         (ValueKind::Word(words), _) => {
             return Some([0, 1].map(|index| format!("'{}'", words[index])));
@@ -123,6 +124,8 @@ fn every_option_in_the_table_changes_what_some_model_does() {
             "class_weight",
             "members",
             "weights",
+            "partial_weights",
+            "supplied_weights",
             "custom_topology",
             "grid"
         ]

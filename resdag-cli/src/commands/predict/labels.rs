@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use resdag::{Column, Model, Series};
+use resdag::{Column, Labels, Model, Series};
 use resdag_table::{Block, Data, Dataset, TextColumn, number};
 
 use super::for_the_file;
@@ -41,9 +41,16 @@ fn probabilities(model: &Model, inputs: &[Series]) -> Result<Series> {
 }
 
 /// Says how many answers are right, of those whose true class is known.
-fn tell_accuracy<'a>(pairs: impl Iterator<Item = (&'a str, Option<&'a String>)>, noun: &str) {
-    let known =
-        pairs.filter_map(|(answer, truth)| Some(answer == truth.filter(|own| !own.is_empty())?));
+fn tell_accuracy<'a>(
+    model: &Model,
+    pairs: impl Iterator<Item = (&'a str, Option<&'a String>)>,
+    noun: &str,
+) {
+    let classes = model.classes().unwrap_or_default();
+    let known = pairs.filter_map(|(answer, truth)| {
+        let class = Labels::position_among(&classes, truth.filter(|own| !own.is_empty())?);
+        Some(class.is_some_and(|class| classes[class] == answer))
+    });
     let (right, count) = known.fold((0, 0), |(right, count), is_right| {
         (right + usize::from(is_right), count + 1)
     });
@@ -89,7 +96,7 @@ pub(super) fn of_series(
     match &answers {
         Some(answers) => {
             let truths = data.iter().map(|data| data.label.as_ref());
-            tell_accuracy(answers.iter().copied().zip(truths), "series");
+            tell_accuracy(model, answers.iter().copied().zip(truths), "series");
         }
         None => tell_error(&values, data),
     }
@@ -145,6 +152,7 @@ pub(super) fn of_rows(
         truths.extend((0..rows).map(|row| data.row_labels.as_ref().map(|labels| &labels[row])));
     }
     tell_accuracy(
+        model,
         likeliest(classes, &all)
             .into_iter()
             .zip(truths.iter().copied()),

@@ -65,7 +65,11 @@ impl Predict {
         tell(&dataset.notices);
         let data = &dataset.members;
         ensure!(
-            plot.is_none() || data.len() == 1 && !model.is_for_sequences(),
+            plot.is_none() || !model.is_for_sequences(),
+            Usage("--plot draws rows, and this model gives one answer for each series".into())
+        );
+        ensure!(
+            plot.is_none() || data.len() == 1,
             Usage("--plot draws the rows of one series".into())
         );
         let inputs = dataset.series();

@@ -3,6 +3,7 @@
 mod dense_step;
 mod input;
 mod leak;
+mod partial;
 mod plasticity;
 mod spec;
 
@@ -11,6 +12,7 @@ use dense_step::DenseWeights;
 pub use input::InputWeights;
 use leak::Leak;
 pub use leak::{LeakRate, relaxation_time};
+pub use partial::PartialWeights;
 pub use plasticity::Plasticity;
 pub use spec::{EsnSpec, EsnWeights};
 

@@ -64,6 +64,9 @@ fn take_reservoir(
     if cell.weights.source != WeightSource::Drawn {
         return refusal("custom_topology");
     }
+    if cell.weights.column_scaling.is_some() {
+        return refusal("column_scaling");
+    }
     if cell.weights.plasticity.is_some() {
         return refusal("plasticity");
     }

@@ -2,12 +2,12 @@
 
 use resdag_core::cell::{
     Activation, CellKind, CellSpec, CommonOptions, CommonSpec, EsnSpec, EsnWeights, InputWeights,
-    NgrcSpec, Plasticity, UnitOptions,
+    NgrcSpec, PartialWeights, Plasticity, UnitOptions,
 };
 use resdag_core::{Parameter, Parameters, Topology, TopologyKind};
 
 use super::graph::GraphUse;
-use crate::base::Result;
+use crate::base::{Error, Result};
 use crate::options::unread::Unread;
 use crate::plan::{NodeKind, NodePlan, PlasticityPlan, WeightPlan, WeightSource};
 
@@ -45,15 +45,17 @@ pub(super) fn take(options: &mut Unread, kind: CellKind, placement: Placement) -
         source: WeightSource::Drawn,
         plasticity: None,
         embedding: None,
+        column_scaling: None,
     };
     let common = match kind.options().common {
         CommonOptions::Taps => CommonSpec::Taps(take_taps(options)?),
         CommonOptions::None => CommonSpec::None,
         CommonOptions::Units(unit_options) => {
             if unit_options.is_leaky {
-                weights.source = take_source(options, placement);
+                weights.source = take_source(options, placement)?;
             }
             let units = take_units(options, unit_options, &weights.source)?;
+            weights.column_scaling = options.column_scaling().take();
             if unit_options.is_leaky && placement.usage != GraphUse::Patch {
                 weights.plasticity = take_plasticity(options, units.activation)?;
             }
@@ -84,16 +86,29 @@ fn take_taps(options: &mut Unread) -> Result<NgrcSpec> {
     Ok(spec)
 }
 
-fn take_source(options: &mut Unread, placement: Placement) -> WeightSource {
-    if !placement.is_layer
-        && let Some(weights) = options.weights().consume()
+fn take_source(options: &mut Unread, placement: Placement) -> Result<WeightSource> {
+    let source = if !placement.is_layer
+        && let Some(weights) = options.weights().take()
     {
-        return WeightSource::Supplied(weights);
+        WeightSource::Supplied(weights)
+    } else if !placement.is_layer
+        && let Some(weights) = options.partial_weights().take()
+    {
+        WeightSource::Partial(weights)
+    } else {
+        options
+            .custom_topology()
+            .take()
+            .map_or(WeightSource::Drawn, WeightSource::CustomTopology)
+    };
+    // Weights are not part of options in text, which would otherwise describe another model.
+    let is_supplied = source != WeightSource::Drawn;
+    if options.supplied_weights().consume() == Some(true) && !is_supplied {
+        let reason = "without weights; give the weights again, or leave it out to draw new ones";
+        return Err(Error::inapplicable("supplied_weights", reason));
     }
-    options
-        .custom_topology()
-        .consume()
-        .map_or(WeightSource::Drawn, WeightSource::CustomTopology)
+    options.settled.supplied_weights = is_supplied.then_some(true);
+    Ok(source)
 }
 
 fn take_units(
@@ -101,9 +116,13 @@ fn take_units(
     unit_options: UnitOptions,
     source: &WeightSource,
 ) -> Result<EsnSpec> {
-    let is_supplied = matches!(source, WeightSource::Supplied(_));
+    let is_supplied = match source {
+        WeightSource::Partial(weights) => weights.recurrent.is_some(),
+        _ => matches!(source, WeightSource::Supplied(_)),
+    };
     let mut spec = match source {
         WeightSource::Supplied(weights) => take_supplied(options, weights)?,
+        WeightSource::Partial(weights) => take_partial(options, weights)?,
         WeightSource::CustomTopology(_) => EsnSpec {
             topology: Topology::Zero,
             ..take_drawn(options)?
@@ -139,18 +158,54 @@ fn take_supplied(options: &mut Unread, weights: &EsnWeights) -> Result<EsnSpec> 
     Ok(EsnSpec::new(units))
 }
 
+/// The options that say how the missing arrays are drawn. Those of the others stay, and are refused.
+fn take_partial(options: &mut Unread, weights: &PartialWeights) -> Result<EsnSpec> {
+    let empty = || {
+        Error::invalid(
+            "weights",
+            "empty",
+            "give weight_hh, weight_feedback, weight_input or bias_h",
+        )
+    };
+    let units = weights.units().ok_or_else(empty)?;
+    resdag_core::Error::check_size(
+        "units in the supplied weights",
+        options.units().take_or(units),
+        units,
+    )?;
+    let mut spec = match weights.feedback {
+        Some(_) => EsnSpec::new(units),
+        None => take_inputs(options, units)?,
+    };
+    if weights.bias.is_none() {
+        spec.bias_scaling = options.bias_scaling().take_or_default();
+    }
+    spec.topology = match weights.recurrent {
+        Some(_) => Topology::Zero,
+        None => take_topology(options, units)?,
+    };
+    Ok(spec)
+}
+
 /// The units, and how their input weights and biases are drawn.
 fn take_drawn(options: &mut Unread) -> Result<EsnSpec> {
+    let units = options.units().take_or_default();
+    Ok(EsnSpec {
+        bias_scaling: options.bias_scaling().take_or_default(),
+        ..take_inputs(options, units)?
+    })
+}
+
+fn take_inputs(options: &mut Unread, units: usize) -> Result<EsnSpec> {
     let input_weights = options.input_weights().take_or_off();
     let is_sparse = input_weights == InputWeights::Sparse;
     Ok(EsnSpec {
         input_scaling: options.input_scaling().take_or_default(),
-        bias_scaling: options.bias_scaling().take_or_default(),
         input_weights,
         input_density: is_sparse
             .then(|| options.take_parameter(InputWeights::DENSITY))
             .transpose()?,
-        ..EsnSpec::new(options.units().take_or_default())
+        ..EsnSpec::new(units)
     })
 }
 

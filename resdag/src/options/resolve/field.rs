@@ -13,7 +13,7 @@ use crate::plan::{Body, Extent, FieldPlan, Learn, PatchLayout};
 pub(super) fn resolve(mut options: Unread, whole: GraphContext<'_>) -> Result<(Body, Config)> {
     let layout = take_layout(&mut options, whole.columns.feedback.len())?;
     let readouts = options.readouts().take_or_default();
-    if !options.cell().is_given() && !options.weights().is_given() {
+    if !options.cell().is_given() && !options.given.has_weights() {
         let usual = usual_reservoir(layout.widths().total(), options.density().is_given());
         options.suggest(usual);
     }

@@ -136,10 +136,12 @@ pub(super) fn resolve(
 /// What a refusal calls the graph whose options were settled as these.
 fn subject(settled: &Config, context: GraphContext<'_>, is_member: bool) -> String {
     let mut subject = settled.summary();
-    if let Some(learning) = settled
-        .learning
-        .filter(|&learning| !matches!(learning, Learning::Ridge | Learning::Smoothing))
-    {
+    if let Some(learning) = settled.learning.filter(|&learning| {
+        !matches!(
+            learning,
+            Learning::Ridge | Learning::Smoothing | Learning::Sparse
+        )
+    }) {
         subject += &format!(" that learns by {learning}");
     }
     match context.usage {
@@ -228,6 +230,7 @@ fn take_trainer(options: &mut Unread, usage: GraphUse) -> Result<Trainer> {
         })),
         // The memory is settled once the nodes are known.
         Learning::Smoothing => Ok(Trainer::Smoothing { memory: 0 }),
+        Learning::Sparse => Ok(Trainer::Sparse),
         Learning::Lms => Ok(Trainer::Online(OnlineRule::Lms {
             rate: options.take_parameter(LEARNING_RATE)?,
         })),

@@ -10,10 +10,12 @@ mod preset;
 #[cfg(test)]
 mod tests;
 
+use resdag_core::cell::CellKind;
+
 use super::unread::Unread;
-use super::{Config, Pooling};
+use super::{Config, Learning, Pooling};
 use crate::base::{Error, Result, Series, label_among};
-use crate::data::{ColumnChoice, Columns, DataPlan, Encoding, SequenceOutput, Task};
+use crate::data::{ColumnChoice, Columns, DataPlan, Encoding, ScalerKind, SequenceOutput, Task};
 use crate::plan::{Body, EnsemblePlan, Plan, Precision};
 use graph::{GraphContext, GraphUse};
 
@@ -90,6 +92,9 @@ impl Config {
         }
         options.direct().only_default();
         let is_field = *goal == Goal::Rows && options.patch().is_given();
+        if self.learning == Some(Learning::Sparse) && *goal == Goal::Rows && !is_field {
+            options.suggest(self.for_sparse_terms(outline)?);
+        }
         let data = take_data_plan(&mut options, goal, is_field, outline)?;
         let precision = match self.pooling {
             Some(Pooling::Shares) => options.precision().take_or(Precision::F32),
@@ -122,6 +127,39 @@ impl Config {
                 body,
             },
             config,
+        })
+    }
+
+    /// The defaults of sparse learning. An offset would turn one term of a law into many, so an
+    /// NG-RC reads the data as it is.
+    fn for_sparse_terms(&self, outline: &Outline) -> Result<Self> {
+        const MOST_INPUTS_FOR_CUBES: usize = 10;
+        let unscaled = Self {
+            scaler: Some(ScalerKind::None),
+            ..Self::default()
+        };
+        let names_cells = self.nodes.is_some() || self.members.is_some() || self.has_weights();
+        let inputs = self
+            .data_plan(&Goal::Rows, outline)?
+            .columns
+            .widths()
+            .total();
+        Ok(match self.cell {
+            Some(CellKind::Ngrc) => unscaled,
+            None if !names_cells => Self {
+                cell: Some(CellKind::Ngrc),
+                // A column that is seen alone needs a second tap for what is not seen.
+                delays: Some(if inputs == 1 { 2 } else { 1 }),
+                degree: Some(if inputs <= MOST_INPUTS_FOR_CUBES {
+                    3
+                } else {
+                    2
+                }),
+                cumulative: Some(true),
+                no_constant: Some(true),
+                ..unscaled
+            },
+            _ => Self::default(),
         })
     }
 

@@ -76,8 +76,10 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
         inputs.insert(1, PHYSICS);
         suggest_hybrid_inputs(options, kind);
     }
-    let can_embed = kind == CellKind::Esn && usage == GraphUse::Rows && !is_hybrid;
-    let embedding = match can_embed && !options.weights().is_given() {
+    let scales_columns = options.column_scaling().is_given();
+    let can_embed =
+        !scales_columns && kind == CellKind::Esn && usage == GraphUse::Rows && !is_hybrid;
+    let embedding = match can_embed && !options.given.has_weights() {
         true => options.embedding().take_or_off(),
         false => 1,
     };
@@ -149,7 +151,7 @@ fn taps(rows: usize) -> Result<NodeKind> {
 
 fn suggest_hybrid_inputs(options: &mut Unread, kind: CellKind) {
     let has_units = matches!(kind.options().common, CommonOptions::Units(_));
-    if has_units && !options.weights().is_given() {
+    if has_units && !options.given.has_weights() {
         options.suggest(Config {
             input_weights: Some(InputWeights::Block),
             input_scaling: Some(HYBRID_INPUT_SCALING),
@@ -181,6 +183,7 @@ fn add_layers(
             && let CommonSpec::Units(units) = &mut cell.spec.common
         {
             units.input_scaling = options.take_parameter(INTERLAYER_SCALING)?;
+            cell.weights.column_scaling = None;
         }
         let name = if layers > 1 {
             format!("layer{layer}")

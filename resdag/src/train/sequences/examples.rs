@@ -37,6 +37,8 @@ pub(super) struct SequenceExamples<'a> {
     sample: Option<Held>,
     weighed: Option<Weighed>,
     whole: Option<Whole>,
+    /// For a bank, the limits of its features that the sample suggests.
+    pub limits: Option<Vec<f64>>,
     /// The test of the best penalty so far.
     pub test: Option<Test>,
 }
@@ -84,6 +86,7 @@ impl<'a> SequenceExamples<'a> {
     ) -> Result<Self> {
         let mut source = Source::new(graph, targets, context)?;
         let mut held = source.hold(sample::for_comparing(targets, MOST_SAMPLED))?;
+        let limits = graph.bank().map(|_| held.limits());
         let weighed = graph
             .bank()
             .map(|bank| balance(&mut source, &mut held, &bank.kinds()));
@@ -91,6 +94,7 @@ impl<'a> SequenceExamples<'a> {
             weighed: weighed.transpose()?,
             source,
             sample: Some(held),
+            limits,
             whole: None,
             test: None,
         })

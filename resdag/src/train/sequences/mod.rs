@@ -7,7 +7,7 @@ mod source;
 mod whole;
 
 use resdag_core::nalgebra::{DMatrix, DVector, RowDVector};
-use resdag_core::{Engine, Warning};
+use resdag_core::{Engine, Warning, bank};
 
 use super::penalty::Score;
 use super::{Context, Fitted, pipeline};
@@ -91,6 +91,12 @@ pub(super) fn fit(
     if let SequenceTargets::Classes(labels, weights) = targets {
         let test = examples.test.ok_or(Error::Overflow)?;
         fitted.calibration = Some(calibrate(&test, labels, weights));
+        // One wild row makes some features huge, which would make any class look certain. A
+        // model of numbers stays free to extrapolate.
+        if let Some(limits) = examples.limits {
+            let arrays = graph.nodes()[0].arrays.clone().with(bank::LIMITS, limits);
+            fitted.graph.set_arrays(0, arrays)?;
+        }
     }
     Ok(fitted)
 }

@@ -6,7 +6,7 @@ use resdag_core::readout::{Accumulator, RowProducts, Solver};
 
 use super::{centre, scale_columns};
 use crate::base::{Error, Result};
-use crate::data::{Scaling, SequenceTargets};
+use crate::data::{Scaling, SequenceTargets, Span};
 use crate::graph::Graph;
 use crate::run::WholeSequences;
 use crate::train::Context;
@@ -34,6 +34,21 @@ pub(super) struct Held {
     pub means: RowDVector<f64>,
     /// The products of those rows, if they are already known.
     pub products: Option<RowProducts>,
+}
+
+impl Held {
+    /// The least of each feature and then the most of each, with some room for unseen sequences.
+    pub(super) fn limits(&self) -> Vec<f64> {
+        const ROOM: f64 = 0.25;
+        let of_feature = |(column, mean): (&[f64], &f64)| {
+            let span = column.iter().copied().fold(Span::EMPTY, Span::with);
+            let room = ROOM * (span.high - span.low);
+            (mean + span.low - room, mean + span.high + room)
+        };
+        let columns = self.features.as_slice().chunks_exact(self.sequences.len());
+        let (least, most): (Vec<f64>, Vec<f64>) = columns.zip(&self.means).map(of_feature).unzip();
+        [least, most].concat()
+    }
 }
 
 impl<'a> Source<'a> {
