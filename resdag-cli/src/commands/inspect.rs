@@ -90,7 +90,7 @@ pub(super) fn describe_fit(model: &Model) -> String {
     {
         return match learning {
             Learning::Smoothing => format!("{rows} and their clean path"),
-            Learning::Sparse => format!("{rows}, with its terms chosen on held-out ones"),
+            Learning::Sparse => rows,
             _ => format!("{rows} by {}", learning.to_string().to_uppercase()),
         };
     }

@@ -159,6 +159,17 @@ fn a_classifier_is_cross_validated_and_its_confusion_is_drawn() {
 }
 
 #[test]
+fn a_first_row_of_names_and_gaps_is_not_taken_for_the_header() {
+    let folder = Folder::new();
+    for gap in ["NaN", ""] {
+        let rows = "s0,a,1\ns0,a,2\ns1,b,5\ns1,b,3\n";
+        folder.write("gap.csv", format!("id,kind,y\ns0,a,{gap}\n{rows}"));
+        let fit = folder.json("fit gap.csv --series-column id --label-column kind -o model");
+        assert_eq!(fit["series"], 2);
+    }
+}
+
+#[test]
 fn each_row_gets_a_class_at_its_own_time() {
     let state = |t: u32| {
         if (t / 50).is_multiple_of(2) {

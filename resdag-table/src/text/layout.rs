@@ -80,6 +80,17 @@ impl Pattern {
         2 * names >= self.value_columns.len() + usize::from(is_title) && !is_blank(row)
     }
 
+    /// Whether the row has its words where the data does, such as a series' name, and no values.
+    fn lacks_only_values(&self, row: &Row) -> bool {
+        let is_usual = |(cell, &kind): (&SampleCell, &Kind)| match kind.is_value() {
+            true => cell.kind == Kind::Missing,
+            false => cell.kind == kind,
+        };
+        row.len() == self.kinds.len()
+            && filled_width(row) > 1
+            && row.iter().zip(&self.kinds).all(is_usual)
+    }
+
     fn has_only_words(&self, row: &Row) -> bool {
         let is_word = |&at: &usize| row.get(at).is_some_and(|cell| cell.kind == Kind::Word);
         self.value_columns.iter().all(is_word)
@@ -130,7 +141,8 @@ impl Pattern {
         let mut candidates = usize::from(is_numbered)..rows.len();
         let fitting = candidates.find(|&row| self.fits(&rows[row])).unwrap_or(1);
         // Below a row of names alone, a row with some numbers is data with a stray word.
-        let names = (0..fitting).rfind(|&row| self.values_in(&rows[row]) == 0);
+        let may_be_names = |row: &Row| self.values_in(row) == 0 && !self.lacks_only_values(row);
+        let names = (0..fitting).rfind(|&row| may_be_names(&rows[row]));
         if let Some(names) = names.filter(|&row| self.has_only_words(&rows[row])) {
             return names + 1;
         }

@@ -170,6 +170,8 @@ fn folds_of(labels: &Labels, folds: usize) -> Vec<usize> {
     /// With one, a class that comes in a single block could miss a whole fit.
     const STRETCHES_IN_A_FOLD: usize = 4;
     let mut members = labels.members();
+    // The folds must not depend on what the classes are called.
+    members.sort_unstable();
     let mut stream = Stream::new(0, "folds", 0);
     members.iter_mut().for_each(|own| stream.shuffle(own));
     let mut labelled = members.concat();

@@ -147,7 +147,13 @@ impl Encoding {
             )?;
         }
         Self::check_driver_lead(self.driver_lead)?;
-        resdag_core::Error::check_non_negative("sharpness", self.sharpness.unwrap_or(0.0))?;
+        if let Some(sharpness) = self.sharpness {
+            resdag_core::Error::check_non_negative("sharpness", sharpness)?;
+            resdag_core::Error::check_positive(
+                "the number of classes",
+                self.columns.targets.len(),
+            )?;
+        }
         self.scaler
             .iter()
             .try_for_each(|scaling| scaling.validate())

@@ -52,8 +52,12 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
         8.0 * held * (features + held),
     )?;
     let outputs = context.encoding.output_scaler().len();
+    let noun = match context.data.sequence_targets {
+        Some(SequenceTargets::Classes(..)) => "classes",
+        _ => "targets",
+    };
     engine.check_memory(
-        format_args!("{outputs} classes"),
+        format_args!("{outputs} {noun}"),
         32.0 * features * outputs as f64,
     )?;
     context.draw(plan)
