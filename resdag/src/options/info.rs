@@ -72,8 +72,8 @@ impl Config {
     /// follow from this table.
     ///
     /// ```
-    /// let units = resdag::Config::options().iter().find(|option| option.name == "units").unwrap();
-    /// assert_eq!(units.default, "500");
+    /// let filters = resdag::Config::options().iter().find(|option| option.name == "filters").unwrap();
+    /// assert_eq!(filters.default, "384");
     /// ```
     pub fn options() -> &'static [OptionInfo] {
         static ALL: LazyLock<Vec<OptionInfo>> = LazyLock::new(|| {
