@@ -39,8 +39,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             timeline,
             rows: (series.len()..2 * series.len()).collect(),
         });
-        let key = member.key.as_ref();
-        let block = Block { series, key, times };
+        let block = Block {
+            key: member.key.as_ref(),
+            times,
+            ..Block::from(series)
+        };
         TableFormat::default()
             .write(&mut Vec::new(), &[block])
             .unwrap();
