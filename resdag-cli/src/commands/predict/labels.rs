@@ -6,7 +6,7 @@ use anyhow::Result;
 use resdag::{Column, Labels, Model, Series};
 use resdag_table::{Block, Data, Dataset, TextColumn, number};
 
-use super::for_the_file;
+use super::write_rows;
 use crate::commands::short_name;
 use crate::output::{Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, Trace};
@@ -159,25 +159,12 @@ pub(super) fn of_rows(
         "rows",
     );
 
-    let kept = each
-        .iter()
-        .zip(data)
-        .map(|(rows, data)| for_the_file(rows, data, 0));
-    let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
-    let blocks = kept
-        .iter()
-        .zip(times)
-        .zip(data)
-        .map(|((series, times), data)| Block {
-            series,
-            key: data.key.as_ref(),
-            times,
-            text: Some(TextColumn {
-                name: label_name(model),
-                cells: likeliest(classes, series),
-            }),
-        });
-    output.write_blocks(&Vec::from_iter(blocks))?;
+    write_rows(output, &each, data, 0, |rows| {
+        Some(TextColumn {
+            name: label_name(model),
+            cells: likeliest(classes, rows),
+        })
+    })?;
 
     let Some(plot) = plot else { return Ok(()) };
     let mark = |truth: Option<&String>, class: &String| match truth.filter(|own| !own.is_empty()) {

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use resdag::{Engine, Series};
-use resdag_table::{Block, Data, TimeLabels};
+use resdag_table::{Block, Data, TextColumn, TimeLabels};
 
 use super::{TableOutput, load, mention_warm_up, short_name};
 use crate::Usage;
-use crate::output::{Files, say};
+use crate::output::{Files, Output, say};
 use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
 use crate::table_options::{TableOptions, reader, tell};
 
@@ -54,6 +54,32 @@ fn for_the_file<'a>(
     ))
 }
 
+/// Writes the predictions of each series under its key and times, with any text for those rows.
+fn write_rows<'a>(
+    output: Output,
+    predictions: &[Series],
+    data: &[Data],
+    ahead: usize,
+    text_for: impl Fn(&Series) -> Option<TextColumn<'a>>,
+) -> Result<()> {
+    let kept = predictions
+        .iter()
+        .zip(data)
+        .map(|(predictions, data)| for_the_file(predictions, data, ahead));
+    let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
+    let blocks = kept
+        .iter()
+        .zip(times)
+        .zip(data)
+        .map(|((series, times), data)| Block {
+            series,
+            key: data.key.as_ref(),
+            times,
+            text: text_for(series),
+        });
+    output.write_blocks(&Vec::from_iter(blocks))
+}
+
 impl Predict {
     pub fn run(self, engine: &Engine) -> Result<()> {
         let (output, plot) = self
@@ -88,22 +114,7 @@ impl Predict {
             );
         }
         let ahead = usize::from(model.columns().targets().is_empty());
-        let kept = predictions
-            .iter()
-            .zip(data)
-            .map(|(predictions, data)| for_the_file(predictions, data, ahead));
-        let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
-        let blocks = kept
-            .iter()
-            .zip(times)
-            .zip(data)
-            .map(|((series, times), data)| Block {
-                series,
-                key: data.key.as_ref(),
-                times,
-                text: None,
-            });
-        output.write_blocks(&Vec::from_iter(blocks))?;
+        write_rows(output, &predictions, data, ahead, |_| None)?;
 
         let Some(plot) = plot else { return Ok(()) };
         let observed = if ahead == 1 {
