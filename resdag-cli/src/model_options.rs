@@ -31,7 +31,7 @@ pub struct ModelOptions {
     /// override it
     #[arg(long, value_name = "FILE.toml")]
     config: Option<PathBuf>,
-    /// Use these weights: any of weight_hh, weight_feedback, weight_input, bias_h and leak_rate
+    /// Use these arrays in place of drawn or fitted ones: any of those that export writes
     #[arg(long, value_name = "FILE.npz")]
     weights: Option<PathBuf>,
     #[command(flatten)]
@@ -63,11 +63,11 @@ impl ModelOptions {
 
     /// The flags, over the options in the config file and those in the file of weights.
     fn config(&self, engine: &Engine) -> Result<Config> {
-        let given = self.flags.0.clone().or(self.for_reading()?);
-        match &self.weights {
-            Some(path) => Ok(given.or(npz::read_weights(path, engine)?)),
-            None => Ok(given),
+        let mut config = self.flags.0.clone().or(self.for_reading()?);
+        if let Some(path) = &self.weights {
+            npz::supply(&mut config, path, engine)?;
         }
+        Ok(config)
     }
 
     /// Takes `--season` out of the options.

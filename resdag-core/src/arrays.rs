@@ -4,7 +4,7 @@ use std::sync::Arc;
 use crate::{Error, Result, Weights};
 
 /// One of a cell's weight arrays.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs)]
 pub enum Array {
     Matrix(Arc<Weights>),
@@ -31,7 +31,7 @@ impl From<Vec<f64>> for Array {
 
 /// A cell's weights by name. Saving, loading and exporting work on these, and so need not know the
 /// kinds of cell.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Arrays(pub BTreeMap<String, Array>);
 
 impl Arrays {

@@ -5,6 +5,7 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use resdag::Series;
+use resdag::nalgebra::DMatrix;
 
 use crate::calls::raised;
 
@@ -54,6 +55,12 @@ impl<'py> FromPyObject<'_, 'py> for Numbers {
 
 /// A result, which becomes an array with two dimensions.
 pub struct Output(pub Series);
+
+impl Output {
+    pub fn of_matrix(matrix: &DMatrix<f64>) -> resdag::Result<Self> {
+        Series::new(matrix.transpose().data.into(), matrix.ncols()).map(Self)
+    }
+}
 
 impl<'py> IntoPyObject<'py> for Output {
     type Target = PyArray2<f64>;

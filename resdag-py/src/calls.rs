@@ -5,11 +5,12 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyOSError, PyValueError};
 use pyo3::prelude::*;
 use resdag::{Engine, Error, Monitor};
 
 use crate::arrays::Output;
+use crate::callables::{catching, exception_in};
 
 const SIGNAL_CHECKS: Duration = Duration::from_millis(50);
 /// Quicker work shows no progress.
@@ -47,7 +48,7 @@ pub fn detached<R: Send, E: Into<resdag_table::Error> + Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<R, E> + Send,
 ) -> PyResult<R> {
-    py.detach(work).map_err(raised)
+    py.detach(|| catching(work))?.map_err(raised)
 }
 
 /// Runs on a thread of its own, since only this one can see Ctrl-C. The work then stops at its next
@@ -107,7 +108,5 @@ pub fn finishable<R: Send + 'static, E: Into<resdag_table::Error> + Send + 'stat
         show_progress(py, None)?;
     }
     signal?;
-    outcome
-        .map_err(|_| PyRuntimeError::new_err("resdag failed unexpectedly"))?
-        .map_err(raised)
+    outcome.map_err(exception_in)?.map_err(raised)
 }

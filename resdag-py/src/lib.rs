@@ -2,6 +2,7 @@
 #![cfg(feature = "python")]
 
 mod arrays;
+mod callables;
 mod calls;
 mod capacity;
 mod classes;

@@ -7,15 +7,16 @@ use resdag::{Column, LyapunovOptions, Series, kaplan_yorke_dimension};
 use resdag_table::Dataset;
 
 use crate::arrays::Output;
+use crate::callables::catching;
 use crate::calls::{detached, interruptible, raised};
 use crate::classes::{GivenLabels, labels_of};
 use crate::fitting::BacktestOptions;
 use crate::frames::Table;
-use crate::options::{self, engine, parsed};
+use crate::options::{self, Machine, engine, engine_like, machine_of, parsed};
 use crate::outputs::{Forecast, Prediction, Scored, denoised, row_probabilities};
 use crate::reading::{ModelReader, series_of};
 use crate::reservoir::Reservoir;
-use crate::rows::{RowReader, Stepper, Streamer};
+use crate::rows::{Stepper, Streamer};
 
 #[pyclass(frozen, module = "resdag_rs._native")]
 pub struct Model(pub resdag::Model);
@@ -29,7 +30,7 @@ impl From<resdag::Model> for Model {
 impl Model {
     fn usable(&self) -> PyResult<Cow<'_, resdag::Model>> {
         Ok(match options::replacement_after_fork(self.0.engine())? {
-            Some(engine) => Cow::Owned(self.0.on(&engine).map_err(raised)?),
+            Some(engine) => Cow::Owned(catching(|| self.0.on(&engine))?.map_err(raised)?),
             None => Cow::Borrowed(&self.0),
         })
     }
@@ -63,9 +64,7 @@ impl Model {
 
     #[staticmethod]
     fn from_bytes(bytes: &[u8], backend: Option<&str>, threads: Option<usize>) -> PyResult<Self> {
-        // The process that unpickles a model may have been built without its backend.
-        let engine = engine(backend, threads).or_else(|_| engine(None, threads))?;
-        resdag::Model::from_bytes(bytes, &engine)
+        resdag::Model::from_bytes(bytes, &engine_like(backend, threads)?)
             .map(Self)
             .map_err(raised)
     }
@@ -78,11 +77,8 @@ impl Model {
         detached(py, || self.0.to_bytes())
     }
 
-    /// The backend, and the number of threads if that is less than all.
-    fn machine(&self) -> PyResult<(&'static str, Option<usize>)> {
-        let own = self.0.engine();
-        let is_limited = own.threads() < engine(None, None)?.threads();
-        Ok((own.name(), is_limited.then_some(own.threads())))
+    fn machine(&self) -> PyResult<Machine> {
+        machine_of(self.0.engine())
     }
 
     /// The options, with columns by their names, since Python takes no numbers for those.
@@ -108,6 +104,11 @@ impl Model {
 
     fn summary(&self) -> String {
         self.0.config().summary()
+    }
+
+    fn member_summaries(&self) -> Vec<String> {
+        let members = self.0.config().members.iter().flatten();
+        members.map(resdag::Config::summary).collect()
     }
 
     fn loading_warnings(&self) -> Vec<String> {
@@ -164,6 +165,29 @@ impl Model {
         level: Option<f64>,
     ) -> PyResult<Vec<Forecast>> {
         Forecast::each(py, self, histories, horizon, futures, level)
+    }
+
+    fn trajectory(
+        &self,
+        py: Python<'_>,
+        history: Table,
+        horizon: usize,
+        future: Option<Table>,
+        initial_state: Option<Vec<f64>>,
+    ) -> PyResult<(Forecast, Output)> {
+        Forecast::with_states(py, self, history, horizon, future, initial_state.as_deref())
+    }
+
+    fn jacobian(
+        &self,
+        py: Python<'_>,
+        history: Table,
+        initial_state: Option<Vec<f64>>,
+    ) -> PyResult<Output> {
+        let history = self.reader()?.one_series(py, history)?;
+        self.run(py, |model| {
+            Output::of_matrix(&model.jacobian(&history, initial_state.as_deref())?)
+        })
     }
 
     fn predict(
@@ -284,14 +308,10 @@ impl Model {
     }
 
     fn stepper(&self) -> PyResult<Stepper> {
-        Ok(Stepper {
-            inner: self.0.stepper(),
-            reader: RowReader::new(self.reader()?, false),
-        })
+        Stepper::of(Self(self.0.clone()))
     }
 
     fn streamer(&self, learning: Option<Bound<'_, PyAny>>) -> PyResult<Streamer> {
-        let reader = RowReader::new(self.reader()?, learning.is_some());
         let inner = match learning {
             Some(parameters) => self
                 .usable()?
@@ -299,6 +319,6 @@ impl Model {
                 .map_err(raised)?,
             None => self.0.streamer(),
         };
-        Ok(Streamer { inner, reader })
+        Streamer::of(inner, self)
     }
 }

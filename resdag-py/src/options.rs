@@ -1,15 +1,17 @@
 //! Keyword arguments as a description and an engine.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use resdag::{BackendKind, Config, Engine, PartialWeights, Weights};
+use resdag::{Array, Arrays, BackendKind, Config, Engine, Node, Weights};
 use serde::de::DeserializeOwned;
 
 use crate::arrays::Numbers;
+use crate::callables::batch_function;
 use crate::calls::raised;
 
 /// Through a TOML value, whose errors name their key.
@@ -51,9 +53,23 @@ pub fn engine(backend: Option<&str>, threads: Option<usize>) -> PyResult<Engine>
         .with_threads(if is_forked() { 1 } else { threads.unwrap_or(0) }))
 }
 
-/// A matrix as `_options.py` passes it.
+/// The backend, and the number of threads if that is less than all.
+pub type Machine = (String, Option<usize>);
+
+pub fn machine_of(own: &Engine) -> PyResult<Machine> {
+    let is_limited = own.threads() < engine(None, None)?.threads();
+    Ok((own.name().into(), is_limited.then_some(own.threads())))
+}
+
+/// The engine for what is unpickled, in a process that may have been built without its backend.
+pub fn engine_like(backend: Option<&str>, threads: Option<usize>) -> PyResult<Engine> {
+    engine(backend, threads).or_else(|_| engine(None, threads))
+}
+
+/// An array as `_options.py` passes it.
 #[derive(FromPyObject)]
-enum Matrix<'py> {
+enum GivenArray<'py> {
+    Vector(PyReadonlyArray1<'py, f64>),
     Dense(Numbers),
     #[pyo3(from_item_all)]
     Sparse {
@@ -65,9 +81,10 @@ enum Matrix<'py> {
     },
 }
 
-impl Matrix<'_> {
-    fn weights(self) -> PyResult<Arc<Weights>> {
+impl GivenArray<'_> {
+    fn checked(self) -> PyResult<Array> {
         let weights = match self {
+            Self::Vector(values) => return Ok(values.as_array().to_vec().into()),
             Self::Dense(Numbers(series)) => {
                 Weights::dense(series.len(), series.width(), series.into_values())
             }
@@ -86,29 +103,39 @@ impl Matrix<'_> {
             }
         };
         weights
-            .map(Arc::new)
+            .map(Array::from)
             .map_err(|error| raised(resdag::Error::from(error)))
     }
 }
 
-/// The `weights` keyword, as `_options.py` passes it.
+/// The options of a model or a node that are not plain data, as `_options.py` passes them.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct SuppliedWeights<'py> {
-    weight_hh: Option<Matrix<'py>>,
-    weight_feedback: Option<Matrix<'py>>,
-    weight_input: Option<Matrix<'py>>,
-    bias_h: Option<Vec<f64>>,
+struct Supplied<'py> {
+    weights: BTreeMap<String, GivenArray<'py>>,
+    physical_model: Option<Py<PyAny>>,
+    /// A node's own function, and its units if it is a cell.
+    function: Option<(Py<PyAny>, Option<usize>)>,
 }
 
-impl SuppliedWeights<'_> {
-    fn checked(self) -> PyResult<PartialWeights> {
-        Ok(PartialWeights {
-            recurrent: self.weight_hh.map(Matrix::weights).transpose()?,
-            feedback: self.weight_feedback.map(Matrix::weights).transpose()?,
-            driver: self.weight_input.map(Matrix::weights).transpose()?,
-            bias: self.bias_h,
-        })
+impl Supplied<'_> {
+    fn add_to(self, config: &mut Config) -> PyResult<()> {
+        config.batch_model = self.physical_model.map(batch_function);
+        let mut arrays = Arrays::default();
+        for (name, array) in self.weights {
+            arrays = arrays.with(&name, array.checked()?);
+        }
+        config.set_arrays(arrays).map_err(raised)
+    }
+
+    fn add_to_node(mut self, node: &mut Node) -> PyResult<()> {
+        if let Some((function, units)) = self.function.take() {
+            let inputs = Vec::from_iter(node.inputs.iter().map(String::as_str));
+            let mut own = Node::batch(&node.name, &inputs, units, batch_function(function));
+            own.options = std::mem::take(&mut node.options);
+            *node = own;
+        }
+        self.add_to(&mut node.options)
     }
 }
 
@@ -127,22 +154,13 @@ impl<'py> FromPyObject<'_, 'py> for Options {
             take("backend")?.extract::<Option<String>>()?.as_deref(),
             take("threads")?.extract()?,
         )?;
-        let supplied: Option<SuppliedWeights<'_>> = take("weights")?.extract()?;
-        let of_nodes: Option<Vec<Option<SuppliedWeights<'_>>>> = take("node_weights")?.extract()?;
+        let of_model: Supplied<'_> = take("supplied to model")?.extract()?;
+        let of_nodes: Vec<Supplied<'_>> = take("supplied to nodes")?.extract()?;
         let mut config: Config = parsed(&options)?;
-        if let Some(supplied) = supplied {
-            config.set_weights(supplied.checked()?);
+        for (node, supplied) in config.nodes.iter_mut().flatten().zip(of_nodes) {
+            supplied.add_to_node(node)?;
         }
-        for (node, supplied) in config
-            .nodes
-            .iter_mut()
-            .flatten()
-            .zip(of_nodes.into_iter().flatten())
-        {
-            if let Some(supplied) = supplied {
-                node.options.set_weights(supplied.checked()?);
-            }
-        }
+        of_model.add_to(&mut config)?;
         Ok(Self { config, engine })
     }
 }

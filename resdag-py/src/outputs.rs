@@ -133,6 +133,31 @@ impl Forecast {
         tell(py, &notices)?;
         forecasts
     }
+
+    /// The forecast of one series, and its states.
+    pub fn with_states(
+        py: Python<'_>,
+        model: &Model,
+        history: Table,
+        horizon: usize,
+        future: Option<Table>,
+        initial_state: Option<&[f64]>,
+    ) -> PyResult<(Self, Output)> {
+        let datasets = model.reader()?.inputs(py, "history", vec![history])?;
+        let history = &datasets[0].only().map_err(raised)?.series;
+        let drivers =
+            future.map(|future| drivers_after(py, model, &datasets, vec![future], horizon));
+        let drivers = drivers.transpose()?.unwrap_or_default();
+        let run = model.run(py, |model| {
+            model.trajectory(history, drivers.first(), horizon, initial_state)
+        })?;
+        let forecast = Self {
+            values: Output(run.forecast),
+            band: Vec::new(),
+            labels: Labels::following(&datasets[0], horizon),
+        };
+        Ok((forecast, Output(run.states)))
+    }
 }
 
 /// Tables, and each of their series after any history that it has.

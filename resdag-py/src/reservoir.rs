@@ -7,7 +7,7 @@ use crate::calls::{detached, interruptible, raised};
 use crate::capacity::Limits;
 use crate::frames::Table;
 use crate::labels::in_table_order;
-use crate::options::{Options, replacement_after_fork};
+use crate::options::{Machine, Options, engine_like, machine_of, replacement_after_fork};
 use crate::reading::{ModelReader, series_of, training};
 
 #[pyclass(frozen, module = "resdag_rs._native")]
@@ -45,6 +45,25 @@ impl Reservoir {
         })
     }
 
+    /// What pickling keeps: the cells, the options as TOML, and the machine.
+    fn parts(&self, py: Python<'_>) -> PyResult<(Vec<u8>, String, Machine)> {
+        let bytes = detached(py, || self.inner.to_bytes())?;
+        Ok((
+            bytes,
+            self.config.to_toml().map_err(raised)?,
+            machine_of(self.inner.engine())?,
+        ))
+    }
+
+    #[staticmethod]
+    fn from_parts(bytes: &[u8], options: &str, machine: Machine) -> PyResult<Self> {
+        let engine = engine_like(Some(&machine.0), machine.1)?;
+        Ok(Self {
+            inner: resdag::Reservoir::from_bytes(bytes, &engine).map_err(raised)?,
+            config: Config::from_toml(options).map_err(raised)?,
+        })
+    }
+
     fn warnings(&self) -> Vec<String> {
         self.inner
             .warnings()
@@ -54,10 +73,21 @@ impl Reservoir {
     }
 
     /// The outputs' names, and the outputs for each table.
-    fn states(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<(Vec<String>, Vec<Output>)> {
+    fn states(
+        &self,
+        py: Python<'_>,
+        series: Vec<Table>,
+        initial_state: Option<Vec<f64>>,
+    ) -> PyResult<(Vec<String>, Vec<Output>)> {
         let datasets = self.reader()?.inputs(py, "series", series)?;
         self.run(py, |reservoir| {
-            let states = reservoir.states_many(&series_of(&datasets))?;
+            let series = series_of(&datasets);
+            let states = match &initial_state {
+                Some(state) => {
+                    (series.iter().map(|own| reservoir.states_from(own, state))).collect()
+                }
+                None => reservoir.states_many(&series),
+            }?;
             let names = states.first().map(Series::names).unwrap_or_default();
             let mut states = states.into_iter();
             let each = datasets
@@ -120,6 +150,18 @@ impl Reservoir {
         })
     }
 
+    fn jacobian(
+        &self,
+        py: Python<'_>,
+        series: Table,
+        initial_state: Option<Vec<f64>>,
+    ) -> PyResult<Output> {
+        let series = self.reader()?.one_series(py, series)?;
+        self.run(py, |reservoir| {
+            Output::of_matrix(&reservoir.jacobian(&series, initial_state.as_deref())?)
+        })
+    }
+
     fn feature_names(&self) -> PyResult<Vec<String>> {
         self.inner.feature_names().map_err(raised)
     }
@@ -135,7 +177,10 @@ impl Reservoir {
         Ok(pythonize::pythonize(py, &found)?)
     }
 
-    fn memory_capacity(&self, py: Python<'_>, longest_delay: usize) -> PyResult<f64> {
-        self.run(py, |reservoir| reservoir.memory_capacity(longest_delay))
+    fn memory_capacity(&self, py: Python<'_>, longest_delay: Option<usize>) -> PyResult<f64> {
+        self.run(py, |reservoir| match longest_delay {
+            Some(longest) => reservoir.memory_capacity(longest),
+            None => reservoir.whole_memory_capacity(),
+        })
     }
 }

@@ -7,12 +7,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
 use resdag_table::{Reader, indicator_parts};
 
+use crate::callables::catching;
 use crate::calls::raised;
 use crate::model::Model;
+use crate::options::{Machine, engine_like, machine_of};
 use crate::reading::ModelReader;
 
 /// Makes the numbers that a model takes of any row.
-pub struct RowReader {
+struct RowReader {
     reader: Reader,
     names: Vec<String>,
     has_names: bool,
@@ -49,7 +51,7 @@ fn named_value(cells: &Bound<'_, PyDict>, name: &str) -> PyResult<f64> {
 }
 
 impl RowReader {
-    pub fn new(ModelReader { reader, columns }: ModelReader<'_>, with_targets: bool) -> Self {
+    fn new(ModelReader { reader, columns }: ModelReader<'_>, with_targets: bool) -> Self {
         let mut names = [columns.feedback(), columns.drivers()].concat();
         names.extend(columns.targets().into_iter().filter(|_| with_targets));
         Self {
@@ -110,7 +112,7 @@ impl RowReader {
         let py = row.py();
         let mut row = self.read(row)?;
         self.reader.mark_missing(&mut row.values);
-        Ok(match step(&row.values).map_err(raised)? {
+        Ok(match catching(|| step(&row.values))?.map_err(raised)? {
             [value] if row.is_single => value.into_pyobject(py)?.into_any(),
             output => PyArray1::from_slice(py, output).into_any(),
         })
@@ -120,12 +122,41 @@ impl RowReader {
 /// A model with a state of its own, which takes one row at a time.
 #[pyclass(module = "resdag_rs")]
 pub struct Stepper {
-    pub inner: resdag::Stepper,
-    pub reader: RowReader,
+    inner: resdag::Stepper,
+    reader: RowReader,
+    model: Model,
+}
+
+impl Stepper {
+    pub fn of(model: Model) -> PyResult<Self> {
+        Ok(Self {
+            inner: model.0.stepper(),
+            reader: RowReader::new(model.reader()?, false),
+            model,
+        })
+    }
 }
 
 #[pymethods]
 impl Stepper {
+    /// Makes a stepper again of what pickling has kept.
+    #[new]
+    fn new(bytes: &[u8], machine: Machine, state: Vec<f64>) -> PyResult<Self> {
+        let model = resdag::Model::from_bytes(bytes, &engine_like(Some(&machine.0), machine.1)?);
+        let mut stepper = Self::of(model.map_err(raised)?.into())?;
+        stepper.set_state(state)?;
+        Ok(stepper)
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>, Machine, Vec<f64>)> {
+        let bytes = self.model.0.to_bytes().map_err(raised)?;
+        Ok((
+            bytes,
+            machine_of(self.model.0.engine())?,
+            self.inner.state(),
+        ))
+    }
+
     /// Takes the forecast columns followed by the drivers, or a row with names, and returns the model's output.
     fn step<'py>(&mut self, row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
         self.reader.stepped(row, |row| self.inner.step(row))
@@ -151,12 +182,36 @@ impl Stepper {
 /// Takes rows as they arrive, with NaN for what is missing, and may learn from them.
 #[pyclass(module = "resdag_rs")]
 pub struct Streamer {
-    pub inner: resdag::Streamer,
-    pub reader: RowReader,
+    inner: resdag::Streamer,
+    reader: RowReader,
+    machine: Machine,
+}
+
+impl Streamer {
+    pub fn of(inner: resdag::Streamer, model: &Model) -> PyResult<Self> {
+        Ok(Self {
+            reader: RowReader::new(model.reader()?, inner.learns()),
+            machine: machine_of(model.0.engine())?,
+            inner,
+        })
+    }
 }
 
 #[pymethods]
 impl Streamer {
+    /// Makes a streamer again of what pickling has kept.
+    #[new]
+    fn new(bytes: &[u8], machine: Machine) -> PyResult<Self> {
+        let engine = engine_like(Some(&machine.0), machine.1)?;
+        let inner = resdag::Streamer::from_bytes(bytes, &engine).map_err(raised)?;
+        let model = inner.model().map_err(raised)?;
+        Self::of(inner, &model.into())
+    }
+
+    fn __getnewargs__(&self) -> PyResult<(Vec<u8>, Machine)> {
+        Ok((self.inner.to_bytes().map_err(raised)?, self.machine.clone()))
+    }
+
     /// Takes the forecast columns, the drivers and, if it learns, any targets. Returns the model's
     /// output.
     fn push<'py>(&mut self, row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

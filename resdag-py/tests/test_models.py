@@ -198,7 +198,7 @@ def test_any_weights_may_be_supplied_and_are_never_dropped():
         for name in names:
             np.testing.assert_allclose(model.export()[name], weights.get(name, drawn[name]))
         np.testing.assert_allclose(rd.fit(x, **model.config, weights=weights).predict(x), model.predict(x))
-        with pytest.raises(ValueError, match="give the weights again"):
+        with pytest.raises(ValueError, match="give that again"):
             rd.fit(x, **model.config)
     with pytest.raises(ValueError, match="topology does not apply"):
         rd.fit(x, weights={"weight_hh": drawn["weight_hh"]}, topology="ring")

@@ -42,6 +42,7 @@ pub struct Reader {
     pub(crate) columns: Option<Vec<Column>>,
     pub(crate) drivers: Option<Vec<Column>>,
     pub(crate) targets: Option<Vec<Column>>,
+    pub(crate) weight_column: Option<Column>,
     pub(crate) series_columns: Wanted,
     pub(crate) label_column: Wanted,
     /// Whether the label column has a class for each row.
@@ -105,6 +106,7 @@ impl Reader {
             columns: config.columns.clone(),
             drivers: config.drivers.clone(),
             targets: config.targets.clone(),
+            weight_column: config.weight_column.clone(),
             series_columns: Wanted::new(
                 config.series_column.as_deref(),
                 fitted.series_column.as_deref(),

@@ -148,6 +148,7 @@ impl Table {
             ("using", names(&roles.columns)),
             ("drivers", names(&roles.drivers)),
             ("targets", names(&roles.targets)),
+            ("weights in", names(&roles.weights)),
             (
                 "skipping",
                 self.names_at(&Vec::from_iter((0..self.width()).filter(is_skipped))),
@@ -173,6 +174,7 @@ impl Table {
             "input"
         };
         for (picks, role) in [
+            (&roles.weights, "weight"),
             (&roles.targets, "target"),
             (&roles.drivers, "driver"),
             (&roles.columns, inputs),

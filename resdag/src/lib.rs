@@ -63,7 +63,8 @@ pub use assess::{
     kaplan_yorke_dimension, state_rank,
 };
 pub use base::{
-    BackendKind, Code, Error, OutputFile, Result, RowFn, Series, TopologyFn, stop_idle_blas_threads,
+    BackendKind, BatchFn, Code, Error, OutputFile, Result, RowFn, Series, TopologyFn,
+    stop_idle_blas_threads,
 };
 pub use cluster::Cluster;
 pub use data::{ClassWeight, Column, Columns, Labels, ScalerKind};
@@ -72,6 +73,7 @@ pub use file::FORMAT_VERSION;
 pub use graph::Diagram;
 pub use model::{
     DenseArray, FitReport, Mixture, Model, Remark, Reservoir, Selection, Stepper, Streamer,
+    Trajectory,
 };
 pub use options::{
     BaselineKind, Config, DateOrder, Decimal, Esn, Learning, MissingValues, Network, Ngrc, Node,
@@ -84,8 +86,8 @@ pub use resdag_core::cell::{
 };
 pub use resdag_core::esp::{Esp, EspOptions};
 pub use resdag_core::{
-    Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind, Warning, Weights,
-    nalgebra,
+    Array, Arrays, Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind,
+    Warning, Weights, nalgebra,
 };
 pub use score::metrics;
 pub use select::{SearchClock, SearchObserver, Tuning};

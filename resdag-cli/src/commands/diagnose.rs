@@ -23,9 +23,9 @@ pub struct Diagnose {
     /// The closed-loop steps that they are averaged over
     #[arg(long, value_name = "N", default_value_t = LyapunovOptions::default().steps)]
     steps: usize,
-    /// The longest delay in the memory capacity
-    #[arg(long, value_name = "ROWS", default_value_t = 100)]
-    max_delay: usize,
+    /// The longest delay in the memory capacity [default: 100, or more while they add to it]
+    #[arg(long, value_name = "ROWS")]
+    max_delay: Option<usize>,
     /// Draw a run of those steps beside the data, to this .png or .svg file
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
@@ -76,9 +76,13 @@ impl Diagnose {
             model.lyapunov_spectrum(series, &options),
         )?;
         let dimension = exponents.as_deref().and_then(kaplan_yorke_dimension);
+        let capacity = || match self.max_delay {
+            Some(longest) => reservoir.memory_capacity(longest),
+            None => reservoir.whole_memory_capacity(),
+        };
         let memory = match model.config().patch {
             Some(_) => None,
-            None => unless_it_fails("memory capacity", reservoir.memory_capacity(self.max_delay))?,
+            None => unless_it_fails("memory capacity", capacity())?,
         };
         let radius = unless_it_fails(
             "effective spectral radius",

@@ -210,7 +210,8 @@ pub fn copy_values<T: Copy>(to: &mut [T], from: &[T]) {
 }
 
 /// Copies one lane out of an interleaved buffer.
-pub(crate) fn read_lane<T: Copy>(buffer: &[T], lanes: usize, lane: usize, values: &mut [T]) {
+#[inline]
+pub fn read_lane<T: Copy>(buffer: &[T], lanes: usize, lane: usize, values: &mut [T]) {
     values
         .iter_mut()
         .zip(buffer.chunks_exact(lanes))
@@ -218,7 +219,8 @@ pub(crate) fn read_lane<T: Copy>(buffer: &[T], lanes: usize, lane: usize, values
 }
 
 /// Copies one lane into an interleaved buffer.
-pub(crate) fn write_lane<T: Copy>(buffer: &mut [T], lanes: usize, lane: usize, values: &[T]) {
+#[inline]
+pub fn write_lane<T: Copy>(buffer: &mut [T], lanes: usize, lane: usize, values: &[T]) {
     values
         .iter()
         .zip(buffer.chunks_exact_mut(lanes))

@@ -59,9 +59,10 @@ pub(super) fn add_to_point<T: Real>(values: &mut [T], lanes: usize, constants: &
 }
 
 impl Activation {
-    /// The function's slope where its value is `value`.
-    fn slope<T: Real>(self, value: T) -> T {
+    /// The function's slope at `sum`, where its value is `value`.
+    fn slope<T: Real>(self, sum: T, value: T) -> T {
         match self {
+            Self::Sin => sum.cos(),
             Self::Tanh => T::one() - value * value,
             Self::Sigmoid => value * (T::one() - value),
             Self::Relu if value <= T::zero() => T::zero(),
@@ -90,7 +91,7 @@ impl Activation {
                 values: points,
             });
             for (slots, &value) in units.chunks_exact_mut(lanes).zip(&*points) {
-                let slope = self.slope(value);
+                let slope = self.slope(slots[0], value);
                 slots.iter_mut().for_each(|slot| *slot *= slope);
                 slots[0] = value;
             }

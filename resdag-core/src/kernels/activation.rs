@@ -32,6 +32,7 @@ impl<T: Real> Kernel for Activate<'_, T> {
             Activation::Sigmoid => self.apply::<S, { Activation::Sigmoid as u8 }>(simd),
             Activation::Relu => self.apply::<S, { Activation::Relu as u8 }>(simd),
             Activation::Identity => self.apply::<S, { Activation::Identity as u8 }>(simd),
+            Activation::Sin => self.apply::<S, { Activation::Sin as u8 }>(simd),
         }
     }
 
@@ -95,6 +96,7 @@ fn advance<T: Real, S: Simd, const F: u8, const N: usize>(
         _ if F == Activation::Tanh as u8 => tanh(simd, sums),
         _ if F == Activation::Sigmoid as u8 => sigmoid(simd, sums),
         _ if F == Activation::Relu as u8 => sums.at_least(Vector::constant(simd, 0.0)),
+        _ if F == Activation::Sin as u8 => sine(simd, sums),
         _ => sums,
     };
     let rates = match leak {
@@ -190,6 +192,49 @@ fn sigmoid<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vec
     numerator / (numerator + (even - odd))
 }
 
+/// Accurate to a few roundings up to a size of 10⁴ in `f32` and 10⁷ in `f64`, and bounded beyond.
+#[inline(always)]
+fn sine<T: Real, S: Simd, const N: usize>(simd: S, x: Vector<T, S, N>) -> Vector<T, S, N> {
+    // π in three parts; the first two are short enough to be multiplied without rounding.
+    const DOUBLE_PI: [f64; 3] = [
+        3.141_592_651_605_606,
+        1.984_187_158_327_044_3e-9,
+        1.034_036_596_358_821e-18,
+    ];
+    const SINGLE_PI: [f64; 3] = [
+        3.140_625,
+        9.675_025_939_941_406e-4,
+        1.509_957_990_978_376_5e-7,
+    ];
+    const A_LITTLE_OVER_HALF_PI: f64 = 1.6;
+    let is_double = size_of::<T>() == 8;
+    let constant = Vector::<T, S, N>::constant;
+    // Adding this and taking it away again rounds to a whole number.
+    let rounder = constant(simd, 1.5 / T::PRECISION);
+    let half_turns = x.mul_add(constant(simd, std::f64::consts::FRAC_1_PI), rounder) - rounder;
+    let mut rest = x;
+    for part in if is_double { DOUBLE_PI } else { SINGLE_PI } {
+        rest = half_turns.mul_add(constant(simd, -part), rest);
+    }
+    let rest = rest
+        .at_most(constant(simd, A_LITTLE_OVER_HALF_PI))
+        .at_least(constant(simd, -A_LITTLE_OVER_HALF_PI));
+
+    // The Taylor series, as 1 − r²/(2·3) · (1 − r²/(4·5) · (…)).
+    let square = rest * rest;
+    let one = constant(simd, 1.0);
+    let mut series = one;
+    for term in (1..=if is_double { 10 } else { 6 }).rev() {
+        let factor = constant(simd, -1.0 / f64::from(2 * term * (2 * term + 1)));
+        series = (square * factor).mul_add(series, one);
+    }
+
+    let turns = half_turns * constant(simd, 0.5);
+    let half_if_odd = turns - ((turns + rounder) - rounder);
+    let sign = constant(simd, 0.125) - half_if_odd * half_if_odd;
+    (rest * series).times_sign_of(sign)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -220,6 +265,7 @@ mod tests {
             (Activation::Sigmoid, |x| 1.0 / (1.0 + (-x).exp())),
             (Activation::Relu, |x| x.max(0.0)),
             (Activation::Identity, |x| x),
+            (Activation::Sin, f64::sin),
         ];
         for level in SimdLevel::available() {
             for (activation, f) in exact {
@@ -236,6 +282,8 @@ mod tests {
                 activate::<T>(level, Activation::Tanh, &extremes),
                 [-1.0, -1.0, 0.0, 1.0, 1.0]
             );
+            let far = activate::<T>(level, Activation::Sin, &[-1e30, 3e9, 1e17]);
+            assert!(far.iter().all(|value| value.abs() <= 1.0));
             let sigmoid = activate::<T>(level, Activation::Sigmoid, &extremes);
             assert!(sigmoid[0] < 1e-36 && sigmoid[1] < 1e-36 && sigmoid[2..] == [0.5, 1.0, 1.0]);
         }

@@ -1,9 +1,9 @@
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, DVector};
-use pulp::Simd;
 
+use super::centre::Centre;
 use super::{Readout, Solver, cholesky, qr};
 use crate::backend::threaded;
-use crate::kernels::{Dispatcher, Kernel, Vector, untouched_zeros};
+use crate::kernels::{Dispatcher, untouched_zeros};
 use crate::{Engine, Error, Real, Result};
 
 /// Up to this many penalties, a QR solve for each is quicker than one SVD for all.
@@ -24,6 +24,8 @@ pub struct Accumulator {
     features: usize,
     has_intercept: bool,
     rows: usize,
+    /// The sum of the rows' weights, each of which is 1 by default.
+    weight: f64,
     /// Zero without an intercept.
     mean: DVector<f64>,
     upper: DMatrix<f64>,
@@ -59,12 +61,14 @@ impl Accumulator {
             features,
             has_intercept,
             rows: 0,
+            weight: 0.0,
             mean: DVector::zeros(width),
             upper,
         })
     }
 
-    /// The accumulator's rows, means and triangle as plain numbers, for a model file.
+    /// The accumulator's rows, means and triangle as plain numbers, for a model file. The total weight
+    /// follows, unless it is the number of rows.
     pub fn to_values(&self) -> Vec<f64> {
         let triangle = self
             .upper
@@ -75,6 +79,7 @@ impl Accumulator {
             .into_iter()
             .chain(self.mean.iter().copied())
             .chain(triangle)
+            .chain((self.weight != self.rows as f64).then_some(self.weight))
             .collect()
     }
 
@@ -84,12 +89,11 @@ impl Accumulator {
     /// If they are not finite, or not as many as it writes.
     pub fn merge_values(&mut self, values: &[f64], engine: &Engine) -> Result<()> {
         let (height, width) = self.upper.shape();
-        Error::check_size(
-            "values of the accumulator",
-            1 + width + height * (height + 1) / 2 + height * (width - height),
-            values.len(),
-        )?;
+        let length = 1 + width + height * (height + 1) / 2 + height * (width - height);
+        let found = values.len() - usize::from(values.len() == length + 1);
+        Error::check_size("values of the accumulator", length, found)?;
         Error::check_finite("the accumulator", values)?;
+        let rows = (values[0] as usize).min(1 << 53);
         let mean = DVector::from_column_slice(&values[1..=width]);
         let mut triangle = values[1 + width..].iter();
         let upper = DMatrix::from_fn(height, width, |row, column| {
@@ -101,7 +105,8 @@ impl Accumulator {
         });
         self.merge(
             Self {
-                rows: (values[0] as usize).min(1 << 53),
+                rows,
+                weight: values.get(length).copied().unwrap_or(rows as f64),
                 mean,
                 upper,
                 ..*self
@@ -118,7 +123,10 @@ impl Accumulator {
         engine
             .ranks()
             .reduce(self, Self::to_values, |own, values, replaces| {
-                own.rows = if replaces { 0 } else { own.rows };
+                if replaces {
+                    own.rows = 0;
+                    own.weight = 0.0;
+                }
                 own.merge_values(values, engine)
             })
     }
@@ -154,7 +162,7 @@ impl Accumulator {
         )?;
         let mut product = DMatrix::zeros(features + 1, features + 1);
         backend.rank_update(product.as_view_mut(), 1.0, root.as_view())?;
-        product[(features, features)] += 1.0 / self.rows as f64;
+        product[(features, features)] += 1.0 / self.weight;
         Error::check_finite("the covariance", &product)?;
         Ok((0..=features)
             .flat_map(|column| product.column(column).into_iter().take(column + 1).copied())
@@ -190,7 +198,7 @@ impl Accumulator {
             .upper_triangle()
             .insert_row(0, 0.0)
             .insert_column(0, 0.0);
-        let root = (self.rows as f64).sqrt();
+        let root = self.weight.sqrt();
         rows[(0, 0)] = root * f64::from(self.has_intercept);
         rows.view_range_mut(..1, 1..)
             .tr_copy_from(&(&self.mean * root));
@@ -212,11 +220,27 @@ impl Accumulator {
         self.rows
     }
 
+    /// The sum of their weights.
+    pub fn weight(&self) -> f64 {
+        self.weight
+    }
+
     /// Takes in a block whose rows are `[features, targets]`, and leaves it overwritten.
     ///
     /// # Errors
     /// If the block has the wrong width or is not finite.
-    pub fn add(&mut self, mut block: DMatrixViewMut<'_, f64>, engine: &Engine) -> Result<()> {
+    pub fn add(&mut self, block: DMatrixViewMut<'_, f64>, engine: &Engine) -> Result<()> {
+        self.add_weighted(block, &[], engine)
+    }
+
+    /// As [`add`](Self::add), where a row of weight 2 counts as two rows. `weights` has a positive
+    /// number for each row, or is empty.
+    pub(super) fn add_weighted(
+        &mut self,
+        mut block: DMatrixViewMut<'_, f64>,
+        weights: &[f64],
+        engine: &Engine,
+    ) -> Result<()> {
         Error::check_size(
             "features and targets in a row",
             self.mean.len(),
@@ -225,15 +249,27 @@ impl Accumulator {
         if block.is_empty() {
             return Ok(());
         }
+        let weight = match weights {
+            [] => block.nrows() as f64,
+            _ => weights.iter().sum(),
+        };
+        self.weight += weight;
         if self.has_intercept {
-            let share = block.nrows() as f64 / (self.rows + block.nrows()) as f64;
+            let share = weight / self.weight;
             let mean = self.mean.as_mut_slice();
             Dispatcher::new(engine.simd()).run(&mut Centre {
                 block: block.as_view_mut(),
+                weights,
                 mean,
                 share,
             });
             Error::check_finite("a feature or target", &self.mean)?;
+        }
+        if !weights.is_empty() {
+            let roots = DVector::from_column_slice(weights).map(f64::sqrt);
+            for mut column in block.column_iter_mut() {
+                column.component_mul_assign(&roots);
+            }
         }
         if self.rows == 0 {
             threaded::touch_upper(engine, self.upper.as_view_mut())?;
@@ -304,12 +340,13 @@ impl Accumulator {
                 qr::stack_triangle(self.upper.as_view_mut(), other.upper.as_view_mut(), engine)?
             }
         }
-        let share = other.rows as f64 / (self.rows + other.rows) as f64;
+        let share = other.weight / (self.weight + other.weight);
         let gap = other.mean - &self.mean;
-        let mut between_means = DMatrix::from_row_slice(1, gap.len(), gap.as_slice())
-            * (self.rows as f64 * share).sqrt();
+        let mut between_means =
+            DMatrix::from_row_slice(1, gap.len(), gap.as_slice()) * (self.weight * share).sqrt();
         self.mean += gap * share;
         self.rows += other.rows;
+        self.weight += other.weight;
         self.add_centred(between_means.as_view_mut(), engine)
     }
 
@@ -407,7 +444,7 @@ impl Accumulator {
             }
         };
         let offset = map.tr_mul(&self.mean) + &readout.intercept;
-        Ok((spread / self.rows as f64 + offset.norm_squared()) / outputs as f64)
+        Ok((spread / self.weight + offset.norm_squared()) / outputs as f64)
     }
 
     fn check_solvable(&self, alphas: &[f64]) -> Result<()> {
@@ -448,43 +485,5 @@ impl Accumulator {
         let mut block = x.into_owned().insert_columns(x.ncols(), y.ncols(), 0.0);
         block.columns_range_mut(x.ncols()..).copy_from(&y);
         self.add(block.as_view_mut(), engine)
-    }
-}
-
-/// Updates the running means, and shifts a block so that its products are exactly what it adds to
-/// the centred ones.
-struct Centre<'a> {
-    block: DMatrixViewMut<'a, f64>,
-    mean: &'a mut [f64],
-    /// The block's part of all rows so far.
-    share: f64,
-}
-
-impl Kernel for Centre<'_> {
-    #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S) {
-        // Leaving this much of the gap between the two means in the rows adds the between-means
-        // term of the merge.
-        let kept_gap = (1.0 - self.share).sqrt();
-        for (mut column, mean) in self.block.column_iter_mut().zip(self.mean.iter_mut()) {
-            let column = column.as_mut_slice();
-            // Summing differences from the first value makes a constant column exactly zero.
-            let first = Vector::<f64, S, 2>::splat(simd, column[0]);
-            let chunks = column.chunks_exact(Vector::<f64, S, 2>::WIDTH);
-            let tail: f64 = chunks
-                .remainder()
-                .iter()
-                .map(|value| value - column[0])
-                .sum();
-            let mut sums = Vector::constant(simd, 0.0);
-            for chunk in chunks {
-                sums = sums + (Vector::load(simd, chunk) - first);
-            }
-            let block_mean = column[0] + (sums.total() + tail) / column.len() as f64;
-            let gap = block_mean - *mean;
-            let shift = block_mean - kept_gap * gap;
-            *mean += self.share * gap;
-            column.iter_mut().for_each(|value| *value -= shift);
-        }
     }
 }

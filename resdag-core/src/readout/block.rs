@@ -17,6 +17,8 @@ pub struct Intake {
     /// Column after column.
     block: Buffer<f64>,
     filled: usize,
+    /// The weight of each row in the block, if the rows have any.
+    weights: Vec<f64>,
     dispatcher: Dispatcher,
 }
 
@@ -33,12 +35,13 @@ impl Intake {
             accumulator,
             block,
             filled: 0,
+            weights: Vec::new(),
             dispatcher: Dispatcher::new(engine.simd()),
         }
     }
 
     /// Takes a row from each of the `chosen` lanes, in rising order, of interleaved features and
-    /// targets.
+    /// targets. `weights` has a positive weight for each lane, or is always empty.
     ///
     /// # Errors
     /// If the widths are wrong, or a full block is not finite.
@@ -47,6 +50,7 @@ impl Intake {
         frames: [&[f64]; 2],
         lanes: usize,
         chosen: &[usize],
+        weights: &[f64],
         engine: &Engine,
     ) -> Result<()> {
         Error::check_size(
@@ -66,6 +70,8 @@ impl Intake {
                 first_row: self.filled,
             });
             self.filled += chosen.len();
+            let of_chosen = chosen.iter().map_while(|&lane| weights.get(lane));
+            self.weights.extend(of_chosen);
         }
         Ok(())
     }
@@ -84,7 +90,9 @@ impl Intake {
             U1,
             Dyn(STRIDE),
         );
-        self.accumulator.add(block, engine)
+        let outcome = self.accumulator.add_weighted(block, &self.weights, engine);
+        self.weights.clear();
+        outcome
     }
 
     /// The accumulator, with every row in it.

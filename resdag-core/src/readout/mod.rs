@@ -3,6 +3,7 @@
 
 mod accumulator;
 mod block;
+mod centre;
 mod cholesky;
 mod dual;
 mod online;

@@ -55,17 +55,20 @@ impl Covariance {
         self.pending_scale = 1.0;
     }
 
+    /// Applies the pending update to the triangle, and sets the gain to `P · x`.
+    fn apply_pending(&mut self, x: &DVector<f64>) {
+        self.dispatcher.run(&mut DowndateAndMultiply {
+            triangle: &mut self.triangle,
+            u: self.pending.as_slice(),
+            scale: self.pending_scale,
+            x: x.as_slice(),
+            gain: self.gain.as_mut_slice(),
+        });
+    }
+
     fn take(&mut self, x: &DVector<f64>, forgetting: f64) {
         for is_retry in [false, true] {
-            let u = self.pending.as_slice();
-            let gain = self.gain.as_mut_slice();
-            self.dispatcher.run(&mut DowndateAndMultiply {
-                triangle: &mut self.triangle,
-                u,
-                scale: self.pending_scale,
-                x: x.as_slice(),
-                gain,
-            });
+            self.apply_pending(x);
             // Rounding can make `P` indefinite, and it would never recover.
             if x.dot(&self.gain) >= 0.0 || is_retry {
                 break;
@@ -163,6 +166,11 @@ impl OnlineReadout {
         self.x.as_mut_slice()[..self.weights.nrows() - 1].copy_from_slice(features);
     }
 
+    /// The features that it last saw.
+    pub fn features(&self) -> &[f64] {
+        &self.x.as_slice()[..self.weights.nrows() - 1]
+    }
+
     /// Writes the output for the last features.
     pub fn predict(&self, output: &mut [f64]) {
         output
@@ -200,23 +208,12 @@ impl OnlineReadout {
 
     /// For recursive least squares, the rows of the lower triangle of `P`, end to end.
     pub fn covariance(&self) -> Option<Vec<f64>> {
-        let Rule::Rls(Covariance {
-            triangle,
-            pending,
-            pending_scale,
-            ..
-        }) = &self.rule
-        else {
+        let Rule::Rls(covariance) = &self.rule else {
             return None;
         };
-        let products = (0..pending.len())
-            .flat_map(|row| (0..=row).map(move |column| pending[row] * pending[column]));
-        Some(
-            triangle
-                .iter()
-                .zip(products)
-                .map(|(entry, product)| (entry - product) * pending_scale)
-                .collect(),
-        )
+        // The kernel applies the pending update, so that learning goes on from this bit for bit.
+        let mut settled = covariance.clone();
+        settled.apply_pending(&self.x);
+        Some(settled.triangle)
     }
 }

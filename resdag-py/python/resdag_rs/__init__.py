@@ -10,7 +10,7 @@ from ._capacity import Capacities, capacities, state_rank
 from ._estimators import ESN, NGRC, Graph, SequenceClassifier, SequenceRegressor, States
 from ._functions import evaluate, fit, generate, load, nrmse, tune, valid_steps
 from ._keywords import Options
-from ._model import Interval, Lyapunov, Model
+from ._model import Interval, Lyapunov, Model, Trajectory
 from ._native import VERSION as __version__
 from ._native import Stepper, Streamer
 from ._reservoir import Esp, Reservoir
@@ -31,6 +31,7 @@ __all__ = [
     "States",
     "Stepper",
     "Streamer",
+    "Trajectory",
     "__version__",
     "capacities",
     "evaluate",

@@ -1,11 +1,12 @@
 """What scikit-learn expects of any estimator, without needing it."""
 
+import inspect
 import sys
 from typing import Any, ClassVar, Self, Unpack
 
 import numpy as np
 
-from ._keywords import Options
+from ._keywords import DEFAULTS, Options
 from ._model import Model
 from ._table import Data, Table
 
@@ -19,6 +20,7 @@ class Estimator:
     _is_classifier: ClassVar[bool] = False
     _is_transformer: ClassVar[bool] = False
     _takes_sequences: ClassVar[bool] = False
+    _has_nodes: ClassVar[bool] = False
     model_: Model
 
     def __init__(self, **options: Unpack[Options]) -> None:
@@ -29,9 +31,13 @@ class Estimator:
             # Only a program that has imported scikit-learn can be catching its error.
             error = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", _NotFitted)
             raise error(f"this {type(self).__name__} is not fitted; call fit first")
-        if name.startswith("_") or name not in self.get_params():
-            raise AttributeError(f"{type(self).__name__} has no {name}")
-        return self.get_params()[name]
+        if not name.startswith("_"):
+            known = (
+                self.get_params() | DEFAULTS.get((self._defaults | self._options).get("cell", ""), {}) | self._options
+            )
+            if name in known:
+                return known[name]
+        raise AttributeError(f"{type(self).__name__} has no {name}")
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_") or name.endswith("_"):
@@ -50,7 +56,8 @@ class Estimator:
     def set_params(self, **options: Any) -> Self:
         """Sets options; None restores a default."""
         for name in options:
-            if name not in Options.__annotations__ and name not in self._options:
+            option = name.rpartition("__")[2] if self._has_nodes else name
+            if option not in Options.__annotations__ and name not in self._options:
                 raise ValueError(f"{type(self).__name__} has no option {name!r}")
         self._options = self._options | options
         return self
@@ -79,6 +86,8 @@ class Estimator:
 
         request = MetadataRequest(owner=self)
         request.score.add_request(param="sample_weight", alias=None)
+        if "sample_weight" in inspect.signature(self.fit).parameters:
+            request.fit.add_request(param="sample_weight", alias=True)
         return request
 
     def _note_features(self, inputs: Table) -> None:

@@ -27,11 +27,15 @@ def _r_squared(estimates: Array, truth: Array) -> float:
 
 
 class _Regressor(Estimator):
-    def fit(self, X: Data, y: Data | None = None) -> Self:
-        """Fits `model_` to estimate each row of `y` from `X` up to that row, or without `y`, to forecast `X`."""
+    def fit(self, X: Data, y: Data | None = None, sample_weight: Data | None = None) -> Self:
+        """Fits `model_` to estimate each row of `y` from `X` up to that row, or without `y`, to forecast `X`.
+
+        `sample_weight` says how much the estimate of each row counts.
+        """
+        options = self._description() | ({} if sample_weight is None else {"sample_weight": sample_weight})
         given = tables(X)
         targets = optional_tables(y)
-        self.model_ = announced(_native.fit(*training(given, targets, self._description())))
+        self.model_ = announced(_native.fit(*training(given, targets, options)))
         self._note_features(given[0])
         self._is_flat = None if targets is None else targets[0].is_flat
         return self
@@ -102,8 +106,8 @@ class ESN(_Regressor):
     """A leaky echo state network with a ridge readout, or with `cell`, another recurrent cell.
 
     It takes `units` (500), `spectral_radius` (0.9), `leak_rate` (1), `input_scaling` (1), `ridge` ("auto"), `seed` (0)
-    and every other option of the command line, with underscores. `weights` maps any of `weight_hh`, `weight_feedback`,
-    `weight_input` and `bias_h` to arrays or SciPy sparse matrices.
+    and every other option of the command line, with underscores. `weights` maps any of the names of `Model.export`,
+    such as `weight_hh`, to arrays or SciPy sparse matrices.
     """
 
     _defaults: ClassVar[dict[str, Any]] = {"cell": "esn"}
@@ -126,7 +130,12 @@ class NGRC(_Regressor):
 
 
 class Graph(_Regressor):
-    """A model described by a dict with `nodes`, by TOML text, or by a path to a TOML file. `options` override it."""
+    """A model described by a dict with `nodes`, by TOML text, or by a path to a TOML file.
+
+    `options` override it. One such as `reservoir__units` is for the node of that name.
+    """
+
+    _has_nodes = True
 
     def __init__(self, description: Mapping[str, Any] | str | PathLike[str], **options: Unpack[Options]) -> None:
         super().__init__(**options)
@@ -139,7 +148,14 @@ class Graph(_Regressor):
             described = Path(described).read_text(encoding="utf-8-sig")
         if isinstance(described, str):
             described = _options.with_numbers_from_one(_native.parse_toml(described))
-        return dict(described) | options
+        merged = dict(described) | {name: value for name, value in options.items() if "__" not in name}
+        for name in (name for name in options if "__" in name):
+            owner, _, option = name.rpartition("__")
+            nodes = merged.get("nodes", [])
+            if owner not in (node.get("name") for node in nodes):
+                raise ValueError(f"{name} is for a node named {owner!r}, and the graph has none")
+            merged["nodes"] = [{**node, option: options[name]} if node.get("name") == owner else node for node in nodes]
+        return merged
 
 
 class States(Estimator):

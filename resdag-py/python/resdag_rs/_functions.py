@@ -9,7 +9,7 @@ from ._keywords import Options
 from ._labels import optional_texts, with_matrix
 from ._model import Model, announced, loaded, with_targets
 from ._table import Array, Data, Table
-from ._tables import in_order_of, optional_tables, sequence_tables, table, tables
+from ._tables import in_order_of, optional_tables, sequence_tables, table, tables, with_row_weights
 
 
 def training(
@@ -17,6 +17,12 @@ def training(
 ) -> tuple[list[Table], dict[str, Any]]:
     if y is not None and options.get("targets") is not None:
         raise ValueError("give the targets either as y or as columns, not both")
+    options = dict(options)
+    if (weights := options.pop("sample_weight", None)) is not None:
+        given, name = with_row_weights(given, weights)
+        if options.get("weight_column") not in (None, name):
+            raise ValueError("give the rows' weights either as sample_weight or as a weight_column, not both")
+        options["weight_column"] = name
     return with_targets(given, y), _options.native(options, given)
 
 
@@ -71,8 +77,7 @@ def evaluate(
     if backtest is not None:
         if folds is not None:
             raise TypeError("folds does not apply with a horizon")
-        given = tables(series)
-        return _native.evaluate(given, _options.native(options, given), backtest)
+        return _native.evaluate(*training(tables(series), None, options), backtest)
     if labels is None and options.get("label_column") is None:
         raise TypeError("give a horizon to test forecasts, or labels to test a classifier")
     given = sequence_tables(series)

@@ -3,7 +3,7 @@
 # ruff: noqa: E501
 """The keywords that describe a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from numpy.typing import ArrayLike
@@ -14,6 +14,8 @@ class Options(TypedDict, total=False):
 
     backend: Literal["faer", "blas"] | None
     threads: int | None
+    sample_weight: Any
+    """The rows' weights, in place of a weight_column."""
     cell: Literal["esn", "ngrc", "es2n", "resesn", "eusn", "cornn", "gated", "legendre", "lif", "filters"] | None
     """The kind of reservoir. Without it, the model is chosen on held-out rows: options that are given stay fixed, and the other defaults do not apply. Default: chosen automatically."""
     baseline: Literal["last-value", "last-season"] | None
@@ -30,12 +32,16 @@ class Options(TypedDict, total=False):
     """What the readout sees. Default: input-state (state for layers, hybrids and sequences)."""
     equations: str | Sequence[str] | None
     """Makes a hybrid with your approximate model: for each column to forecast, its next value as a formula in the columns' names, or with `equation_step`, its rate of change. Default: none."""
+    physical_model: Callable[[Any], ArrayLike] | None
+    """Makes a hybrid with a function from a row of the feedback and the drivers to the next row; in Python, from an array of such rows. A model that has one cannot be saved. Default: none."""
     pooling: Literal["last", "mean", "both", "shares"] | None
     """What the readout sees of a whole sequence. Default: both (shares without a cell)."""
     dilations: int | Sequence[int] | None
     """The time scales. Each gets cells of its own, whose state follows from that so many rows before. `units` and `filters` are shared out among them. Default: eight, from 1 to a tenth of the median length."""
     nodes: Sequence[Mapping[str, Any]] | None
     """Makes the model a graph of these nodes. Default: none."""
+    supplied: str | float | None
+    """Names the arrays and functions that a model was given. Text cannot hold them, so its options are refused unless they are given again. Default: none."""
     seed: int | None
     """Selects the random weights and the training noise. Default: 0."""
     ridge: float | Literal["auto"] | None
@@ -50,6 +56,8 @@ class Options(TypedDict, total=False):
     """The first rows of each series, which are run but not fitted. Default: 100, or a fifth of the shortest series if that is less; for an NG-RC, (delays - 1) x stride."""
     training_noise: float | None
     """The deviation of the noise added to the scaled feedback while fitting, which can make forecasts more stable. It never reaches the targets. Default: 0."""
+    state_noise: float | None
+    """The deviation of the uniform noise added to each unit after each step while fitting. Default: 0."""
     learning: Literal["ridge", "rls", "lms", "force", "smoothing", "sparse"] | None
     """How readouts are fitted: to all rows at once, on few terms, row by row, or together with the clean path of noisy rows. Default: ridge."""
     keep_accumulator: bool | None
@@ -60,6 +68,8 @@ class Options(TypedDict, total=False):
     """Inputs that are known in advance. Default: none."""
     targets: str | Sequence[str] | None
     """Makes an open-loop model, which estimates these columns in each row from the inputs up to that row. Default: none."""
+    weight_column: str | None
+    """The column that says how much the estimate of each row counts in the fit. A weight of 2 counts as two rows. A row of weight 0 is run, but neither fitted nor scored. Default: 1 for each row."""
     series_column: str | Sequence[str] | None
     """The columns that say which series each row of a long table belongs to. Default: none."""
     label_column: str | None
@@ -106,7 +116,7 @@ class Options(TypedDict, total=False):
     """The largest modulus of an eigenvalue, to which the recurrent matrix is rescaled. Default: 0.9 (supplied weights stay as they are)."""
     leak_rate: ArrayLike | None
     """How much of a unit's state each step replaces, from 0 to 1: one value, or one for each unit. Default: 1."""
-    activation: Literal["tanh", "relu", "sigmoid", "identity"] | None
+    activation: Literal["tanh", "relu", "sigmoid", "identity", "sin"] | None
     """The units' function. Default: tanh (relu for the cell gated)."""
     input_scaling: float | None
     """The input weights are drawn between minus and plus this. Default: 1 (0.1 for a hybrid; over the root of the columns for shares)."""
@@ -127,11 +137,7 @@ class Options(TypedDict, total=False):
     plasticity: int | None
     """The passes of intrinsic plasticity over the training data, before the readout is fitted. Default: 0."""
     weights: Mapping[str, Any] | None
-    """Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally `weight_input` and `bias_h`. Default: none."""
-    partial_weights: Mapping[str, Any] | None
-    """Any of those arrays, with the others drawn. `--weights` and Python's `weights` take them too. Default: none."""
-    supplied_weights: bool | None
-    """Marks the options of a model on weights of your own, so that fitting with them is refused unless those are given again. Default: false."""
+    """Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally `weight_input` and `bias_h`. `--weights` and Python's `weights` take any of the arrays that `export` gives. Default: none."""
     delays: int | None
     """The number of taps, k: this row and the earlier ones that the features are made of. Default: 2."""
     stride: int | None
@@ -230,3 +236,9 @@ class Options(TypedDict, total=False):
 
 # The options that take a list, for which a single value may stand.
 LISTS = ["season", "equations", "dilations", "columns", "drivers", "targets", "series_column", "time_column", "patch", "grid"]
+
+# The defaults of each estimator's cell.
+DEFAULTS: dict[str, dict[str, Any]] = {
+    "esn": {"cell":"esn","readout_input":"input-state","seed":0,"ridge":"auto","learn":"value","scaler":"standard","precision":"f64","units":500,"spectral_radius":0.9,"leak_rate":1.0,"activation":"tanh","input_scaling":1.0,"bias_scaling":1.0,"topology":"dense"},
+    "ngrc": {"cell":"ngrc","seed":0,"ridge":"auto","learn":"value","scaler":"standard","precision":"f64","delays":2,"stride":1,"degree":2,"cumulative":False,"no_constant":False,"no_linear":False},
+}

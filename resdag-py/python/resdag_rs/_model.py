@@ -1,7 +1,9 @@
 """A fitted model."""
 
+from html import escape
 from numbers import Real
 from os import PathLike
+from textwrap import shorten
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from . import _native
 from ._labels import optional_texts, with_matrix
 from ._messages import warn
-from ._options import backtest_of, count, plain
+from ._options import backtest_of, count, plain, state
 from ._reservoir import Reservoir
 from ._table import Array, Data, Table
 from ._tables import beside, is_many, like, optional_tables, sequence_tables, table, tables
@@ -23,11 +25,24 @@ class Interval(NamedTuple):
     upper: Data
 
 
+class Trajectory(NamedTuple):
+    """A forecast, and for each of its rows, the model's state after the step that gave it."""
+
+    forecast: Data
+    states: Array
+
+
 class Lyapunov(NamedTuple):
     """Lyapunov exponents, largest first, and their Kaplan–Yorke dimension if they are enough to give it."""
 
     exponents: Array
     dimension: float | None
+
+
+def _future_tables(history: Data, horizon: int, future: Data | None) -> list[Table] | None:
+    if isinstance(future, Real):
+        return [table(np.full(count("horizon", horizon), future))] * (len(history) if is_many(history) else 1)
+    return None if future is None else [table(one) for one in (future if is_many(history) else [future])]
 
 
 def with_targets(given: list[Table], targets: list[Table] | None) -> list[Table]:
@@ -47,18 +62,28 @@ class Model:
     def __getstate__(self) -> tuple[bytes, str, int | None]:
         return self._native.to_bytes(), *self._native.machine()
 
-    def __setstate__(self, state: bytes | tuple[bytes, str, int | None]) -> None:
+    def __setstate__(self, kept: bytes | tuple[bytes, str, int | None]) -> None:
         # A pickle of release 0.2.0 is a saved model too, and has the bytes alone.
-        self._native = _native.Model.from_bytes(*((state, None, None) if isinstance(state, bytes) else state))
+        self._native = _native.Model.from_bytes(*((kept, None, None) if isinstance(kept, bytes) else kept))
 
     def __repr__(self) -> str:
         names = self.targets or self.columns
         outputs = ", ".join(names) if len(names) <= 6 else f"{names[0]}, …, {names[-1]} ({len(names)} in all)"
         return f"<Model of {outputs}: {self._native.summary()}, fitted to {self.report['rows']} rows>"
 
+    def _repr_html_(self) -> str:
+        members = {f"member {number}": own for number, own in enumerate(self._native.member_summaries(), 1)}
+        shares = {f"share of {name}": f"{share:.2f}" for name, share in self._native.shares()}
+        options = {name: value for name, value in self.config.items() if name not in ("members", "nodes")}
+        rows = (
+            f"<tr><th>{escape(name)}</th><td>{escape(shorten(str(value), 200))}</td></tr>"
+            for name, value in (members | shares | options).items()
+        )
+        return f"<details><summary>{escape(repr(self)[1:-1])}</summary><table>{''.join(rows)}</table></details>"
+
     @property
     def config(self) -> dict[str, Any]:
-        """The options that it was fitted with. `fit(series, **model.config)` fits it again, with any `weights`."""
+        """The options that it was fitted with. `fit(series, **model.config)` fits it again, or names what it lacks."""
         return self._native.config()
 
     @property
@@ -107,11 +132,7 @@ class Model:
     def _forecasts(self, history: Data, horizon: int, future: Data | None, level: float | None) -> list[list[Data]]:
         """For each table, its forecast and the edges of any band."""
         given = tables(history)
-        futures: list[Table] | None
-        if isinstance(future, Real):
-            futures = [table(np.full(count("horizon", horizon), future))] * len(given)
-        else:
-            futures = None if future is None else [table(one) for one in (future if is_many(history) else [future])]
+        futures = _future_tables(history, horizon, future)
         outputs = self._native.forecast(given, count("horizon", horizon), futures, level)
         names = self._native.output_names()
         return [
@@ -133,6 +154,23 @@ class Model:
         """The forecast, and the band that should hold a share `level` of what happens."""
         bands = self._forecasts(history, horizon, future, level)
         return Interval(*(map(list, zip(*bands, strict=True)) if is_many(history) else bands[0]))
+
+    def trajectory(
+        self, history: Data, horizon: int, future: Data | None = None, initial_state: Data | None = None
+    ) -> Trajectory:
+        """The forecast of one series, with its states. `initial_state` is that before the first row of `history`."""
+        given = table(history)
+        (drivers,) = _future_tables(history, horizon, future) or (None,)
+        output, states = self._native.trajectory(given, count("horizon", horizon), drivers, state(initial_state))
+        forecast = like(given, output["values"], self._native.output_names(), output["labels"], follows=True)
+        return Trajectory(forecast, states)
+
+    def jacobian(self, history: Data, initial_state: Data | None = None) -> Array:
+        """The exact derivative of the closed loop, in the step that takes the last row of `history`.
+
+        Its rows and columns are the forecast columns in the data's units, and then the state.
+        """
+        return self._native.jacobian(table(history), state(initial_state))
 
     def _predictions(self, given: list[Table], history: Data | None, is_flat: bool | None = None) -> list[Data]:
         outputs = self._native.predict(given, optional_tables(history))

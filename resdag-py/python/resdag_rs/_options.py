@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from ._callables import on_batches
 from ._keywords import LISTS
 from ._table import Table
 from ._tables import numbers
 
-_WEIGHTS = ("weight_hh", "weight_feedback", "weight_input", "bias_h")
-_COLUMN_OPTIONS = ("columns", "drivers", "targets", "series_column", "label_column", "time_column")
+_COLUMN_OPTIONS = ("columns", "drivers", "targets", "series_column", "label_column", "time_column", "weight_column")
 
 
 class FromOne(int):
@@ -35,10 +35,12 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _matrix(matrix: Any) -> Any:
-    if not hasattr(matrix, "tocoo"):
-        return None if matrix is None else numbers(matrix)
-    entries = matrix.tocoo()
+def _array(array: Any) -> Any:
+    if not hasattr(array, "tocoo"):
+        return numbers(np.atleast_1d(array))[:, 0] if np.ndim(array) < 2 else numbers(array)
+    if array.ndim < 2:
+        return _array(array.toarray())
+    entries = array.tocoo()
     return {
         "height": entries.shape[0],
         "width": entries.shape[1],
@@ -48,20 +50,29 @@ def _matrix(matrix: Any) -> Any:
     }
 
 
-def _weights(arrays: Mapping[str, Any] | None) -> dict[str, Any] | None:
-    if arrays is None:
+def _take_supplied(options: dict[str, Any]) -> dict[str, Any]:
+    """Takes what is not plain data out of the options of a model or a node."""
+    arrays = options.pop("weights", None)
+    if arrays is not None and not len(arrays):
+        raise ValueError("weights is empty; give any of the arrays that Model.export gives")
+    law = options.pop("physical_model", None)
+    return {
+        "weights": {name: _array(arrays[name]) for name in arrays or () if arrays[name] is not None},
+        "physical_model": None if law is None else on_batches("physical_model", law),
+        "function": None,
+    }
+
+
+def _take_function(node: dict[str, Any]) -> tuple[Any, int | None] | None:
+    """Takes a node's own function, and the units of a cell."""
+    kind = node.get("kind")
+    if kind not in ("transform", "cell"):
         return None
-    unknown = [
-        name
-        for name in arrays
-        if name not in (*_WEIGHTS, "leak_rate") and not name.startswith(("readout_", "input_", "output_"))
-    ]
-    if unknown:
-        raise ValueError(f"weights has {', '.join(unknown)}; it may have {', '.join(_WEIGHTS)} and leak_rate")
-    bias = arrays.get("bias_h")
-    bias = bias.toarray() if bias is not None and hasattr(bias, "toarray") else bias
-    matrices = {name: _matrix(arrays.get(name)) for name in _WEIGHTS if name != "bias_h"}
-    return matrices | {"bias_h": None if bias is None else np.ravel(bias).tolist()}
+    name = f"the function of node {node.get('name')!r}"
+    units = node.pop("units", None) if kind == "cell" else None
+    if kind == "cell" and (units is None or units < 1):
+        raise ValueError(f"node {node.get('name')!r} needs units, the width of its state")
+    return on_batches(name, node.pop("function", None), units), units
 
 
 def _names_for(number: int, given: Table) -> str:
@@ -86,32 +97,40 @@ def _refuse_bare_numbers(options: Mapping[str, Any], given: Table) -> None:
                 )
 
 
-def _without_weights(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options of a model or a node as plain data, with any leak rate from its weights."""
-    converted: dict[str, Any] = plain({**options, "weights": None, "nodes": None})
+def _as_plain_data(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options of a model or a node."""
+    converted: dict[str, Any] = plain(options)
     for name, value in converted.items():
         if callable(value):
-            raise ValueError(f"{name} is a function; give a name or numbers")
-    if options.get("weights") is not None and "leak_rate" in options["weights"]:
-        converted.setdefault("leak_rate", np.squeeze(options["weights"]["leak_rate"]).tolist())
+            raise ValueError(
+                f"{name} is a function; give a name or numbers. "
+                'A function can be a physical_model, or that of a node of kind "transform" or "cell"'
+            )
     if isinstance(converted.get("input_scaling"), list) and "column_scaling" not in converted:
         converted |= {"column_scaling": converted["input_scaling"], "input_scaling": 1.0}
+    if "equations" in converted:
+        converted["equations"] = [formula for text in converted["equations"] for formula in str(text).split(";")]
     return converted
 
 
 def native(options: Mapping[str, Any], given: list[Table]) -> dict[str, Any]:
-    converted = _without_weights(options)
+    options = dict(options)
+    listed = options.pop("nodes", None)
+    of_model = _take_supplied(options)
+    converted = _as_plain_data(options)
     if given:
         _refuse_bare_numbers(converted, given[0])
     if isinstance(weights := converted.get("class_weight"), Mapping):
         converted["class_weight"] = {str(label): float(weight) for label, weight in weights.items()}
-    if "equations" in converted:
-        converted["equations"] = [formula for text in converted["equations"] for formula in str(text).split(";")]
-    if options.get("nodes") is not None:
-        nodes = [options["nodes"]] if isinstance(options["nodes"], Mapping) else options["nodes"]
-        converted["nodes"] = [_without_weights(node) for node in nodes]
-        converted["node_weights"] = [_weights(node.get("weights")) for node in nodes]
-    return converted | {"weights": _weights(options.get("weights"))}
+    nodes = [dict(node) for node in ([listed] if isinstance(listed, Mapping) else listed or ())]
+    of_nodes = [_take_supplied(node) | {"function": _take_function(node)} for node in nodes]
+    if listed is not None:
+        converted["nodes"] = [_as_plain_data(node) for node in nodes]
+    return converted | {"supplied to model": of_model, "supplied to nodes": of_nodes}
+
+
+def state(values: Any) -> list[float] | None:
+    return None if values is None else np.ravel(np.asarray(values, np.float64)).tolist()
 
 
 def count(name: str, value: int) -> int:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from . import _native
 from ._capacity import Capacities, as_capacities
-from ._options import count
-from ._table import Data
+from ._options import count, state
+from ._table import Array, Data
 from ._tables import is_many, like, table, tables
 
 
@@ -22,10 +22,16 @@ class Reservoir:
     def __init__(self, native: _native.Reservoir) -> None:
         self._native = native
 
-    def states(self, series: Data) -> Data:
-        """The output for every row, from the zero state. A list of series runs as one batch, and gives a list."""
+    def __getstate__(self) -> tuple[bytes, str, tuple[str, int | None]]:
+        return self._native.parts()
+
+    def __setstate__(self, parts: tuple[bytes, str, tuple[str, int | None]]) -> None:
+        self._native = _native.Reservoir.from_parts(*parts)
+
+    def states(self, series: Data, initial_state: Data | None = None) -> Data:
+        """The output for every row, from `initial_state` or else zero. A list of series gives a list."""
         given = tables(series)
-        names, outputs = self._native.states(given)
+        names, outputs = self._native.states(given, state(initial_state))
         states = [like(one, values, names, is_flat=False) for one, values in zip(given, outputs, strict=True)]
         return states if is_many(series) else states[0]
 
@@ -54,6 +60,10 @@ class Reservoir:
         """The largest Lyapunov exponents while `series` drives it. All are negative if it forgets its start."""
         return self._native.conditional_exponents(table(series), exponents, dt)
 
+    def jacobian(self, series: Data, initial_state: Data | None = None) -> Array:
+        """The derivative of the next state by the state, in the step that takes the last row of `series`."""
+        return self._native.jacobian(table(series), state(initial_state))
+
     @property
     def feature_names(self) -> list[str]:
         """The name of each column of the states: an NG-RC's monomials, or else h1, h2 and so on."""
@@ -65,6 +75,6 @@ class Reservoir:
         """Memory by delay, capacity by degree up to 3, and ranks, for U(-1, 1) on the first scaled input."""
         return as_capacities(self._native.capacities((max_degree, max_delay, rows)))
 
-    def memory_capacity(self, longest_delay: int = 100) -> float:
-        """The linear memory capacity, over delays up to `longest_delay`."""
-        return self._native.memory_capacity(count("longest_delay", longest_delay))
+    def memory_capacity(self, longest_delay: int | None = None) -> float:
+        """The linear memory capacity, over delays up to `longest_delay`: by default 100, or all that add to it."""
+        return self._native.memory_capacity(None if longest_delay is None else count("longest_delay", longest_delay))

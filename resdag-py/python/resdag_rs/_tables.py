@@ -99,28 +99,38 @@ def in_order_of(names: list[str] | None, given: Table) -> Array:
     return given.values.take([given.names.index(name) for name in names], axis=1)
 
 
+def _with_columns(inputs: Table, values: Array, names: list[str]) -> Table:
+    """The table with further columns after its own, and before its index."""
+    width = inputs.width
+
+    def moved(column: int) -> int:
+        return column if column < width else column + len(names)
+
+    return replace(
+        inputs,
+        values=np.hstack([inputs.values[:, :width], values, inputs.values[:, width:]]),
+        names=None if inputs.names is None else inputs.names[:width] + names + inputs.names[width:],
+        texts=[replace(text, column=moved(text.column)) for text in inputs.texts],
+        times=[replace(times, column=moved(times.column)) for times in inputs.times],
+    )
+
+
 def beside(inputs: Table, targets: Table) -> Table:
     """The inputs followed by the targets, row by row, with names if the inputs have them."""
     if len(inputs.values) != len(targets.values):
         raise ValueError(f"there are {len(inputs.values)} rows of inputs, but {len(targets.values)} of targets")
     targets = without_index(targets)
-    width = inputs.width
-    names = inputs.names
-    if names is not None:
-        own = targets.names or [f"y{number + 1}" for number in range(targets.width)]
-        names = names[:width] + own + names[width:]
+    names = targets.names or [f"y{number + 1}" for number in range(targets.width)]
+    return replace(_with_columns(inputs, targets.values, names), targets=targets.width)
 
-    def moved(column: int) -> int:
-        return column if column < width else column + targets.width
 
-    return replace(
-        inputs,
-        values=np.hstack([inputs.values[:, :width], targets.values, inputs.values[:, width:]]),
-        names=names,
-        texts=[replace(text, column=moved(text.column)) for text in inputs.texts],
-        times=[replace(times, column=moved(times.column)) for times in inputs.times],
-        targets=targets.width,
-    )
+def with_row_weights(given: list[Table], weights: Data) -> tuple[list[Table], str]:
+    """The tables with their rows' weights as a further column, and that column's name."""
+    each = [numbers(one) for one in (weights if is_many(weights) else [weights])]
+    if [one.shape for one in each] != [(len(one.values), 1) for one in given]:
+        raise ValueError("sample_weight must have one number for each row of each series")
+    name = "sample_weight" if given[0].names is not None else f"x{given[0].width + 1}"
+    return [_with_columns(one, own, [name]) for one, own in zip(given, each, strict=True)], name
 
 
 def like(

@@ -19,13 +19,21 @@ pub(crate) struct Roles {
     pub columns: Vec<Pick>,
     pub drivers: Vec<Pick>,
     pub targets: Vec<Pick>,
+    /// The column of the rows' weights, if there is one.
+    pub weights: Vec<Pick>,
     pub time: TimeColumns,
 }
 
 impl Roles {
     /// The picks of all roles, in the table's order.
     pub(crate) fn used(&self) -> Vec<Pick> {
-        let mut used = [&self.columns[..], &self.drivers, &self.targets].concat();
+        let mut used = [
+            &self.columns[..],
+            &self.drivers,
+            &self.targets,
+            &self.weights,
+        ]
+        .concat();
         used.sort_unstable();
         used.dedup();
         used
@@ -110,24 +118,25 @@ impl Table {
 
     /// The roles of the columns where the options name none.
     pub(super) fn default_roles(&self, groups: &Groups) -> Result<Roles> {
-        self.roles_around(None, Vec::new(), Vec::new(), groups)
+        self.roles_around(None, Vec::new(), Vec::new(), Vec::new(), groups)
     }
 
     pub(crate) fn roles(&self, drivers: &[Column], groups: &Groups) -> Result<Roles> {
         let reader = &self.reader;
         let drivers = self.pick_all(drivers)?;
         let mut targets = self.pick_all(reader.targets.as_deref().unwrap_or_default())?;
+        let weights = self.pick_all(reader.weight_column.as_slice())?;
         let mut columns = reader.columns.as_deref().map(|own| self.pick_all(own));
         targets.extend(self.own_targets.iter().map(|&own| self.whole_column(own)));
         if columns.is_none() && !self.own_targets.is_empty() {
             // Whoever gives inputs and targets apart means all the inputs, even a month or a count.
-            let mut others = columns_of(drivers.iter().chain(&targets));
+            let mut others = columns_of(drivers.iter().chain(&targets).chain(&weights));
             others.extend(groups.columns());
             others.extend(self.find_wanted(&reader.time_columns)?);
             let inputs = self.numeric_besides(&others);
             columns = Some(Ok(inputs.map(|input| self.whole_column(input)).collect()));
         }
-        self.roles_around(columns.transpose()?, drivers, targets, groups)
+        self.roles_around(columns.transpose()?, drivers, targets, weights, groups)
     }
 
     /// Finds the time, and unless `columns` are given, takes the other numeric columns for those.
@@ -136,10 +145,12 @@ impl Table {
         columns: Option<Vec<Pick>>,
         drivers: Vec<Pick>,
         targets: Vec<Pick>,
+        weights: Vec<Pick>,
         groups: &Groups,
     ) -> Result<Roles> {
         let identity = groups.columns();
-        let taken = columns_of(columns.iter().flatten().chain(&drivers).chain(&targets));
+        let others = drivers.iter().chain(&targets).chain(&weights);
+        let taken = columns_of(columns.iter().flatten().chain(others));
         let time = self.find_time(Search {
             rows: &groups.longest().rows,
             identity: &identity,
@@ -166,6 +177,7 @@ impl Table {
             columns,
             drivers,
             targets,
+            weights,
             time,
         })
     }

@@ -126,6 +126,7 @@ impl Training {
         let config = &mut self.config;
         config.columns = config.columns.as_ref().map(|_| refer(&roles.columns));
         config.drivers = config.drivers.as_ref().map(|_| refer(&roles.drivers));
+        config.weight_column = refer(&roles.weights).pop();
         if !roles.targets.is_empty() {
             config.targets = Some(refer(&roles.targets));
         }

@@ -2,6 +2,7 @@
 
 use super::spaced;
 use crate::base::{Error, Result, Series};
+use crate::data::{Column, Slot};
 use crate::model::Model;
 use crate::options::{Goal, Outline, Resolved};
 use crate::train::Threads;
@@ -275,10 +276,13 @@ impl Model {
             ));
         }
         // The model's options are settled, so they resolve to the plan that it was fitted from.
-        self.fitted_with(
-            self.config().resolve(&Goal::Rows, &self.outline()?)?,
-            series,
-        )
+        let mut config = self.config().clone();
+        if config.weight_column.take().is_some() {
+            // A history has no weights, and the column that held them is no data.
+            let number = |slot: &Slot| Column::Number(slot.position + 1);
+            config.columns = Some(self.columns().feedback.iter().map(number).collect());
+        }
+        self.fitted_with(config.resolve(&Goal::Rows, &self.outline()?)?, series)
     }
 
     fn outline(&self) -> Result<Outline> {

@@ -7,10 +7,11 @@ use resdag_core::random::Stream;
 use resdag_core::sweep::{Feed, Place};
 use resdag_core::{Cell, Engine, Runner, Team};
 
+use super::jacobian::place_point;
 use crate::base::{Error, Result, Series};
 use crate::data::{Rows, Span};
 use crate::model::{Model, Reservoir};
-use crate::run::starts_at;
+use crate::run::start_from;
 
 /// The options of [`Model::lyapunov_spectrum`] and [`Reservoir::conditional_exponents`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -242,29 +243,8 @@ impl Model {
         let rows = self
             .encoding()
             .history_rows(std::slice::from_ref(history))?;
-        let last = Place {
-            series: 0,
-            row: history.len() - 1,
-        };
-        if let Some(state) = starts_at(&cell, &rows, &[last], engine)?
-            .swap_remove(0)
-            .state
-        {
-            directions
-                .runner
-                .set_state(0, &state)
-                .map_err(Error::from_run)?;
-        }
-        let (input, _) = directions.runner.input_and_output();
-        rows.write_drivers(
-            Place {
-                row: last.row.saturating_sub(1),
-                ..last
-            },
-            input,
-            lanes,
-        );
-        rows.write(last, input, lanes);
+        let start = start_from(&cell, None, &rows, history.len() - 1, engine)?;
+        place_point(&mut directions.runner, &rows, &start)?;
 
         let mut watch = Watch::new(&rows, history.len());
         let steps = options.steps.saturating_add(TRANSIENT);
@@ -278,7 +258,7 @@ impl Model {
                 rows.write_drivers(
                     Place {
                         row: step % history.len(),
-                        ..last
+                        ..start.place
                     },
                     input,
                     lanes,

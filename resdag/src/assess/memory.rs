@@ -48,12 +48,13 @@ fn centred_column(matrix: &DMatrix<f64>, index: usize) -> DVector<f64> {
         .add_scalar(-matrix.column(index).mean())
 }
 
-fn capacity(
+/// The capacity for each delay, from 1.
+fn capacities(
     cell: &Arc<dyn Cell<f64>>,
     rows: usize,
     delays: usize,
     engine: &Engine,
-) -> resdag_core::Result<f64> {
+) -> resdag_core::Result<Vec<f64>> {
     let fitted = Recall::run(cell, rows, delays, 0)?;
     let scored = Recall::run(cell, rows, delays, 1)?;
     let mut summary = Accumulator::new(Solver::Qr, cell.output_width(), delays, true, engine)?;
@@ -65,7 +66,7 @@ fn capacity(
         let norms = estimate.norm_squared() * truth.norm_squared();
         estimate.dot(&truth).powi(2) / norms.max(f64::MIN_POSITIVE)
     };
-    Ok((0..delays).map(squared_correlation).sum())
+    Ok((0..delays).map(squared_correlation).collect())
 }
 
 impl Reservoir {
@@ -79,6 +80,32 @@ impl Reservoir {
     /// # Errors
     /// If `longest_delay` is 0, or the runs overflow or would not fit in memory.
     pub fn memory_capacity(&self, longest_delay: usize) -> Result<f64> {
+        Ok(self.memory_by_delay(longest_delay)?.iter().sum())
+    }
+
+    /// The [`memory_capacity`](Self::memory_capacity) over all the delays that add to it. They start
+    /// at 100, and double until the last ones are forgotten or are many more than the outputs.
+    ///
+    /// # Errors
+    /// As [`memory_capacity`](Self::memory_capacity).
+    pub fn whole_memory_capacity(&self) -> Result<f64> {
+        const FIRST_DELAYS: usize = 100;
+        const LAST_FEW: usize = 10;
+        /// Several times what chance gives a delay.
+        const FORGOTTEN: f64 = 0.01;
+        let most_delays = 4 * self.dynamic_cell()?.output_width();
+        let mut delays = FIRST_DELAYS;
+        loop {
+            let memory = self.memory_by_delay(delays)?;
+            let tail = memory[delays - LAST_FEW..].iter().sum::<f64>() / LAST_FEW as f64;
+            if tail < FORGOTTEN || delays >= most_delays {
+                return Ok(memory.iter().sum());
+            }
+            delays *= 2;
+        }
+    }
+
+    fn memory_by_delay(&self, longest_delay: usize) -> Result<Vec<f64>> {
         resdag_core::Error::check_positive("the longest delay", longest_delay)?;
         let cell = self.dynamic_cell()?;
         let engine = self.graph.engine();
@@ -86,6 +113,6 @@ impl Reservoir {
         let run_length = (rows + WASHOUT) as f64 + longest_delay as f64;
         let bytes = 32.0 * run_length * (cell.output_width() as f64 + longest_delay as f64);
         engine.check_memory("the memory capacity", bytes)?;
-        capacity(&cell, rows, longest_delay, engine).map_err(Error::from_run)
+        capacities(&cell, rows, longest_delay, engine).map_err(Error::from_run)
     }
 }

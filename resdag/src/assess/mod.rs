@@ -6,6 +6,7 @@ mod classes;
 mod climate;
 mod effective_radius;
 mod interval;
+mod jacobian;
 mod lyapunov;
 mod memory;
 mod rank;

@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use resdag_core::random::Stream;
-
 use resdag_core::Weights;
+use resdag_core::nalgebra::{DMatrix, DMatrixView};
+use resdag_core::random::Stream;
 
 /// The user's code among a model's options. It equals only its own clones, and no file can store
 /// it.
@@ -17,6 +17,9 @@ pub type TopologyFn = dyn Fn(usize, &mut Stream) -> resdag_core::Result<Weights>
 
 /// Writes an output row from an input row.
 pub type RowFn = dyn Fn(&[f64], &mut [f64]) + Send + Sync;
+
+/// Gives a row for each row of a matrix. The rows are independent, and in no order.
+pub type BatchFn = dyn Fn(DMatrixView<'_, f64>) -> DMatrix<f64> + Send + Sync;
 
 impl<T: ?Sized> Clone for Code<T> {
     fn clone(&self) -> Self {

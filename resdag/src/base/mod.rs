@@ -14,7 +14,7 @@ mod series;
 
 pub(crate) use backend::memory_for_one_of;
 pub use backend::{BackendKind, stop_idle_blas_threads};
-pub use code::{Code, RowFn, TopologyFn};
+pub use code::{BatchFn, Code, RowFn, TopologyFn};
 pub use error::{Error, Result};
 pub use output_file::OutputFile;
 pub use series::Series;

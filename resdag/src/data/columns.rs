@@ -81,6 +81,16 @@ pub(crate) struct Slot {
     pub position: usize,
 }
 
+impl Slot {
+    /// Finds a column in a series. `label` is what errors call that.
+    pub(crate) fn find(column: &Column, series: &Series, label: &str) -> Result<Self> {
+        let mut names = series.names();
+        let position = column.find(&names, label)?;
+        let name = names.swap_remove(position);
+        Ok(Self { name, position })
+    }
+}
+
 /// The columns that a model reads and writes.
 ///
 /// In a later series they are found by name if both have names. Otherwise the series must have all
@@ -105,6 +115,7 @@ pub(crate) struct ColumnChoice {
     pub feedback: Option<Vec<Column>>,
     pub drivers: Vec<Column>,
     pub targets: Vec<Column>,
+    pub weight: Option<Column>,
 }
 
 impl Columns {
@@ -123,7 +134,9 @@ impl Columns {
         };
         let drivers = find(&choice.drivers)?;
         let targets = find(&choice.targets)?;
-        let has_no_other_role = |slot: &Slot| !drivers.contains(slot) && !targets.contains(slot);
+        let weight = find(choice.weight.as_slice())?;
+        let other_roles = [&drivers, &targets, &weight];
+        let has_no_other_role = |slot: &Slot| !other_roles.iter().any(|role| role.contains(slot));
         let feedback = match &choice.feedback {
             Some(chosen) => find(chosen)?,
             None => (0..names.len())

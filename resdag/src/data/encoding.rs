@@ -5,7 +5,7 @@ use resdag_core::cell::InputWidths;
 
 use super::selected::Selected;
 use super::statistics::Sample;
-use super::{Bounds, Columns, DataPlan, Scaling, SequenceOutput, SequenceTargets, Task};
+use super::{Bounds, Columns, DataPlan, Scaling, SequenceOutput, SequenceTargets, Slot, Task};
 use crate::base::{Error, Result, Series, label_among};
 
 /// What a model is fitted to.
@@ -42,6 +42,8 @@ pub(crate) struct Encoding {
     /// For a classifier, the factor that makes its scores the logarithms of probabilities, but for
     /// a constant. Without a `sequence_output`, it gives a class to each row.
     pub sharpness: Option<f64>,
+    /// The column that weighs each training row. A fitted model has no more use for it.
+    pub weight_column: Option<Slot>,
 }
 
 impl Encoding {
@@ -55,6 +57,7 @@ impl Encoding {
             padded_history: None,
             sequence_output: None,
             sharpness: None,
+            weight_column: None,
         }
     }
 
@@ -69,8 +72,12 @@ impl Encoding {
             width: series[0].positions.len(),
             ranks,
         };
-        let scaler = all_columns.scalings(plan.scaler, plan.shares_scaling)?;
+        let mut scaler = all_columns.scalings(plan.scaler, plan.shares_scaling)?;
+        for (scaling, supplied) in scaler.iter_mut().zip(&plan.supplied_scaler) {
+            *scaling = supplied.unwrap_or(*scaling);
+        }
         let mut encoding = Self::plain(plan.columns.clone(), scaler);
+        encoding.weight_column.clone_from(&plan.weight_column);
         match plan.task {
             Task::Forecast {
                 driver_lead,

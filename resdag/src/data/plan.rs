@@ -1,12 +1,16 @@
 //! The part of a plan that says how the data is read.
 
-use super::{Columns, ScalerKind};
+use super::{Columns, ScalerKind, Scaling, Slot};
 
 /// The columns that a model reads, how they are scaled, and what it is asked to do with them.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct DataPlan {
     pub columns: Columns,
+    /// The column with the weight of each row.
+    pub weight_column: Option<Slot>,
     pub scaler: ScalerKind,
+    /// The user's own scaling of any of the first columns.
+    pub supplied_scaler: Vec<Option<Scaling>>,
     /// Whether all columns get one scaling, as the points of a field must for its patches to be
     /// alike.
     pub shares_scaling: bool,

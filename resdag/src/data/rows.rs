@@ -10,7 +10,7 @@ use resdag_core::sweep::{Feed, Place};
 use super::selected::Selected;
 use super::statistics::Sample;
 use super::{Encoding, ScalerKind, Scaling, Span};
-use crate::base::{Error, Result, Series};
+use crate::base::{Error, Result, Series, label_among};
 
 /// The steps soon after a gap are left out of a fit only while this share of the others remains.
 const LEAST_KEPT: f64 = 0.6;
@@ -63,9 +63,15 @@ impl Encoding {
 
     /// The inputs and the truths of the steps that have a truth.
     pub(crate) fn training_rows<'a>(&'a self, series: &'a [Series]) -> Result<Rows<'a>> {
+        let mut selected = Selected::each(series, &self.columns, true)?;
+        if let Some(slot) = &self.weight_column {
+            for (index, one) in selected.iter_mut().enumerate() {
+                one.weigh_by(slot, &self.columns, &label_among(series, index))?;
+            }
+        }
         Ok(Rows {
             encoding: self,
-            series: Selected::each(series, &self.columns, true)?,
+            series: selected,
             future: None,
             left_off: self.rows_without_truth(),
             is_training: true,
@@ -107,6 +113,17 @@ impl<'a> Rows<'a> {
         self.series.iter().any(|selected| selected.has_gaps)
     }
 
+    /// Whether the steps have weights of their own.
+    pub(crate) fn has_weights(&self) -> bool {
+        self.encoding.weight_column.is_some()
+    }
+
+    /// The weight of the step at `place`, which is that of the row with its truth.
+    #[inline]
+    pub(crate) fn weight(&self, place: Place) -> f64 {
+        self.series[place.series].weight(place.row + self.encoding.rows_without_truth())
+    }
+
     /// The name of the column with the fewest values.
     pub(crate) fn sparsest_column(&self) -> String {
         let count = |column: &usize| -> usize {
@@ -141,7 +158,8 @@ impl<'a> Rows<'a> {
             } else {
                 misses(row + 1, &feedback)
             };
-            if row < washout || misses_truth {
+            let is_weightless = selected.weight(row + encoding.rows_without_truth()) == 0.0;
+            if row < washout || misses_truth || is_weightless {
                 0
             } else {
                 since
@@ -150,8 +168,8 @@ impl<'a> Rows<'a> {
         (0..self.steps_of(selected)).map(of_step).collect()
     }
 
-    /// For each series, whether each step may be fitted or scored: it is past the washout, and
-    /// neither its input nor its truth is missing. The `memory` steps after a missing input are
+    /// For each series, whether each step may be fitted or scored: it is past the washout, has
+    /// some weight, and neither its input nor its truth is missing. The `memory` steps after a missing input are
     /// left out too, if the data can spare them.
     pub(crate) fn usable_steps(&self, washout: usize, mut memory: usize) -> Vec<Vec<bool>> {
         let since_gap = Vec::from_iter(

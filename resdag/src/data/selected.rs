@@ -13,6 +13,8 @@ pub(super) struct Selected<'a> {
     pub positions: Vec<usize>,
     /// Whether a wanted column has a missing value.
     pub has_gaps: bool,
+    /// The position of the column that weighs each row.
+    weight_position: Option<usize>,
     /// The values without gaps, made when first needed.
     filled: OnceLock<Vec<f64>>,
 }
@@ -40,6 +42,7 @@ impl<'a> Selected<'a> {
             values: series.values(),
             positions,
             has_gaps: false,
+            weight_position: None,
             filled: OnceLock::new(),
         }
     }
@@ -90,6 +93,33 @@ impl<'a> Selected<'a> {
             Ok(selected)
         };
         (0..series.len()).map(checked).collect()
+    }
+
+    /// Takes the rows' weights from this column, in which none may be negative or infinite.
+    pub(super) fn weigh_by(&mut self, slot: &Slot, columns: &Columns, label: &str) -> Result<()> {
+        let position = columns.locate(&[slot], self.series, label)?[0];
+        let is_bad = |&(_, weight): &(usize, f64)| weight < 0.0 || weight.is_infinite();
+        if let Some((row, weight)) = self.series.column(position).enumerate().find(is_bad) {
+            let found = format!("{weight} in row {} of {label}", row + 1);
+            return Err(Error::invalid(
+                "a weight",
+                found,
+                "use a finite number of 0 or more",
+            ));
+        }
+        self.weight_position = Some(position);
+        Ok(())
+    }
+
+    /// The weight of a row. One that is missing counts as 0.
+    #[inline]
+    pub(super) fn weight(&self, row: usize) -> f64 {
+        match self.weight_position {
+            Some(position) => self
+                .row(row)
+                .map_or(0.0, |values| values[position].max(0.0)),
+            None => 1.0,
+        }
     }
 
     fn refuse_empty_column(&self, label: &str) -> Result<()> {

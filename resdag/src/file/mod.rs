@@ -4,6 +4,7 @@
 //! file is converted version by version, and only the newest is ever turned into a model.
 
 mod read;
+mod snapshot;
 mod tensors;
 mod v1;
 mod v2;
@@ -19,6 +20,8 @@ use resdag_core::Engine;
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+
+use tensors::Tensor;
 
 use crate::base::{BackendKind, Error, OutputFile, Result};
 use crate::model::Model;
@@ -70,6 +73,74 @@ fn checksum<'a>(model: &RawValue, tensors: impl Iterator<Item = &'a [u8]>) -> u3
     hasher.finalize()
 }
 
+/// A safetensors file of these tensors, with a description and a checksum under `key`.
+fn pack(
+    key: &str,
+    description: &impl Serialize,
+    tensors: BTreeMap<String, Tensor>,
+) -> Result<Vec<u8>> {
+    let model = serde_json::value::to_raw_value(description).map_err(corrupt)?;
+    let crc32 = Some(checksum(
+        &model,
+        tensors.values().map(|tensor| &tensor.bytes[..]),
+    ));
+    let envelope = Envelope {
+        format_version: FORMAT_VERSION,
+        crc32,
+        model,
+    };
+    let json = serde_json::to_string(&envelope).map_err(corrupt)?;
+    safetensors::serialize(tensors, Some([(key.to_owned(), json)].into())).map_err(corrupt)
+}
+
+/// What [`pack`] has put in a file, in this or any earlier version.
+fn unpack<'a>(key: &str, bytes: &'a [u8]) -> Result<(Envelope, SafeTensors<'a>)> {
+    let unreadable = |cause| {
+        corrupt(format_args!(
+            "it is cut off, or not in safetensors format ({cause})"
+        ))
+    };
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
+    let metadata = header.metadata().as_ref();
+    let Some(json) = metadata.and_then(|metadata| metadata.get(key)) else {
+        let is_ours = metadata.is_some_and(|all| all.keys().any(|own| own.starts_with(KEY)));
+        return Err(corrupt(match is_ours {
+            true => "it is another kind of resdag file",
+            false => "it is a safetensors file from another program",
+        }));
+    };
+    match serde_json::from_str::<Version>(json)
+        .map_err(corrupt)?
+        .format_version
+    {
+        1..=FORMAT_VERSION => {}
+        0 => return Err(corrupt("there is no format version 0")),
+        found => return Err(Error::NewerFormat { found }),
+    }
+
+    let envelope: Envelope = serde_json::from_str(json).map_err(corrupt)?;
+    let tensors = SafeTensors::deserialize(bytes).map_err(unreadable)?;
+    let by_name: BTreeMap<_, _> = tensors
+        .iter()
+        .map(|(name, tensor)| (name, tensor.data()))
+        .collect();
+    if envelope
+        .crc32
+        .is_some_and(|crc32| crc32 != checksum(&envelope.model, by_name.into_values()))
+    {
+        return Err(corrupt("its content does not match its checksum"));
+    }
+    Ok((envelope, tensors))
+}
+
+/// The error as a fault of the file that led to it, unless it is for want of memory.
+fn blame_file(error: Error) -> Error {
+    match error {
+        Error::ModelFile { .. } | Error::Core(resdag_core::Error::Memory { .. }) => error,
+        inconsistency => corrupt(inconsistency),
+    }
+}
+
 impl Model {
     /// Writes the model file. If that fails, an earlier file at `path` stays whole.
     ///
@@ -114,19 +185,14 @@ impl Model {
     /// If a node is the user's code, or the description is larger than safetensors allows.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut tensors = BTreeMap::new();
-        let description = write::describe(self, &mut tensors)?;
-        let model = serde_json::value::to_raw_value(&description).map_err(corrupt)?;
-        let crc32 = Some(checksum(
-            &model,
-            tensors.values().map(|tensor| &tensor.bytes[..]),
-        ));
-        let json = serde_json::to_string(&Envelope {
-            format_version: FORMAT_VERSION,
-            crc32,
-            model,
-        })
-        .map_err(corrupt)?;
-        safetensors::serialize(tensors, Some([(KEY.to_owned(), json)].into())).map_err(corrupt)
+        let description = write::describe(
+            self.reservoir(),
+            self.washout,
+            self.config(),
+            self.report(),
+            &mut tensors,
+        )?;
+        pack(KEY, &description, tensors)
     }
 
     /// A model from the content of a model file.
@@ -134,42 +200,8 @@ impl Model {
     /// # Errors
     /// As [`load_on`](Self::load_on).
     pub fn from_bytes(bytes: &[u8], engine: &Engine) -> Result<Self> {
-        let unreadable = |cause| {
-            corrupt(format_args!(
-                "it is cut off, or not in safetensors format ({cause})"
-            ))
-        };
-        let (_, header) = SafeTensors::read_metadata(bytes).map_err(unreadable)?;
-        let json = header
-            .metadata()
-            .as_ref()
-            .and_then(|metadata| metadata.get(KEY));
-        let json = json.ok_or_else(|| corrupt("it is a safetensors file from another program"))?;
-        match serde_json::from_str::<Version>(json)
-            .map_err(corrupt)?
-            .format_version
-        {
-            1..=FORMAT_VERSION => {}
-            0 => return Err(corrupt("there is no format version 0")),
-            found => return Err(Error::NewerFormat { found }),
-        }
-
-        let envelope: Envelope = serde_json::from_str(json).map_err(corrupt)?;
-        let tensors = SafeTensors::deserialize(bytes).map_err(unreadable)?;
-        let by_name: BTreeMap<_, _> = tensors
-            .iter()
-            .map(|(name, tensor)| (name, tensor.data()))
-            .collect();
-        if envelope
-            .crc32
-            .is_some_and(|crc32| crc32 != checksum(&envelope.model, by_name.into_values()))
-        {
-            return Err(corrupt("its content does not match its checksum"));
-        }
+        let (envelope, tensors) = unpack(KEY, bytes)?;
         let description = envelope.description().map_err(corrupt)?;
-        read::model(description, &tensors, engine).map_err(|error| match error {
-            Error::ModelFile { .. } | Error::Core(resdag_core::Error::Memory { .. }) => error,
-            inconsistency => corrupt(inconsistency),
-        })
+        read::model(description, &tensors, engine).map_err(blame_file)
     }
 }

@@ -20,11 +20,33 @@ use crate::plan::{
 };
 use crate::train::{Candidate, Validation};
 
+/// What a model is made of.
+pub(super) struct Parts {
+    pub reservoir: Reservoir,
+    washout: usize,
+    config: v1::Options,
+    report: v1::Report,
+}
+
 pub(super) fn model(
-    mut file: v3::Description,
+    file: v3::Description,
     tensors: &SafeTensors<'_>,
     engine: &Engine,
 ) -> Result<Model> {
+    let parts = parts(file, tensors, engine)?;
+    Model::new(
+        parts.reservoir,
+        parts.washout,
+        options(parts.config)?,
+        report(parts.report)?,
+    )
+}
+
+pub(super) fn parts(
+    mut file: v3::Description,
+    tensors: &SafeTensors<'_>,
+    engine: &Engine,
+) -> Result<Parts> {
     let encoding = encoding(file.encoding, file.keeps_sign, file.sharpness);
     encoding.validate()?;
     let mut graph = Graph::new(encoding.widths(), file.precision, engine);
@@ -61,19 +83,19 @@ pub(super) fn model(
     let mut config = file.config;
     // Version 2 said this only in its report.
     if file.report.supplied_weights && config.contains_key("cell") {
-        config.insert("supplied_weights".into(), true.into());
+        config.entry("supplied").or_insert("weights".into());
     }
     let warnings = file.warnings.into_iter().map(warning).collect();
-    Model::new(
-        Reservoir {
+    Ok(Parts {
+        reservoir: Reservoir {
             encoding,
             graph,
             warnings,
         },
-        file.washout,
-        options(config)?,
-        report(file.report)?,
-    )
+        washout: file.washout,
+        config,
+        report: file.report,
+    })
 }
 
 fn options<T: serde::de::DeserializeOwned>(options: v1::Options) -> Result<T> {
@@ -108,6 +130,7 @@ fn encoding(stored: v2::Encoding, keeps_sign: bool, sharpness: Option<f64>) -> E
         driver_lead: stored.driver_lead,
         bounds: stored.bounds.into_iter().map(bounds).collect(),
         padded_history: stored.padded_history,
+        weight_column: None,
         sharpness,
         sequence_output: stored.task.map(|task| match task {
             v2::Task::Classes => SequenceOutput::Classes,
@@ -295,18 +318,20 @@ fn readout(stored: v3::Training, columns: Vec<usize>) -> Result<ReadoutPlan> {
         }),
         v3::Trainer::Smoothing { memory } => Trainer::Smoothing { memory },
         v3::Trainer::Sparse => Trainer::Sparse,
+        v3::Trainer::Supplied => Trainer::Supplied,
         v3::Trainer::LastValue => Trainer::Baseline(Baseline::LastValue),
         v3::Trainer::LastSeason { period } => Trainer::Baseline(Baseline::LastSeason { period }),
     };
+    let noise = |v3::Noise { deviation, seed }| Noise { deviation, seed };
     Ok(ReadoutPlan {
         columns,
         learn: stored.learn,
         has_intercept: stored.intercept,
         washout: stored.washout,
-        noise: stored
-            .noise
-            .map(|v3::Noise { deviation, seed }| Noise { deviation, seed }),
+        noise: stored.noise.map(noise),
+        state_noise: stored.state_noise.map(noise),
         trainer,
+        supplied: None,
     })
 }
 

@@ -21,7 +21,7 @@ pub(super) struct Tensor {
 }
 
 impl Tensor {
-    fn new<T: Pod>(dtype: Dtype, shape: Vec<usize>, values: &[T]) -> Self {
+    pub(super) fn new<T: Pod>(dtype: Dtype, shape: Vec<usize>, values: &[T]) -> Self {
         Self {
             dtype,
             shape,

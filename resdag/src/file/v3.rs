@@ -65,6 +65,8 @@ pub(super) struct Training {
     pub intercept: bool,
     pub washout: usize,
     pub noise: Option<Noise>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub state_noise: Option<Noise>,
     pub trainer: Trainer,
 }
 
@@ -97,6 +99,7 @@ pub(super) enum Trainer {
         memory: usize,
     },
     Sparse,
+    Supplied,
     LastValue,
     LastSeason {
         period: usize,
@@ -273,6 +276,7 @@ fn training_of(node: &str, learn: Learn, model: &v2::Description) -> Training {
         intercept: !is_on("no_intercept"),
         washout: report.washout,
         noise: (deviation > 0.0).then_some(Noise { deviation, seed }),
+        state_noise: None,
         trainer,
     }
 }

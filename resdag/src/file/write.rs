@@ -10,17 +10,23 @@ use super::tensors::{self, Tensor};
 use super::{corrupt, v1, v2, v3};
 use crate::base::{Error, Result};
 use crate::data::{Bounds, Encoding, Scaling, SequenceOutput, Slot};
-use crate::model::{FitReport, Model, Selection};
+use crate::model::{FitReport, Reservoir, Selection};
 use crate::options::Trial;
-use crate::plan::{Baseline, Field, Law, NodeKind, NodeSpec, OnlineRule, ReadoutPlan, Trainer};
+use crate::plan::{
+    Baseline, Field, Law, NodeKind, NodeSpec, Noise, OnlineRule, ReadoutPlan, Trainer,
+};
 use crate::train::{Candidate, Validation};
 
-/// The model's description. Its weights are added to `tensors`.
+/// The description of the model with these parts. Its weights are added to `tensors`.
 pub(super) fn describe(
-    model: &Model,
+    reservoir: &Reservoir,
+    washout: usize,
+    config: &impl serde::Serialize,
+    fit: &FitReport,
     tensors: &mut BTreeMap<String, Tensor>,
 ) -> Result<v3::Description> {
-    let direct = model.graph().direct().map(|(spec, _)| v3::Direct {
+    let graph = &reservoir.graph;
+    let direct = graph.direct().map(|(spec, _)| v3::Direct {
         seasons: spec.seasons.clone(),
         keeps_sign: spec.keeps_sign,
         taps: spec.taps,
@@ -30,7 +36,7 @@ pub(super) fn describe(
     let mut bank = Vec::new();
     let mut training = BTreeMap::new();
     let mut arrays = v1::Layouts::new();
-    for built in model.graph().nodes() {
+    for built in graph.nodes() {
         let name = &built.spec.name;
         if let NodeKind::Bank(spec) = &built.spec.kind {
             bank.extend(spec.scales.iter().map(|scale| v3::Scale {
@@ -50,19 +56,19 @@ pub(super) fn describe(
         }
     }
     Ok(v3::Description {
-        config: options(model.config())?,
-        encoding: encoding(model.encoding()),
-        keeps_sign: model.encoding().bounds.iter().any(|own| own.keeps_sign),
-        precision: model.graph().precision(),
-        washout: model.washout,
+        config: options(config)?,
+        encoding: encoding(&reservoir.encoding),
+        keeps_sign: reservoir.encoding.bounds.iter().any(|own| own.keeps_sign),
+        precision: graph.precision(),
+        washout,
         nodes,
         direct,
         bank,
-        sharpness: model.encoding().sharpness,
+        sharpness: reservoir.encoding.sharpness,
         training,
         arrays,
-        report: report(model.report())?,
-        warnings: model
+        report: report(fit)?,
+        warnings: reservoir
             .warnings()
             .iter()
             .map(warning)
@@ -142,7 +148,7 @@ fn node(
         NodeKind::Physics(physics) => v2::Kind::Physics {
             equations: match physics.law {
                 Law::Equations(equations) => equations,
-                Law::Function(_) => return Err(Error::Unsavable { node: name }),
+                Law::Function(_) | Law::Batch(_) => return Err(Error::Unsavable { node: name }),
             },
             time_step: physics.time_step,
             columns: physics
@@ -152,7 +158,7 @@ fn node(
                 .collect(),
             outputs: physics.outputs,
         },
-        NodeKind::Bank(_) | NodeKind::Direct(_) | NodeKind::Custom(_) => {
+        NodeKind::Bank(_) | NodeKind::Direct(_) | NodeKind::Custom(_) | NodeKind::Batch(_) => {
             return Err(Error::Unsavable { node: name });
         }
     };
@@ -255,17 +261,17 @@ fn training(plan: &ReadoutPlan) -> v3::Training {
         },
         Trainer::Smoothing { memory } => v3::Trainer::Smoothing { memory },
         Trainer::Sparse => v3::Trainer::Sparse,
+        Trainer::Supplied => v3::Trainer::Supplied,
         Trainer::Baseline(Baseline::LastValue) => v3::Trainer::LastValue,
         Trainer::Baseline(Baseline::LastSeason { period }) => v3::Trainer::LastSeason { period },
     };
+    let noise = |Noise { deviation, seed }| v3::Noise { deviation, seed };
     v3::Training {
         learn: plan.learn,
         intercept: plan.has_intercept,
         washout: plan.washout,
-        noise: plan.noise.map(|noise| v3::Noise {
-            deviation: noise.deviation,
-            seed: noise.seed,
-        }),
+        noise: plan.noise.map(noise),
+        state_noise: plan.state_noise.map(noise),
         trainer,
     }
 }

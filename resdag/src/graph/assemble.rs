@@ -7,7 +7,7 @@ use resdag_core::{Arrays, Cell, Error};
 use super::combine::Combiner;
 use super::direct::Window;
 use super::memory::{Delay, RunningMean};
-use super::{Graph, physics, readout, stateless, transform};
+use super::{Graph, batch, physics, readout, stateless, transform};
 use crate::base::Result;
 use crate::direct::Forecaster;
 use crate::plan::{NodeKind, NodeSpec, Precision};
@@ -74,6 +74,7 @@ impl Graph {
                 })
             }
             NodeKind::Custom(cell) => cell.0.clone(),
+            NodeKind::Batch(function) => Arc::new(batch::cell(function, width)?),
         };
         Error::check_size("the width of its inputs", cell.input_width(), width)?;
         Error::check_positive("the width of its output", cell.output_width())?;

@@ -16,7 +16,7 @@ use crate::plan::{
 };
 
 impl Graph {
-    /// The plan's graph with its readouts at zero, and what its user should know. Plasticity and a
+    /// The plan's graph with the readouts to fit at zero, and what its user should know. Plasticity and a
     /// bank's thresholds come from `series`.
     pub(crate) fn draw(
         plan: &GraphPlan,
@@ -61,9 +61,10 @@ impl Graph {
                     &self.engine,
                 )?
             }
-            NodeKind::Readout(plan) => {
-                (readout::zeros(node.input_width, plan.columns.len())?, None)
-            }
+            NodeKind::Readout(plan) => match plan.supplied.take() {
+                Some(arrays) => (arrays, None),
+                None => (readout::zeros(node.input_width, plan.columns.len())?, None),
+            },
             NodeKind::Physics(physics) => {
                 physics.scaler = encoding.input_scaler().to_vec();
                 DrawnArrays::default()

@@ -2,6 +2,7 @@
 
 mod assemble;
 mod bank;
+mod batch;
 mod combine;
 mod diagram;
 mod direct;
@@ -13,6 +14,7 @@ mod field;
 mod memory;
 mod physics;
 mod readout;
+mod state_noise;
 mod stateless;
 mod transform;
 
@@ -25,7 +27,10 @@ use resdag_core::{Arrays, Cell, Engine};
 
 pub use diagram::Diagram;
 use executor::{Executor, Source};
-pub(crate) use readout::{ACCUMULATOR, COVARIANCE, readout_arrays, readout_of, with_noise};
+pub(crate) use readout::{
+    ACCUMULATOR, COVARIANCE, INTERCEPT, WEIGHT, readout_arrays, readout_of, with_noise,
+};
+pub(crate) use state_noise::PLACE_WIDTH;
 pub(crate) use stateless::Function;
 
 use crate::base::{Error, Result};
@@ -56,9 +61,8 @@ pub(crate) struct ReadoutNode<'a> {
 #[derive(Clone)]
 pub(crate) struct Graph {
     input_widths: InputWidths,
-    /// The inputs after the feedback and the driver, which only a
-    /// [`teacher_forced`](Self::teacher_forced) graph has.
-    teacher_width: usize,
+    /// The inputs after the feedback and the driver, which only a graph for fitting has.
+    fitting_width: usize,
     precision: Precision,
     nodes: Vec<BuiltNode>,
     /// The cell of the node that is a bank, if there is one.
@@ -70,7 +74,7 @@ impl Graph {
     pub(crate) fn new(input_widths: InputWidths, precision: Precision, engine: &Engine) -> Self {
         Self {
             input_widths,
-            teacher_width: 0,
+            fitting_width: 0,
             precision,
             nodes: Vec::new(),
             bank: None,
@@ -259,7 +263,7 @@ impl Graph {
                 continue;
             };
             let graph = forced.get_or_insert_with(|| Self {
-                teacher_width: outputs,
+                fitting_width: outputs,
                 ..self.clone()
             });
             let delay = &mut graph.nodes[index];
@@ -272,7 +276,7 @@ impl Graph {
 
     /// The graph as one cell, from `[feedback, driver]` to the joined outputs of the named nodes.
     pub(crate) fn cell_for(&self, outputs: &[String]) -> Result<Arc<dyn Cell<f64>>> {
-        let input_width = self.input_widths.total() + self.teacher_width;
+        let input_width = self.input_widths.total() + self.fitting_width;
         Ok(Arc::new(Executor::new(
             input_width,
             &self.nodes,

@@ -1,13 +1,14 @@
 //! The user's approximate model of the system, which works in the data's own units (Pathak et al.
 //! 2018, Chaos).
 
-use resdag_core::cell::by_differences;
+use resdag_core::cell::{by_differences, read_lane, write_lane};
 use resdag_core::{Cell, Step};
 
+use super::batch;
 use crate::base::formula::Formula;
-use crate::base::{Code, Error, Result, RowFn, runge_kutta};
+use crate::base::{BatchFn, Code, Error, Result, RowFn, runge_kutta};
 use crate::data::Scaling;
-use crate::plan::{Law, Physics};
+use crate::plan::{BatchFunction, Law, Physics};
 
 fn parsed(equations: &[String], physics: &Physics) -> Result<Vec<Formula>> {
     resdag_core::Error::check_size(
@@ -24,17 +25,29 @@ fn parsed(equations: &[String], physics: &Physics) -> Result<Vec<Formula>> {
 enum ReadyLaw {
     Formulas(Vec<Formula>),
     Function(Code<RowFn>),
+    Batch(Code<BatchFn>),
 }
 
 impl ReadyLaw {
-    fn apply(&self, row: &[f64], output: &mut [f64]) {
+    /// Applies the law to interleaved rows. `scratch` must hold one lane's input and output.
+    fn apply(&self, lanes: usize, rows: &[f64], output: &mut [f64], scratch: &mut [f64]) {
         match self {
-            Self::Formulas(formulas) => {
+            Self::Batch(function) => batch::apply(&**function, lanes, rows, output),
+            Self::Function(function) if lanes == 1 => function(rows, output),
+            Self::Formulas(formulas) if lanes == 1 => {
                 for (slot, formula) in output.iter_mut().zip(formulas) {
-                    *slot = formula.value(row);
+                    *slot = formula.value(rows);
                 }
             }
-            Self::Function(function) => function(row, output),
+            _ => {
+                let (row, result) = scratch.split_at_mut(rows.len() / lanes);
+                let result = &mut result[..output.len() / lanes];
+                for lane in 0..lanes {
+                    read_lane(rows, lanes, lane, row);
+                    self.apply(1, row, result, &mut []);
+                    write_lane(output, lanes, lane, result);
+                }
+            }
         }
     }
 }
@@ -50,6 +63,16 @@ pub(super) fn cell(physics: &Physics) -> Result<impl Cell<f64> + use<>> {
     let law = match &physics.law {
         Law::Equations(equations) => ReadyLaw::Formulas(parsed(equations, physics)?),
         Law::Function(function) => ReadyLaw::Function(function.clone()),
+        Law::Batch(function) => {
+            let as_transform = BatchFunction {
+                function: function.clone(),
+                units: None,
+            };
+            let found = as_transform.output_width(physics.scaler.len())?;
+            let what = "columns in the physical model's result, one for each to forecast";
+            resdag_core::Error::check_size(what, physics.outputs, found)?;
+            ReadyLaw::Batch(function.clone())
+        }
     };
     Ok(PhysicsCell {
         law,
@@ -83,32 +106,44 @@ impl Cell<f64> for PhysicsCell {
         2 * self.scaler.len() + 4 * self.outputs
     }
 
-    fn step(
-        &self,
-        Step {
+    fn step(&self, step: Step<'_, f64>) {
+        self.step_batch(step);
+    }
+
+    fn step_batch(&self, step: Step<'_, f64>) {
+        let Step {
+            lanes,
             input,
             output,
-            scratch,
             ..
-        }: Step<'_, f64>,
-    ) {
-        let (row, scratch) = scratch.split_at_mut(input.len());
-        row.iter_mut()
-            .zip(input.iter().zip(&self.scaler))
-            .for_each(|(slot, (&value, scaling))| *slot = scaling.undo(value));
+        } = step;
+        let (rows, scratch) = step.scratch.split_at_mut(input.len());
+        let (of_one_lane, scratch) = scratch.split_at_mut(self.scaler.len() + self.outputs);
+        rows.copy_from_slice(input);
+        for (column, scaling) in rows.chunks_exact_mut(lanes).zip(&self.scaler) {
+            column
+                .iter_mut()
+                .for_each(|value| *value = scaling.undo(*value));
+        }
         if self.time_step > 0.0 {
-            output.copy_from_slice(&row[..self.outputs]);
+            output.copy_from_slice(&rows[..output.len()]);
             runge_kutta::step(output, self.time_step, scratch, |_, point, slope| {
-                row[..point.len()].copy_from_slice(point);
-                self.law.apply(row, slope);
+                rows[..point.len()].copy_from_slice(point);
+                self.law.apply(lanes, rows, slope, of_one_lane);
             });
         } else {
-            self.law.apply(row, output);
+            self.law.apply(lanes, rows, output, of_one_lane);
         }
-        output
-            .iter_mut()
-            .zip(&self.scaler)
-            .for_each(|(value, scaling)| *value = scaling.apply(*value));
+        for (column, scaling) in output.chunks_exact_mut(lanes).zip(&self.scaler) {
+            column
+                .iter_mut()
+                .for_each(|value| *value = scaling.apply(*value));
+        }
+    }
+
+    fn cost(&self, lanes: usize) -> usize {
+        let is_batch = matches!(self.law, ReadyLaw::Batch(_));
+        100 * lanes * (self.scaler.len() + self.outputs) + usize::from(is_batch) * batch::CALL_COST
     }
 
     fn step_tangent(&self, step: Step<'_, f64>) {

@@ -8,8 +8,8 @@ use resdag_core::{Arrays, Engine, Weights};
 use crate::base::Result;
 use crate::noise::Levels;
 
-pub(super) const WEIGHT: &str = "readout_weight";
-pub(super) const INTERCEPT: &str = "readout_intercept";
+pub(crate) const WEIGHT: &str = "readout_weight";
+pub(crate) const INTERCEPT: &str = "readout_intercept";
 /// The array in which a readout keeps its summary of the rows, so that ridge regression can add
 /// more.
 pub(crate) const ACCUMULATOR: &str = "accumulator";

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 
-use resdag_core::Engine;
 use resdag_core::sweep::Place;
+use resdag_core::{Engine, Runner};
 
 use super::Model;
 use crate::base::{Error, Result, Series, label_among};
@@ -29,10 +29,8 @@ impl Model {
             return whole(direct.forecast(history.len(), horizon, self.engine())?);
         }
         let history = &*self.prepared(history, history.len())?;
-        self.check_needs_no_future(horizon)?;
         self.run_forecast(
-            self.encoding()
-                .history_rows(std::slice::from_ref(history))?,
+            self.rows_ahead(history, None, horizon)?,
             history.len(),
             horizon,
         )
@@ -150,17 +148,7 @@ impl Model {
             Some(_) => Cow::Borrowed(history),
             None => self.prepared(history, history.len())?,
         };
-        if self.columns().drivers.is_empty() {
-            return Err(Error::inapplicable("future", "to a model without drivers"));
-        }
-        let rows = self
-            .encoding()
-            .history_rows(std::slice::from_ref(history))?;
-        let rows = rows.with_future(
-            future,
-            self.future_rows(horizon),
-            format!("a horizon of {horizon}"),
-        )?;
+        let rows = self.rows_ahead(history, Some(future), horizon)?;
         let needed = future.slice(..self.future_rows(horizon));
         match self.direct_history(history, Some(&needed))? {
             Some(direct) => whole(direct.forecast(history.len(), horizon, self.engine())?),
@@ -227,7 +215,7 @@ impl Model {
         let starts = starts_at(&self.cell, &rows, origins, engine)?;
         let batches = engine.map(starts.chunks(BATCH).collect(), |starts, engine| {
             let mut forecasts = vec![Vec::new(); starts.len()];
-            let take = |_, outputs: &[f64]| {
+            let take = |_, outputs: &[f64], _: &Runner<f64>| {
                 for lanes in outputs.chunks_exact(starts.len()) {
                     for (forecast, &value) in forecasts.iter_mut().zip(lanes) {
                         forecast.push(value);
@@ -250,6 +238,30 @@ impl Model {
         } else {
             horizon.saturating_sub(1 - encoding.driver_lead)
         }
+    }
+
+    /// The history's rows, followed by the drivers that a forecast needs.
+    pub(super) fn rows_ahead<'a>(
+        &'a self,
+        history: &'a Series,
+        future: Option<&'a Series>,
+        horizon: usize,
+    ) -> Result<Rows<'a>> {
+        let rows = self
+            .encoding()
+            .history_rows(std::slice::from_ref(history))?;
+        let Some(future) = future else {
+            self.check_needs_no_future(horizon)?;
+            return Ok(rows);
+        };
+        if self.columns().drivers.is_empty() {
+            return Err(Error::inapplicable("future", "to a model without drivers"));
+        }
+        rows.with_future(
+            future,
+            self.future_rows(horizon),
+            format!("a horizon of {horizon}"),
+        )
     }
 
     fn check_needs_no_future(&self, horizon: usize) -> Result<()> {
@@ -298,7 +310,7 @@ impl Model {
         } else {
             let starts = starts_at(&self.cell, &rows, &[origin], engine)?;
             values.reserve_exact(horizon * width);
-            let take = |_, output: &[f64]| {
+            let take = |_, output: &[f64], _: &Runner<f64>| {
                 if !is_finite(output) {
                     return ControlFlow::Break(());
                 }
@@ -317,7 +329,7 @@ impl Model {
 }
 
 /// The forecast, unless it has diverged.
-fn whole(forecast: Series) -> Result<Series> {
+pub(super) fn whole(forecast: Series) -> Result<Series> {
     match forecast.first_row_not_finite() {
         Some(row) => Err(diverged(forecast.slice(..row))),
         None => Ok(forecast),

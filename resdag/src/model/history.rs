@@ -62,12 +62,32 @@ impl Model {
         Ok(Cow::Owned(filled.with_values(values)))
     }
 
-    fn check_can_forecast(&self, history: &Series, rows: usize) -> Result<()> {
+    /// The history as a run from `initial_state` reads it. A given state stands for the rows before,
+    /// so that one row is enough.
+    pub(crate) fn prepared_from<'a>(
+        &self,
+        history: &'a Series,
+        initial_state: Option<&[f64]>,
+    ) -> Result<Cow<'a, Series>> {
+        if initial_state.is_none() {
+            return self.prepared(history, history.len());
+        }
+        self.refuse_open_loop()?;
+        resdag_core::Error::check_positive("the number of rows", history.len())?;
+        self.filled(history)
+    }
+
+    fn refuse_open_loop(&self) -> Result<()> {
         if self.encoding().is_open_loop() {
             let reason =
                 "to a model fitted to targets, whose outputs are not its inputs; use predict";
             return Err(Error::inapplicable("forecast", reason));
         }
+        Ok(())
+    }
+
+    fn check_can_forecast(&self, history: &Series, rows: usize) -> Result<()> {
+        self.refuse_open_loop()?;
         let needed = self.cell.memory().unwrap_or(0).saturating_add(1);
         if rows.saturating_add(self.padding(rows)) < needed {
             return Err(Error::TooShort {

@@ -13,6 +13,7 @@ mod report;
 mod reservoir;
 mod stepper;
 mod streamer;
+mod trajectory;
 mod update;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use report::{FitReport, Selection};
 pub use reservoir::Reservoir;
 pub use stepper::Stepper;
 pub use streamer::Streamer;
+pub use trajectory::Trajectory;
 
 use crate::base::{Error, Result};
 use crate::data::{Columns, Encoding, TrainingData};

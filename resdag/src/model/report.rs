@@ -37,6 +37,21 @@ pub struct FitReport {
 }
 
 impl FitReport {
+    /// The report of cells that were not fitted to anything.
+    pub(crate) fn of_no_fit() -> Self {
+        let facts = FitFacts {
+            series: 0,
+            rows: 0,
+            features: 0,
+            washout: 0,
+            ridge: 0.0,
+            solver: Solver::Cholesky,
+            has_supplied_weights: false,
+            validation: None,
+        };
+        Self::new(facts, Vec::new())
+    }
+
     pub(super) fn new(facts: FitFacts, members: Vec<FitFacts>) -> Self {
         Self {
             series: facts.series,

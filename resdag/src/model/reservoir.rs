@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use resdag_core::esp::{Esp, EspOptions};
+use resdag_core::sweep::Feed;
 use resdag_core::{Cell, Engine, Warning, spectral};
 
 use crate::base::{Error, Result, Series};
 use crate::data::{Columns, Encoding};
 use crate::graph::Graph;
 use crate::plan::{NodeKind, Plan};
-use crate::run::{esp_index, open_loop};
+use crate::run::{esp_index, open_loop, open_loop_from};
 
 /// A model's cells with its columns and scaler, for their states and their dynamics. It needs no
 /// fitted readout.
@@ -173,6 +174,24 @@ impl Reservoir {
             .into_iter()
             .map(|values| empty.with_values(values))
             .collect())
+    }
+
+    /// [`states`](Self::states), from this state before the first row in place of zero.
+    ///
+    /// # Errors
+    /// As [`states`](Self::states), or if the state has the wrong length or is not finite.
+    pub fn states_from(&self, series: &Series, initial_state: &[f64]) -> Result<Series> {
+        let cell = self.cell()?;
+        let rows = self.encoding.steppable_rows(std::slice::from_ref(series))?;
+        let steps = rows.lengths()[0];
+        let width = cell.output_width();
+        self.engine()
+            .check_memory("the states", 8.0 * steps as f64 * width as f64)?;
+        let mut values = Vec::with_capacity(steps * width);
+        let take = |output: &[f64]| values.extend_from_slice(output);
+        open_loop_from(&cell, initial_state, &rows, steps, self.engine(), take)?;
+        resdag_core::Error::check_finite("", &values).map_err(Error::from_run)?;
+        Series::new(values, width)?.with_names(self.feature_names()?)
     }
 
     /// The ESP index on this series: the mean distance between a run from the zero state and runs

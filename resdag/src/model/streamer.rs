@@ -24,7 +24,9 @@ use crate::train::{RowStream, rule_of};
 pub struct Streamer {
     /// The model as it was when the stream began.
     start: Model,
-    pub(super) stream: RowStream,
+    pub(crate) stream: RowStream,
+    /// The changes to the rule by which it learns, or `None` if it only predicts.
+    pub(crate) learning: Option<Parameters>,
 }
 
 impl Model {
@@ -33,6 +35,7 @@ impl Model {
         Streamer {
             start: self.clone(),
             stream: RowStream::predicting(self.cell.clone(), self.encoding(), self.washout),
+            learning: None,
         }
     }
 
@@ -57,6 +60,7 @@ impl Model {
         Ok(Streamer {
             start: self.clone(),
             stream,
+            learning: Some(parameters.clone()),
         })
     }
 
@@ -81,6 +85,11 @@ impl Streamer {
     /// The values in a row: the feedback, the drivers, and if it learns, any targets.
     pub fn width(&self) -> usize {
         self.stream.width()
+    }
+
+    /// Whether it learns from the rows.
+    pub fn learns(&self) -> bool {
+        self.learning.is_some()
     }
 
     /// Starts a new series from the zero state, and keeps what was learnt.

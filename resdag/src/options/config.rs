@@ -1,6 +1,6 @@
 //! What a [`Config`] can do without data: be read, written and asked about.
 
-use resdag_core::cell::{CellKind, PartialWeights};
+use resdag_core::cell::CellKind;
 
 use super::info::unknown_option;
 use super::{BaselineKind, Config, Learning, OptionGroup, OptionInfo};
@@ -96,17 +96,6 @@ impl Config {
         self.cell.is_none() && self.whole_model_option().is_none()
     }
 
-    pub(super) fn has_weights(&self) -> bool {
-        self.weights.is_some() || self.partial_weights.is_some()
-    }
-
-    /// Sets `weights` if these have both the recurrent and the feedback matrix, and otherwise
-    /// `partial_weights`.
-    pub fn set_weights(&mut self, arrays: PartialWeights) {
-        self.weights = arrays.as_whole();
-        self.partial_weights = self.weights.is_none().then_some(arrays);
-    }
-
     /// The name of a given option that settles the whole model, and so leaves nothing to search
     /// for.
     pub(super) fn whole_model_option(&self) -> Option<&'static str> {
@@ -116,7 +105,10 @@ impl Config {
         let options = [
             ("baseline", self.baseline.is_some()),
             ("direct", self.direct == Some(true)),
-            ("weights", self.has_weights()),
+            (
+                "weights",
+                self.has_weights() || self.readout_arrays.is_some(),
+            ),
             ("members", self.members.is_some()),
             ("nodes", self.nodes.is_some()),
             ("patch", self.patch.is_some()),

@@ -99,11 +99,33 @@ impl OptionInfo {
     }
 }
 
+/// The option that a name which is none may stand for, as its initials or as a misspelling.
+fn nearest_option(name: &str) -> Option<&'static str> {
+    const LEAST_LIKENESS: f64 = 0.85;
+    let names = || Config::options().iter().map(|option| option.name);
+    let abbreviates = |option: &&str| {
+        let initials = option.split('_').flat_map(|word| word.chars().next());
+        name.len() > 1 && initials.eq(name.chars())
+    };
+    let likeness = |option: &str| strsim::jaro_winkler(name, option);
+    let most_alike = names().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let misspelt = most_alike.filter(|option| likeness(option) >= LEAST_LIKENESS);
+    names().find(abbreviates).or(misspelt)
+}
+
+/// What to tell a user who has given an option of this name, which there is not.
+pub(super) fn advice_on_unknown(name: &str) -> String {
+    match nearest_option(name) {
+        Some(option) => format!("did you mean {option}?"),
+        None => "there is none of that name".into(),
+    }
+}
+
 pub(super) fn unknown_option(name: &str) -> Error {
     Error::invalid(
         "an option",
         format_args!("{name:?}"),
-        "there is none of that name",
+        advice_on_unknown(name),
     )
 }
 

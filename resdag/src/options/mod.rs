@@ -15,6 +15,7 @@ mod reading;
 mod resolve;
 mod space;
 mod summary;
+mod supplied;
 mod table;
 mod trial;
 mod unread;

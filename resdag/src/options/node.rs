@@ -6,10 +6,10 @@ use resdag_core::{Cell, Setting};
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::Config;
-use crate::base::Code;
+use crate::base::{BatchFn, Code};
 use crate::data::Column;
 use crate::graph::Function;
-use crate::plan::{Learn, Ridge};
+use crate::plan::{BatchFunction, Learn, NodeKind, Ridge};
 
 /// One step of a model's computation. In TOML it is a `[[nodes]]` table, whose other keys are its
 /// options.
@@ -37,8 +37,9 @@ pub struct Node {
     /// The options that apply to the node's kind.
     #[serde(flatten)]
     pub options: Config,
+    /// What it computes, if that is the user's code.
     #[serde(skip)]
-    pub(super) custom: Option<Code<dyn Cell<f64>>>,
+    pub(super) custom: Option<NodeKind>,
 }
 
 impl Node {
@@ -78,7 +79,7 @@ impl Node {
     /// The user's own cell, which sees scaled values. A model that has one cannot be saved.
     pub fn custom(name: &str, inputs: &[&str], cell: impl Cell<f64> + 'static) -> Self {
         Self {
-            custom: Some(Code(Arc::new(cell))),
+            custom: Some(NodeKind::Custom(Code(Arc::new(cell)))),
             ..Self::new(name, "custom", inputs)
         }
     }
@@ -100,6 +101,21 @@ impl Node {
                 function: Code(Arc::new(function)),
             },
         )
+    }
+
+    /// The user's own function of many rows at once, which suits code that is slow to call. Without
+    /// `units` it is a transform. With them it is a cell: each row holds a state and then an input,
+    /// and gives the next state. A model that has one cannot be saved.
+    pub fn batch(
+        name: &str,
+        inputs: &[&str],
+        units: Option<usize>,
+        function: Code<BatchFn>,
+    ) -> Self {
+        Self {
+            custom: Some(NodeKind::Batch(BatchFunction { function, units })),
+            ..Self::new(name, "custom", inputs)
+        }
     }
 
     /// Sets its columns, by name or by number from 1.

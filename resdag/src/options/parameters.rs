@@ -143,7 +143,10 @@ pub(super) fn deserialize<'de, D: Deserializer<'de>>(
     let mut parameters = Parameters::default();
     for (name, value) in toml::Table::deserialize(deserializer)? {
         if !OptionInfo::named(&name).is_some_and(OptionInfo::is_parameter) {
-            return Err(de::Error::custom(format_args!("unknown option `{name}`")));
+            let advice = super::info::advice_on_unknown(&name);
+            return Err(de::Error::custom(format_args!(
+                "unknown option `{name}`; {advice}"
+            )));
         }
         let not_one = |_| de::Error::custom(format_args!("`{name}` takes one value"));
         let setting = value.try_into().map_err(not_one)?;

@@ -5,7 +5,7 @@
 //! learning are listed by that kind, and `parameters.rs` adds them.
 
 use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, PartialWeights};
-use resdag_core::{Parameters, TopologyKind};
+use resdag_core::{Arrays, Parameters, TopologyKind};
 use serde::{Deserialize, Serialize};
 
 use super::unread::{Unread, UnreadOption};
@@ -14,7 +14,7 @@ use super::{
     BaselineKind, DateOrder, Decimal, Learning, MissingValues, Node, OptionGroup, OptionInfo,
     Pooling, ReadoutInput, ValueKind, parameters, reading,
 };
-use crate::base::{Code, RowFn, TopologyFn};
+use crate::base::{BatchFn, Code, RowFn, TopologyFn};
 use crate::data::{ClassWeight, Column, ScalerKind};
 use crate::plan::{Boundary, Combine, EnsembleFeedback, Learn, Precision, Readouts, Ridge};
 
@@ -193,13 +193,15 @@ options! {
         /// What the readout sees.
         readout_input: ReadoutInput = ReadoutInput::InputState, "(state for layers, hybrids and sequences)";
     }
-    Model for "a hybrid or a physics node, which takes either equations or a physical_model" {
+    Model for "a hybrid or a physics node, which takes one of equations, physical_model and batch_model" {
         /// Makes a hybrid with your approximate model: for each column to forecast, its next value
         /// as a formula in the columns' names, or with `equation_step`, its rate of change.
         equations: Vec<String>, "none";
         /// Makes a hybrid with a function from a row of the feedback and the drivers to the next
-        /// row. A model that has one cannot be saved.
+        /// row; in Python, from an array of such rows. A model that has one cannot be saved.
         [serde(skip)] physical_model: Code<RowFn>, "none";
+        /// As `physical_model`, with a function of many rows at once.
+        [serde(skip)] batch_model: Code<BatchFn>, "none";
     }
     Model for "a model of labelled sequences that has no nodes" {
         /// What the readout sees of a whole sequence.
@@ -214,6 +216,11 @@ options! {
         /// Makes the model a graph of these nodes.
         nodes: Vec<Node>, "none";
     }
+    Model for "any model or node" {
+        /// Names the arrays and functions that a model was given. Text cannot hold them, so its
+        /// options are refused unless they are given again.
+        supplied: String, "none";
+    }
 
     Training for "models that learn, and the cells of a graph" {
         /// Selects the random weights and the training noise.
@@ -226,6 +233,11 @@ options! {
     Training for "readouts" {
         /// Fits the readout without an intercept.
         no_intercept: bool = false;
+    }
+    Training for "a readout on rows in time, except in fields" {
+        /// A readout to use instead of fitting one: `readout_weight`, and optionally
+        /// `readout_intercept`.
+        [serde(skip)] readout_arrays: Arrays, "none";
     }
     Training for "classifiers" {
         /// Makes some classes count for more: `balanced`, or weights such as `fault=10,ok=1`. A
@@ -244,6 +256,10 @@ options! {
         /// The deviation of the noise added to the scaled feedback while fitting, which can make
         /// forecasts more stable. It never reaches the targets.
         training_noise: f64 = 0.0;
+    }
+    Training for "ridge regression on rows in time, with the cell esn" {
+        /// The deviation of the uniform noise added to each unit after each step while fitting.
+        state_noise: f64 = 0.0;
     }
     Training for "models that learn from rows in time, except fields" {
         /// How readouts are fitted: to all rows at once, on few terms, row by row, or together with the clean
@@ -268,6 +284,11 @@ options! {
         /// Makes an open-loop model, which estimates these columns in each row from the inputs up
         /// to that row.
         targets: Vec<Column>, "none";
+    }
+    Columns for "ridge regression or sparse learning on rows in time, without keep_accumulator, except fields" {
+        /// The column that says how much the estimate of each row counts in the fit. A weight of 2
+        /// counts as two rows. A row of weight 0 is run, but neither fitted nor scored.
+        weight_column: Column, "1 for each row";
     }
 
     Reading for "tables and frames; a model keeps it for later ones" {
@@ -302,6 +323,11 @@ options! {
         scaler: ScalerKind = ScalerKind::Standard;
         /// The arithmetic of the cells.
         precision: Precision = Precision::F64, "(f32 for shares)";
+    }
+    Data for "a whole model of rows in time, except fields" {
+        /// A scaling to use instead of fitting one: any of `input_offset`, `input_scale`,
+        /// `output_offset` and `output_scale`.
+        [serde(skip)] scaler_arrays: Arrays, "none";
     }
     Data for "a whole model that forecasts with drivers" {
         /// 1 lets the step that predicts a row see that row's drivers, and 0 those of the row
@@ -380,16 +406,11 @@ options! {
     }
     Units for "the cell esn in one layer" {
         /// Weights to use instead of drawing them: `weight_hh`, `weight_feedback`, and optionally
-        /// `weight_input` and `bias_h`.
+        /// `weight_input` and `bias_h`. `--weights` and Python's `weights` take any of the arrays
+        /// that `export` gives.
         [serde(skip)] weights: EsnWeights, "none";
-        /// Any of those arrays, with the others drawn. `--weights` and Python's `weights` take them
-        /// too.
+        /// Any of those arrays, with the others drawn.
         [serde(skip)] partial_weights: PartialWeights, "none";
-    }
-    Units for "the cell esn" {
-        /// Marks the options of a model on weights of your own, so that fitting with them is refused
-        /// unless those are given again.
-        supplied_weights: bool = false;
     }
     Units for "the cell esn without supplied weights" {
         /// Draws the recurrent matrix in place of a `topology`.

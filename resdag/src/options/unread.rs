@@ -8,13 +8,15 @@ use resdag_core::{Parameter, Parameters};
 
 use super::Config;
 use super::info::refusal;
-use crate::base::Result;
+use crate::base::{Error, Result};
 
 pub(super) struct Unread {
     /// The options that have not been taken.
     pub(super) given: Config,
     /// The options that have been taken, and the defaults that were written in their place.
     pub(super) settled: Config,
+    /// The arrays and functions that the options say they were first given with.
+    first_supplied: Option<String>,
 }
 
 /// One option of an [`Unread`], with the table's default for it, which is `()` if there is none.
@@ -78,10 +80,13 @@ impl<T: Clone + PartialEq> UnreadOption<'_, T, T> {
 
 impl Unread {
     pub(super) fn new(given: &Config) -> Result<Self> {
-        Ok(Self {
+        let mut options = Self {
             given: given.with_parameters_in_place()?,
             settled: Config::default(),
-        })
+            first_supplied: None,
+        };
+        options.first_supplied = options.supplied().consume();
+        Ok(options)
     }
 
     /// Adds these options where the user has given none.
@@ -112,9 +117,23 @@ impl Unread {
 
     /// The settled options, unless any is left over. `subject` is what the refusal calls the model.
     pub(super) fn finish(self, subject: &str) -> Result<Config> {
-        match self.given.given().next() {
-            Some(name) => Err(refusal(name, subject)),
-            None => Ok(self.settled),
+        let supplied = self.settled.supplied_names();
+        let mut wanted = self
+            .first_supplied
+            .iter()
+            .flat_map(|names| names.split(", "));
+        if let Some(missing) = wanted.find(|name| !supplied.contains(name)) {
+            let reason = format!(
+                "without {missing}; give that again, or leave out supplied for another model"
+            );
+            return Err(Error::inapplicable("supplied", reason));
         }
+        if let Some(name) = self.given.given().next() {
+            return Err(refusal(name, subject));
+        }
+        Ok(Config {
+            supplied: (!supplied.is_empty()).then(|| supplied.join(", ")),
+            ..self.settled
+        })
     }
 }

@@ -1,7 +1,7 @@
 //! The types of options: how each is described, written and read as text.
 
-use resdag_core::TopologyKind;
 use resdag_core::cell::{Activation, CellKind, EsnWeights, InputWeights, LeakRate, PartialWeights};
+use resdag_core::{Arrays, TopologyKind};
 use strum::VariantNames;
 
 use super::{
@@ -47,7 +47,7 @@ pub enum ValueKind {
     Tables,
     /// Weight arrays, which TOML cannot hold.
     Arrays,
-    /// A Rust function, which TOML cannot hold.
+    /// A function, which TOML cannot hold.
     Code,
 }
 
@@ -87,7 +87,7 @@ impl std::fmt::Display for ValueKind {
             Self::Columns => "a list of columns",
             Self::Tables => "a list of tables",
             Self::Arrays => "arrays",
-            Self::Code => "a Rust function",
+            Self::Code => "a function",
         })
     }
 }
@@ -272,6 +272,10 @@ impl OptionValue for Vec<f64> {
 }
 
 impl OptionValue for PartialWeights {
+    const KIND: ValueKind = ValueKind::Arrays;
+}
+
+impl OptionValue for Arrays {
     const KIND: ValueKind = ValueKind::Arrays;
 }
 

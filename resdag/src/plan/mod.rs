@@ -22,8 +22,8 @@ pub(crate) use direct::{Direct, DirectPlan};
 pub use field::{Boundary, Readouts};
 pub(crate) use field::{Extent, Field, PatchLayout};
 pub(crate) use node::{
-    BANK, DRIVER, EQUATION_STEP, FEEDBACK, Law, NodeKind, NodePlan, NodeSpec, Physics,
-    PlasticityPlan, WeightPlan, WeightSource,
+    BANK, BatchFunction, DRIVER, EQUATION_STEP, FEEDBACK, Law, NodeKind, NodePlan, NodeSpec,
+    Physics, PlasticityPlan, WeightPlan, WeightSource,
 };
 pub(crate) use readout::{
     DELTA, FORGETTING, LEARNING_RATE, Noise, OnlineRule, ReadoutPlan, Trainer, check_window,
@@ -167,5 +167,6 @@ impl GraphPlan {
     pub(crate) fn has_supplied_weights(&self) -> bool {
         let mut all = self.nodes.iter().filter_map(|node| node.weights.as_ref());
         all.any(|weights| weights.source != WeightSource::Drawn)
+            || self.readouts().any(|readout| readout.supplied.is_some())
     }
 }

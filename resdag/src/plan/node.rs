@@ -2,10 +2,11 @@
 
 use resdag_core::bank::BankSpec;
 use resdag_core::cell::{CellSpec, EsnWeights, InputWidths, PartialWeights};
+use resdag_core::nalgebra::DMatrix;
 use resdag_core::{Allowed, Cell, Parameter, Parameters};
 
 use super::{Combine, Direct, EnsembleFeedback, Field, ReadoutPlan, Transform};
-use crate::base::{Code, Result, RowFn, TopologyFn};
+use crate::base::{BatchFn, Code, Error, Result, RowFn, TopologyFn};
 use crate::data::Scaling;
 
 /// The name of the graph's input that holds the columns to forecast.
@@ -125,6 +126,39 @@ pub(crate) enum NodeKind {
         feedback: EnsembleFeedback,
     },
     Custom(Code<dyn Cell<f64>>),
+    Batch(BatchFunction),
+}
+
+/// The user's transform or cell, as a function of all the lanes at once.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct BatchFunction {
+    /// Maps each row of the state and then the input to the output, which is also the next state.
+    pub function: Code<BatchFn>,
+    /// The width of the state. A transform has none.
+    pub units: Option<usize>,
+}
+
+impl BatchFunction {
+    /// The width of the output, which the function shows on one row.
+    pub(crate) fn output_width(&self, input_width: usize) -> Result<usize> {
+        /// Fewer functions fail here than at 0 or 1.
+        const ORDINARY_VALUE: f64 = 0.5;
+        const MOST_VALUES: usize = 1 << 24;
+        let width = input_width.saturating_add(self.units.unwrap_or(0));
+        if width > MOST_VALUES {
+            let cure = format!("a function may read {MOST_VALUES}");
+            return Err(Error::invalid(
+                "the width of its state and input",
+                width,
+                cure,
+            ));
+        }
+        let output = (self.function)(DMatrix::from_element(1, width, ORDINARY_VALUE).as_view());
+        resdag_core::Error::check_size("rows that the function gives for one", 1, output.nrows())?;
+        let wanted = self.units.unwrap_or(output.ncols());
+        resdag_core::Error::check_size("units in the function's result", wanted, output.ncols())?;
+        Ok(wanted)
+    }
 }
 
 /// The user's approximate model, as a map from the scaled inputs to an estimate of the next scaled
@@ -148,6 +182,7 @@ pub(crate) enum Law {
     /// One formula for each feedback column.
     Equations(Vec<String>),
     Function(Code<RowFn>),
+    Batch(Code<BatchFn>),
 }
 
 impl NodeKind {
@@ -166,7 +201,7 @@ impl NodeKind {
             Self::Field(_) => "field".into(),
             Self::Readout(_) => "readout".into(),
             Self::Direct(_) => Direct::NAME.into(),
-            Self::Custom(_) => "custom".into(),
+            Self::Custom(_) | Self::Batch(_) => "custom".into(),
         }
     }
 
@@ -200,6 +235,7 @@ impl NodeKind {
         match self {
             Self::Cell(_) | Self::Bank(_) => true,
             Self::Custom(cell) => cell.state_width() > 0,
+            Self::Batch(function) => function.units.is_some(),
             _ => false,
         }
     }
@@ -220,6 +256,7 @@ impl NodeKind {
             Self::Physics(physics) => Some(physics.outputs),
             Self::Readout(plan) => Some(plan.columns.len()),
             Self::Custom(cell) => Some(cell.output_width()),
+            Self::Batch(function) => function.units,
             _ => None,
         }
     }
@@ -231,6 +268,7 @@ impl NodeKind {
             Self::Cell(spec) => spec.output_width(joined)?,
             Self::Bank(spec) => spec.output_width(joined)?,
             Self::Transform { transform, .. } => transform.output_width(joined),
+            Self::Batch(function) => function.output_width(joined)?,
             Self::Add | Self::Combine { .. } | Self::Direct(_) => {
                 widths.first().copied().unwrap_or(0)
             }

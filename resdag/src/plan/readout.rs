@@ -1,6 +1,8 @@
 //! What a readout is fitted to, and how.
 
-use resdag_core::{Allowed, Parameter, Parameters};
+use resdag_core::random::Stream;
+use resdag_core::sweep::Place;
+use resdag_core::{Allowed, Arrays, Parameter, Parameters};
 
 use super::{Baseline, Learn, Ridge};
 use crate::base::{Error, Result};
@@ -33,15 +35,30 @@ pub(crate) struct ReadoutPlan {
     pub has_intercept: bool,
     /// The first rows of each series, which it does not learn from.
     pub washout: usize,
+    /// Gaussian noise on the scaled feedback.
     pub noise: Option<Noise>,
+    /// Uniform noise on the units of each ESN.
+    pub state_noise: Option<Noise>,
     pub trainer: Trainer,
+    /// The weights of [`Trainer::Supplied`].
+    pub supplied: Option<Arrays>,
 }
 
-/// Gaussian noise on the scaled feedback while a readout is fitted.
+/// Noise that is added while a readout is fitted.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Noise {
     pub deviation: f64,
     pub seed: u64,
+}
+
+impl Noise {
+    /// The random numbers of one step. They follow from its place alone.
+    pub(crate) fn stream(self, purpose: &str, place: Place) -> Stream {
+        /// A stream's number has the row in this many low bits, and the series above them.
+        const ROW_BITS: u32 = 40;
+        let number = ((place.series as u64) << ROW_BITS) + place.row as u64;
+        Stream::new(self.seed, purpose, number)
+    }
 }
 
 /// How a readout gets its weights.
@@ -65,6 +82,8 @@ pub(crate) enum Trainer {
     Online(OnlineRule),
     /// Weights that are set so as to repeat earlier rows.
     Baseline(Baseline),
+    /// The user's weights, which stay as they are.
+    Supplied,
 }
 
 impl Trainer {
@@ -110,6 +129,12 @@ impl Trainer {
             Self::Smoothing { memory } => Some(memory),
             _ => None,
         }
+    }
+
+    /// Whether each row counts by its weight, or no row counts at all.
+    pub(crate) fn takes_row_weights(self) -> bool {
+        let is_plain_ridge = self.penalty().is_some() && !self.keeps_accumulator();
+        is_plain_ridge || matches!(self, Self::Sparse | Self::Baseline(_))
     }
 
     pub(crate) fn is_online(self) -> bool {

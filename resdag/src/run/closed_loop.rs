@@ -31,14 +31,14 @@ pub(crate) fn closed_loop<B>(
 }
 
 /// Forecasts `horizon` rows from each start, as one batch, with a graph's free-running cell. `take`
-/// gets each step's number and its scaled, interleaved outputs, and may stop the forecast.
+/// gets each step's number, its scaled, interleaved outputs and the runner, and may stop the forecast.
 pub(crate) fn forecast_batch(
     cell: &Arc<dyn Cell<f64>>,
     rows: &Rows<'_>,
     starts: &[Start],
     horizon: usize,
     engine: &Engine,
-    mut take: impl FnMut(usize, &[f64]) -> ControlFlow<()>,
+    mut take: impl FnMut(usize, &[f64], &Runner<f64>) -> ControlFlow<()>,
 ) -> Result<()> {
     let lanes = starts.len();
     let widths = rows.encoding().widths();
@@ -79,7 +79,8 @@ pub(crate) fn forecast_batch(
                     }
                 }
             }
-            take(step, &input[..copy_len])?;
+            take(step, &runner.input()[..copy_len], runner)?;
+            let (input, _) = runner.input_and_output();
             for (lane, start) in driven_starts.iter().enumerate() {
                 let next = Place {
                     row: start.place.row + step + 1,

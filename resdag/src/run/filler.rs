@@ -34,6 +34,25 @@ impl Filler {
         }
     }
 
+    /// What changes from row to row, as plain numbers.
+    pub(crate) fn position(&self) -> Vec<f64> {
+        let spans = self.spans.iter().flat_map(|span| [span.low, span.high]);
+        let rest = spans.chain([self.untrusted_rows as f64]);
+        self.row.iter().copied().chain(rest).collect()
+    }
+
+    /// Goes on from the [`position`](Self::position) of a filler like this one.
+    pub(crate) fn set_position(&mut self, position: &[f64]) {
+        let (row, rest) = position.split_at(self.row.len());
+        let (spans, untrusted_rows) = rest.as_chunks();
+        self.row = row.to_vec();
+        self.spans = spans
+            .iter()
+            .map(|&[low, high]| Span { low, high })
+            .collect();
+        self.untrusted_rows = untrusted_rows[0] as usize;
+    }
+
     /// `given` without its gaps. `predicted` is the model's output for the row before.
     pub(crate) fn fill(&mut self, given: &[f64], predicted: &[f64]) -> &[f64] {
         for (column, (slot, &value)) in self.row.iter_mut().zip(given).enumerate() {

@@ -12,13 +12,13 @@ use std::sync::Arc;
 use resdag_core::esp::{self, Esp, EspOptions};
 use resdag_core::nalgebra::DMatrix;
 use resdag_core::sweep::{Feed, Place, Sweep};
-use resdag_core::{Cell, Engine};
+use resdag_core::{Cell, Engine, Runner, Team};
 
 pub(crate) use closed_loop::{closed_loop, forecast_batch};
 pub(crate) use field::FieldForecaster;
 pub(crate) use filler::Filler;
 pub(crate) use sequences::{WholeSequences, sequence_outputs};
-pub(crate) use starts::{Start, starts_at};
+pub(crate) use starts::{Start, start_from, starts_at};
 
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};
@@ -32,6 +32,32 @@ pub(crate) fn open_loop(
     Sweep::new(cell, rows, engine.threads(), engine)
         .outputs()
         .map_err(Error::from_run)
+}
+
+/// Runs `cell` from `state` through the first `steps` rows of the first series, and returns the state
+/// after them. `take` gets each output.
+pub(crate) fn open_loop_from(
+    cell: &Arc<dyn Cell<f64>>,
+    state: &[f64],
+    rows: &Rows<'_>,
+    steps: usize,
+    engine: &Engine,
+    mut take: impl FnMut(&[f64]),
+) -> Result<Vec<f64>> {
+    let mut runner = Runner::new(cell.clone(), 1);
+    runner.set_state(0, state)?;
+    let mut progress = engine.pass(steps);
+    Team::scope(engine.threads(), cell.cost(1), steps, |team| {
+        (0..steps).try_for_each(|row| {
+            rows.write(Place { series: 0, row }, runner.input_and_output().0, 1);
+            runner.advance(team);
+            take(runner.output());
+            progress.step()
+        })
+    })?;
+    let last_state = runner.state(0);
+    resdag_core::Error::check_finite("", &last_state).map_err(Error::from_run)?;
+    Ok(last_state)
 }
 
 /// How far runs of `cell` from different states stay apart on these series.

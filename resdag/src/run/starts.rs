@@ -5,6 +5,7 @@ use std::sync::Arc;
 use resdag_core::sweep::{Feed, Observer, Place, observe_share};
 use resdag_core::{Cell, Engine, Runner};
 
+use super::open_loop_from;
 use crate::base::Result;
 use crate::data::{Rows, Span};
 
@@ -50,6 +51,33 @@ pub(crate) fn starts_at(
         }
     }
     Ok(starts)
+}
+
+/// The start of a forecast from this row of the first series. The state before the first row is
+/// `initial_state`, or else zero.
+pub(crate) fn start_from(
+    cell: &Arc<dyn Cell<f64>>,
+    initial_state: Option<&[f64]>,
+    rows: &Rows<'_>,
+    row: usize,
+    engine: &Engine,
+) -> Result<Start> {
+    let place = Place { series: 0, row };
+    let Some(initial_state) = initial_state else {
+        return Ok(starts_at(cell, rows, &[place], engine)?.swap_remove(0));
+    };
+    Ok(Start {
+        place,
+        state: Some(open_loop_from(
+            cell,
+            initial_state,
+            rows,
+            row,
+            engine,
+            |_| (),
+        )?),
+        limits: rows.limits_after(&[place]).swap_remove(0),
+    })
 }
 
 /// Consecutive rows of one series.

@@ -9,7 +9,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use resdag_core::sweep::Place;
-use resdag_core::{Cell, Engine, Ranks};
+use resdag_core::{Cell, Engine, Ranks, Runner};
 
 use super::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_square};
 use super::typical_error::{WORST_MISS, typical_error};
@@ -262,7 +262,7 @@ impl HoldOut {
         }
         let width = self.deviations.len();
         let mut misses = vec![f64::NAN; lanes * self.horizon * width];
-        let take = |step: usize, outputs: &[f64]| {
+        let take = |step: usize, outputs: &[f64], _: &Runner<f64>| {
             for (lane, start) in starts.iter().enumerate() {
                 let place = Place {
                     row: start.place.row + step,
@@ -309,7 +309,9 @@ impl HoldOut {
         place: Place,
         row: &mut [f64],
     ) {
-        rows.write_truth(place, row, 1);
+        if rows.weight(place) > 0.0 {
+            rows.write_truth(place, row, 1);
+        }
         let scaler = rows.encoding().output_scaler();
         for (column, (slot, output)) in row.iter_mut().zip(outputs).enumerate() {
             if slot.is_nan() {
@@ -379,7 +381,8 @@ impl HoldOut {
         for (series, outputs) in open_loop(cell, rows, engine)?.iter().enumerate() {
             for (row, output) in outputs.chunks_exact(truth.len()).enumerate() {
                 let place = Place { series, row };
-                if self.fold_of(place) > 0 && rows.write_truth(place, &mut truth, 1) {
+                let is_scored = self.fold_of(place) > 0 && rows.weight(place) > 0.0;
+                if is_scored && rows.write_truth(place, &mut truth, 1) {
                     differences.extend(
                         output
                             .iter()

@@ -78,10 +78,10 @@ fn solve_folds(
 fn open_loop_error(readouts: &[Readout], folds: &[Accumulator]) -> Result<f64> {
     let mut squares = 0.0;
     for (readout, fold) in readouts.iter().zip(folds) {
-        squares += fold.mean_squared_error(readout)? * fold.rows() as f64;
+        squares += fold.mean_squared_error(readout)? * fold.weight();
     }
-    let rows: usize = folds.iter().map(Accumulator::rows).sum();
-    Ok((squares / rows as f64).sqrt())
+    let weight: f64 = folds.iter().map(Accumulator::weight).sum();
+    Ok((squares / weight).sqrt())
 }
 
 /// Finds the best penalty of the grid for `readout`, which must not affect its own features.
@@ -94,7 +94,7 @@ pub(super) fn search_on_folds(
 ) -> Result<FoldSearch> {
     let engine = graph.engine();
     let regression = StepRegression::new(graph, readout, rows, Some(hold_out), engine)?;
-    let starts = hold_out.starts(&regression.features, rows, engine)?;
+    let starts = hold_out.starts(&graph.cell_for(&readout.node.spec.inputs)?, rows, engine)?;
     let starts_in = |fold: usize| -> &[Start] {
         let up_to =
             |fold: usize| starts.partition_point(|start| hold_out.fold_of(start.place) <= fold);

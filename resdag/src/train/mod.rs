@@ -138,6 +138,7 @@ pub(crate) fn fit(
     if let Some(calibration) = fitted.calibration.take() {
         calibration.apply_to(&mut encoding);
     }
+    encoding.weight_column = None;
     fitted.graph = fitted.graph.running_on(engine);
     Ok((encoding, fitted))
 }

@@ -21,6 +21,7 @@ pub(crate) fn rule_of(trainer: Trainer) -> OnlineRule {
         Trainer::Ridge { .. }
         | Trainer::Baseline(_)
         | Trainer::Smoothing { .. }
+        | Trainer::Supplied
         | Trainer::Sparse => OnlineRule::Rls {
             forgetting: 1.0,
             delta: trainer.fixed_penalty().unwrap_or(0.0).max(LEAST_PRIOR),
@@ -180,6 +181,15 @@ impl LiveReadout {
         for (value, &column) in self.targets.iter().zip(&self.plan.columns) {
             output[column] = value + added_to_output(&self.plan, input, column);
         }
+    }
+
+    /// The features of the last step, whose truth may be yet to come.
+    pub(super) fn features(&self) -> Vec<f64> {
+        self.cell.readout().features().to_vec()
+    }
+
+    pub(super) fn set_features(&mut self, features: &[f64]) {
+        self.cell.readout().see(features);
     }
 
     /// The weights as they are now, with what the rule needs to go on.

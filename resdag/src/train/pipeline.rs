@@ -101,6 +101,7 @@ pub(super) fn solve(
             "learning",
             "to rows that are not one path in time",
         )),
+        Trainer::Supplied => Err(Error::inapplicable("a fit", "to a supplied readout")),
         // Online readouts start from zero, and then learn together in one pass over the rows.
         Trainer::Online(_) => Ok(Solution::unsolved(baseline::zeros(regression.size()), 0)),
     }
@@ -128,7 +129,8 @@ pub(super) fn solve_in_order(
         ridge: 0.0,
         solver: Solver::Cholesky,
     };
-    for readout in unsolved.readouts() {
+    let needs_solving = |readout: &ReadoutNode<'_>| readout.plan.trainer != Trainer::Supplied;
+    for readout in unsolved.readouts().filter(needs_solving) {
         let trainer = readout.plan.trainer.settled(alpha);
         let solution = examples.solve(&solved.graph, readout, trainer)?;
         solved.graph.set_trainer(readout.index, trainer);

@@ -139,7 +139,7 @@ fn draw(plan: &GraphPlan, context: Context<'_>) -> Result<(Graph, Vec<Warning>)>
         .encoding
         .check_lengths(context.data.series, plan.washout)?;
     let accumulators = |trainer: Trainer| match trainer {
-        Trainer::Baseline(_) | Trainer::Online(OnlineRule::Lms { .. }) => 0,
+        Trainer::Baseline(_) | Trainer::Supplied | Trainer::Online(OnlineRule::Lms { .. }) => 0,
         Trainer::Ridge {
             penalty: Ridge::Fixed(_),
             keeps_accumulator: false,

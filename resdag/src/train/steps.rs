@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use resdag_core::random::Stream;
 use resdag_core::readout::{Accumulator, Intake, Solver};
 use resdag_core::sweep::{Feed, Observed, Observer, Place, observe_share};
 use resdag_core::{Cell, Engine, Runner};
@@ -11,23 +10,20 @@ use resdag_core::{Cell, Engine, Runner};
 use super::pipeline::{Regression, Size};
 use crate::base::{Error, Result};
 use crate::data::Rows;
-use crate::graph::{Graph, ReadoutNode};
+use crate::graph::{Graph, PLACE_WIDTH, ReadoutNode};
 use crate::plan::{Learn, ReadoutPlan};
 use crate::score::HoldOut;
 
 /// The most memory that the threads' own accumulators may take together. Past it, threads share an
 /// accumulator.
 const PRIVATE_ACCUMULATOR_BYTES: f64 = 450e6;
-/// A place's noise comes from a stream whose number has the row in this many low bits, and the
-/// series above them.
-const ROW_BITS: u32 = 40;
 
 pub(super) struct StepRegression<'a> {
     /// The cell from an input row to the readout's input.
-    pub features: Arc<dyn Cell<f64>>,
+    features: Arc<dyn Cell<f64>>,
     rows: &'a Rows<'a>,
     plan: &'a ReadoutPlan,
-    /// If values are missing, whether each step of each series may be fitted.
+    /// If values are missing or rows have weights, whether each step of each series may be fitted.
     usable: Option<Vec<Vec<bool>>>,
     /// If there is a hold-out, [`Regression::accumulate`] takes only the steps before its first
     /// fold.
@@ -53,17 +49,27 @@ impl<'a> StepRegression<'a> {
         engine: &'a Engine,
     ) -> Result<Self> {
         let forced = graph.teacher_forced(rows.encoding().output_scaler().len());
-        let features = forced
+        let graph = forced.as_ref().unwrap_or(graph);
+        let noisy = readout
+            .plan
+            .state_noise
+            .map(|noise| graph.with_state_noise(noise));
+        let features = noisy
             .as_ref()
             .unwrap_or(graph)
             .cell_for(&readout.node.spec.inputs)?;
         let washout = readout.plan.washout;
         let memory = features.memory().unwrap_or(washout);
-        let usable = rows.has_gaps().then(|| rows.usable_steps(washout, memory));
+        let skips_steps = rows.has_gaps() || rows.has_weights();
+        let usable = skips_steps.then(|| rows.usable_steps(washout, memory));
         if usable
             .as_ref()
             .is_some_and(|usable| !usable.iter().any(|steps| steps.contains(&true)))
         {
+            if !rows.has_gaps() {
+                let cure = "give some weight to a row after the washout";
+                return Err(Error::invalid("every weight", "zero", cure));
+            }
             return Err(Error::NoCompleteRows {
                 column: rows.sparsest_column(),
             });
@@ -171,6 +177,7 @@ impl<'a> StepRegression<'a> {
     /// Writes the truth of the step before `place`. The mean, which is 0, stands in for what is not
     /// known.
     fn write_teacher(&self, place: Place, slots: &mut [f64], stride: usize) {
+        let outputs = self.rows.encoding().output_scaler().len();
         let is_known = place.row > 0
             && self.rows.write_truth(
                 Place {
@@ -180,7 +187,7 @@ impl<'a> StepRegression<'a> {
                 slots,
                 stride,
             );
-        for value in slots.iter_mut().step_by(stride) {
+        for value in slots.iter_mut().step_by(stride).take(outputs) {
             if !is_known || value.is_nan() {
                 *value = 0.0;
             }
@@ -229,10 +236,14 @@ impl Feed for StepRegression<'_> {
             let first = self.rows.encoding().input_width() * stride;
             self.write_teacher(place, &mut slots[first..], stride);
         }
+        if self.plan.state_noise.is_some() {
+            let first = (self.features.input_width() - PLACE_WIDTH) * stride;
+            slots[first] = place.series as f64;
+            slots[first + stride] = place.row as f64;
+        }
         if let Some(noise) = self.plan.noise {
             // The noise follows from the place alone, so that overlapping pieces of a sweep agree.
-            let number = ((place.series as u64) << ROW_BITS) + place.row as u64;
-            let mut stream = Stream::new(noise.seed, "noise", number);
+            let mut stream = noise.stream("noise", place);
             for value in slots.iter_mut().step_by(stride).take(self.noisy_inputs) {
                 *value += noise.deviation * stream.normal();
             }
@@ -254,6 +265,8 @@ struct Collector<'a> {
     own_truths: Vec<f64>,
     /// The lanes whose steps belong to the fold at hand.
     lanes_in_fold: Vec<usize>,
+    /// The weight of each lane's step, if the rows have weights.
+    weights: Vec<f64>,
 }
 
 impl<'a> Collector<'a> {
@@ -289,6 +302,7 @@ impl<'a> Collector<'a> {
             truths: Vec::new(),
             own_truths: Vec::new(),
             lanes_in_fold: Vec::new(),
+            weights: Vec::new(),
         })
     }
 }
@@ -304,6 +318,11 @@ impl Observer for Collector<'_> {
         let lanes = places.len();
         self.truths
             .resize(rows.encoding().output_scaler().len() * lanes, 0.0);
+        if rows.has_weights() {
+            let weight_at = |place: &Option<Place>| place.map_or(0.0, |place| rows.weight(place));
+            self.weights.clear();
+            self.weights.extend(places.iter().map(weight_at));
+        }
         for (fold, intake) in self.intakes.iter_mut().enumerate() {
             self.lanes_in_fold.clear();
             for (lane, place) in places.iter().enumerate() {
@@ -333,6 +352,7 @@ impl Observer for Collector<'_> {
                 [runner.output(), targets],
                 lanes,
                 &self.lanes_in_fold,
+                &self.weights,
                 engine,
             )?;
         }

@@ -134,6 +134,51 @@ impl RowStream {
         self.output.fill(f64::NAN);
     }
 
+    /// All that changes from row to row but for what is learnt, as lists of numbers.
+    pub(crate) fn position(&self) -> Vec<Vec<f64>> {
+        let mut parts = vec![
+            vec![
+                self.steps as f64,
+                self.was_complete.into(),
+                self.is_waiting.into(),
+            ],
+            self.runner.state(0),
+            self.runner.input().to_vec(),
+            self.filler.position(),
+            self.input.clone(),
+            self.output.clone(),
+        ];
+        parts.extend(self.readouts.iter().map(LiveReadout::features));
+        parts
+    }
+
+    /// Goes on from the [`position`](Self::position) of a stream of the same model, joined end to end.
+    pub(crate) fn set_position(&mut self, mut position: &[f64]) -> Result<()> {
+        let lengths = Vec::from_iter(self.position().iter().map(Vec::len));
+        resdag_core::Error::check_size(
+            "values of the stream's position",
+            lengths.iter().sum(),
+            position.len(),
+        )?;
+        let mut parts = lengths
+            .iter()
+            .filter_map(|&length| position.split_off(..length));
+        let mut next = || parts.next().unwrap_or_default();
+        let counters = next();
+        self.steps = counters[0] as usize;
+        self.was_complete = counters[1] > 0.0;
+        self.is_waiting = counters[2] > 0.0;
+        self.runner.set_state(0, next())?;
+        self.runner.input_and_output().0.copy_from_slice(next());
+        self.filler.set_position(next());
+        self.input = next().to_vec();
+        self.output = next().to_vec();
+        for readout in &mut self.readouts {
+            readout.set_features(next());
+        }
+        Ok(())
+    }
+
     /// Takes a row in the data's units, and returns the model's output.
     pub(crate) fn push(&mut self, row: &[f64]) -> Result<&[f64]> {
         resdag_core::Error::check_size("values in the row", self.width(), row.len())?;
@@ -195,7 +240,7 @@ impl RowStream {
             .0
             .copy_from_slice(&self.input);
         self.runner.advance(Team::alone());
-        self.steps += 1;
+        self.steps = self.steps.saturating_add(1);
         self.was_complete = is_complete;
         let scaled = self
             .runner

@@ -53,7 +53,10 @@ pub(crate) fn update(graph: &Graph, encoding: &Encoding, series: &[Series]) -> R
                 continue;
             }
             Trainer::Ridge { .. } => readout.node.arrays.vector(ACCUMULATOR).ok(),
-            Trainer::Online(_) | Trainer::Smoothing { .. } | Trainer::Sparse => None,
+            Trainer::Online(_)
+            | Trainer::Smoothing { .. }
+            | Trainer::Sparse
+            | Trainer::Supplied => None,
         };
         let Some(kept) = kept else {
             return Err(Error::inapplicable(

@@ -2,7 +2,9 @@
 
 use std::fmt::Write;
 
-use resdag::{Config, OptionInfo, ValueKind};
+use resdag::{Config, OptionInfo, Ridge, ValueKind};
+
+use crate::support::{engine, fit, lorenz};
 
 const COMMAND: &str = "RESDAG_GENERATED=write cargo test --workspace generated";
 
@@ -28,7 +30,7 @@ fn the_manual_lists_every_option() {
     let mut page = format!(
         "<!-- Written from the table of options by `{COMMAND}`. -->\n\n# Options\n\n\
          An option has one name everywhere: `leak_rate` in TOML, Python and Rust, and `--leak-rate` \
-         as a flag. Nodes, their\noptions and members need TOML or Python, and functions need Rust. \
+         as a flag. Nodes, their\noptions and members need TOML or Python, and functions need Python or Rust. \
          A model refuses any option that is not for it.\n\n\
          The defaults are those of a model that you name. Without `cell`, the model is \
          [chosen](forecasting.md), and the options\nthat you give stay fixed.\n"
@@ -73,25 +75,27 @@ fn python_type(kind: ValueKind) -> String {
         ValueKind::Columns => "str | Sequence[str]".into(),
         ValueKind::Tables => "Sequence[Mapping[str, Any]]".into(),
         ValueKind::Arrays => "Mapping[str, Any]".into(),
+        ValueKind::Code => "Callable[[Any], ArrayLike]".into(),
         _ => panic!("Python has no type for {kind}"),
     }
 }
 
 #[test]
 fn python_has_a_keyword_for_every_option() {
-    let options = Vec::from_iter(
-        Config::options()
-            .iter()
-            .filter(|option| option.kind != ValueKind::Code),
-    );
+    let options = Vec::from_iter(Config::options().iter().filter(|option| match option.kind {
+        // `weights` takes all arrays.
+        ValueKind::Arrays | ValueKind::Code => ["weights", "physical_model"].contains(&option.name),
+        _ => true,
+    }));
     let mut module = format!(
         "# Written from the table of options by `{COMMAND}`.\n# fmt: off\n# ruff: noqa: E501\n\
          \"\"\"The keywords that describe a model.\"\"\"\n\n\
-         from collections.abc import Mapping, Sequence\nfrom typing import Any, Literal, TypedDict\n\n\
+         from collections.abc import Callable, Mapping, Sequence\nfrom typing import Any, Literal, TypedDict\n\n\
          from numpy.typing import ArrayLike\n\n\n\
          class Options(TypedDict, total=False):\n    \
          \"\"\"The options of a model, and where it runs. None stands for the default.\"\"\"\n\n    \
-         backend: Literal[\"faer\", \"blas\"] | None\n    threads: int | None\n"
+         backend: Literal[\"faer\", \"blas\"] | None\n    threads: int | None\n    \
+         sample_weight: Any\n    \"\"\"The rows' weights, in place of a weight_column.\"\"\"\n"
     );
     for option in &options {
         writeln!(
@@ -121,5 +125,22 @@ fn python_has_a_keyword_for_every_option() {
         "\n\n# The options that take a list, for which a single value may stand.\nLISTS = {lists:?}"
     )
     .unwrap();
+    module +=
+        "\n# The defaults of each estimator's cell.\nDEFAULTS: dict[str, dict[str, Any]] = {\n";
+    for cell in ["esn", "ngrc"] {
+        let model = fit(
+            &format!("cell = '{cell}'; ridge = 1"),
+            &lorenz(10),
+            &engine(),
+        );
+        let defaults = Config {
+            ridge: Some(Ridge::Auto),
+            washout: None,
+            ..model.unwrap().config().clone()
+        };
+        let json = serde_json::to_string(&defaults).unwrap();
+        writeln!(module, "    {cell:?}: {},", json.replace("false", "False")).unwrap();
+    }
+    module += "}\n";
     assert_current("resdag-py/python/resdag_rs/_keywords.py", &module);
 }

@@ -40,7 +40,7 @@ const MODELS: [&str; 28] = [
 fn two_values(option: &OptionInfo) -> Option<[String; 2]> {
     let values = match (option.kind, option.name) {
         (_, "driver_lead") => ["0", "1"],
-        (_, "grid" | "supplied_weights") => return None,
+        (_, "grid") => return None,
         (_, "column_scaling") => ["[1, 2, 3]", "[3, 2, 1]"],
         (_, "exponent") => ["2", "3"],
         (ValueKind::Word(words), _) => {
@@ -120,12 +120,16 @@ fn every_option_in_the_table_changes_what_some_model_does() {
         untried,
         [
             "physical_model",
+            "batch_model",
             "nodes",
+            "supplied",
+            "readout_arrays",
             "class_weight",
+            "weight_column",
+            "scaler_arrays",
             "members",
             "weights",
             "partial_weights",
-            "supplied_weights",
             "custom_topology",
             "grid"
         ]

@@ -34,6 +34,8 @@ crate::choice! {
         Sigmoid,
         /// x itself, which makes the reservoir linear.
         Identity,
+        /// The sine, as in photonic reservoirs.
+        Sin,
     }
 }
 

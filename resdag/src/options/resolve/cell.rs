@@ -52,7 +52,7 @@ pub(super) fn take(options: &mut Unread, kind: CellKind, placement: Placement) -
         CommonOptions::None => CommonSpec::None,
         CommonOptions::Units(unit_options) => {
             if unit_options.is_leaky {
-                weights.source = take_source(options, placement)?;
+                weights.source = take_source(options, placement);
             }
             let units = take_units(options, unit_options, &weights.source)?;
             weights.column_scaling = options.column_scaling().take();
@@ -86,8 +86,8 @@ fn take_taps(options: &mut Unread) -> Result<NgrcSpec> {
     Ok(spec)
 }
 
-fn take_source(options: &mut Unread, placement: Placement) -> Result<WeightSource> {
-    let source = if !placement.is_layer
+fn take_source(options: &mut Unread, placement: Placement) -> WeightSource {
+    if !placement.is_layer
         && let Some(weights) = options.weights().take()
     {
         WeightSource::Supplied(weights)
@@ -100,15 +100,7 @@ fn take_source(options: &mut Unread, placement: Placement) -> Result<WeightSourc
             .custom_topology()
             .take()
             .map_or(WeightSource::Drawn, WeightSource::CustomTopology)
-    };
-    // Weights are not part of options in text, which would otherwise describe another model.
-    let is_supplied = source != WeightSource::Drawn;
-    if options.supplied_weights().consume() == Some(true) && !is_supplied {
-        let reason = "without weights; give the weights again, or leave it out to draw new ones";
-        return Err(Error::inapplicable("supplied_weights", reason));
     }
-    options.settled.supplied_weights = is_supplied.then_some(true);
-    Ok(source)
 }
 
 fn take_units(

@@ -35,7 +35,9 @@ pub(super) fn resolve(mut options: Unread, outline: &Outline) -> Result<Resolved
             columns,
             // Each forecast measures its own rows.
             scaler: ScalerKind::None,
+            supplied_scaler: Vec::new(),
             shares_scaling: false,
+            weight_column: None,
             task: Task::Forecast {
                 driver_lead,
                 is_bounded: false,

@@ -1,11 +1,12 @@
 //! Resolves one graph: how its readouts are trained, its nodes, and its washout.
 
-use resdag_core::Parameters;
 use resdag_core::cell::{CellKind, CellSpec, CommonSpec};
+use resdag_core::{Arrays, Parameters};
 
 use super::{nodes, preset};
 use crate::base::{Error, Result};
 use crate::data::Columns;
+use crate::options::info::refusal;
 use crate::options::parameters::PERIOD;
 use crate::options::unread::Unread;
 use crate::options::{BaselineKind, Config, Learning};
@@ -47,6 +48,7 @@ pub(super) struct GraphContext<'a> {
     pub shortest: usize,
     /// The median length of the series.
     pub median: usize,
+    pub has_row_weights: bool,
 }
 
 /// What the nodes of one graph get from the model's options, unless they have their own.
@@ -84,11 +86,13 @@ pub(super) fn resolve(
                 seed,
                 readout: take_readout(&mut options, context, seed)?,
             };
-            if has_named_nodes {
+            let mut listed = if has_named_nodes {
                 nodes::take(&mut options, &defaults)?
             } else {
                 preset::take(&mut options, &defaults)?
-            }
+            };
+            take_state_noise(&mut options, &defaults, &mut listed)?;
+            listed
         }
     };
     let mut washout = 0;
@@ -110,6 +114,14 @@ pub(super) fn resolve(
                 check_window(context.columns.feedback.len(), *memory)?;
             }
         }
+    }
+
+    let mut readouts = listed.iter().filter_map(|node| node.spec.kind.as_readout());
+    if context.has_row_weights && !readouts.all(|readout| readout.trainer.takes_row_weights()) {
+        return Err(refusal(
+            "weight_column",
+            "a readout that learns in this way",
+        ));
     }
 
     let subject = subject(&options.settled, context, member_seed.is_some());
@@ -143,6 +155,9 @@ fn subject(settled: &Config, context: GraphContext<'_>, is_member: bool) -> Stri
         )
     }) {
         subject += &format!(" that learns by {learning}");
+    }
+    if settled.readout_arrays.is_some() {
+        subject += " with a supplied readout";
     }
     match context.usage {
         GraphUse::States => format!("the states of {subject}"),
@@ -197,8 +212,51 @@ fn plain_readout(columns: &Columns, trainer: Trainer) -> ReadoutPlan {
         has_intercept: true,
         washout: 0,
         noise: None,
+        state_noise: None,
         trainer,
+        supplied: None,
     }
+}
+
+/// The user's readout, if the graph can use one. States do not depend on it.
+pub(super) fn take_supplied_readout(options: &mut Unread, usage: GraphUse) -> Option<Arrays> {
+    match usage {
+        GraphUse::Rows => options.readout_arrays().take(),
+        GraphUse::States => options.readout_arrays().consume().and(None),
+        GraphUse::Patch | GraphUse::Sequences => None,
+    }
+}
+
+pub(super) fn supplied_readout(readout: ReadoutPlan, arrays: Arrays) -> ReadoutPlan {
+    ReadoutPlan {
+        trainer: Trainer::Supplied,
+        supplied: Some(arrays),
+        ..readout
+    }
+}
+
+/// Gives the readouts any state noise, if the graph has an ESN for it.
+fn take_state_noise(
+    options: &mut Unread,
+    defaults: &NodeDefaults<'_>,
+    listed: &mut [NodePlan],
+) -> Result<()> {
+    let mut cells = listed.iter().filter_map(|node| node.spec.kind.as_cell());
+    let can_be_noisy = defaults.context.usage.is_fitted_to_rows()
+        && defaults.readout.trainer.penalty().is_some()
+        && cells.any(|cell| cell.as_esn().is_some());
+    let deviation = match can_be_noisy {
+        true => options.state_noise().take_or_off(),
+        false => options.state_noise().only_default(),
+    };
+    resdag_core::Error::check_non_negative("state_noise", deviation)?;
+    let seed = defaults.seed;
+    for node in listed {
+        if let NodeKind::Readout(readout) = &mut node.spec.kind {
+            readout.state_noise = (deviation > 0.0).then_some(Noise { deviation, seed });
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn ridge_trainer(penalty: Ridge, keeps_accumulator: bool) -> Result<Trainer> {
@@ -239,14 +297,23 @@ fn take_trainer(options: &mut Unread, usage: GraphUse) -> Result<Trainer> {
 
 /// The readout that the model's own options describe.
 fn take_readout(options: &mut Unread, context: GraphContext<'_>, seed: u64) -> Result<ReadoutPlan> {
+    let supplied = match options.nodes().is_given() {
+        true => None,
+        false => take_supplied_readout(options, context.usage),
+    };
     if context.usage == GraphUse::States {
         return Ok(plain_readout(
             context.columns,
             ridge_trainer(Ridge::Auto, false)?,
         ));
     }
-    let mut readout = plain_readout(context.columns, take_trainer(options, context.usage)?);
-    readout.has_intercept = !options.no_intercept().take_or_off();
+    let mut readout = match supplied {
+        Some(arrays) => supplied_readout(plain_readout(context.columns, Trainer::Supplied), arrays),
+        None => ReadoutPlan {
+            has_intercept: !options.no_intercept().take_or_off(),
+            ..plain_readout(context.columns, take_trainer(options, context.usage)?)
+        },
+    };
     readout.learn = if context.columns.is_open_loop() {
         options.learn().only_default()
     } else {

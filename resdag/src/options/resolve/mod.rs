@@ -7,6 +7,7 @@ mod field;
 mod graph;
 mod nodes;
 mod preset;
+mod scaler;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +16,9 @@ use resdag_core::cell::CellKind;
 use super::unread::Unread;
 use super::{Config, Learning, Pooling};
 use crate::base::{Error, Result, Series, label_among};
-use crate::data::{ColumnChoice, Columns, DataPlan, Encoding, ScalerKind, SequenceOutput, Task};
+use crate::data::{
+    Column, ColumnChoice, Columns, DataPlan, Encoding, ScalerKind, SequenceOutput, Slot, Task,
+};
 use crate::plan::{Body, EnsemblePlan, Plan, Precision};
 use graph::{GraphContext, GraphUse};
 
@@ -110,6 +113,7 @@ impl Config {
             columns: &data.columns,
             shortest: outline.shortest,
             median: outline.median,
+            has_row_weights: data.weight_column.is_some(),
         };
         let is_ensemble = options.members().is_given() || options.ensemble().is_given();
         let (body, config) = if is_field {
@@ -200,6 +204,7 @@ fn take_columns(
             .then(|| options.targets().take())
             .flatten()
             .unwrap_or_default(),
+        weight: options.given.weight_column.clone(),
     };
     let mut columns = Columns::select(&choice, &outline.header, &outline.label)?;
     if let Goal::Sequences { targets, .. } = goal {
@@ -258,9 +263,18 @@ fn take_data_plan(
             }
         }
     };
+    let is_plain = !is_field && !matches!(goal, Goal::Sequences { .. });
+    let weight_column = (is_plain && *goal == Goal::Rows).then(|| options.weight_column().take());
+    let find = |column: Column| Slot::find(&column, &outline.header, &outline.label);
+    let supplied_scaler = match is_plain {
+        true => scaler::take_supplied(options, &columns, goal)?,
+        false => Vec::new(),
+    };
     Ok(DataPlan {
+        weight_column: weight_column.flatten().map(find).transpose()?,
+        scaler: scaler::take_kind(options, &supplied_scaler)?,
+        supplied_scaler,
         columns,
-        scaler: options.scaler().take_or_default(),
         shares_scaling: is_field,
         task,
     })

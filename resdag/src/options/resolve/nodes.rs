@@ -4,7 +4,7 @@ use resdag_core::cell::CellKind;
 use strum::VariantNames;
 
 use super::cell::{self, Placement};
-use super::graph::{NodeDefaults, ridge_trainer};
+use super::graph::{NodeDefaults, ridge_trainer, supplied_readout, take_supplied_readout};
 use crate::base::{Error, Result};
 use crate::data::{Column, Columns};
 use crate::options::Node;
@@ -111,7 +111,12 @@ fn take_node(node: &Node, options: &mut Unread, defaults: &NodeDefaults<'_>) -> 
             )),
             _ => Err(wrong_inputs(node, "name the one node to delay")),
         },
-        (_, Some(cell)) => reading_inputs(NodeKind::Custom(cell.clone())),
+        (_, Some(code)) => reading_inputs(code.clone()),
+        ("custom", None) => Err(Error::invalid(
+            "its code",
+            "missing",
+            "give that again, since text cannot hold it",
+        )),
         (unknown, None) => {
             let catalogued = [CellKind::VARIANTS, Transform::VARIANTS, Combine::VARIANTS]
                 .concat()
@@ -151,7 +156,9 @@ fn take_readout(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<Rea
     if let Some(chosen) = options.columns().take() {
         readout.columns = positions(&chosen, &columns.outputs(), "the model's output")?;
     }
-    if let Some(has_none) = options.no_intercept().take() {
+    if let Some(arrays) = take_supplied_readout(options, defaults.context.usage) {
+        readout = supplied_readout(readout, arrays);
+    } else if let Some(has_none) = options.no_intercept().take() {
         readout.has_intercept = !has_none;
     }
     if columns.is_open_loop() {
@@ -178,12 +185,13 @@ pub(super) fn take_transform(options: &mut Unread, transform: Transform) -> Resu
 }
 
 pub(super) fn take_physics(options: &mut Unread, columns: &Columns) -> Result<NodeKind> {
-    let law = match options.equations().take() {
-        Some(equations) => Law::Equations(equations),
-        None => options
-            .physical_model()
-            .take()
-            .map_or(Law::Equations(Vec::new()), Law::Function),
+    let law = if let Some(function) = options.batch_model().take() {
+        Law::Batch(function)
+    } else if let Some(equations) = options.equations().take() {
+        Law::Equations(equations)
+    } else {
+        let function = options.physical_model().take();
+        function.map_or(Law::Equations(Vec::new()), Law::Function)
     };
     Ok(NodeKind::Physics(Physics {
         law,

@@ -65,7 +65,9 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
         1
     };
     let is_hybrid = usage != GraphUse::Patch
-        && (options.equations().is_given() || options.physical_model().is_given());
+        && (options.equations().is_given()
+            || options.physical_model().is_given()
+            || options.batch_model().is_given());
 
     let mut inputs = vec![FEEDBACK, DRIVER];
     if is_hybrid {
@@ -109,6 +111,8 @@ pub(super) fn take(options: &mut Unread, defaults: &NodeDefaults<'_>) -> Result<
             options.readout_input().take_or(ReadoutInput::State)
         };
         shape_for_readout(&mut features, options, readout_input, usage)?;
+    } else if is_recurrent && options.given.readout_input == Some(ReadoutInput::State) {
+        options.readout_input().take();
     }
     if embedding > 1 && features.names[0] == FEEDBACK {
         features.names[0] = TAPS.into();
