@@ -11,7 +11,6 @@ mod progress;
 mod scorecard;
 mod table_options;
 mod text_file;
-mod trial_log;
 
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};

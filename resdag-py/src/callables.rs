@@ -12,7 +12,9 @@ use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray2};
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use resdag::nalgebra::{DMatrix, DMatrixView};
-use resdag::{BatchFn, Code};
+use resdag::{BatchFn, Code, Metric, Series};
+
+use crate::arrays::Output;
 
 /// The result of some Python code, unless that raises.
 pub fn or_unwind<T>(code: impl FnOnce(Python<'_>) -> PyResult<T>) -> T {
@@ -49,4 +51,12 @@ pub fn batch_function(function: Py<PyAny>) -> Code<BatchFn> {
             ))
         })
     }))
+}
+
+/// A function of an array of estimates and one of their truth.
+pub fn metric((name, function): (String, Py<PyAny>)) -> Metric {
+    Metric::new(&name, move |estimates: &Series, truth: &Series| {
+        let arrays = (Output(estimates.clone()), Output(truth.clone()));
+        or_unwind(|py| function.bind(py).call1(arrays)?.extract())
+    })
 }

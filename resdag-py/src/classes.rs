@@ -2,7 +2,6 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pythonize::pythonize;
 use resdag::{ClassEvaluation, Engine, Labels};
 use resdag_table::{Data, Dataset, Training};
 
@@ -10,6 +9,7 @@ use crate::calls::{interruptible, raised};
 use crate::frames::Table;
 use crate::model::Model;
 use crate::options::Options;
+use crate::pictures::{Pictured, pictured_classes};
 use crate::reading::training;
 
 /// Labels as `_labels.py` passes them.
@@ -81,12 +81,12 @@ pub fn evaluate_classes(
     labels: Option<GivenLabels>,
     options: Options,
     folds: Option<usize>,
-) -> PyResult<Bound<'_, PyAny>> {
+) -> PyResult<Pictured<'_>> {
     let Training { config, data } = training(py, series, &options)?;
     let labels = labels_of(labels, &data)?;
     let folds = folds.unwrap_or(ClassEvaluation::USUAL_FOLDS);
     let evaluation = interruptible(py, options.engine, move |engine| {
         config.evaluate_classes_on(&data.series(), &labels, folds, engine)
     })?;
-    Ok(pythonize(py, &evaluation)?)
+    pictured_classes(py, &evaluation)
 }

@@ -1,23 +1,19 @@
 //! The functions of the module.
 
-use std::ops::ControlFlow;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
-
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use resdag::datasets::System;
-use resdag::{Backtest, Config, Engine, SearchClock, Space, Tuning, metrics};
-use resdag_table::{Notice, Training};
+use resdag::{Backtest, Config, Engine, metrics};
+use resdag_table::Training;
 
 use crate::arrays::{Numbers, Output};
-use crate::calls::{detached, finishable, interruptible, raised};
+use crate::calls::{detached, interruptible, raised};
 use crate::frames::Table;
 use crate::model::Model;
 use crate::options::{Options, parsed};
-use crate::reading::{tell, training};
+use crate::pictures::{Pictured, pictured_backtest};
+use crate::reading::training;
 
 #[pyfunction]
 pub fn fit(py: Python<'_>, series: Vec<Table>, options: Options) -> PyResult<Model> {
@@ -44,59 +40,10 @@ pub fn fit_sequences(
 fn unlabelled(py: Python<'_>, series: Vec<Table>, options: &Options) -> PyResult<Training> {
     if options.config.label_column.is_some() {
         return Err(PyValueError::new_err(
-            "label_column applies only to fit, and to evaluate without a horizon",
+            "label_column applies only to fit and tune, and to evaluate without a horizon",
         ));
     }
     training(py, series, options)
-}
-
-#[pyfunction]
-pub fn tune(
-    py: Python<'_>,
-    series: Vec<Table>,
-    options: Options,
-    trials: Option<usize>,
-    seconds: Option<f64>,
-    space: Option<Bound<'_, PyAny>>,
-    seeds: Option<usize>,
-) -> PyResult<Model> {
-    let text = space
-        .map(|space| parsed::<toml::Table>(&space))
-        .transpose()?;
-    let space = text
-        .map(|table| Space::from_toml(&table.to_string()))
-        .transpose()
-        .map_err(raised)?;
-    let tuning = Tuning {
-        trials,
-        space,
-        seeds,
-        ..Tuning::default()
-    };
-    let Training { config, data } = unlabelled(py, series, &options)?;
-    let time = seconds
-        .map(|seconds| Duration::try_from_secs_f64(seconds.max(0.0)).unwrap_or(Duration::MAX));
-    let mut clock = SearchClock::start(time, trials);
-    let should_finish = Arc::new(AtomicBool::new(false));
-    let was_asked = should_finish.clone();
-    let go_on = move |_: &[_]| {
-        if clock.batch_ended() < 1.0 && !was_asked.load(Ordering::Relaxed) {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(())
-        }
-    };
-    let search = move |engine: &Engine| config.tune_on(&data.series(), &tuning, engine, go_on);
-    let model = finishable(py, options.engine, Some(&should_finish), search)?;
-    if should_finish.load(Ordering::Relaxed) {
-        tell(
-            py,
-            &[Notice::Warning(
-                "the search was interrupted; this is its best model so far".into(),
-            )],
-        )?;
-    }
-    Ok(model.into())
 }
 
 #[derive(FromPyObject)]
@@ -129,13 +76,13 @@ pub fn evaluate(
     series: Vec<Table>,
     options: Options,
     backtest: BacktestOptions,
-) -> PyResult<Bound<'_, PyAny>> {
+) -> PyResult<Pictured<'_>> {
     let Training { config, data } = unlabelled(py, series, &options)?;
     let series = data.series();
     let evaluation = interruptible(py, options.engine, move |engine| {
         config.evaluate_many_on(&series, &backtest.into(), engine)
     })?;
-    Ok(pythonize(py, &evaluation)?)
+    pictured_backtest(py, &evaluation)
 }
 
 #[pyfunction]

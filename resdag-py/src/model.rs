@@ -14,6 +14,7 @@ use crate::fitting::BacktestOptions;
 use crate::frames::Table;
 use crate::options::{self, Machine, engine, engine_like, machine_of, parsed};
 use crate::outputs::{Forecast, Prediction, Scored, denoised, row_probabilities};
+use crate::pictures::{Pictured, pictured_backtest, pictured_classes};
 use crate::reading::{ModelReader, series_of};
 use crate::reservoir::Reservoir;
 use crate::rows::{Stepper, Streamer};
@@ -250,14 +251,14 @@ impl Model {
         py: Python<'py>,
         series: Vec<Table>,
         labels: Option<GivenLabels>,
-    ) -> PyResult<Bound<'py, PyAny>> {
+    ) -> PyResult<Pictured<'py>> {
         let mut all = Dataset::default();
         for dataset in self.reader()?.inputs(py, "series", series)? {
             all.members.extend(dataset.members);
         }
         let labels = labels_of(labels, &all)?;
         let evaluation = self.run(py, |model| model.evaluate_classes(&all.series(), &labels))?;
-        Ok(pythonize(py, &evaluation)?)
+        pictured_classes(py, &evaluation)
     }
 
     fn update(&self, py: Python<'_>, series: Vec<Table>) -> PyResult<Self> {
@@ -274,10 +275,10 @@ impl Model {
         py: Python<'py>,
         series: Vec<Table>,
         backtest: BacktestOptions,
-    ) -> PyResult<Bound<'py, PyAny>> {
+    ) -> PyResult<Pictured<'py>> {
         let series = series_of(&self.reader()?.with_targets(py, series)?);
         let evaluation = self.run(py, |model| model.evaluate_many(&series, &backtest.into()))?;
-        Ok(pythonize(py, &evaluation)?)
+        pictured_backtest(py, &evaluation)
     }
 
     fn lyapunov(

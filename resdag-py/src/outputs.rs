@@ -31,7 +31,7 @@ pub struct Forecast {
 }
 
 /// The future drivers of each series of each table.
-fn drivers_after(
+pub fn drivers_after(
     py: Python<'_>,
     model: &Model,
     datasets: &[Dataset],

@@ -56,7 +56,7 @@ mod file;
 // The functions that fit what options describe.
 mod api;
 
-pub use api::fit;
+pub use api::{Targets, TrialLog, fit};
 pub use assess::{
     Accuracy, Attempt, Backtest, Capacities, CapacityOptions, ClassEvaluation, ClassRecord,
     Climate, Confusion, Errors, Evaluation, Interval, LyapunovOptions, Scorecard,
@@ -89,7 +89,7 @@ pub use resdag_core::{
     Array, Arrays, Engine, Monitor, Parameters, Setting, SimdLevel, Stepping, TopologyKind,
     Warning, Weights, nalgebra,
 };
-pub use score::metrics;
+pub use score::{Metric, metrics};
 pub use select::{SearchClock, SearchObserver, Tuning};
 pub use train::{Candidate, Validation};
 

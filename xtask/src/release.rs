@@ -13,12 +13,13 @@ use crate::process::{cargo, output, run, target};
 use crate::{python, sources};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 5] = [
+const LIBRARIES: [&str; 6] = [
     "resdag-core",
     "resdag-faer",
     "resdag-blas",
     "resdag",
     "resdag-table",
+    "resdag-plot",
 ];
 /// A model that works is valid for hundreds of steps, and one that does not for about ten.
 const LEAST_VALID_STEPS: u64 = 100;

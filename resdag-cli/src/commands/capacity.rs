@@ -6,7 +6,7 @@ use resdag::{Capacities, CapacityOptions, Engine, Series};
 use super::{DataAndModel, short_name};
 use crate::Usage;
 use crate::output::{Files, report};
-use crate::plot::{Figure, MODELLED, PlotFile, Trace};
+use crate::plot::PlotFile;
 
 #[derive(clap::Args)]
 pub struct Capacity {
@@ -57,18 +57,8 @@ impl Capacity {
         )?;
 
         let Some(plot) = plot else { return Ok(()) };
-        plot.draw(&Figure {
-            title: format!("{}: memory by rows of delay", short_name(&self.input.data)),
-            panels: vec!["capacity".into()],
-            traces: vec![Trace {
-                label: "memory",
-                colour: MODELLED,
-                first_row: 0,
-                series: &capacities.memory.into(),
-            }],
-            band: None,
-            timeline: None,
-        })
+        let title = format!("{}: memory by rows of delay", short_name(&self.input.data));
+        plot.write(resdag_plot::memory_by_delay(title, capacities.memory)?)
     }
 
     /// The table's states, and its column of this name.

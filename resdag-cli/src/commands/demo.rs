@@ -5,10 +5,11 @@ use anyhow::Result;
 use resdag::Engine;
 use resdag::metrics::VALID_ERROR;
 use resdag::prelude::*;
+use resdag_plot::{Figure, MODELLED, OBSERVED, TRUTH, Trace};
 use serde_json::json;
 
 use crate::output::{Files, report, say};
-use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
+use crate::plot::PlotFile;
 
 const TRAINING_ROWS: usize = 5_000;
 const HORIZON: usize = 2_500;

@@ -1,12 +1,12 @@
 use anyhow::{Result, ensure};
 use resdag::Engine;
+use resdag_plot::{Figure, MODELLED, TRUTH, Trace};
 use resdag_table::{Block, TimeLabels};
 
 use super::fit::fitted;
 use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::Files;
-use crate::plot::{Figure, MODELLED, TRUTH, Trace};
 
 #[derive(clap::Args)]
 pub struct Denoise {

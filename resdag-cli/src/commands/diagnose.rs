@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use resdag::{Climate, Engine, EspOptions, LyapunovOptions, kaplan_yorke_dimension};
+use resdag::{Engine, EspOptions, LyapunovOptions, kaplan_yorke_dimension};
 use serde_json::json;
 
 use super::fit::fitted;
 use super::{DataAndModel, short_name};
 use crate::output::{Files, report, say};
-use crate::plot::{Climates, PlotFile};
+use crate::plot::PlotFile;
 
 /// The ESP index is taken over the last quarter of at most this many rows.
 const ESP_ROWS: usize = 2_000;
@@ -113,17 +113,12 @@ impl Diagnose {
             _ => None,
         };
         if let Some(plot) = plot {
-            let observed = model.columns().feedback_of(series)?;
-            plot.draw_climates(&Climates {
-                title: format!(
-                    "{}: a run of {} rows",
-                    short_name(&self.input.data),
-                    self.steps
-                ),
-                columns: model.columns().feedback(),
-                data: &Climate::of(&observed, &observed)?,
-                run: &Climate::of(&model.long_run(series, self.steps)?, &observed)?,
-            })?;
+            let title = format!(
+                "{}: a run of {} rows",
+                short_name(&self.input.data),
+                self.steps
+            );
+            plot.write(resdag_plot::climate(title, &model, series, self.steps)?)?;
         }
 
         let listed = |values: &[f64]| {

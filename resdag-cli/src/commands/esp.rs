@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use resdag::{Engine, EspOptions, Series};
+use resdag_plot::{Figure, MODELLED, Trace};
 use serde_json::json;
 
 use super::{DataAndModel, short_name};
 use crate::output::{Files, report};
-use crate::plot::{Figure, MODELLED, PlotFile, Trace};
+use crate::plot::PlotFile;
 
 /// Runs that have merged exactly are drawn at this distance.
 const PLOT_FLOOR: f64 = 1e-18;

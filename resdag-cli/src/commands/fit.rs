@@ -25,7 +25,7 @@ pub struct FitTarget {
     horizon: Option<usize>,
     /// Take labels that are whole numbers as quantities, not as classes
     #[arg(long)]
-    regress: bool,
+    pub(super) regress: bool,
     /// Print how the model was fitted, as JSON
     #[arg(long)]
     json: bool,

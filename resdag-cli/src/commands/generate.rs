@@ -1,12 +1,12 @@
 use anyhow::{Context, Result};
 use resdag::datasets::System;
 use resdag::{Parameters, Setting};
+use resdag_plot::{Figure, OBSERVED, Trace};
 use strum::VariantArray;
 
 use super::TableOutput;
 use crate::model_options::choice;
 use crate::output::Files;
-use crate::plot::{Figure, OBSERVED, Trace};
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true, after_help = defaults())]

@@ -1,11 +1,11 @@
 use anyhow::{Result, ensure};
 use resdag::Engine;
+use resdag_plot::{Figure, MODELLED, Trace};
 use resdag_table::Block;
 
 use super::{DataAndModel, TableOutput, short_name};
 use crate::Usage;
 use crate::output::Files;
-use crate::plot::{Figure, MODELLED, Trace};
 
 #[derive(clap::Args)]
 pub struct States {

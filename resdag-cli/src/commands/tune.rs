@@ -4,16 +4,13 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
-use resdag::{Engine, SearchClock, SearchObserver, Space, Trial, Tuning};
-use resdag_table::Training;
+use resdag::{Engine, SearchClock, SearchObserver, Space, Trial, TrialLog, Tuning};
 
 use super::fit::{FitTarget, announce};
-use crate::Usage;
 use crate::output::{is_silent, say};
 use crate::text_file;
-use crate::trial_log::{Logged, TrialLog};
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -26,7 +23,8 @@ pub struct Tune {
     /// About how long to search, such as 90s, 5m or 2h [default: 60s, without --trials]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     time: Option<Duration>,
-    /// The options to vary, each as a list of values or as { low = …, high = …, log = true }
+    /// The options to vary, each as a list of values or as { low = …, high = …, log = true }; a
+    /// node's come after its name and a dot
     #[arg(long, value_name = "FILE.toml")]
     space: Option<PathBuf>,
     /// Judge each trial by its mean error over this many seeds, and fit the best one alone
@@ -43,12 +41,8 @@ pub struct Tune {
 /// The positions of the progress bar.
 const BAR_LENGTH: u64 = 1_000;
 
-/// Logs the trials, shows how far the search has come, and stops it.
+/// Shows how far the search has come, and stops it.
 struct Supervisor {
-    log: TrialLog,
-    /// How the last write to the log went.
-    log_outcome: Result<()>,
-    unbatched: Vec<Trial>,
     clock: SearchClock,
     bar: ProgressBar,
     wanted_trials: Option<usize>,
@@ -56,6 +50,7 @@ struct Supervisor {
     /// batch has ended.
     made_trials: Option<usize>,
     least_error: f64,
+    has_improved: bool,
 }
 
 impl Supervisor {
@@ -71,7 +66,6 @@ impl Supervisor {
 
 impl SearchObserver for Supervisor {
     fn batch_ended(&mut self, batch: &[Trial]) -> ControlFlow<()> {
-        self.log_outcome = self.log.append(&batch);
         let made = self.count(batch);
         let share_of_time = self.clock.batch_ended();
         let share_of_trials = self
@@ -83,20 +77,15 @@ impl SearchObserver for Supervisor {
             "{made} trials, best error {:.3e}",
             self.least_error
         ));
-        if share_of_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) || self.log_outcome.is_err() {
+        if share_of_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
         }
     }
 
-    fn trial_ended(&mut self, trial: &Trial) {
-        // A write that fails here fails again for the whole batch, and is reported then.
-        _ = self.log.append(trial);
-    }
-
-    fn unbatched_trials(&self) -> Vec<Trial> {
-        self.unbatched.clone()
+    fn found_nothing_better(&mut self) {
+        self.has_improved = false;
     }
 }
 
@@ -126,44 +115,47 @@ impl Tune {
             .as_deref()
             .map(|path| text_file::read(path, Space::from_toml))
             .transpose()?;
-        let Training { config, data } = self.target.read(engine)?;
-        let series = data.series();
-        ensure!(
-            config.label_column.is_none(),
-            Usage("--label-column does not apply to tune".into())
-        );
+        let training = self.target.read(engine)?;
+        let config = &training.config;
+        let series = training.data.series();
+        let targets = training.targets(self.target.regress)?;
+        let mut tuning = Tuning {
+            seeds: self.seeds,
+            trials: self.trials,
+            space,
+            ..Tuning::default()
+        };
         let default_log = || format!("{}.trials.jsonl", self.target.output.display()).into();
         let log_path = self.log.clone().unwrap_or_else(default_log);
         files.output(&log_path, &["jsonl", "json"])?;
-        let (log, Logged { batches, unbatched }) = if is_silent() {
-            Default::default()
+        let log = if is_silent() {
+            TrialLog::default()
         } else {
             TrialLog::open(
                 &log_path,
+                config,
                 &series,
-                &config,
-                space.as_ref(),
-                self.seeds,
+                targets.as_ref(),
+                &tuning,
                 self.log.is_none(),
             )?
         };
+        tuning.resume = log.batches().to_vec();
 
         ctrlc::set_handler(on_interrupt)?;
         let mut supervisor = Supervisor {
-            log,
-            log_outcome: Ok(()),
-            unbatched,
             clock,
             bar: progress_bar()?,
             wanted_trials: self.trials,
             made_trials: None,
             least_error: f64::INFINITY,
+            has_improved: true,
         };
-        for batch in &batches {
+        for batch in log.batches() {
             supervisor.count(batch);
         }
         if let Some(made) = supervisor.made_trials {
-            let logged = made + supervisor.unbatched.len();
+            let logged = made + log.unbatched_trials().len();
             supervisor.bar.suspend(|| {
                 say(format_args!(
                     "Going on after the {logged} trials in {}",
@@ -171,17 +163,23 @@ impl Tune {
                 ))
             });
         }
-        let tuning = Tuning {
-            seeds: self.seeds,
-            trials: self.trials,
-            space,
-            resume: batches,
+        let mut observers = (log, supervisor);
+        let model = match &targets {
+            Some(targets) => {
+                config.tune_targets_on(&series, targets, &tuning, engine, &mut observers)
+            }
+            None => config.tune_observed(&series, &tuning, engine, &mut observers),
         };
-        let model = config.tune_observed(&series, &tuning, engine, &mut supervisor);
+        let (log, supervisor) = observers;
         supervisor.bar.finish_and_clear();
         let model = model?;
+        if !supervisor.has_improved {
+            say(format_args!(
+                "The search found nothing better than the models that fit tries"
+            ));
+        }
         announce(&model);
         self.target.save(&model, output)?;
-        supervisor.log_outcome
+        Ok(log.close()?)
     }
 }

@@ -8,11 +8,12 @@
 
 from ._capacity import Capacities, capacities, state_rank
 from ._estimators import ESN, NGRC, Graph, SequenceClassifier, SequenceRegressor, States
-from ._functions import evaluate, fit, generate, load, nrmse, tune, valid_steps
+from ._functions import evaluate, fit, generate, load, nrmse, plot, tune, valid_steps
 from ._keywords import Options
 from ._model import Interval, Lyapunov, Model, Trajectory
 from ._native import VERSION as __version__
 from ._native import Stepper, Streamer
+from ._pictures import Picture, Scores
 from ._reservoir import Esp, Reservoir
 
 __all__ = [
@@ -25,7 +26,9 @@ __all__ = [
     "Lyapunov",
     "Model",
     "Options",
+    "Picture",
     "Reservoir",
+    "Scores",
     "SequenceClassifier",
     "SequenceRegressor",
     "States",
@@ -39,6 +42,7 @@ __all__ = [
     "generate",
     "load",
     "nrmse",
+    "plot",
     "state_rank",
     "tune",
     "valid_steps",

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _native
+from ._pictures import Picture
 from ._table import Array, Data
 from ._tables import numbers
 
@@ -24,6 +25,10 @@ class Capacities(NamedTuple):
     """The degrees whose search ended at its limit, so that their sums may be too low."""
     kernel_rank: int
     generalisation_rank: int | None
+
+    def plot(self) -> Picture:
+        """The memory by delay."""
+        return Picture(_native.plot_memory(self.memory.tolist()))
 
 
 def as_capacities(found: dict[str, Any]) -> Capacities:

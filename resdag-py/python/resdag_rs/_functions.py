@@ -1,15 +1,16 @@
 """Fitting, searching, backtests, metrics and generators."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from typing import Any, Unpack
 
 from . import _native, _options
 from ._keywords import Options
-from ._labels import optional_texts, with_matrix
+from ._labels import fractions, optional_texts, with_matrix
 from ._model import Model, announced, loaded, with_targets
+from ._pictures import Picture, Scores, scores
 from ._table import Array, Data, Table
-from ._tables import in_order_of, optional_tables, sequence_tables, table, tables, with_row_weights
+from ._tables import in_order_of, is_many, optional_tables, sequence_tables, table, tables, with_row_weights
 
 
 def training(
@@ -40,21 +41,46 @@ def tune(
     series: Data,
     y: Data | None = None,
     *,
+    labels: Data | None = None,
     trials: int | None = None,
     time: float | None = None,
     space: dict[str, Any] | None = None,
     seeds: int | None = None,
+    metric: Callable[[Array, Array], float] | None = None,
+    log: str | PathLike[str] | None = None,
     **options: Unpack[Options],
 ) -> Model:
     """A longer search than `fit` makes: of so many `trials`, or for `time` seconds, by default 60.
 
-    `space` gives each option to vary a list of values, or `{"low": ..., "high": ..., "log": True}`. With `seeds`,
-    each trial gets its mean error over that many. The model's `trials` list them all. Ctrl-C ends the search with its
-    best model so far, and a second one with none.
+    `space` gives each option to vary a list of values, or `{"low": ..., "high": ..., "log": True}`. A node's option
+    comes after its name and a dot. With `seeds`, each trial gets its mean error over that many. `metric(estimates,
+    truth)` replaces that error. The model's `trials` list them all.
+
+    With `labels`, it searches for a model of sequences: of their classes, or of numbers if the labels are fractions.
+
+    A search goes on from its `log` file. Ctrl-C ends it with its best model so far, and a second one with none.
     """
-    return announced(
-        _native.tune(*training(tables(series), optional_tables(y), options), trials, time, _options.plain(space), seeds)
-    )
+    if labels is not None and y is not None:
+        raise TypeError("give y for the targets of rows, or labels for sequences, but not both")
+    if metric is not None and not callable(metric):
+        raise TypeError(
+            f"metric is {metric!r}; give a function of the estimates and the truth, such as resdag_rs.nrmse"
+        )
+    given = tables(series) if labels is None else sequence_tables(series)
+    if y is not None and is_many(series) and not is_many(y):
+        raise TypeError("y has no targets for each series; give the labels of sequences as labels=")
+    values = None if labels is None else fractions(labels)
+    search = {
+        "trials": trials,
+        "seconds": time,
+        "space": _options.plain(space),
+        "seeds": seeds,
+        "metric": None if metric is None else (getattr(metric, "__qualname__", type(metric).__name__), metric),
+        "log": log,
+        "classes": optional_texts(labels) if values is None else None,
+        "values": values,
+    }
+    return announced(_native.tune(*training(given, optional_tables(y), options), search))
 
 
 def evaluate(
@@ -68,7 +94,7 @@ def evaluate(
     season: int | None = None,
     interval: float | None = None,
     **options: Any,
-) -> dict[str, Any]:
+) -> Scores:
     """A backtest from rolling origins with no look-ahead, beside the last value and the last season.
 
     With `labels` or a `label_column` in place of a `horizon`, it cross-validates a classifier in `folds` parts (5).
@@ -77,11 +103,17 @@ def evaluate(
     if backtest is not None:
         if folds is not None:
             raise TypeError("folds does not apply with a horizon")
-        return _native.evaluate(*training(tables(series), None, options), backtest)
+        return scores(*_native.evaluate(*training(tables(series), None, options), backtest))
     if labels is None and options.get("label_column") is None:
         raise TypeError("give a horizon to test forecasts, or labels to test a classifier")
     given = sequence_tables(series)
-    return with_matrix(_native.evaluate_classes(given, optional_texts(labels), _options.native(options, given), folds))
+    found, svg = _native.evaluate_classes(given, optional_texts(labels), _options.native(options, given), folds)
+    return scores(with_matrix(found), svg)
+
+
+def plot(series: Data, title: str = "", **options: Unpack[Options]) -> Picture:
+    """The first columns of a series, such as states or a prediction. `options` say how a frame is read."""
+    return Picture(_native.plot_series(*training(tables(series), None, options), title))
 
 
 def load(path: str | PathLike[str], *, backend: str | None = None, threads: int | None = None) -> Model:

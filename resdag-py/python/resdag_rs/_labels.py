@@ -75,3 +75,13 @@ def with_matrix(evaluation: dict[str, Any]) -> dict[str, Any]:
     for entry in evaluation["confusion"]:
         matrix[entry["truth"], entry["predicted"]] = entry["count"]
     return evaluation | {"confusion": matrix}
+
+
+def fractions(labels: Data) -> NDArray[np.float64] | None:
+    """The labels as a row of numbers for each sequence, if any is a fraction and so no class."""
+    if not all(np.shape(own) == np.shape(next(iter(labels))) for own in labels):
+        return None
+    values = np.asarray(labels)
+    if values.dtype.kind != "f" or (np.nan_to_num(values) % 1 == 0).all():
+        return None
+    return np.ascontiguousarray(values.reshape(len(values), -1), np.float64)

@@ -12,6 +12,7 @@ from . import _native
 from ._labels import optional_texts, with_matrix
 from ._messages import warn
 from ._options import backtest_of, count, plain, state
+from ._pictures import Picture, Scores, scores
 from ._reservoir import Reservoir
 from ._table import Array, Data, Table
 from ._tables import beside, is_many, like, optional_tables, sequence_tables, table, tables
@@ -233,15 +234,35 @@ class Model:
         test_share: float | None = None,
         season: int | None = None,
         interval: float | None = None,
-    ) -> dict[str, Any]:
+    ) -> Scores:
         """A backtest of this model as it is, or without a `horizon`, a classifier's scores on the `labels`.
 
         It is fair only if the model was not fitted to the test rows.
         """
         backtest = backtest_of(horizon, labels, origins, test_share, season, interval)
         if backtest is None:
-            return with_matrix(self._native.evaluate_classes(sequence_tables(series), optional_texts(labels)))
-        return self._native.evaluate(tables(series), backtest)
+            found, svg = self._native.evaluate_classes(sequence_tables(series), optional_texts(labels))
+            return scores(with_matrix(found), svg)
+        return scores(*self._native.evaluate(tables(series), backtest))
+
+    def plot(
+        self,
+        history: Data,
+        horizon: int,
+        *,
+        level: float | None = None,
+        future: Data | None = None,
+        truth: Data | None = None,
+    ) -> Picture:
+        """The forecast after its history, with a band if there is a `level`, and beside any `truth`."""
+        futures = _future_tables(history, horizon, future)
+        truths = optional_tables(truth) or []
+        rows = count("horizon", horizon)
+        return Picture(_native.plot_forecast(self._native, tables(history), rows, futures, level, truths))
+
+    def plot_climate(self, series: Data, steps: int = 20_000) -> Picture:
+        """The phase portrait, return map, histogram and spectrum of `series`, and of a long run from its end."""
+        return Picture(_native.plot_climate(self._native, table(series), count("steps", steps)))
 
     def lyapunov_spectrum(
         self, history: Data, *, exponents: int | None = None, steps: int | None = None, dt: float | None = None

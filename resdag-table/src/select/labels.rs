@@ -6,13 +6,7 @@ use super::{Data, Dataset, Training};
 use crate::table::{Cell, Table};
 use crate::{Error, Result, number};
 
-/// The labels of a table's series.
-pub enum Targets {
-    /// A class for each series, or for each row.
-    Classes(Labels),
-    /// A number for each series.
-    Values(Series),
-}
+pub use resdag::Targets;
 
 impl Table {
     /// The label of each row of one of this table's series. Rows that were averaged keep one only if

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use resdag::{Column, Config, Engine, Model};
 
 use super::roles::drivers_of;
-use super::{Data, Dataset, Groups, Pick, Roles, Targets};
+use super::{Data, Dataset, Groups, Pick, Roles};
 use crate::table::Table;
 use crate::{Error, Notice, Result};
 
@@ -153,8 +153,7 @@ impl Training {
         let series = &self.data.series();
         Ok(match self.targets(regress)? {
             None => self.config.fit_on(series, engine),
-            Some(Targets::Classes(labels)) => self.config.fit_labels_on(series, &labels, engine),
-            Some(Targets::Values(values)) => self.config.fit_sequences_on(series, &values, engine),
+            Some(targets) => self.config.fit_targets_on(series, &targets, engine),
         }?)
     }
 }

@@ -2,15 +2,118 @@
 
 use resdag_core::Engine;
 
-use crate::assess::{ClassEvaluation, cross_validate};
+use crate::assess::{ClassEvaluation, cross_validate, held_out_classes, held_out_values};
 use crate::base::{Error, Result, Series};
 use crate::data::{Column, Labels, SequenceOutput, SequenceTargets, TrainingData};
 use crate::model::Model;
-use crate::options::{Config, Goal, Outline, Request};
-use crate::select;
+use crate::options::{Config, Entrant, Goal, Outline, Request};
+use crate::select::{self, Labelled, SearchObserver, Tuning};
 use crate::train::Threads;
 
+/// What labelled series are to be fitted to.
+#[derive(Clone, Debug)]
+pub enum Targets {
+    /// The class of each series, or of each row.
+    Classes(Labels),
+    /// A row of numbers for each series.
+    Values(Series),
+}
+
+/// A search's labelled data, and the options that it holds fixed.
+struct LabelledData<'a> {
+    given: &'a Config,
+    series: &'a [Series],
+    targets: &'a Targets,
+}
+
+impl Labelled for LabelledData<'_> {
+    fn entrant(&self, point: Entrant) -> Entrant {
+        Entrant::at_point(self.given, point.config)
+    }
+
+    fn held_out(&self, Entrant { config }: &Entrant, engine: &Engine) -> Result<(Series, Series)> {
+        match self.targets {
+            Targets::Classes(labels) => {
+                config.check_class_weight(labels)?;
+                held_out_classes(self.series, labels, |series, labels| {
+                    config.fit_classifier(series, labels, engine)
+                })
+            }
+            Targets::Values(values) => {
+                check_values(self.series, values)?;
+                held_out_values(self.series, values, |series, values| {
+                    config.fit_sequences_on(series, values, engine)
+                })
+            }
+        }
+    }
+
+    fn fit(&self, entrant: &Entrant, engine: &Engine) -> Result<Model> {
+        entrant
+            .config
+            .fit_targets_on(self.series, self.targets, engine)
+    }
+}
+
+fn check_values(series: &[Series], targets: &Series) -> Result<()> {
+    resdag_core::Error::check_finite("the targets", targets.values())?;
+    Ok(resdag_core::Error::check_size(
+        "labels, one for each series",
+        series.len(),
+        targets.len(),
+    )?)
+}
+
 impl Config {
+    /// [`fit_labels_on`](Self::fit_labels_on) or [`fit_sequences_on`](Self::fit_sequences_on), as the
+    /// targets ask.
+    ///
+    /// # Errors
+    /// As those.
+    pub fn fit_targets_on(
+        &self,
+        series: &[Series],
+        targets: &Targets,
+        engine: &Engine,
+    ) -> Result<Model> {
+        match targets {
+            Targets::Classes(labels) => self.fit_labels_on(series, labels, engine),
+            Targets::Values(values) => self.fit_sequences_on(series, values, engine),
+        }
+    }
+
+    /// [`tune_observed`](Self::tune_observed) for labelled series, which needs a space. Each trial is
+    /// cross-validated in five folds. Its error is the NRMSE of the held-out estimates, which for
+    /// classes are probabilities beside 1 for the true class and 0 for the others.
+    ///
+    /// # Errors
+    /// As [`fit_targets_on`](Self::fit_targets_on) if no trial succeeds, or if there is no space.
+    pub fn tune_targets_on(
+        &self,
+        series: &[Series],
+        targets: &Targets,
+        tuning: &Tuning,
+        engine: &Engine,
+        observer: &mut dyn SearchObserver,
+    ) -> Result<Model> {
+        tuning
+            .space
+            .iter()
+            .try_for_each(|space| space.check_nodes(self))?;
+        let data = LabelledData {
+            given: self,
+            series,
+            targets,
+        };
+        select::tune_labelled(
+            &data,
+            self.seed.unwrap_or_default(),
+            tuning,
+            engine,
+            observer,
+        )
+    }
+
     /// Fits a model that gives each series one of the classes in `labels`. [`Model::classify`] and
     /// [`Model::probabilities`] run it.
     ///
@@ -85,8 +188,7 @@ impl Config {
         targets: &Series,
         engine: &Engine,
     ) -> Result<Model> {
-        resdag_core::Error::check_finite("the targets", targets.values())?;
-        resdag_core::Error::check_size("labels, one for each series", series.len(), targets.len())?;
+        check_values(series, targets)?;
         self.fit_whole_sequences(series, SequenceTargets::Values(targets), engine)
     }
 

@@ -1,10 +1,14 @@
 //! The ways in: from options and data to a model, a reservoir or a backtest.
 
 mod labelled;
+mod trial_log;
 
 use std::ops::ControlFlow;
 
 use resdag_core::Engine;
+
+pub use labelled::Targets;
+pub use trial_log::TrialLog;
 
 use crate::assess::{Backtest, Evaluation};
 use crate::base::{BackendKind, Result, Series};
@@ -111,6 +115,7 @@ impl Config {
         engine: &Engine,
         observer: &mut dyn SearchObserver,
     ) -> Result<Model> {
+        self.check_searchable(tuning.space.as_ref())?;
         let constraints = Constraints::new(self, Goal::Rows, Outline::of(series)?)?;
         let series = Series::checked_by(series, engine.ranks())?;
         select::tune(&constraints, &series, tuning, engine, observer)

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use resdag_core::random::Stream;
 use serde::Serialize;
 
+use super::folds::for_each_fold;
 use crate::base::{Error, Result, Series};
 use crate::data::Labels;
 use crate::model::{Model, likeliest};
@@ -164,30 +164,6 @@ impl Model {
     }
 }
 
-/// The fold of each label. Series are dealt out class by class, so that each fold has its share of
-/// every class. Rows are cut into stretches, since neighbours would give each other away.
-fn folds_of(labels: &Labels, folds: usize) -> Vec<usize> {
-    /// With one, a class that comes in a single block could miss a whole fit.
-    const STRETCHES_IN_A_FOLD: usize = 4;
-    let mut members = labels.members();
-    // The folds must not depend on what the classes are called.
-    members.sort_unstable();
-    let mut stream = Stream::new(0, "folds", 0);
-    members.iter_mut().for_each(|own| stream.shuffle(own));
-    let mut labelled = members.concat();
-    if labels.are_of_rows() {
-        labelled.sort_unstable();
-    }
-    let mut fold_of = vec![usize::MAX; labels.codes().len()];
-    for (turn, &position) in labelled.iter().enumerate() {
-        fold_of[position] = match labels.are_of_rows() {
-            true => turn * STRETCHES_IN_A_FOLD * folds / labelled.len() % folds,
-            false => turn % folds,
-        };
-    }
-    fold_of
-}
-
 /// Tests each fold of the labels on a model that `fit` makes of the others.
 pub(crate) fn cross_validate(
     series: &[Series],
@@ -195,34 +171,9 @@ pub(crate) fn cross_validate(
     folds: usize,
     fit: impl Fn(&[Series], &Labels) -> Result<Model>,
 ) -> Result<ClassEvaluation> {
-    labels.check_learnable(series)?;
-    let count = labels.codes().iter().flatten().count();
-    if !(2..=count).contains(&folds) {
-        let cure = format!("use from 2 to the number of labels, {count}");
-        return Err(Error::invalid("folds", folds, cure));
-    }
-    let fold_of = folds_of(labels, folds);
     let mut answers = Answers::default();
-    for fold in 0..folds {
-        let part = |is_tested: bool| {
-            let is_kept = |position: usize| (fold_of[position] == fold) == is_tested;
-            let kept = (0..series.len()).filter(|&index| labels.are_of_rows() || is_kept(index));
-            (
-                Vec::from_iter(kept.map(|index| series[index].clone())),
-                labels.only(is_kept),
-            )
-        };
-        let (training, known) = part(false);
-        if known.classes().len() < 2 {
-            let cure = "give more labels of the others, from several series or times";
-            return Err(Error::invalid(
-                "a fold",
-                "left with one class to learn from",
-                cure,
-            ));
-        }
-        let (tested, truths) = part(true);
-        answers.add(&fit(&training, &known)?, &tested, &truths)?;
-    }
+    for_each_fold(series, labels, folds, fit, |model, tested, truths| {
+        answers.add(model, tested, truths)
+    })?;
     answers.evaluation(folds)
 }

@@ -46,6 +46,14 @@ pub enum Error {
         /// The node.
         node: String,
     },
+    /// A trial log that a search cannot go on from, or write to.
+    #[error("cannot use the trial log {}: {reason}", path.display())]
+    TrialLog {
+        /// The file.
+        path: PathBuf,
+        /// Why not.
+        reason: String,
+    },
     /// TOML that does not describe a model or a search space.
     #[error("{}", .0.to_string().trim_end())]
     Toml(Box<toml::de::Error>),

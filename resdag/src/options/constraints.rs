@@ -3,7 +3,8 @@
 use resdag_core::cell::{CellKind, CommonOptions};
 
 use super::{
-    Config, Goal, Learning, OptionGroup, OptionInfo, Outline, Pooling, Proposal, Resolved, Trial,
+    Config, Goal, Learning, OptionGroup, OptionInfo, Outline, Pooling, Proposal, Resolved, Space,
+    Trial,
 };
 use crate::base::{Error, Result, Series};
 use crate::data::{DataPlan, Task};
@@ -22,6 +23,30 @@ impl Config {
     pub fn may_be_direct(&self, series: &[Series]) -> bool {
         let direct = || Constraints::new(self, Goal::Rows, Outline::of(series)?)?.direct();
         self.direct == Some(true) || self.is_automatic() && matches!(direct(), Ok(Some(_)))
+    }
+
+    /// Fails if these options leave nothing to search for. A space can still vary a graph, a field,
+    /// or an ESN on the user's weights.
+    pub(crate) fn check_searchable(&self, space: Option<&Space>) -> Result<()> {
+        let mut config = self.with_parameters_in_place()?;
+        if let Some(space) = space {
+            space.check_nodes(&config)?;
+            config.nodes = None;
+            config.patch = None;
+            config.weights = None;
+            config.partial_weights = None;
+        }
+        match config.whole_model_option() {
+            Some(option @ ("nodes" | "patch" | "weights")) if space.is_none() => {
+                let reason = "to a search without a space, which chooses the model";
+                Err(Error::inapplicable(option, reason))
+            }
+            Some(option) => Err(Error::inapplicable(
+                option,
+                "to a search, which chooses the model",
+            )),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn request(&self, goal: Goal, outline: Outline) -> Result<Request> {
@@ -52,11 +77,31 @@ pub(crate) struct Entrant {
 }
 
 impl Entrant {
+    /// A point of the user's space for labelled data, with the user's options laid over it.
+    pub(crate) fn at_point(given: &Config, point: Config) -> Self {
+        let mut config = given.at_point(point);
+        config.seed.get_or_insert_default();
+        Self { config }
+    }
+
+    fn fixed_ridge(&self) -> Option<Ridge> {
+        self.config.ridge.filter(|&ridge| ridge != Ridge::Auto)
+    }
+
+    /// The record of how it did, with its options as they are.
+    pub(crate) fn trial_as_it_is(&self, error: f64) -> Trial {
+        Trial {
+            config: self.config.clone(),
+            error,
+            is_chosen: false,
+        }
+    }
+
     /// The record of how it did with the best penalty that was found.
     pub(crate) fn trial(&self, ridge: f64, error: f64) -> Trial {
         let mut config = self.config.clone();
         if config.baseline.is_none() && config.learning != Some(Learning::Smoothing) {
-            config.ridge = Some(Ridge::Fixed(ridge));
+            config.ridge = self.fixed_ridge().or(Some(Ridge::Fixed(ridge)));
         }
         Trial {
             config,
@@ -81,7 +126,7 @@ impl Entrant {
 
     /// Whether `trial` is of this model, perhaps with the penalty that was found for it.
     pub(crate) fn was_tried_in(&self, trial: &Trial) -> bool {
-        let ridge = self.config.ridge.or(trial.config.ridge);
+        let ridge = self.fixed_ridge().or(trial.config.ridge);
         trial.config
             == Config {
                 ridge,
@@ -93,12 +138,6 @@ impl Entrant {
 impl Constraints {
     pub(crate) fn new(given: &Config, goal: Goal, outline: Outline) -> Result<Self> {
         let given = given.with_parameters_in_place()?;
-        if let Some(option) = given.whole_model_option() {
-            return Err(Error::inapplicable(
-                option,
-                "to a search, which chooses the model",
-            ));
-        }
         resdag_core::Error::check_positive("horizon", given.horizon.unwrap_or(1))?;
         super::resolve::check_member_count(given.ensemble.unwrap_or(1))?;
         let data = given.data_plan(&goal, &outline)?;
@@ -167,6 +206,11 @@ impl Constraints {
         }
     }
 
+    /// Whether the user has described a graph or a field, which then needs no kind of cell.
+    pub(crate) fn has_own_structure(&self) -> bool {
+        self.given.nodes.is_some() || self.given.patch.is_some()
+    }
+
     pub(crate) fn washout(&self) -> Option<usize> {
         self.given.washout
     }
@@ -225,7 +269,7 @@ impl Constraints {
             let config = self.held_for_a_baseline().or(proposed);
             return Entrant { config };
         }
-        let mut config = self.held.clone().or(self.adapted(proposed));
+        let mut config = self.held.at_point(self.adapted(proposed));
         if config.patch.is_some() {
             // A field has neither, unless the user asks and it is refused.
             config.bounded = self.given.bounded;

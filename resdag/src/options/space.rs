@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 use tpe::TpeOptimizer;
 
-use super::{Config, OptionGroup, OptionInfo, Trial, ValueKind, rounded};
+use super::{Config, Node, OptionGroup, OptionInfo, Trial, ValueKind, rounded};
 use crate::base::{Error, Result};
 
 /// The values that one option may take.
@@ -29,7 +29,8 @@ enum Dimension {
     },
 }
 
-/// What a search varies: for each option, a list of values or a range.
+/// What a search varies: for each option, a list of values or a range. An option of a graph's node
+/// comes after the node's name and a dot.
 ///
 /// ```
 /// resdag::Space::from_toml("units = { low = 100, high = 1000, log = true }\n activation = ['tanh', 'relu']")?;
@@ -38,8 +39,41 @@ enum Dimension {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Space(BTreeMap<String, Dimension>);
 
+/// The option that a key of a space varies, in the model or in a node.
+fn option_of(key: &str) -> Option<&'static OptionInfo> {
+    OptionInfo::named(key.split_once('.').map_or(key, |(_, option)| option))
+}
+
+/// The value under a key of a space, among a model's options.
+fn value_in<'a>(options: &'a Table, key: &str) -> Option<&'a Value> {
+    let Some((node, option)) = key.split_once('.') else {
+        return options.get(key);
+    };
+    let mut nodes = options.get("nodes")?.as_array()?.iter();
+    nodes
+        .find(|own| own["name"].as_str() == Some(node))?
+        .get(option)
+}
+
+/// TOML reads `node.option = …` as a table under `node`. This gives such keys their dots again.
+fn with_dotted_keys(table: Table) -> Table {
+    let mut dotted = Table::new();
+    for (key, value) in table {
+        match value {
+            Value::Table(own) if OptionInfo::named(&key).is_none() && !own.contains_key("low") => {
+                dotted.extend(
+                    own.into_iter()
+                        .map(|(option, value)| (format!("{key}.{option}"), value)),
+                );
+            }
+            _ => _ = dotted.insert(key, value),
+        }
+    }
+    dotted
+}
+
 fn is_count(name: &str) -> bool {
-    OptionInfo::named(name).is_some_and(|option| option.kind == ValueKind::Count)
+    option_of(name).is_some_and(|option| option.kind == ValueKind::Count)
 }
 
 impl Dimension {
@@ -102,9 +136,10 @@ impl Space {
     /// # Errors
     /// Names a key that is unknown, or whose values are of the wrong kind or form an empty range.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let space: Self = toml::from_str(text).map_err(Box::new)?;
+        let table = with_dotted_keys(toml::from_str(text).map_err(Box::new)?);
+        let space = Self(table.try_into().map_err(Box::new)?);
         for (name, dimension) in &space.0 {
-            let option = OptionInfo::named(name);
+            let option = option_of(name);
             if let Some(option) = option.filter(|option| option.group == OptionGroup::Ensembles) {
                 let reason = "to a space, since each trial is of one model";
                 return Err(Error::inapplicable(option.name, reason));
@@ -130,6 +165,23 @@ impl Space {
             }
         }
         Ok(space)
+    }
+
+    /// Fails unless a model with these options has each node that the space names.
+    pub(crate) fn check_nodes(&self, config: &Config) -> Result<()> {
+        let nodes = config.nodes.as_deref().unwrap_or_default();
+        let mut named = self.0.keys().filter_map(|key| key.split_once('.'));
+        match named.find(|(name, _)| nodes.iter().all(|node| node.name != *name)) {
+            Some((name, _)) => {
+                let cure = "name a node of the model's graph";
+                Err(Error::invalid(
+                    "a node in the space",
+                    format_args!("{name:?}"),
+                    cure,
+                ))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The default space of one kind of cell, for data with this many input columns and rows.
@@ -187,9 +239,8 @@ impl Space {
                 let mut optimizer =
                     TpeOptimizer::new(tpe::parzen_estimator(), tpe::range(0.0, 1.0).ok()?);
                 for (options, error) in &earlier {
-                    let position = options
-                        .get(name)
-                        .and_then(|value| dimension.position(value));
+                    let position =
+                        value_in(options, name).and_then(|value| dimension.position(value));
                     optimizer.tell(position.unwrap_or(f64::NAN), *error).ok()?;
                 }
                 optimizer.ask(random).ok()
@@ -200,8 +251,41 @@ impl Space {
     }
 }
 
-fn config_of(options: Table) -> Result<Config> {
-    Ok(options.try_into().map_err(Box::new)?)
+/// A point as options. Its nodes have only their names and the options that vary.
+fn config_of(point: Table) -> Result<Config> {
+    let mut of_model = Table::new();
+    let mut of_nodes = BTreeMap::<String, Table>::new();
+    for (key, value) in point {
+        match key.split_once('.') {
+            Some((node, option)) => of_nodes
+                .entry(node.into())
+                .or_default()
+                .insert(option.into(), value),
+            None => of_model.insert(key, value),
+        };
+    }
+    let mut config: Config = of_model.try_into().map_err(Box::new)?;
+    for (name, options) in of_nodes {
+        let mut node = Node::new(&name, "", &[]);
+        node.options = options.try_into().map_err(Box::new)?;
+        config.nodes.get_or_insert_default().push(node);
+    }
+    Ok(config)
+}
+
+impl Config {
+    /// These options over those of a point of a search. In a node it is the other way round, since
+    /// a graph's description has to give some value.
+    pub(crate) fn at_point(&self, point: Self) -> Self {
+        let mut config = self.clone();
+        for node in config.nodes.iter_mut().flatten() {
+            let mut varied = point.nodes.iter().flatten();
+            if let Some(own) = varied.find(|own| own.name == node.name) {
+                node.options = own.options.clone().or(std::mem::take(&mut node.options));
+            }
+        }
+        config.or(point)
+    }
 }
 
 /// A line of TOML that varies a size or a time scale widely, for a cell that has no other options

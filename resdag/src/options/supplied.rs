@@ -149,6 +149,26 @@ impl Config {
         ))
     }
 
+    /// Text that differs if the supplied arrays do, in the model or in a node.
+    pub(crate) fn supplied_as_text(&self) -> String {
+        let arrays = (
+            &self.weights,
+            &self.partial_weights,
+            &self.readout_arrays,
+            &self.scaler_arrays,
+        );
+        let of_nodes = self
+            .nodes
+            .iter()
+            .flatten()
+            .map(|node| node.options.supplied_as_text());
+        format!(
+            "{:?} {arrays:?} {}",
+            self.supplied_names(),
+            String::from_iter(of_nodes)
+        )
+    }
+
     /// The names of the arrays and functions among these options.
     pub(super) fn supplied_names(&self) -> Vec<&str> {
         let partial = self.partial_weights.clone().unwrap_or_default();

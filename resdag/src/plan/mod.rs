@@ -153,6 +153,11 @@ impl GraphPlan {
         self.readouts().last()?.trainer.fixed_penalty()
     }
 
+    pub(crate) fn has_automatic_penalty(&self) -> bool {
+        self.readouts()
+            .any(|readout| readout.trainer.penalty() == Some(Ridge::Auto))
+    }
+
     /// The graph's memory, if it is fitted by smoothing.
     pub(crate) fn smoothed_memory(&self) -> Option<usize> {
         self.readouts().last()?.trainer.smoothed_memory()

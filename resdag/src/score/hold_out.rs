@@ -4,22 +4,21 @@
 //! fit to all the steps before it. A forecasting model is judged in closed loop, because the one
 //! that predicts one step best is often unstable.
 
-use std::cmp::Ordering;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use resdag_core::sweep::Place;
 use resdag_core::{Cell, Engine, Ranks, Runner};
 
+use super::held_steps::{held_series, held_steps, spread_origins};
 use super::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_square};
+use super::own_metric::Metric;
 use super::typical_error::{WORST_MISS, typical_error};
 use crate::base::{Result, Series};
 use crate::data::Rows;
 use crate::graph::Graph;
 use crate::run::{Start, forecast_batch, open_loop, starts_at};
 
-/// The steps before the first fold, in multiples of a fold's length.
-const FOLDS_BEFORE_THE_FIRST: usize = 3;
 /// The number of folds, where several are wanted and the longest series has this many usable steps.
 const FOLDS: usize = 3;
 const LEAST_STEPS_FOR_FOLDS: usize = 39;
@@ -71,51 +70,23 @@ pub(crate) struct HoldOut {
     checkpoints: Vec<usize>,
     /// The standard deviation of each forecast column.
     deviations: Vec<f64>,
+    /// The user's metric, which replaces the typical error.
+    metric: Option<Metric>,
+    /// For a metric, the truth of each forecast in the data's units, laid out like [`Misses`].
+    truths: Vec<f64>,
 }
 
-/// Whether to hold out each series, if their drivers are parameters of at least three settings. A
-/// third of the settings are held out, and never the extremes.
-fn held_series(rows: &Rows<'_>) -> Option<Vec<bool>> {
-    let parameters = rows.parameters()?;
-    let mut settings = parameters.clone();
-    settings.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
-    settings.dedup();
-    let inner = settings
-        .get(1..settings.len() - 1)
-        .filter(|own| !own.is_empty())?;
-    let is_held = |own: &Vec<f64>| inner.iter().step_by(3).any(|held| held == own);
-    Some(parameters.iter().map(is_held).collect())
+/// Writes the scaled truth of a step, unless it has none or has no weight. Returns whether it did.
+fn write_scored_truth(rows: &Rows<'_>, place: Place, slots: &mut [f64]) -> bool {
+    rows.weight(place) > 0.0 && rows.write_truth(place, slots, 1)
 }
 
-/// The steps to hold out of one series, given its usable ones.
-fn held_steps(usable: &[usize], folds: usize) -> &[usize] {
-    let wanted_length = (usable.len() / (FOLDS_BEFORE_THE_FIRST + folds)).max(1);
-    // One step at least is left to fit.
-    let fold_length = wanted_length.min(usable.len().saturating_sub(1) / folds);
-    &usable[usable.len() - folds * fold_length..]
-}
-
-/// About `wanted` origins, of which each series has its share. They leave room for a whole forecast
-/// where they can.
-fn spread_origins(held: &[&[usize]], horizon: usize, wanted: usize) -> Vec<Place> {
-    let room_in = |steps: &[usize]| {
-        (steps.len() + 1)
-            .saturating_sub(horizon)
-            .max(steps.len().min(1))
-    };
-    let total_room = held.iter().map(|steps| room_in(steps)).sum();
-    let mut origins = Vec::new();
-    for (series, steps) in held.iter().enumerate() {
-        let room = room_in(steps);
-        let count = (wanted * room).div_ceil(total_room).min(room);
-        origins.extend((0..count).map(|index| Place {
-            series,
-            row: steps[index * room / count],
-        }));
+fn in_data_units(mut outputs: Vec<f64>, rows: &Rows<'_>) -> Vec<f64> {
+    let scalings = rows.encoding().output_scaler().iter().cycle();
+    for (value, scaling) in outputs.iter_mut().zip(scalings) {
+        *value = scaling.undo(*value);
     }
-    // Each of many series has got one, which may be far too many.
-    let spacing = origins.len().div_ceil(2 * wanted);
-    origins.into_iter().step_by(spacing).collect()
+    outputs
 }
 
 impl HoldOut {
@@ -166,6 +137,8 @@ impl HoldOut {
             horizon: 0,
             checkpoints: Vec::new(),
             deviations: rows.feedback_deviations(ranks)?,
+            metric: None,
+            truths: Vec::new(),
         };
         if !rows.encoding().is_open_loop() {
             let is_driven = rows.encoding().widths().driver > 0 && whole.is_none();
@@ -207,6 +180,24 @@ impl HoldOut {
         let wanted = (ORIGINS_TIMES_COLUMNS / self.deviations.len()).clamp(LEAST_ORIGINS, most);
         let wanted = wanted.min(ROWS_OF_ALL_RUNS / self.horizon.max(1));
         self.origins = spread_origins(held, self.horizon, wanted);
+    }
+
+    /// Judges models of these rows by the user's metric.
+    pub(crate) fn judge_by(&mut self, metric: &Metric, rows: &Rows<'_>) {
+        let mut origins = self.origins.clone();
+        origins.sort_by_key(|&origin| self.fold_of(origin));
+        for origin in origins {
+            for row in origin.row..origin.row + self.horizon {
+                let mut truth = vec![f64::NAN; self.deviations.len()];
+                write_scored_truth(rows, Place { row, ..origin }, &mut truth);
+                self.truths.extend(in_data_units(truth, rows));
+            }
+        }
+        self.metric = Some(metric.clone());
+    }
+
+    pub(crate) fn has_own_metric(&self) -> bool {
+        self.metric.is_some()
     }
 
     pub(crate) fn folds(&self) -> usize {
@@ -309,9 +300,7 @@ impl HoldOut {
         place: Place,
         row: &mut [f64],
     ) {
-        if rows.weight(place) > 0.0 {
-            rows.write_truth(place, row, 1);
-        }
+        write_scored_truth(rows, place, row);
         let scaler = rows.encoding().output_scaler();
         for (column, (slot, output)) in row.iter_mut().zip(outputs).enumerate() {
             if slot.is_nan() {
@@ -356,8 +345,29 @@ impl HoldOut {
         root_mean_square(forecasts.flat_map(|own| &own[..width]).copied())
     }
 
-    /// The typical error of the forecasts that had these misses.
+    /// The mean of the user's metric over the forecasts that had these misses.
+    fn mean_of(&self, metric: &Metric, misses: &Misses) -> f64 {
+        let width = self.deviations.len();
+        let parts = self
+            .truths
+            .iter()
+            .zip(misses)
+            .zip(self.deviations.iter().cycle());
+        let forecasts =
+            Vec::from_iter(parts.map(|((truth, miss), deviation)| truth + miss * deviation));
+        let length = self.horizon * width;
+        let pairs = forecasts.chunks(length).zip(self.truths.chunks(length));
+        let errors =
+            pairs.filter_map(|(forecast, truth)| metric.of_known_rows(forecast, truth, width));
+        let errors = Vec::from_iter(errors);
+        errors.iter().sum::<f64>() / errors.len() as f64
+    }
+
+    /// The typical error of the forecasts that had these misses, or else the user's metric.
     pub(crate) fn error(&self, misses: &Misses) -> f64 {
+        if let Some(metric) = &self.metric {
+            return self.mean_of(metric, misses);
+        }
         let width = self.deviations.len();
         let errors_of = |forecast: &[f64]| {
             let up_to =
@@ -376,22 +386,28 @@ impl HoldOut {
             let misses = self.misses(graph, rows, &self.starts(&cell, rows, engine)?, engine)?;
             return Ok((self.error(&misses), misses));
         }
-        let mut truth = vec![0.0; cell.output_width()];
-        let mut differences = Vec::new();
+        let width = cell.output_width();
+        let mut truth = vec![0.0; width];
+        let mut estimates = Vec::new();
+        let mut truths = Vec::new();
         for (series, outputs) in open_loop(cell, rows, engine)?.iter().enumerate() {
-            for (row, output) in outputs.chunks_exact(truth.len()).enumerate() {
+            for (row, output) in outputs.chunks_exact(width).enumerate() {
                 let place = Place { series, row };
-                let is_scored = self.fold_of(place) > 0 && rows.weight(place) > 0.0;
-                if is_scored && rows.write_truth(place, &mut truth, 1) {
-                    differences.extend(
-                        output
-                            .iter()
-                            .zip(&truth)
-                            .map(|(output, truth)| output - truth),
-                    );
+                if self.fold_of(place) > 0 && write_scored_truth(rows, place, &mut truth) {
+                    estimates.extend_from_slice(output);
+                    truths.extend_from_slice(&truth);
                 }
             }
         }
-        Ok((root_mean_square(differences.into_iter()), Misses::new()))
+        let error = match &self.metric {
+            Some(metric) => {
+                let [estimates, truths] = [estimates, truths].map(|own| in_data_units(own, rows));
+                metric
+                    .of_known_rows(&estimates, &truths, width)
+                    .unwrap_or(f64::NAN)
+            }
+            None => root_mean_square(estimates.iter().zip(&truths).map(|(a, b)| a - b)),
+        };
+        Ok((error, Misses::new()))
     }
 }

@@ -20,6 +20,14 @@ const FEW_ROWS: usize = 3_000;
 const EXACT: f64 = 1e-10;
 
 impl Contest<'_> {
+    /// Whether the least of many errors is below a standard by more than chance or rounding would
+    /// make it.
+    pub(super) fn is_clearly_less(&self, error: f64, standard: f64) -> bool {
+        let by_forecasts = CHANCE / self.hold_out.independent_forecasts().sqrt();
+        let margin = (-by_forecasts - CHANCE_IN_ROWS / self.hold_out.rows as f64).exp();
+        standard >= EXACT && error < margin * standard
+    }
+
     /// The direct model's trial, which is chosen if it stands. `None` if it has no chance.
     pub(super) fn try_direct(&self, direct: &Resolved) -> Result<Option<Trial>> {
         let has_calendar = self.series.iter().any(|own| !own.seasons().is_empty());
@@ -33,10 +41,8 @@ impl Contest<'_> {
             misses => misses?,
         };
         let error = self.hold_out.error(&misses);
-        let by_forecasts = CHANCE / self.hold_out.independent_forecasts().sqrt();
-        let margin = (-by_forecasts - CHANCE_IN_ROWS / self.hold_out.rows as f64).exp();
         let winner = &self.outcomes[self.choice()[0]];
-        let is_beaten = winner.score.error < margin * error || self.outlasts(&misses);
+        let is_beaten = self.is_clearly_less(winner.score.error, error) || self.outlasts(&misses);
         Ok(Some(Trial {
             config: direct.config.clone(),
             error,

@@ -12,7 +12,7 @@ use crate::data::{Encoding, Rows};
 use crate::model::{Model, Selection};
 use crate::options::{Constraints, Entrant, Proposal, Resolved, Trial};
 use crate::plan::{Body, Plan};
-use crate::score::{HoldOut, HoldOutRequest};
+use crate::score::{HoldOut, HoldOutRequest, Metric};
 use crate::train::{PenaltyGrid, Threads, score_series};
 
 /// Models are compared on at most this many of the last rows.
@@ -109,6 +109,7 @@ impl<'a> Contest<'a> {
     pub(super) fn new(
         constraints: &'a Constraints,
         series: &'a [Series],
+        metric: Option<&Metric>,
         engine: &'a Engine,
     ) -> Result<Option<Self>> {
         let encoding = Encoding::fit(&constraints.data, series.into(), engine.ranks())?;
@@ -138,18 +139,20 @@ impl<'a> Contest<'a> {
             is_open_loop: encoding.is_open_loop(),
             is_driven: encoding.widths().driver > 0 && !has_parameters,
         };
+        // An open-loop model's metric is of one fit's estimates.
+        let can_fold = metric.is_none() || !shape.is_open_loop;
         let request = HoldOutRequest {
             washout: warm_up,
             memory: warm_up,
             horizon: constraints.horizon(),
-            wants_folds: shape.rows <= MOST_ROWS_FOR_FOLDS,
+            wants_folds: can_fold && shape.rows <= MOST_ROWS_FOR_FOLDS,
         };
         // Each rank runs whole trials, and so reads all of these rows itself.
-        let hold_out = HoldOut::new(
-            &encoding.training_rows(&series)?,
-            request,
-            &Ranks::default(),
-        )?;
+        let rows = encoding.training_rows(&series)?;
+        let mut hold_out = HoldOut::new(&rows, request, &Ranks::default())?;
+        if let Some((hold_out, metric)) = hold_out.as_mut().zip(metric) {
+            hold_out.judge_by(metric, &rows);
+        }
         let direct = constraints.direct()?;
         Ok(hold_out.map(|hold_out| Self {
             constraints,

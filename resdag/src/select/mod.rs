@@ -6,20 +6,25 @@ mod choice;
 mod contest;
 mod families;
 mod long_run;
+mod observer;
 mod outcome;
 mod row_classes;
 mod screen;
+mod search;
 mod sequences;
 mod suggest;
 mod tune;
+mod tune_labelled;
 
 use resdag_core::Engine;
 
 use contest::Contest;
+pub use observer::{SearchClock, SearchObserver};
 pub(crate) use row_classes::{calibrate_rows, with_class_marks};
+pub use search::Tuning;
 pub(crate) use sequences::choose_for_sequences;
 pub(crate) use tune::tune;
-pub use tune::{SearchClock, SearchObserver, Tuning};
+pub(crate) use tune_labelled::{Labelled, tune_labelled};
 
 use crate::base::{Result, Series};
 use crate::model::Model;
@@ -58,7 +63,7 @@ fn held_contest<'a>(
     series: &'a [Series],
     engine: &'a Engine,
 ) -> Result<Option<Contest<'a>>> {
-    let mut contest = Contest::new(constraints, series, engine)?;
+    let mut contest = Contest::new(constraints, series, None, engine)?;
     contest.iter_mut().try_for_each(families::enter_all)?;
     Ok(contest)
 }

@@ -48,6 +48,33 @@ fn as_point_of_a_space(trial: &Trial, contest: &Contest<'_>) -> Trial {
         .trial(f64::MAX, trial.error)
 }
 
+/// The random numbers for the batch after these.
+pub(super) fn random_for(seed: u64, batches: &[Vec<Trial>]) -> Xoshiro256PlusPlus {
+    Xoshiro256PlusPlus::seed_from_u64(seed ^ ((batches.len() as u64) << 32))
+}
+
+/// Up to `count` models that have not been tried; fewer once the space runs out. `draw` gets the
+/// number of the suggestion and of the attempt, and may give a model.
+pub(super) fn new_entrants(
+    count: usize,
+    earlier: &[&Trial],
+    mut draw: impl FnMut(usize, usize) -> Result<Option<Entrant>>,
+) -> Result<Vec<Entrant>> {
+    let mut entrants = Vec::new();
+    for index in 0..count {
+        for attempt in 0..REDRAWS {
+            if let Some(entrant) = draw(index, attempt)?
+                && !earlier.iter().any(|trial| entrant.was_tried_in(trial))
+                && !entrants.contains(&entrant)
+            {
+                entrants.push(entrant);
+                break;
+            }
+        }
+    }
+    Ok(entrants)
+}
+
 impl<'a> Suggester<'a> {
     pub(super) fn new(
         contest: &'a Contest<'a>,
@@ -60,7 +87,6 @@ impl<'a> Suggester<'a> {
                 .flatten()
                 .map(|trial| as_point_of_a_space(trial, contest)),
         );
-        let seed = contest.constraints.seed() ^ ((batches.len() as u64) << 32);
         Self {
             contest,
             users_space,
@@ -69,32 +95,20 @@ impl<'a> Suggester<'a> {
                 .min_by(|a, b| a.error.total_cmp(&b.error))
                 .cloned(),
             earlier,
-            random: Xoshiro256PlusPlus::seed_from_u64(seed),
+            random: random_for(contest.constraints.seed(), batches),
         }
     }
 
-    /// Up to `count` models that have not been tried; fewer once the space runs out.
     pub(super) fn suggest(mut self, count: usize) -> Result<Vec<Entrant>> {
-        let mut entrants: Vec<Entrant> = Vec::new();
-        for index in 0..count {
+        let earlier = self.earlier.clone();
+        new_entrants(count, &Vec::from_iter(&earlier), |index, attempt| {
             let is_runner_ups_turn = (index + 1).is_multiple_of(RUNNER_UP_ONE_IN);
-            for redraw in 0..REDRAWS {
-                // A kind of cell that cannot fill its turn leaves the second half of the draws to
-                // the other.
-                let wants_runner_up = if redraw < REDRAWS / 2 {
-                    is_runner_ups_turn
-                } else {
-                    !is_runner_ups_turn
-                };
-                let entrant = self.draw(self.cell(wants_runner_up))?;
-                let was_tried = self.earlier.iter().any(|trial| entrant.was_tried_in(trial));
-                if !was_tried && !entrants.contains(&entrant) && self.is_worth_trying(&entrant)? {
-                    entrants.push(entrant);
-                    break;
-                }
-            }
-        }
-        Ok(entrants)
+            // A kind of cell that cannot fill its turn leaves the second half of the draws to the
+            // other.
+            let wants_runner_up = is_runner_ups_turn == (attempt < REDRAWS / 2);
+            let entrant = self.draw(self.cell(wants_runner_up))?;
+            Ok(self.is_worth_trying(&entrant)?.then_some(entrant))
+        })
     }
 
     /// Among many nonlinear models, one will suit a trend's held-out rows by chance, and fail
@@ -137,9 +151,11 @@ impl<'a> Suggester<'a> {
                 Space::of(cell, shape.inputs, shape.rows)?.propose(&alike, &mut self.random)?
             }
         };
-        point
-            .cell
-            .get_or_insert(constraints.cell().unwrap_or_default());
+        if !constraints.has_own_structure() && point.patch.is_none() {
+            point
+                .cell
+                .get_or_insert(constraints.cell().unwrap_or_default());
+        }
         let best_lead = self.best.as_ref().and_then(|best| best.config.driver_lead);
         point.driver_lead = point.driver_lead.or(best_lead);
         if self.stays_linear() {

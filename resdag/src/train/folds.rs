@@ -110,7 +110,12 @@ pub(super) fn search_on_folds(
     let score = |FoldReadouts { ridge, readouts }, engine: &Engine| {
         let mut misses = Misses::new();
         if starts.is_empty() {
-            let error = open_loop_error(&readouts, &summaries.folds)?;
+            let error = if hold_out.has_own_metric() {
+                let fitted = graph.with_arrays(readout.index, readout_arrays(&readouts[0])?)?;
+                hold_out.judge(&fitted.running_on(engine), rows)?.0
+            } else {
+                open_loop_error(&readouts, &summaries.folds)?
+            };
             return Ok(Score {
                 evidence: None,
                 ridge,

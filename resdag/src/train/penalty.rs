@@ -149,7 +149,11 @@ pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<Pe
                 horizon: hold_out.horizon,
                 candidates,
             };
-            (about_as_good_as(least), validation)
+            // Nothing is known of the scale of the user's own metric.
+            match hold_out.has_own_metric() {
+                true => (least, validation),
+                false => (about_as_good_as(least), validation),
+            }
         }
         HeldOut::Sequences(rows) => (
             least,

@@ -8,7 +8,7 @@ use super::{FitFacts, Fitted, baseline, ridge};
 use crate::base::{Error, Result};
 use crate::graph::{ACCUMULATOR, Graph, ReadoutNode, readout_arrays, with_noise};
 use crate::noise::Levels;
-use crate::plan::{GraphPlan, Ridge, Trainer};
+use crate::plan::{GraphPlan, Trainer};
 
 /// What a graph's readouts learn from.
 pub(super) trait Examples {
@@ -152,10 +152,7 @@ pub(super) fn fit_readouts(
     examples: &mut dyn Examples,
     series: usize,
 ) -> Result<Fitted> {
-    let needs_search = plan
-        .readouts()
-        .any(|readout| readout.trainer.penalty() == Some(Ridge::Auto));
-    let search = if needs_search {
+    let search = if plan.has_automatic_penalty() {
         examples.search_penalty(&graph)?
     } else {
         None

@@ -51,6 +51,13 @@ impl<'a> SeriesExamples<'a> {
         HoldOut::new(self.rows, request, engine.ranks())
     }
 
+    /// Tries penalties of which each needs a fit of its own.
+    fn search_whole_fits(&self, graph: &Graph, hold_out: &HoldOut) -> Result<PenaltySearch> {
+        let penalties = PenaltyGrid::Costly.penalties().into_iter();
+        let scores = penalties.map(|ridge| self.score_whole_fit(graph, hold_out, ridge));
+        penalty::choose(scores.collect::<Result<_>>()?, HeldOut::Rows(hold_out))
+    }
+
     /// Fits the whole graph to the steps before the hold-out, and judges it on the rest.
     fn score_whole_fit(&self, graph: &Graph, hold_out: &HoldOut, ridge: f64) -> Result<Score> {
         let mut earlier_steps = SeriesExamples::new(self.plan, self.rows, Some(hold_out));
@@ -80,10 +87,7 @@ impl Examples for SeriesExamples<'_> {
             let Some(hold_out) = self.last_quarter(None, engine)? else {
                 return Ok(None);
             };
-            let penalties = PenaltyGrid::Costly.penalties().into_iter();
-            let scores = penalties.map(|ridge| self.score_whole_fit(graph, &hold_out, ridge));
-            return penalty::choose(scores.collect::<Result<_>>()?, HeldOut::Rows(&hold_out))
-                .map(Some);
+            return self.search_whole_fits(graph, &hold_out).map(Some);
         };
         let Some(hold_out) = self.last_quarter(graph.cell()?.memory(), engine)? else {
             return Ok(None);
@@ -220,13 +224,17 @@ pub(crate) fn score_series(
     let graph_plan = plan.first_graph();
     let (graph, _) = draw(graph_plan, context)?;
     let rows = encoding.training_rows(series)?;
+    let examples = SeriesExamples::new(graph_plan, &rows, None);
     match final_readout(&graph)? {
         Some(readout) if readout.plan.trainer.penalty().is_some() => {
             Ok(search_on_folds(&graph, readout, &rows, hold_out, grid)?
                 .search
                 .best)
         }
-        _ => SeriesExamples::new(graph_plan, &rows, None).score_whole_fit(&graph, hold_out, 0.0),
+        _ if graph_plan.has_automatic_penalty() => {
+            Ok(examples.search_whole_fits(&graph, hold_out)?.best)
+        }
+        _ => examples.score_whole_fit(&graph, hold_out, graph_plan.fixed_penalty().unwrap_or(0.0)),
     }
 }
 

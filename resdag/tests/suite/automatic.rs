@@ -313,10 +313,9 @@ fn a_search_is_the_same_on_any_threads_and_after_an_interruption() {
     let data = [MackeyGlass::default().generate(260).unwrap()];
     let search = |threads, resume: Vec<Vec<Trial>>, stop_after: usize| {
         let tuning = Tuning {
-            seeds: None,
             trials: Some(20),
-            space: None,
             resume: resume.clone(),
+            ..Default::default()
         };
         let mut log = resume;
         let report = |batch: &[Trial]| {

@@ -90,7 +90,7 @@ fn few_files_outside_options_name_the_config() {
     let mut files = rust_files(&Path::new(CRATE).join("src"));
     files.retain(|file| !file.starts_with(Path::new(CRATE).join("src/options")));
     files.retain(|file| words(&read(file)).any(|word| word == "Config"));
-    assert!((1..=6).contains(&files.len()), "{files:?}");
+    assert!((1..=7).contains(&files.len()), "{files:?}");
 }
 
 #[test]

@@ -6,12 +6,13 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use resdag::{ClassEvaluation, Engine};
+use resdag_plot::printable;
 use resdag_table::Targets;
 
 use crate::Usage;
 use crate::commands::{DataAndModel, short_name};
 use crate::output::report;
-use crate::plot::{ConfusionMatrix, PlotFile, printable};
+use crate::plot::PlotFile;
 
 /// With more classes, a list of the commonest mistakes takes the place of the printed matrix.
 const MOST_COLUMNS: usize = 12;
@@ -68,14 +69,12 @@ pub(super) fn show(
         describe(evaluation)?,
     )?;
     let Some(plot) = plot else { return Ok(()) };
-    plot.draw_confusion(&ConfusionMatrix {
-        title: format!(
-            "{}: accuracy {}",
-            short_name(source),
-            percent(evaluation.accuracy)
-        ),
-        evaluation,
-    })
+    let title = format!(
+        "{}: accuracy {}",
+        short_name(source),
+        percent(evaluation.accuracy)
+    );
+    plot.write(resdag_plot::confusion(title, evaluation)?)
 }
 
 fn percent(share: f64) -> String {

@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use resdag::{Backtest, ClassEvaluation, Engine, Evaluation, Series};
+use resdag::{Backtest, ClassEvaluation, Engine, Evaluation};
 use resdag_table::{Training, counted};
 
 use super::{DataAndModel, short_name};
 use crate::output::{Files, report};
-use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, TRUTH, Trace};
+use crate::plot::PlotFile;
 use crate::scorecard::describe_scorecard;
 
 /// The most lead times in the printed table.
@@ -82,35 +82,8 @@ impl Evaluate {
         )?;
 
         let Some(plot) = plot else { return Ok(()) };
-        let Evaluation {
-            model,
-            last_value,
-            seasonal,
-            season,
-            ..
-        } = evaluation;
-        let [model, last_value, seasonal] =
-            [model, last_value, seasonal].map(|errors| Series::from(errors.by_lead));
-        let seasonal_label = format!("last season of {season} rows");
-        let traces = [
-            ("last value", TRUTH, &last_value),
-            (&seasonal_label, OBSERVED, &seasonal),
-            ("model", MODELLED, &model),
-        ];
-        plot.draw(&Figure {
-            title: format!("{}: error by rows ahead", short_name(&self.input.data)),
-            panels: vec!["error, in standard deviations".into()],
-            traces: traces
-                .map(|(label, colour, series)| Trace {
-                    label,
-                    colour,
-                    first_row: 1,
-                    series,
-                })
-                .into(),
-            band: None,
-            timeline: None,
-        })
+        let title = format!("{}: error by rows ahead", short_name(&self.input.data));
+        plot.write(resdag_plot::errors_by_lead(title, &evaluation)?)
     }
 }
 

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use resdag::{Column, Labels, Model, Series};
+use resdag_plot::{Figure, MODELLED, OBSERVED, Trace};
 use resdag_table::{Block, Data, Dataset, TextColumn, number};
 
 use super::write_rows;
 use crate::commands::short_name;
 use crate::output::{Output, say};
-use crate::plot::{Figure, MODELLED, OBSERVED, PlotFile, Trace};
+use crate::plot::PlotFile;
 
 fn label_name(model: &Model) -> &str {
     match &model.config().label_column {
@@ -167,13 +168,13 @@ pub(super) fn of_rows(
     })?;
 
     let Some(plot) = plot else { return Ok(()) };
-    let mark = |truth: Option<&String>, class: &String| match truth.filter(|own| !own.is_empty()) {
-        Some(truth) => f64::from(truth == class),
-        None => f64::NAN,
+    let marks_of = |truth: &Option<&String>| {
+        let truth = truth.filter(|own| !own.is_empty());
+        let position = truth.map(|own| Labels::position_among(classes, own));
+        (0..classes.len())
+            .map(move |class| position.map_or(f64::NAN, |own| f64::from(own == Some(class))))
     };
-    let marks = truths
-        .iter()
-        .flat_map(|&truth| classes.iter().map(move |class| mark(truth, class)));
+    let marks = truths.iter().flat_map(marks_of);
     let marks = Series::new(marks.collect(), classes.len())?;
     let trace = |label, colour, series| Trace {
         label,

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use resdag::{Engine, Series};
+use resdag_plot::{Figure, MODELLED, OBSERVED, Trace};
 use resdag_table::{Block, Data, TextColumn, TimeLabels};
 
 use super::{TableOutput, load, mention_warm_up, short_name};
 use crate::Usage;
 use crate::output::{Files, Output, say};
-use crate::plot::{Figure, MODELLED, OBSERVED, Trace};
 use crate::table_options::{TableOptions, reader, tell};
 
 #[derive(clap::Args)]

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
 use plotters::prelude::*;
-use resdag::Climate;
+use resdag::{Climate, Model, Series};
 
-use super::{Area, FONT, LARGEST, MODELLED, OBSERVED, axis, printable, px, style_mesh, svg, tick};
+use crate::page::{Area, FONT, LARGEST, axis, printable, px, style_mesh, svg, tick};
+use crate::{MODELLED, OBSERVED, Result};
 
 const HEIGHT: i32 = 1_100;
 const MOST_POINTS: usize = 5_000;
 
-pub struct Climates<'a> {
-    pub title: String,
-    pub columns: Vec<String>,
-    pub data: &'a Climate,
-    pub run: &'a Climate,
+struct Climates<'a> {
+    title: String,
+    columns: Vec<String>,
+    data: &'a Climate,
+    run: &'a Climate,
 }
 
 /// One picture, with the points of the data and those of the run.
@@ -85,7 +85,7 @@ impl View<'_> {
 }
 
 impl Climates<'_> {
-    pub(super) fn to_svg(&self) -> Result<String> {
+    fn to_svg(&self) -> Result<String> {
         let Self { data, run, .. } = self;
         let first = printable(&self.columns[0], 24);
         let partner = match data.partner {
@@ -140,4 +140,19 @@ impl Climates<'_> {
                 .try_for_each(|(area, (view, shown))| view.draw(area, shown))
         })
     }
+}
+
+/// The climate of `series` beside that of a run of so many `steps` from its end.
+///
+/// # Errors
+/// If the model cannot make that run.
+pub fn climate(title: String, model: &Model, series: &Series, steps: usize) -> Result<String> {
+    let observed = model.columns().feedback_of(series)?;
+    let figure = Climates {
+        title,
+        columns: model.columns().feedback(),
+        data: &Climate::of(&observed, &observed)?,
+        run: &Climate::of(&model.long_run(series, steps)?, &observed)?,
+    };
+    figure.to_svg()
 }

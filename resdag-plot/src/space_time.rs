@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use anyhow::Result;
 use plotters::prelude::*;
 use resdag::Series;
 
-use super::{FONT, WIDTH, printable, px, tick};
+use crate::Result;
+use crate::page::{FONT, WIDTH, printable, px, svg, tick};
 
 /// Longer or wider fields are sampled.
 const MOST_ROWS: usize = 420;
@@ -16,7 +16,7 @@ const SHADES: i32 = 12;
 const PANEL: [i32; 4] = [100, 830, 180, 240];
 
 /// Panels on one scale of colours, each with the value that is white in it.
-pub struct SpaceTime<'a> {
+pub(crate) struct SpaceTime<'a> {
     pub title: String,
     pub panels: Vec<(&'a str, &'a Series, f64)>,
     /// The columns to show, from bottom to top.
@@ -79,7 +79,7 @@ impl SpaceTime<'_> {
     pub(super) fn to_svg(&self) -> Result<String> {
         let [left, width, height, pitch] = PANEL;
         let mut images = String::new();
-        super::svg(70 + pitch * self.panels.len() as i32, |root| {
+        svg(70 + pitch * self.panels.len() as i32, |root| {
             let write = |text: &str, size, (x, y)| {
                 root.draw_text(
                     text,

@@ -1,5 +1,3 @@
-mod picture;
-
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -7,7 +5,7 @@ use resdag::metrics::{VALID_ERROR, valid_steps};
 use resdag::{Attempt, Columns, Engine, Interval, Model, Scorecard, Series};
 use resdag_table::{Block, Data, Dataset, Reader, TimeLabels, counted};
 
-use picture::Shown;
+use resdag_plot::Shown;
 
 use super::fit::fitted;
 use super::{DataAndModel, TableOutput, short_name};
@@ -85,7 +83,11 @@ impl Forecast {
         });
         let rows = counted(self.horizon, "row");
         let title = format!("{}: the next {rows}", short_name(&self.input.data));
-        picture::draw(plot, title, &model, &Vec::from_iter(shown))
+        plot.write(resdag_plot::forecast(
+            title,
+            &model,
+            &Vec::from_iter(shown),
+        )?)
     }
 
     /// The model and what it forecasts from. All that can be refused is refused before a fit.

@@ -1,11 +1,11 @@
 //! A confusion matrix, shaded by the share of each true class.
 
-use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use resdag::ClassEvaluation;
 
-use super::{FONT, MODELLED, OBSERVED, TRUTH, WIDTH, printable, px};
+use crate::page::{FONT, WIDTH, printable, px, svg};
+use crate::{MODELLED, OBSERVED, Result, TRUTH};
 
 const TOP: i32 = 70;
 /// The room for the names of the classes, beside and below the matrix.
@@ -17,13 +17,13 @@ const ROOM_FOR_A_COUNT: i32 = 26;
 const ROOM_FOR_A_NAME: i32 = 13;
 const LONGEST_NAME: usize = 18;
 
-pub struct ConfusionMatrix<'a> {
-    pub title: String,
-    pub evaluation: &'a ClassEvaluation,
+struct ConfusionMatrix<'a> {
+    title: String,
+    evaluation: &'a ClassEvaluation,
 }
 
 impl ConfusionMatrix<'_> {
-    pub(super) fn to_svg(&self) -> Result<String> {
+    fn to_svg(&self) -> Result<String> {
         let classes = &self.evaluation.classes;
         let count = classes.len() as i64;
         let side = i64::from(LARGEST_SIDE).min(i64::from(LARGEST_CELL) * count) as i32;
@@ -45,7 +45,7 @@ impl ConfusionMatrix<'_> {
         let are_upright = px(name_width) < edge(1);
         let below = if are_upright { 20 } else { name_width };
 
-        super::svg(TOP + side + below + 70, |root| {
+        svg(TOP + side + below + 70, |root| {
             let style = |size, horizontal| {
                 let style = (FONT, px(size)).into_text_style(root);
                 style.pos(Pos::new(horizontal, VPos::Center))
@@ -114,4 +114,12 @@ impl ConfusionMatrix<'_> {
             )?)
         })
     }
+}
+
+/// How often each class was given for each other.
+///
+/// # Errors
+/// If it cannot be laid out.
+pub fn confusion(title: String, evaluation: &ClassEvaluation) -> Result<String> {
+    ConfusionMatrix { title, evaluation }.to_svg()
 }

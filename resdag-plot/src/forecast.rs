@@ -1,10 +1,11 @@
 //! Draws forecasts after their histories.
 
-use anyhow::Result;
 use resdag::{Interval, Model, Series};
 use resdag_table::Data;
 
-use crate::plot::{Figure, MODELLED, MOST_PANELS, OBSERVED, PlotFile, SpaceTime, TRUTH, Trace};
+use crate::lines::MOST_PANELS;
+use crate::space_time::SpaceTime;
+use crate::{Figure, MODELLED, OBSERVED, Result, TRUTH, Trace};
 
 /// A plot shows this many horizons of history, and at least this many rows.
 const SHOWN_HORIZONS: usize = 3;
@@ -12,9 +13,13 @@ const LEAST_SHOWN: usize = 60;
 
 /// What there is to draw of one series.
 pub struct Shown<'a> {
+    /// Its history.
     pub data: &'a Data,
+    /// The rows after the history.
     pub forecast: &'a Series,
+    /// The band around them.
     pub interval: Option<&'a Interval>,
+    /// What really followed.
     pub truth: Option<&'a Series>,
 }
 
@@ -40,13 +45,17 @@ fn side_by_side<'a>(
     Ok(whole)
 }
 
-/// Draws a panel for each column of the first few series, with their origins in line.
-pub fn draw(plot: PlotFile, mut title: String, model: &Model, all: &[Shown<'_>]) -> Result<()> {
-    let Some(first) = all.first() else {
-        return Ok(());
-    };
+/// Draws a panel for each column of the first few series, with their origins in line. A field is
+/// drawn over space and time.
+///
+/// # Errors
+/// If there are no series, or they do not have the model's columns.
+pub fn forecast(mut title: String, model: &Model, all: &[Shown<'_>]) -> Result<String> {
+    let counted = resdag::core::Error::check_positive("the number of forecasts", all.len());
+    counted.map_err(resdag::Error::from)?;
+    let first = &all[0];
     if let Some(grid) = &model.config().grid {
-        return draw_field(plot, title, grid, first.forecast, first.truth);
+        return draw_field(title, grid, first.forecast, first.truth);
     }
     let shown = &all[..all.len().min((MOST_PANELS / first.forecast.width()).max(1))];
     if shown.len() < all.len() {
@@ -105,23 +114,23 @@ pub fn draw(plot: PlotFile, mut title: String, model: &Model, all: &[Shown<'_>])
                 series: series.as_ref()?,
             })
         });
-    plot.draw(&Figure {
+    let figure = Figure {
         title,
         panels,
         band: band.as_ref(),
         timeline: longest.timeline.as_ref().filter(|_| end_together),
         traces: traces.collect(),
-    })
+    };
+    figure.to_svg()
 }
 
 /// Plots a field over space and time. Of a field of two dimensions, it shows the middle row.
 fn draw_field(
-    plot: PlotFile,
     title: String,
     grid: &[usize],
     forecast: &Series,
     truth: Option<&Series>,
-) -> Result<()> {
+) -> Result<String> {
     let width = grid
         .last()
         .copied()
@@ -152,10 +161,11 @@ fn draw_field(
         Some(("forecast", &shown, white)),
         misses.as_ref().map(|misses| ("error", misses, 0.0)),
     ];
-    plot.draw_field(&SpaceTime {
+    let figure = SpaceTime {
         title,
         panels: panels.into_iter().flatten().collect(),
         columns: first..first + width,
         reach,
-    })
+    };
+    figure.to_svg()
 }

@@ -1,115 +1,45 @@
-//! Line plots, as SVG or PNG. They need no system font or library.
-
-mod climate;
-mod confusion;
-mod space_time;
+//! Lines over one axis of rows.
 
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use plotters::chart::MeshStyle;
-use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
 use resdag::{Interval, Series};
 use resdag_table::Timeline;
-use resvg::{tiny_skia, usvg};
-use skrifa::{FontRef, MetadataProvider};
 
-pub use climate::Climates;
-pub use confusion::ConfusionMatrix;
-pub use space_time::SpaceTime;
+use crate::page::{
+    Area, FONT, LARGEST, WIDTH, axis, common_part, printable, px, style_mesh, svg, tick,
+};
+use crate::{MODELLED, Result};
 
-use crate::Usage;
-use crate::output::{Files, Output, has_extension, is_silent, say};
-
-const WIDTH: i32 = 1_000;
-pub const MOST_PANELS: usize = 6;
+/// Further panels are left out.
+pub(crate) const MOST_PANELS: usize = 6;
 /// Longer lines are thinned to the extremes of this many stretches, which looks the same.
 const STRETCHES: usize = 2_000;
-/// Axes overflow on larger values.
-const LARGEST: f64 = 1e150;
-const FONT: &str = "DejaVu Sans, Verdana, sans-serif";
-const PNG_SCALE: f32 = 1.5;
-
-/// The colours of what was observed, what the model gave, and what it should have given.
-pub const OBSERVED: RGBColor = RGBColor(0x1f, 0x5f, 0xa8);
-pub const MODELLED: RGBColor = RGBColor(0xe0, 0x60, 0x10);
-pub const TRUTH: RGBColor = RGBColor(0x80, 0x88, 0x90);
-
-type Area<'a> = DrawingArea<SVGBackend<'a>, plotters::coord::Shift>;
-
-/// plotters rounds to whole units, which would make lines jagged, so a pixel is several of them.
-const fn px(pixels: i32) -> i32 {
-    8 * pixels
-}
 
 /// A series, of which each panel shows one column.
 pub struct Trace<'a> {
+    /// Its name in the legend, or nothing.
     pub label: &'a str,
+    /// The colour of its line.
     pub colour: RGBColor,
     /// The number of its first row on the horizontal axis.
     pub first_row: usize,
+    /// Its values.
     pub series: &'a Series,
 }
 
 /// Stacked panels over one axis of rows.
 pub struct Figure<'a> {
+    /// The heading.
     pub title: String,
+    /// The name of each column.
     pub panels: Vec<String>,
+    /// The lines, from back to front.
     pub traces: Vec<Trace<'a>>,
     /// Shaded around the last trace.
     pub band: Option<&'a Interval>,
     /// Labels the rows with their times.
     pub timeline: Option<&'a Timeline>,
-}
-
-/// A checked place to put a plot.
-pub struct PlotFile {
-    output: Output,
-    is_png: bool,
-}
-
-impl PlotFile {
-    pub fn new(path: Option<&Path>, files: &mut Files) -> Result<Option<Self>> {
-        let Some(path) = path else { return Ok(None) };
-        if !has_extension(path, "png") && !has_extension(path, "svg") {
-            bail!(Usage(format!(
-                "--plot is {}; use a name that ends in .png or .svg",
-                path.display()
-            )));
-        }
-        let file = Self {
-            output: files.output(path, &["png", "svg"])?,
-            is_png: has_extension(path, "png"),
-        };
-        Ok((!is_silent()).then_some(file))
-    }
-
-    pub fn draw(self, figure: &Figure<'_>) -> Result<()> {
-        self.write(figure.to_svg())
-    }
-
-    pub fn draw_field(self, figure: &SpaceTime<'_>) -> Result<()> {
-        self.write(figure.to_svg())
-    }
-
-    pub fn draw_climates(self, figure: &Climates<'_>) -> Result<()> {
-        self.write(figure.to_svg())
-    }
-
-    pub fn draw_confusion(self, figure: &ConfusionMatrix<'_>) -> Result<()> {
-        self.write(figure.to_svg())
-    }
-
-    fn write(self, svg: Result<String>) -> Result<()> {
-        let svg = svg.context("cannot draw the plot")?;
-        self.output.write_bytes(&if self.is_png {
-            to_png(&svg)?
-        } else {
-            svg.into_bytes()
-        })
-    }
 }
 
 impl Trace<'_> {
@@ -145,89 +75,12 @@ impl Trace<'_> {
     }
 }
 
-/// A range around the values that is never empty.
-fn axis(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
-    let (low, high) = values.fold((f64::MAX, f64::MIN), |(low, high), value| {
-        (low.min(value), high.max(value))
-    });
-    if low > high {
-        return 0.0..1.0;
-    }
-    let size = low.abs().max(high.abs());
-    let room = if high - low > (1e-14 * size).max(1.0 / LARGEST) {
-        margin * (high - low)
-    } else {
-        (1e-3 * size).max(1.0)
-    };
-    low - room..high + room
-}
-
-/// What to subtract from the ticks of an axis whose values would otherwise need too many digits.
-fn common_part(axis: &Range<f64>) -> f64 {
-    let span = axis.end - axis.start;
-    if axis.start.abs() < 1e7 * span {
-        return 0.0;
-    }
-    let unit = 10f64.powf(span.log10().ceil() + 1.0);
-    (axis.start / unit).round() * unit
-}
-
-/// A tick's value with the digits that its axis needs.
-fn tick(value: f64, axis: &Range<f64>) -> String {
-    let span = axis.end - axis.start;
-    let size = axis.start.abs().max(axis.end.abs());
-    if value.abs() < 1e-6 * span {
-        "0".into()
-    } else if (1e-3..1e8).contains(&size) {
-        format!("{value:.*}", (1.0 - span.log10().floor()).max(0.0) as usize)
-    } else {
-        format!(
-            "{value:.*e}",
-            (size / span).log10().ceil().max(0.0) as usize + 1
-        )
-    }
-}
-
-/// The SVG writer escapes markup, but XML has no way to hold control characters.
-pub fn printable(text: &str, most: usize) -> String {
-    let shown = text.chars().take(most).map(|c| {
-        if c.is_control() || c == '\u{fffe}' || c == '\u{ffff}' {
-            ' '
-        } else {
-            c
-        }
-    });
-    shown.chain(text.chars().nth(most).map(|_| '…')).collect()
-}
-
-/// What `draw` puts on a white page of this height.
-fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String> {
-    let mut svg = String::new();
-    let root = SVGBackend::with_string(&mut svg, (px(WIDTH) as u32, px(height) as u32))
-        .into_drawing_area();
-    root.fill(&WHITE)?;
-    draw(&root)?;
-    root.present()?;
-    drop(root);
-    let size = |scale: i32| format!(r#"width="{}" height="{}""#, scale * WIDTH, scale * height);
-    Ok(svg.replacen(&size(px(1)), &size(1), 1))
-}
-
-type Mesh<'a, 'b, 'c> = MeshStyle<'a, 'b, RangedCoordf64, RangedCoordf64, SVGBackend<'c>>;
-
-/// The grid, the axes and the lettering of every chart.
-fn style_mesh<'m, 'a, 'b, 'c>(mesh: &'m mut Mesh<'a, 'b, 'c>) -> &'m mut Mesh<'a, 'b, 'c> {
-    mesh.max_light_lines(0)
-        .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
-        .axis_style(BLACK.stroke_width(px(1) as u32))
-        .set_all_tick_mark_size(px(4))
-        .y_labels(6)
-        .label_style((FONT, px(14)))
-        .axis_desc_style((FONT, px(16)))
-}
-
 impl Figure<'_> {
-    fn to_svg(&self) -> Result<String> {
+    /// Draws it.
+    ///
+    /// # Errors
+    /// If it cannot be laid out.
+    pub fn to_svg(&self) -> Result<String> {
         let shown = self.panels.len().min(MOST_PANELS);
         let height = if shown == 1 {
             420
@@ -364,37 +217,4 @@ impl Figure<'_> {
         }
         Ok(())
     }
-}
-
-fn to_png(svg: &str) -> Result<Vec<u8>> {
-    let letters = FontRef::new(dejavu::sans::regular())?.charmap();
-    if let Some(letter) = svg
-        .chars()
-        .find(|&c| !c.is_ascii() && letters.map(c).is_none())
-    {
-        say(format_args!(
-            "warning: the font of PNG plots has no {letter:?}; an .svg plot shows it"
-        ));
-    }
-    let mut fonts = usvg::fontdb::Database::new();
-    fonts.load_font_data(dejavu::sans::regular().to_vec());
-    let font = usvg::FontdbResolver::new(|| fonts);
-    let tree = usvg::Tree::from_str(
-        svg,
-        &Default::default(),
-        &usvg::Resolvers {
-            font: &font,
-            ..Default::default()
-        },
-    )?;
-    let width = tree.size().width() * PNG_SCALE;
-    let height = tree.size().height() * PNG_SCALE;
-    let mut image =
-        tiny_skia::Pixmap::new(width as u32, height as u32).context("the plot is empty")?;
-    resvg::render(
-        &tree,
-        tiny_skia::Transform::from_scale(PNG_SCALE, PNG_SCALE),
-        &mut image.as_mut(),
-    );
-    Ok(image.encode_png()?)
 }
