@@ -17,5 +17,6 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.100.1 --profile minimal && rustup default 1.100.1
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/install
       - run: cargo xtask release-check

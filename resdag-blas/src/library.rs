@@ -55,6 +55,23 @@ impl Drop for Turn {
     }
 }
 
+/// Gives the calling thread one OpenMP thread. Since 0.3.22, OpenBLAS reads that count in every call
+/// and no longer sets it.
+fn limit_openmp() {
+    #[cfg(unix)]
+    // SAFETY: the OpenMP standard gives this function this signature. It is looked up by name because
+    // only OpenMP builds bring it.
+    unsafe {
+        let address = libc::dlsym(libc::RTLD_DEFAULT, c"omp_set_num_threads".as_ptr());
+        if let Some(set_threads) =
+            std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn(c_int)>>(address)
+        {
+            return set_threads(1);
+        }
+    }
+    openblas_set_num_threads(1);
+}
+
 /// Makes the calling thread ready for one call. Keep the result until the call returns.
 pub(crate) fn enter() -> Turn {
     thread_local!(static IS_LIMITED: Cell<bool> = const { Cell::new(false) });
@@ -63,7 +80,7 @@ pub(crate) fn enter() -> Turn {
         .unwrap_or_else(PoisonError::into_inner);
     // OpenMP keeps a count for each thread.
     if build() == OPENMP && !IS_LIMITED.replace(true) {
-        openblas_set_num_threads(1);
+        limit_openmp();
     }
     *free -= 1;
     Turn(())

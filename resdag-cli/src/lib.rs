@@ -9,6 +9,7 @@ mod output;
 mod plot;
 mod progress;
 mod scorecard;
+mod signals;
 mod table_options;
 mod text_file;
 

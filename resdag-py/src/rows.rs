@@ -5,13 +5,13 @@ use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyTuple};
-use resdag_table::{Reader, indicator_parts};
+use resdag_table::{Notice, Reader, indicator_parts};
 
 use crate::callables::catching;
 use crate::calls::raised;
 use crate::model::Model;
 use crate::options::{Machine, engine_like, machine_of};
-use crate::reading::ModelReader;
+use crate::reading::{ModelReader, tell};
 
 /// Makes the numbers that a model takes of any row.
 struct RowReader {
@@ -215,7 +215,28 @@ impl Streamer {
     /// Takes the forecast columns, the drivers and, if it learns, any targets. Returns the model's
     /// output.
     fn push<'py>(&mut self, row: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        self.reader.stepped(row, |row| self.inner.push(row))
+        let output = self.reader.stepped(row, |row| self.inner.push(row))?;
+        let warning = |name| {
+            Notice::Warning(format!(
+                "a value of {name} is wild, and is taken as missing"
+            ))
+        };
+        let wild = self.inner.wild_columns().iter();
+        let names = wild.filter_map(|&column| self.reader.names.get(column));
+        tell(row.py(), &Vec::from_iter(names.map(warning)))?;
+        Ok(output)
+    }
+
+    /// How far the last row was from the prediction of it, in usual errors. NaN until those are known.
+    #[getter]
+    fn surprise(&self) -> f64 {
+        self.inner.surprise()
+    }
+
+    /// Whether the last output was among the first, which are less accurate.
+    #[getter]
+    fn is_warming_up(&self) -> bool {
+        self.inner.is_warming_up()
     }
 
     /// Starts a new series, and keeps what was learnt.

@@ -44,9 +44,9 @@ pub use reader::{Reader, Spelling};
 pub use select::{Data, Dataset, Following, Key, Placed, Targets, Training, indicator_parts};
 pub use summary::{Summary, listed};
 pub use table::Table;
-pub use text::{ArrivingTable, decode, number};
+pub use text::{ArrivingRow, ArrivingTable, decode, number};
 pub use time::{Detail, Stamp};
-pub use write::{Block, TableFormat, TextColumn, TimeLabels};
+pub use write::{Block, TableFormat, TextColumn, TimeLabels, WARM_UP, push_new_name};
 
 /// Such as "1 row" and "2 rows".
 pub fn counted(count: usize, noun: &str) -> String {

@@ -13,6 +13,18 @@ use crate::{Key, Timeline, npy};
 /// comes first.
 pub(crate) const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 
+/// The name of the column that marks the rows of a warm-up.
+pub const WARM_UP: &str = "warm_up";
+
+/// Adds a column's name to a header, with underscores after it if the data already has that name.
+pub fn push_new_name(header: &mut Vec<String>, name: &str) {
+    let mut name = name.to_owned();
+    while header.contains(&name) {
+        name.push('_');
+    }
+    header.push(name);
+}
+
 /// The times of a block's rows.
 pub struct TimeLabels<'a> {
     /// The timeline that has them.
@@ -39,6 +51,8 @@ pub struct Block<'a> {
     pub times: Option<TimeLabels<'a>>,
     /// Text for each row, such as its class.
     pub text: Option<TextColumn<'a>>,
+    /// How many of the first rows are a warm-up. If this is given, a last column marks them.
+    pub warm_up: Option<usize>,
 }
 
 impl<'a> From<&'a Series> for Block<'a> {
@@ -48,6 +62,7 @@ impl<'a> From<&'a Series> for Block<'a> {
             key: None,
             times: None,
             text: None,
+            warm_up: None,
         }
     }
 }
@@ -85,7 +100,7 @@ impl TableFormat {
     }
 
     /// Appends a cell that every reader takes for this text, and the delimiter.
-    fn push_text(self, line: &mut String, text: &str) {
+    pub fn push_text(self, line: &mut String, text: &str) {
         let is_formula =
             text.starts_with(FORMULA_STARTS) && !text.parse().is_ok_and(f64::is_finite);
         let guard = if is_formula { "'" } else { "" };
@@ -116,6 +131,12 @@ impl TableFormat {
         }
         line.pop();
         line.push('\n');
+    }
+
+    /// Adds 1 or 0 to a line that has ended.
+    pub fn push_mark(self, line: &mut String, is_marked: bool) {
+        line.pop();
+        line.extend([self.delimiter(), if is_marked { '1' } else { '0' }, '\n']);
     }
 
     /// Passes on what `write` writes, through gzip if the format asks for it.
@@ -166,6 +187,10 @@ impl TableFormat {
         let text_name = first.text.as_ref().map(|text| text.name.to_owned());
         let names = first.series.names();
         let header = key_names.chain(time_name).chain(&text_name).chain(&names);
+        let mut header = Vec::from_iter(header.cloned());
+        if first.warm_up.is_some() {
+            push_new_name(&mut header, WARM_UP);
+        }
         out.write_all(self.line(header).as_bytes())?;
 
         let mut line = String::new();
@@ -174,6 +199,7 @@ impl TableFormat {
             key,
             times,
             text,
+            warm_up,
         } in blocks
         {
             let mut start = String::new();
@@ -190,6 +216,9 @@ impl TableFormat {
                     self.push_text(&mut line, text.cells[index]);
                 }
                 self.push_values(&mut line, row);
+                if let Some(rows) = *warm_up {
+                    self.push_mark(&mut line, index < rows);
+                }
                 out.write_all(line.as_bytes())?;
             }
         }

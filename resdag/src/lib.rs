@@ -53,6 +53,8 @@ mod select;
 mod assess;
 // The model file.
 mod file;
+// A model as C source.
+mod c_source;
 // The functions that fit what options describe.
 mod api;
 

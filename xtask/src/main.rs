@@ -4,6 +4,7 @@
 mod bench;
 mod ci;
 mod manual;
+mod platforms;
 mod process;
 mod python;
 mod release;
@@ -21,9 +22,12 @@ enum Task {
     /// Run the checks for every change. Needs OpenBLAS, pkg-config, Open MPI, libclang, g++, git
     /// and Python 3.11
     Ci,
-    /// Install in each way outside the checkout, and run the whole manual there. Needs all that
-    /// `ci` needs
+    /// Install in each way outside the checkout, run the whole manual there, and then `platforms`.
+    /// Needs all that `ci` needs
     ReleaseCheck,
+    /// Run under Slurm, on eight hosts, on other builds of OpenBLAS and for a microcontroller. Needs
+    /// Debian, root or sudo, and micromamba
+    Platforms,
     /// Compare the backends, the precisions and the kernels with each other. Needs OpenBLAS
     CrossValidate,
     /// Time both backends. Needs OpenBLAS
@@ -38,6 +42,7 @@ fn main() -> Result<()> {
     match Task::parse() {
         Task::Ci => ci::check(),
         Task::ReleaseCheck => release::check(),
+        Task::Platforms => platforms::check(),
         Task::CrossValidate => run(&mut cargo(
             "run --locked --package resdag-bench --features blas -- cross-validate",
         )),

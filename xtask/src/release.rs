@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use crate::ci::BLAS_ALONE;
 use crate::manual::{self, Lines, Manual};
 use crate::process::{cargo, output, run, target};
-use crate::{python, sources};
+use crate::{platforms, python, sources};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 6] = [
@@ -46,7 +46,8 @@ pub fn check() -> Result<()> {
             install_root: &site.path("installed"),
         },
     };
-    manual.run()
+    manual.run()?;
+    platforms::check()
 }
 
 /// The build folder. It is kept between runs, so that the dependencies are built once.

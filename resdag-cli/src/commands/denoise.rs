@@ -39,6 +39,7 @@ impl Denoise {
         let all = all.collect::<resdag::Result<Vec<_>>>()?;
         let blocks = all.iter().zip(&data.members).map(|(series, data)| Block {
             text: None,
+            warm_up: None,
             series,
             key: data.key.as_ref(),
             times: data.timeline.as_ref().map(|timeline| TimeLabels {

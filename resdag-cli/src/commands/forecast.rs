@@ -301,6 +301,7 @@ fn following<'a>(data: &'a Data, series: &'a Series) -> Block<'a> {
     let rows = (data.series.len()..).take(series.len());
     Block {
         text: None,
+        warm_up: None,
         series,
         key: data.key.as_ref(),
         times: data.timeline.as_ref().map(|timeline| TimeLabels {

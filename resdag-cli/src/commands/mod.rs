@@ -218,7 +218,7 @@ fn warn<'a>(warnings: impl IntoIterator<Item = &'a Warning>) {
 
 /// Says how many of a model's first outputs rest on too little history.
 fn mention_warm_up(model: &Model) {
-    if let rows @ 1.. = model.report().washout {
+    if let rows @ 1.. = model.warm_up_rows() {
         let rows = counted(rows, "row");
         say(format_args!(
             "The model starts without a history, and needs the first {rows} of a series to warm up"

@@ -1,7 +1,5 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,9 +8,8 @@ use resdag::{Engine, SearchClock, SearchObserver, Space, Trial, TrialLog, Tuning
 
 use super::fit::{FitTarget, announce};
 use crate::output::{is_silent, say};
+use crate::signals::StopRequest;
 use crate::text_file;
-
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(clap::Args)]
 pub struct Tune {
@@ -44,6 +41,7 @@ const BAR_LENGTH: u64 = 1_000;
 /// Shows how far the search has come, and stops it.
 struct Supervisor {
     clock: SearchClock,
+    stop: StopRequest,
     bar: ProgressBar,
     wanted_trials: Option<usize>,
     /// The trials after the first batch, which is that of automatic fitting. `None` until that
@@ -77,7 +75,7 @@ impl SearchObserver for Supervisor {
             "{made} trials, best error {:.3e}",
             self.least_error
         ));
-        if share_of_time >= 1.0 || IS_INTERRUPTED.load(Relaxed) {
+        if share_of_time >= 1.0 || self.stop.is_made() {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
@@ -97,13 +95,6 @@ fn progress_bar() -> Result<ProgressBar> {
     }
     bar.enable_steady_tick(Duration::from_millis(500));
     Ok(bar)
-}
-
-/// The first Ctrl-C ends the search and keeps its best; the second ends the program.
-fn on_interrupt() {
-    if IS_INTERRUPTED.swap(true, Relaxed) {
-        std::process::exit(130)
-    }
 }
 
 impl Tune {
@@ -142,9 +133,9 @@ impl Tune {
         };
         tuning.resume = log.batches().to_vec();
 
-        ctrlc::set_handler(on_interrupt)?;
         let mut supervisor = Supervisor {
             clock,
+            stop: StopRequest::listen()?,
             bar: progress_bar()?,
             wanted_trials: self.trials,
             made_trials: None,

@@ -26,6 +26,12 @@ fn without_mpi_several_ranks_are_refused() {
     );
 }
 
+#[test]
+fn a_command_in_an_interactive_slurm_shell_runs_alone() {
+    let shell = "SLURM_STEP_NUM_TASKS=4 SLURM_PTY_PORT=1 PMI_SIZE=4 resdag info </dev/null";
+    assert!(Folder::new().shell(shell).status.success());
+}
+
 #[cfg(feature = "mpi")]
 mod with_mpi {
     use std::process::Output;
@@ -50,6 +56,13 @@ mod with_mpi {
             String::from_utf8_lossy(&output.stderr)
         );
         String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_script_that_is_the_only_rank_may_run_several_commands() {
+        let output =
+            Folder::new().shell(&format!("{MPIRUN} -n 1 sh -c 'resdag info && resdag info'"));
+        assert!(output.status.success(), "{output:?}");
     }
 
     #[test]

@@ -116,7 +116,7 @@ fn drivers_come_from_the_future_file() {
 fn predict_gives_one_row_for_each_input_row() {
     let folder = Folder::with_lorenz();
     folder.ok("fit lorenz.csv --cell esn --targets z --units 100 --leak-rate 0.3 -o model");
-    let estimates = folder.ok("predict lorenz.csv --model model --plot z.svg");
+    let estimates = unmarked(&folder.ok("predict lorenz.csv --model model --plot z.svg"));
     let truth: Vec<f64> = numbers(&folder.text("lorenz.csv"))
         .into_iter()
         .skip(2)

@@ -31,8 +31,8 @@ fn each_prediction_comes_before_the_next_row_is_sent() {
     drop(input);
     assert!(child.wait().unwrap().success());
     assert_numbers(
-        &streamed,
-        &numbers(&folder.ok("predict lorenz.csv --model model")),
+        &unmarked(&streamed),
+        &numbers(&unmarked(&folder.ok("predict lorenz.csv --model model"))),
         1e-7,
     );
 }

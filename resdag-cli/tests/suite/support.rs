@@ -102,6 +102,16 @@ pub fn numbers(csv: &str) -> Vec<f64> {
         .collect()
 }
 
+/// The CSV of `predict` or `stream`, without the columns that they add after the outputs.
+pub fn unmarked(csv: &str) -> String {
+    let header = csv.lines().next().unwrap().split(',');
+    let kept = header
+        .take_while(|name| !["surprise", "warm_up"].contains(name))
+        .count();
+    let cut = |line: &str| Vec::from_iter(line.split(',').take(kept)).join(",") + "\n";
+    csv.lines().map(cut).collect()
+}
+
 #[track_caller]
 pub fn assert_numbers(csv: &str, expected: &[f64], tolerance: f64) {
     let found = numbers(csv);

@@ -1,6 +1,6 @@
 //! A table that arrives row by row.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use resdag::Columns;
 
@@ -10,25 +10,85 @@ use super::comments::is_comment;
 use super::rows::Rows;
 use crate::error::Cause;
 use crate::select::{Need, Pick};
+use crate::time::{SURE_TIME_NAMES, looks_like_time};
 use crate::{Error, Reader, Result, Table, counted};
 
 /// The most lines before the first row of numbers.
 const MOST_PREAMBLE: u64 = 200;
+/// The rest of a longer line is dropped, so that memory stays bounded.
+const LONGEST_LINE: u64 = 1 << 24;
+/// The most letters of a cell that a message shows.
+const SHOWN_LETTERS: usize = 40;
+
+/// The lines of a stream, each as soon as it has ended.
+struct ArrivingLines {
+    stream: BufReader<Box<dyn Read>>,
+    line: Vec<u8>,
+    /// The number of that line, from 1.
+    number: u64,
+    is_cut_off: bool,
+}
+
+impl ArrivingLines {
+    fn advance(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        self.number += 1;
+        let length = (&mut self.stream)
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut self.line)?;
+        self.is_cut_off = length as u64 == LONGEST_LINE && !self.line.ends_with(b"\n");
+        if self.is_cut_off {
+            self.stream.skip_until(b'\n')?;
+        }
+        Ok(length > 0)
+    }
+}
+
+/// One row of a stream.
+#[derive(Default)]
+pub struct ArrivingRow {
+    /// The model's columns, with NaN for what is missing or could not be read.
+    pub values: Vec<f64>,
+    /// The cells of the time, as they were written.
+    pub time: Vec<String>,
+    /// Why some or all of the values could not be read.
+    pub fault: Option<String>,
+    /// The number of the row's line, from 1.
+    pub line: u64,
+}
 
 /// Gives the columns that a model reads of each row of a stream, as soon as its line has ended.
 pub struct ArrivingTable {
     /// The table as far as its first row of numbers, which shows how it is written.
     head: Table,
     layout: Layout,
-    rows: Rows<'static, Box<dyn Read>>,
+    lines: ArrivingLines,
+    rows: Rows<'static, Cursor<Vec<u8>>>,
     picks: Vec<Pick>,
-    row: Vec<f64>,
+    time_columns: Vec<usize>,
+    row: ArrivingRow,
     is_first: bool,
-    lines_before: u64,
+}
+
+impl Table {
+    /// The columns of a table of one row that are named as its time, or look it.
+    fn time_in_first_row(&self, picks: &[Pick]) -> Result<Vec<usize>> {
+        let told = self.find_wanted(&self.reader.time_columns)?;
+        if !told.is_empty() || self.reader.ignores_time {
+            return Ok(told);
+        }
+        let is_time = |&column: &usize| {
+            let is_date = self.words(column).any(|(_, word)| looks_like_time(word));
+            picks.iter().all(|pick| pick.column != column)
+                && (is_date || self.is_named(column, &SURE_TIME_NAMES))
+        };
+        Ok((0..self.width()).filter(is_time).collect())
+    }
 }
 
 impl Reader {
-    /// Waits for the first row of a stream of text, which messages call `label`.
+    /// Waits for the first row of a stream of text, which messages call `label`. The rows have any
+    /// targets of the model if the stream does, and it must if it `needs_targets`.
     ///
     /// # Errors
     /// If no row of numbers comes, or the table lacks one of the model's columns.
@@ -37,15 +97,28 @@ impl Reader {
         label: &str,
         stream: impl Read + 'static,
         model: &Columns,
-        with_targets: bool,
+        needs_targets: bool,
     ) -> Result<ArrivingTable> {
         let mut bytes = Vec::new();
-        let mut stream = BufReader::new(stream);
-        for lines in 1..=MOST_PREAMBLE {
-            let read = stream.read_until(b'\n', &mut bytes);
-            if read.map_err(|cause| unreadable(label, cause.into()))? == 0 {
-                break;
+        let mut lines = ArrivingLines {
+            stream: BufReader::new(Box::new(stream)),
+            line: Vec::new(),
+            number: 0,
+            is_cut_off: false,
+        };
+        while lines.number < MOST_PREAMBLE
+            && lines
+                .advance()
+                .map_err(|cause| unreadable(label, cause.into()))?
+        {
+            if lines.is_cut_off {
+                let fault = format!(
+                    "its line {} is longer than {LONGEST_LINE} bytes",
+                    lines.number
+                );
+                return Err(unreadable(label, fault.into()));
             }
+            bytes.extend_from_slice(&lines.line);
             let has_numbers = |table: &Table| (0..table.width()).any(|at| table.is_numeric(at));
             let Some(head) = self.decode_table(label, &bytes).ok().filter(has_numbers) else {
                 continue;
@@ -53,22 +126,23 @@ impl Reader {
             let Some(layout) = head.layout.clone() else {
                 continue;
             };
-            let need = if with_targets {
-                Need::All
-            } else {
-                Need::Inputs
+            let picks = match needs_targets {
+                true => head.picks_for(model, Need::All)?,
+                false => {
+                    let mut picks = head.picks_for(model, Need::Inputs)?;
+                    picks.extend(head.picks_for(model, Need::Targets).unwrap_or_default());
+                    picks
+                }
             };
-            let picks = head.picks_for(model, need)?;
-            head.check(&picks)?;
-            let first_rows = head.picked(&picks)?;
             return Ok(ArrivingTable {
-                row: first_rows.rows().next_back().unwrap_or_default().to_vec(),
-                rows: Rows::of_stream(Box::new(stream), layout.delimiter, self),
+                rows: Rows::of_single_lines(layout.delimiter, self),
+                time_columns: head.time_in_first_row(&picks)?,
+                row: ArrivingRow::default(),
+                is_first: true,
                 head,
                 layout,
+                lines,
                 picks,
-                is_first: true,
-                lines_before: lines,
             });
         }
         let fault = format!("it has no row of numbers in its first {MOST_PREAMBLE} lines");
@@ -84,63 +158,99 @@ fn unreadable(label: &str, cause: Cause) -> Error {
 }
 
 impl ArrivingTable {
-    /// The model's columns of the next row, with NaN for what is missing. `None` at the end.
+    /// The names of the columns that hold the time.
+    pub fn time_names(&self) -> Vec<String> {
+        self.head.names_at(&self.time_columns)
+    }
+
+    /// The next row, or `None` at the end. A garbled row comes with its fault.
     ///
     /// # Errors
-    /// If the row has a word for a number, or the wrong number of cells.
-    pub fn next_row(&mut self) -> Result<Option<&[f64]>> {
-        if std::mem::take(&mut self.is_first) {
-            return Ok(Some(&self.row));
-        }
+    /// If the stream cannot be read.
+    pub fn next_row(&mut self) -> Result<Option<&ArrivingRow>> {
         loop {
-            match self.rows.advance() {
-                Ok(false) => return Ok(None),
-                Ok(true) => {}
-                Err(error) if matches!(error.kind(), csv::ErrorKind::Utf8 { .. }) => {
-                    return Err(self.fault("it is not UTF-8".into()));
-                }
-                Err(error) => return Err(unreadable(&self.head.label, error.into())),
+            let has_line = match std::mem::take(&mut self.is_first) {
+                true => Ok(true),
+                false => self.lines.advance(),
+            };
+            if !has_line.map_err(|cause| unreadable(&self.head.label, cause.into()))? {
+                return Ok(None);
             }
-            let cells = Vec::from_iter(self.rows.cells());
-            if is_comment(cells[0], cells.len(), &self.layout) {
-                continue;
+            if self.read_line() {
+                return Ok(Some(&self.row));
             }
-            let width = self.layout.width;
-            if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-                let columns = counted(width, "column");
-                return Err(self.fault(format!("there are more cells than the {columns}")));
-            }
-            for place in 0..self.picks.len() {
-                self.row[place] = self.value(&self.picks[place], &cells)?;
-            }
-            self.head.reader.mark_missing(&mut self.row);
-            return Ok(Some(&self.row));
         }
     }
 
-    fn value(&self, pick: &Pick, cells: &[&str]) -> Result<f64> {
-        let column = pick.column + 1;
-        let Some(&cell) = cells.get(pick.column) else {
-            return Err(self.fault(format!("column {column} is not there")));
-        };
-        if let Some(level) = &pick.level {
-            return Ok((cell == level).into());
+    /// Reads the present line into the row, and returns whether it is one.
+    fn read_line(&mut self) -> bool {
+        let mut row = std::mem::take(&mut self.row);
+        row.line = self.lines.number;
+        row.values.clear();
+        row.values.resize(self.picks.len(), f64::NAN);
+        row.time.resize(self.time_columns.len(), String::new());
+        row.time.iter_mut().for_each(String::clear);
+        // Bytes that are not UTF-8 spoil only their own cell.
+        let text = String::from_utf8_lossy(&self.lines.line);
+        let has_cells = self
+            .rows
+            .take_line(text.trim_start_matches('\u{feff}').as_bytes());
+        let cells = Vec::from_iter(self.rows.cells());
+        let is_header = || cells.iter().eq(self.head.names.iter());
+        let is_row = has_cells.unwrap_or(false)
+            && !is_comment(cells[0], cells.len(), &self.layout)
+            && !is_header();
+        if is_row {
+            row.fault = self.read_cells(&cells, &mut row).err();
+            self.head.reader.mark_missing(&mut row.values);
         }
-        let decimal = self.layout.decimal;
+        self.row = row;
+        is_row
+    }
+
+    /// Reads what it can, and returns the first fault.
+    fn read_cells(&self, cells: &[&str], row: &mut ArrivingRow) -> Result<(), String> {
+        if self.lines.is_cut_off {
+            return Err(format!("it is longer than {LONGEST_LINE} bytes"));
+        }
+        for (text, &column) in row.time.iter_mut().zip(&self.time_columns) {
+            text.push_str(cells.get(column).unwrap_or(&""));
+        }
+        // With cells lost or added, none can be trusted to be in its column.
+        let width = self.layout.width;
+        let has_more = cells.iter().skip(width).any(|cell| !cell.is_empty());
+        if has_more || self.picks.iter().any(|pick| pick.column >= cells.len()) {
+            return Err(format!(
+                "it has {}, and not {width}",
+                counted(cells.len(), "cell")
+            ));
+        }
+        let mut outcome = Ok(());
+        for (slot, pick) in row.values.iter_mut().zip(&self.picks) {
+            let cell = cells[pick.column];
+            match self.value(pick, cell) {
+                Some(value) => *slot = value,
+                None => {
+                    let shown = String::from_iter(cell.chars().take(SHOWN_LETTERS));
+                    let column = pick.column + 1;
+                    outcome = outcome.and(Err(format!(
+                        "expected a number in column {column}, found {shown:?}"
+                    )));
+                }
+            }
+        }
+        outcome
+    }
+
+    fn value(&self, pick: &Pick, cell: &str) -> Option<f64> {
+        if let Some(level) = &pick.level {
+            return Some((cell == level).into());
+        }
         let is_gap = || is_missing(cell) || self.head.reader.is_declared_missing(cell);
         let is_flag = !self.head.is_numeric(pick.column);
-        number_in(cell, decimal)
+        number_in(cell, self.layout.decimal)
+            .filter(|value| !value.is_infinite())
             .or_else(|| is_gap().then_some(f64::NAN))
             .or_else(|| truth(cell).filter(|_| is_flag))
-            .ok_or_else(|| {
-                self.fault(format!(
-                    "expected a number in column {column}, found {cell:?}"
-                ))
-            })
-    }
-
-    fn fault(&self, fault: String) -> Error {
-        let line = self.lines_before + self.rows.line();
-        Error::at(format!("{}, line {line}", self.head.label), fault)
     }
 }

@@ -16,7 +16,7 @@ use resdag::Series;
 
 pub use cell::number;
 use comments::Uncommented;
-pub use feed::ArrivingTable;
+pub use feed::{ArrivingRow, ArrivingTable};
 pub(crate) use layout::Layout;
 pub(crate) use sample::delimiter_named;
 pub(crate) use words::{Meaning, Words};

@@ -1,6 +1,6 @@
 //! Splits text into rows and cells.
 
-use std::io::Read;
+use std::io::{Cursor, Read, SeekFrom};
 
 use crate::Reader;
 
@@ -62,12 +62,27 @@ impl<'a> Rows<'a> {
     }
 }
 
-impl<R: Read> Rows<'_, R> {
-    /// Rows that are returned as soon as their line ends. Lines end in line feeds.
-    pub(super) fn of_stream(stream: R, delimiter: u8, reader: &Reader) -> Self {
-        Self::with_ends(stream, delimiter, csv::Terminator::Any(b'\n'), reader)
+impl Rows<'_, Cursor<Vec<u8>>> {
+    /// Rows that are given line by line, so that a stray quote cannot reach into the next.
+    pub(super) fn of_single_lines(delimiter: u8, reader: &Reader) -> Self {
+        Self::with_ends(
+            Cursor::default(),
+            delimiter,
+            csv::Terminator::Any(b'\n'),
+            reader,
+        )
     }
 
+    /// Moves to the row of this line, if it has one.
+    pub(super) fn take_line(&mut self, line: &[u8]) -> csv::Result<bool> {
+        line.clone_into(self.reader.get_mut().get_mut());
+        self.reader
+            .seek_raw(SeekFrom::Start(0), csv::Position::new())?;
+        self.advance()
+    }
+}
+
+impl<R: Read> Rows<'_, R> {
     fn with_ends(source: R, delimiter: u8, ends: csv::Terminator, reader: &Reader) -> Self {
         let mut builder = csv::ReaderBuilder::new();
         builder.delimiter(delimiter).terminator(ends);

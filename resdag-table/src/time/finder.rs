@@ -19,7 +19,7 @@ const ROW_NUMBER_NAMES: [&str; 11] = [
     "no", "nr", "n", "id", "idx", "index", "row", "rownames", "obs", "unnamed", "#",
 ];
 /// Names of a time that need not be in order.
-const SURE_TIME_NAMES: [&str; 9] = [
+pub(crate) const SURE_TIME_NAMES: [&str; 9] = [
     "t",
     "ds",
     "time",
@@ -371,7 +371,7 @@ impl Finder<'_> {
 impl Table {
     /// Whether the first word of the column's name is one of these. A single letter must be the
     /// whole name, since `T` and `t_out` are temperatures.
-    pub(super) fn is_named(&self, column: usize, names: &[&str]) -> bool {
+    pub(crate) fn is_named(&self, column: usize, names: &[&str]) -> bool {
         let whole = &self.names[column];
         let first = whole.split([' ', '_', '(', '[', '.', ':', '/']).next();
         let is_it = |name: &&str| match *name {

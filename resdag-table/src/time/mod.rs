@@ -7,7 +7,7 @@ mod read;
 mod stamp;
 
 pub(crate) use columns::TimeColumns;
-pub(crate) use finder::Search;
+pub(crate) use finder::{SURE_TIME_NAMES, Search};
 pub(crate) use forms::looks_like_time;
 pub use stamp::{Detail, Stamp};
 

@@ -109,10 +109,10 @@ fn measure_memory() -> Memory {
     }
 }
 
-/// The memory of one of this many processes on the machine. The control group is taken to be this
-/// process' alone.
+/// The memory of one of this many processes on the machine. They are taken to share
+/// their control group's limit, as the tasks of a Slurm step do.
 pub(crate) fn memory_for_one_of(processes: u64) -> u64 {
     static MEMORY: OnceLock<Memory> = OnceLock::new();
     let memory = MEMORY.get_or_init(measure_memory);
-    memory.control_group.min(memory.machine / processes)
+    memory.control_group.min(memory.machine) / processes
 }

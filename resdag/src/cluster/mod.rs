@@ -1,29 +1,13 @@
 //! Joins the other processes of an MPI job.
 
+mod launcher;
 #[cfg(feature = "mpi")]
 mod message_passing;
 
-use std::io::IsTerminal;
-
+use launcher::Launched;
 use resdag_core::{Engine, Ranks};
 
 use crate::base::{Error, Result, memory_for_one_of};
-
-/// What `mpirun` of Open MPI, the launchers of MPICH and its relatives, and `srun` call the number
-/// of ranks.
-const SIZE_VARIABLES: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
-/// Some launchers tell a rank only its own number.
-const RANK_VARIABLES: [&str; 2] = ["PMIX_RANK", "PMI_ID"];
-
-fn first_number(names: &[&str]) -> Option<usize> {
-    // A shell from `srun --pty` has the variables of a job whose other tasks are not running its
-    // commands.
-    let applies = |name: &&&str| !(name.starts_with("SLURM") && std::io::stdin().is_terminal());
-    names
-        .iter()
-        .filter(applies)
-        .find_map(|name| std::env::var(name).ok()?.parse().ok())
-}
 
 /// The job that this process is a rank of; without a launcher, it is alone.
 ///
@@ -56,12 +40,11 @@ impl Cluster {
     /// # Errors
     /// If there are several but this build cannot join them, so that each would do all the work.
     pub fn join() -> Result<Self> {
-        let rank = first_number(&RANK_VARIABLES);
-        let launched = first_number(&SIZE_VARIABLES)
-            .or(rank.map(|rank| rank.saturating_add(1)))
-            .unwrap_or(1);
+        let Launched::AtLeast(launched) = launcher::launched() else {
+            return Ok(Self::default());
+        };
         #[cfg(feature = "mpi")]
-        if launched > 1 || rank.is_some() {
+        {
             let universe = mpi::initialize_with_threading(mpi::Threading::Funneled)
                 .map(|(universe, _)| std::mem::ManuallyDrop::new(universe));
             let ranks = Ranks::new(message_passing::World::new());

@@ -22,6 +22,8 @@ const POSITION: &str = "position";
 #[serde(deny_unknown_fields)]
 struct StreamDescription {
     learning: Option<Parameters>,
+    /// The checksum of the model that the stream first began with.
+    origin: u32,
 }
 
 impl Reservoir {
@@ -60,7 +62,7 @@ impl Streamer {
     /// As [`model`](Self::model) and [`Model::to_bytes`].
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let model = self.model()?.to_bytes()?;
-        let position = self.stream.position().concat();
+        let position = self.position();
         let tensors = [
             (
                 MODEL.into(),
@@ -72,7 +74,12 @@ impl Streamer {
             ),
         ];
         let learning = self.learning.clone();
-        pack(STREAM_KEY, &StreamDescription { learning }, tensors.into())
+        let origin = self.origin()?;
+        pack(
+            STREAM_KEY,
+            &StreamDescription { learning, origin },
+            tensors.into(),
+        )
     }
 
     /// A stream that goes on, bit for bit, as would the one that gave these bytes.
@@ -81,7 +88,7 @@ impl Streamer {
     /// As [`Model::from_bytes`].
     pub fn from_bytes(bytes: &[u8], engine: &Engine) -> Result<Self> {
         let (envelope, tensors) = unpack(STREAM_KEY, bytes)?;
-        let StreamDescription { learning } =
+        let StreamDescription { learning, origin } =
             serde_json::from_str(envelope.model.get()).map_err(corrupt)?;
         let bytes_of = |name| {
             tensors
@@ -96,10 +103,37 @@ impl Streamer {
         };
         let (numbers, _) = bytes_of(POSITION)?.as_chunks();
         let position = Vec::from_iter(numbers.iter().copied().map(f64::from_le_bytes));
-        streamer
-            .stream
-            .set_position(&position)
-            .map_err(blame_file)?;
+        streamer.set_position(&position).map_err(blame_file)?;
+        streamer.origin = origin.into();
         Ok(streamer)
+    }
+
+    /// Whether this stream first began as `fresh` does: with the same model, and learning alike.
+    ///
+    /// # Errors
+    /// As [`Model::to_bytes`].
+    pub fn began_as(&self, fresh: &Self) -> Result<bool> {
+        Ok(self.learning == fresh.learning && self.origin()? == fresh.origin()?)
+    }
+
+    /// Later releases may write a model otherwise, so the checksum is of its weights alone.
+    fn origin(&self) -> Result<u32> {
+        if let Some(&origin) = self.origin.get() {
+            return Ok(origin);
+        }
+        let start = &self.start;
+        let mut tensors = BTreeMap::new();
+        write::describe(
+            start.reservoir(),
+            0,
+            start.config(),
+            start.report(),
+            &mut tensors,
+        )?;
+        let mut checksum = crc32fast::Hasher::new();
+        tensors
+            .values()
+            .for_each(|tensor| checksum.update(&tensor.bytes));
+        Ok(*self.origin.get_or_init(|| checksum.finalize()))
     }
 }

@@ -32,6 +32,7 @@ pub(crate) use readout::{
 };
 pub(crate) use state_noise::PLACE_WIDTH;
 pub(crate) use stateless::Function;
+pub(crate) use transform::Products;
 
 use crate::base::{Error, Result};
 use crate::noise::{Filter, Levels};

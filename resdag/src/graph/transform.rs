@@ -11,18 +11,32 @@ use crate::plan::{EXPONENT, KEEP_SIGN, PADDING, SHARE, Transform};
 /// Evenly spaced entries of the output, each the product of two entries of the input. The rest are
 /// a copy of it.
 #[derive(Clone, Copy)]
-struct Products {
+pub(crate) struct Products {
     /// The first entry that is a product.
-    first: usize,
-    count: usize,
-    spacing: usize,
+    pub first: usize,
+    pub count: usize,
+    pub spacing: usize,
     /// The two entries of the input whose product comes first. Later factors have the products'
     /// spacing.
-    left: usize,
-    right: usize,
+    pub left: usize,
+    pub right: usize,
 }
 
 impl Products {
+    /// Those of a transform whose input has this width. Padding and powers have none.
+    pub(crate) fn of(transform: Transform, width: usize, parameters: &Parameters) -> Result<Self> {
+        Ok(match transform {
+            Transform::Concatenate | Transform::Pad | Transform::Power => Self::squares(0, 0, 1),
+            Transform::Nlat1 => Self::squares(0, width.div_ceil(2), 2),
+            Transform::Nlat2 => Self::of_neighbours(width.saturating_sub(1) / 2, 1, 0),
+            Transform::Nlat3 => Self::of_neighbours(width.saturating_sub(2) / 2, 1, 3),
+            Transform::ExtendedSquare => Self::squares(width, width, 1),
+            Transform::PartialSquare => {
+                Self::squares(0, (parameters.get(&SHARE)? * width as f64) as usize, 1)
+            }
+        })
+    }
+
     /// Products that are the squares of the input's entries from 0 on.
     fn squares(first: usize, count: usize, spacing: usize) -> Self {
         Self {
@@ -159,14 +173,7 @@ pub(super) fn cell(
                 differentiate,
             )));
         }
-        Transform::Concatenate => Products::squares(0, 0, 1),
-        Transform::Nlat1 => Products::squares(0, width.div_ceil(2), 2),
-        Transform::Nlat2 => Products::of_neighbours(width.saturating_sub(1) / 2, 1, 0),
-        Transform::Nlat3 => Products::of_neighbours(width.saturating_sub(2) / 2, 1, 3),
-        Transform::ExtendedSquare => Products::squares(width, width, 1),
-        Transform::PartialSquare => {
-            Products::squares(0, (parameters.get(&SHARE)? * width as f64) as usize, 1)
-        }
+        _ => Products::of(transform, width, parameters)?,
     };
     let apply =
         move |lanes, input: &[f64], output: &mut [f64]| products.apply(lanes, input, output);

@@ -15,6 +15,7 @@ mod stepper;
 mod streamer;
 mod trajectory;
 mod update;
+mod watch;
 
 use std::sync::Arc;
 
@@ -191,6 +192,12 @@ impl Model {
     /// How it was fitted.
     pub fn report(&self) -> &FitReport {
         &self.report
+    }
+
+    /// The first outputs for a series, which are less accurate because the model starts without a
+    /// history.
+    pub fn warm_up_rows(&self) -> usize {
+        self.washout
     }
 
     /// The columns that it reads and writes.

@@ -6,6 +6,8 @@ mod field;
 mod filler;
 mod sequences;
 mod starts;
+mod surprise;
+mod wild;
 
 use std::sync::Arc;
 
@@ -19,6 +21,8 @@ pub(crate) use field::FieldForecaster;
 pub(crate) use filler::Filler;
 pub(crate) use sequences::{WholeSequences, sequence_outputs};
 pub(crate) use starts::{Start, start_from, starts_at};
+pub(crate) use surprise::UsualError;
+pub(crate) use wild::{KnownValues, likely_span};
 
 use crate::base::{Error, Result, Series};
 use crate::data::{Encoding, Rows};

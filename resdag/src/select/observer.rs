@@ -61,7 +61,8 @@ impl<F: FnMut(&[Trial]) -> ControlFlow<()>> SearchObserver for F {
 pub struct SearchClock {
     allowed: Option<Duration>,
     started: Instant,
-    batch_started: Instant,
+    /// When the last batch ended, if any has.
+    last_ended: Option<Instant>,
 }
 
 impl SearchClock {
@@ -71,16 +72,20 @@ impl SearchClock {
         Self {
             allowed: time.or(trials.is_none().then_some(Tuning::DEFAULT_TIME)),
             started: Instant::now(),
-            batch_started: Instant::now(),
+            last_ended: None,
         }
     }
 
     /// Notes that a batch has ended, and returns the share of the time that is spoken for. At 1 or
     /// more, the search should stop.
     pub fn batch_ended(&mut self) -> f64 {
-        // The next batch and the final fits would each take about as long as this batch did.
-        let foreseen = self.started.elapsed() + 2 * self.batch_started.elapsed();
-        self.batch_started = Instant::now();
+        // The next batch and the final fits would each take about as long as this batch did, or half
+        // as long if it was the large one of automatic fitting.
+        let ahead = match self.last_ended.replace(Instant::now()) {
+            Some(batch_started) => 2 * batch_started.elapsed(),
+            None => self.started.elapsed(),
+        };
+        let foreseen = self.started.elapsed() + ahead;
         self.allowed
             .map_or(0.0, |allowed| foreseen.div_duration_f64(allowed))
     }

@@ -155,11 +155,6 @@ impl RowStream {
     /// Goes on from the [`position`](Self::position) of a stream of the same model, joined end to end.
     pub(crate) fn set_position(&mut self, mut position: &[f64]) -> Result<()> {
         let lengths = Vec::from_iter(self.position().iter().map(Vec::len));
-        resdag_core::Error::check_size(
-            "values of the stream's position",
-            lengths.iter().sum(),
-            position.len(),
-        )?;
         let mut parts = lengths
             .iter()
             .filter_map(|&length| position.split_off(..length));
@@ -179,10 +174,9 @@ impl RowStream {
         Ok(())
     }
 
-    /// Takes a row in the data's units, and returns the model's output.
+    /// Takes a row in the data's units, and returns the model's output. The row must have the stream's
+    /// width and no infinity.
     pub(crate) fn push(&mut self, row: &[f64]) -> Result<&[f64]> {
-        resdag_core::Error::check_size("values in the row", self.width(), row.len())?;
-        resdag_core::Error::check_finite("the row", row.iter().filter(|value| !value.is_nan()))?;
         let (inputs, targets) = row.split_at(self.input.len());
         let (feedback, drivers) = inputs.split_at(self.encoding.widths().feedback);
         if self.encoding.is_open_loop() {

@@ -160,7 +160,7 @@ pub(super) fn of_rows(
         "rows",
     );
 
-    write_rows(output, &each, data, 0, |rows| {
+    write_rows(output, model, &each, data, 0, |rows| {
         Some(TextColumn {
             name: label_name(model),
             cells: likeliest(classes, rows),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use resdag::{Engine, Series};
+use resdag::{Engine, Model, Series};
 use resdag_plot::{Figure, MODELLED, OBSERVED, Trace};
 use resdag_table::{Block, Data, TextColumn, TimeLabels};
 
@@ -57,6 +57,7 @@ fn for_the_file<'a>(
 /// Writes the predictions of each series under its key and times, with any text for those rows.
 fn write_rows<'a>(
     output: Output,
+    model: &Model,
     predictions: &[Series],
     data: &[Data],
     ahead: usize,
@@ -67,6 +68,7 @@ fn write_rows<'a>(
         .zip(data)
         .map(|(predictions, data)| for_the_file(predictions, data, ahead));
     let (kept, times): (Vec<_>, Vec<_>) = kept.collect::<Result<_>>()?;
+    let warm_up = model.warm_up_rows();
     let blocks = kept
         .iter()
         .zip(times)
@@ -74,6 +76,10 @@ fn write_rows<'a>(
         .map(|((series, times), data)| Block {
             series,
             key: data.key.as_ref(),
+            warm_up: (warm_up > 0).then(|| match &times {
+                Some(times) => times.rows.partition_point(|row| row - ahead < warm_up),
+                None => warm_up,
+            }),
             times,
             text: text_for(series),
         });
@@ -114,7 +120,7 @@ impl Predict {
             );
         }
         let ahead = usize::from(model.columns().targets().is_empty());
-        write_rows(output, &predictions, data, ahead, |_| None)?;
+        write_rows(output, &model, &predictions, data, ahead, |_| None)?;
 
         let Some(plot) = plot else { return Ok(()) };
         let observed = if ahead == 1 {
