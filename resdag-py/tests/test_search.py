@@ -28,6 +28,8 @@ def test_a_metric_gets_held_out_rows_in_the_datas_units():
     del options["bounded"]
     model = rd.tune(ramp, 2 * ramp, metric=too_high, **options)
     assert model.trials[0]["error"] == pytest.approx(-400, rel=0.1)
+    with pytest.raises(ValueError, match="metric is not finite"):
+        rd.tune(ramp, metric=lambda estimates, truth: np.nan, **options)
     with pytest.raises(ZeroDivisionError):
         rd.tune(ramp, metric=lambda estimates, truth: 1 / 0, **options)
 

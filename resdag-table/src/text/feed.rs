@@ -118,6 +118,10 @@ impl Reader {
                 );
                 return Err(unreadable(label, fault.into()));
             }
+            if lines.line.trim_ascii().contains(&b'\r') {
+                let fault = "its lines end in a carriage return alone; a stream needs line feeds";
+                return Err(unreadable(label, fault.into()));
+            }
             bytes.extend_from_slice(&lines.line);
             let has_numbers = |table: &Table| (0..table.width()).any(|at| table.is_numeric(at));
             let Some(head) = self.decode_table(label, &bytes).ok().filter(has_numbers) else {

@@ -7,6 +7,7 @@ use super::Model;
 use crate::base::Result;
 use crate::data::Scaling;
 use crate::graph::{ACCUMULATOR, COVARIANCE};
+use crate::plan::Learn;
 
 /// A named array of one or two dimensions.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,6 +52,8 @@ impl Model {
     /// | `weight_hh`, `weight_feedback`, `weight_input`, `bias_h` (ESN) | units × units, × feedback, × drivers; units |
     /// | `leak_rate` (ESN) | 1, or units |
     /// | `readout_weight`, `readout_intercept` | outputs × features; outputs |
+    /// | `readout_increment`, if the readout's output is added to the scaled feedback | 1 |
+    /// | `driver_lead`, if a step takes the drivers of the next row | 1 |
     /// | `input_offset`, `input_scale` | feedback + drivers; the cell takes `(x − offset) / scale` |
     /// | `output_offset`, `output_scale` | outputs; the result is `y · scale + offset` |
     ///
@@ -79,8 +82,22 @@ impl Model {
                 let rates = esn.leak_rate.rates().to_vec();
                 arrays.push(DenseArray::vector(full_name("leak_rate"), rates));
             }
+            if node
+                .spec
+                .kind
+                .as_readout()
+                .is_some_and(|plan| plan.learn == Learn::Increment)
+            {
+                arrays.push(DenseArray::vector(
+                    full_name("readout_increment"),
+                    vec![1.0],
+                ));
+            }
         }
         let encoding = self.encoding();
+        if encoding.driver_lead == 1 {
+            arrays.push(DenseArray::vector("driver_lead".into(), vec![1.0]));
+        }
         for (side, scaler) in [
             ("input", encoding.input_scaler()),
             ("output", encoding.output_scaler()),

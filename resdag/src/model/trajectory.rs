@@ -6,7 +6,7 @@ use resdag_core::Runner;
 
 use super::Model;
 use super::forecast::whole;
-use crate::base::{Result, Series};
+use crate::base::{Error, Result, Series};
 use crate::run::{forecast_batch, start_from};
 
 /// A model's run in closed loop.
@@ -50,7 +50,10 @@ impl Model {
         self.reservoir.refuse_direct("a trajectory")?;
         let engine = self.engine();
         let state_width = self.cell.state_width();
-        resdag_core::Error::check_positive("the width of the model's state", state_width)?;
+        if state_width == 0 {
+            let reason = "to a model without a state, whose forecast is all that it has";
+            return Err(Error::inapplicable("a trajectory", reason));
+        }
         let bytes = 8.0 * horizon as f64 * (state_width + self.cell.output_width()) as f64;
         engine.check_memory(format_args!("the states of {horizon} rows"), bytes)?;
 

@@ -8,6 +8,7 @@ use resdag_core::{Array, Arrays, Weights};
 use super::{Config, Node};
 use crate::base::{Error, Result};
 use crate::graph::{INTERCEPT, WEIGHT};
+use crate::plan::Learn;
 
 const OF_A_CELL: [&str; 5] = [
     "weight_hh",
@@ -16,7 +17,7 @@ const OF_A_CELL: [&str; 5] = [
     "bias_h",
     "leak_rate",
 ];
-const OF_A_READOUT: [&str; 2] = [WEIGHT, INTERCEPT];
+const OF_A_READOUT: [&str; 3] = [WEIGHT, INTERCEPT, "readout_increment"];
 const OF_A_SCALER: [&str; 4] = [
     "input_offset",
     "input_scale",
@@ -43,6 +44,19 @@ fn take_vector(arrays: &mut Arrays, name: &'static str) -> Result<Option<Vec<f64
         Some(Array::Matrix(matrix)) => Ok(Some(matrix.to_matrix::<f64>().data.into())),
         Some(Array::Vector(values)) => Ok(Some(values)),
         None => Ok(None),
+    }
+}
+
+/// Takes the array of this name as a switch, which is off if there is none.
+fn take_flag(arrays: &mut Arrays, name: &'static str) -> Result<bool> {
+    match take_vector(arrays, name)?.as_deref() {
+        None | Some([0.0]) => Ok(false),
+        Some([1.0]) => Ok(true),
+        Some(other) => Err(Error::invalid(
+            name,
+            format_args!("{other:?}"),
+            "give 0 or 1",
+        )),
     }
 }
 
@@ -99,7 +113,7 @@ impl Config {
     }
 
     /// Uses any of the arrays that [`Model::export`](crate::Model::export) gives, under the same
-    /// names, in place of drawn or fitted ones. A `leak_rate` that is already set stays. Set any
+    /// names, in place of drawn or fitted ones. A `leak_rate`, `learn` or `driver_lead` that is already set stays. Set any
     /// `nodes` first.
     ///
     /// # Errors
@@ -124,6 +138,12 @@ impl Config {
         }
         if let Some(rates) = take_vector(&mut arrays, "leak_rate")? {
             self.leak_rate.get_or_insert(rates.into());
+        }
+        if take_flag(&mut arrays, "readout_increment")? {
+            self.learn.get_or_insert(Learn::Increment);
+        }
+        if take_flag(&mut arrays, "driver_lead")? {
+            self.driver_lead.get_or_insert(1);
         }
         if let Some(readout) = take_readout(&mut arrays)? {
             self.readout_arrays = Some(readout);

@@ -6,7 +6,8 @@ use crate::base::{Code, Series};
 
 type MetricFn = dyn Fn(&Series, &Series) -> f64 + Send + Sync;
 
-/// An error by which a [search](crate::Tuning) ranks its trials. Less is better.
+/// An error by which a [search](crate::Tuning) ranks its trials. Less is better, and a trial whose
+/// error is not finite fails.
 ///
 /// ```
 /// let largest_miss = resdag::Metric::new("largest miss", |forecast, truth| {

@@ -249,6 +249,11 @@ impl<'a> Contest<'a> {
         entrants.any(|entrant| self.constraints.is_met_by(entrant))
     }
 
+    /// Whether any model could not be tried at all.
+    pub(super) fn has_failed_to_fit(&self) -> bool {
+        self.failure.is_some()
+    }
+
     /// Why no model could be tried.
     fn into_failure(self) -> Error {
         match self.failure {

@@ -72,6 +72,15 @@ impl RowJudge<'_> {
         if is_one_model && !trials.is_empty() {
             return self.contest.finish_with_first(series, trials, threads);
         }
+        let has_only_failures = trials.is_empty() && batches.iter().any(|batch| !batch.is_empty());
+        if has_only_failures && self.tuning.metric.is_some() && !self.contest.has_failed_to_fit() {
+            let cure = "make it give a finite number";
+            return Err(Error::invalid(
+                "the metric",
+                "not finite in any trial",
+                cure,
+            ));
+        }
         // The models of automatic fitting give way only to a clear gain.
         let automatic = ranked(&batches[..1]);
         let has_gained = automatic

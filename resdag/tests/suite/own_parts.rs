@@ -48,7 +48,11 @@ fn an_export_makes_the_same_model_whatever_the_data() {
         ),
         (
             "cell = 'ngrc'; learn = 'increment'".into(),
-            "cell = 'ngrc'; learn = 'increment'".into(),
+            "cell = 'ngrc'".into(),
+        ),
+        (
+            "units = 20; drivers = ['z']; driver_lead = 1; learn = 'increment'".into(),
+            "drivers = ['z']".into(),
         ),
         (stack(", units = 9"), stack("")),
     ] {
@@ -57,8 +61,13 @@ fn an_export_makes_the_same_model_whatever_the_data() {
         let other_data = noise(50, 3, 0).with_names(data.names()).unwrap();
         let bytes = config.fit(&other_data).unwrap().to_bytes().unwrap();
         let copy = Model::from_bytes(&bytes, &engine()).unwrap();
-        let [got, want] = [&copy, &model].map(|model| model.predict(&data).unwrap());
+        let [got, want] = [&copy, &model].map(|model| model.predict(&data).unwrap().slice(..299));
         assert_close(got.values(), want.values(), 1e-6, &fitted);
+        assert!(
+            config
+                .reservoir_on(std::slice::from_ref(&data), &engine())
+                .is_ok()
+        );
         assert_refused(copy.config().fit(&data), &["supplied", "give that again"]);
     }
 }

@@ -222,7 +222,11 @@ fn plain_readout(columns: &Columns, trainer: Trainer) -> ReadoutPlan {
 pub(super) fn take_supplied_readout(options: &mut Unread, usage: GraphUse) -> Option<Arrays> {
     match usage {
         GraphUse::Rows => options.readout_arrays().take(),
-        GraphUse::States => options.readout_arrays().consume().and(None),
+        GraphUse::States => {
+            options.readout_arrays().consume()?;
+            options.learn().consume();
+            None
+        }
         GraphUse::Patch | GraphUse::Sequences => None,
     }
 }
