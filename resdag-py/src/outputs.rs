@@ -6,11 +6,11 @@ use resdag::{Result, Series};
 use resdag_table::{Dataset, Notice};
 
 use crate::arrays::Output;
-use crate::calls::{detached, raised};
+use crate::calls::raised;
 use crate::frames::Table;
 use crate::labels::{Labels, in_table_order, stacked};
 use crate::model::Model;
-use crate::reading::{read, series_of, tell};
+use crate::reading::{series_of, tell};
 
 fn check_one_for_each(series: usize, others: usize, plural: &str) -> PyResult<()> {
     if series == others {
@@ -30,14 +30,17 @@ pub struct Forecast {
     labels: Option<Labels>,
 }
 
-/// The future drivers of each series of each table.
+/// The future drivers of each series of each table, if any were given.
 pub fn drivers_after(
     py: Python<'_>,
     model: &Model,
     datasets: &[Dataset],
-    futures: Vec<Table>,
+    futures: Option<Vec<Table>>,
     horizon: usize,
 ) -> PyResult<Vec<Series>> {
+    let Some(futures) = futures else {
+        return Ok(Vec::new());
+    };
     check_one_for_each(datasets.len(), futures.len(), "futures")?;
     let columns = model.0.columns();
     if columns.drivers().is_empty() {
@@ -45,16 +48,11 @@ pub fn drivers_after(
             "future does not apply to a model without drivers",
         ));
     }
-    let reader = model.reader()?.reader;
     let needed = model.0.future_rows(horizon);
-    let following = detached(py, || {
-        let pairs = read(&reader, "future", futures)?.into_iter().zip(datasets);
-        let each =
-            pairs.map(|(future, own)| future.drivers_after(&own.members, columns, needed, horizon));
-        each.collect::<resdag_table::Result<Vec<_>>>()
-    })?;
-    tell(py, following.iter().flat_map(|own| &own.notices))?;
-    Ok(following.into_iter().flat_map(|own| own.series).collect())
+    let reader = model.reader()?;
+    reader.following(py, "future", futures, datasets, |future, histories| {
+        future.drivers_after(histories, columns, needed, horizon)
+    })
 }
 
 /// The rows that a failed forecast reached, and NaN for the rest.
@@ -77,13 +75,11 @@ impl Forecast {
         level: Option<f64>,
     ) -> PyResult<Vec<Self>> {
         let datasets = model.reader()?.inputs(py, "history", histories)?;
-        let drivers = futures.map(|futures| drivers_after(py, model, &datasets, futures, horizon));
-        let drivers = drivers.transpose()?;
+        let drivers = drivers_after(py, model, &datasets, futures, horizon)?;
         let mut notices = Vec::new();
         let forecasts = model.run(py, |model| {
             let histories = series_of(&datasets);
-            let futures = drivers.as_deref().unwrap_or_default();
-            let mut results = model.forecast_each(&histories, futures, horizon);
+            let mut results = model.forecast_each(&histories, &drivers, horizon);
             if results.iter().all(Result::is_err) && !results.is_empty() {
                 results.swap_remove(0)?;
             }
@@ -145,9 +141,8 @@ impl Forecast {
     ) -> PyResult<(Self, Output)> {
         let datasets = model.reader()?.inputs(py, "history", vec![history])?;
         let history = &datasets[0].only().map_err(raised)?.series;
-        let drivers =
-            future.map(|future| drivers_after(py, model, &datasets, vec![future], horizon));
-        let drivers = drivers.transpose()?.unwrap_or_default();
+        let futures = future.map(|future| vec![future]);
+        let drivers = drivers_after(py, model, &datasets, futures, horizon)?;
         let run = model.run(py, |model| {
             model.trajectory(history, drivers.first(), horizon, initial_state)
         })?;

@@ -6,12 +6,12 @@ use pythonize::pythonize;
 use resdag::{ClassEvaluation, Evaluation};
 use resdag_plot::{Figure, OBSERVED, Shown, Trace};
 
-use crate::calls::{detached, raised};
+use crate::calls::raised;
 use crate::frames::Table;
 use crate::model::Model;
 use crate::options::Options;
 use crate::outputs::drivers_after;
-use crate::reading::{read, series_of, tell, training};
+use crate::reading::{series_of, training};
 
 fn drawn(picture: resdag_plot::Result<String>) -> PyResult<String> {
     picture.map_err(|error| match error {
@@ -97,18 +97,10 @@ pub fn plot_forecast(
 ) -> PyResult<String> {
     let reader = model.reader()?;
     let datasets = reader.inputs(py, "history", histories)?;
-    let drivers = futures.map(|futures| drivers_after(py, model, &datasets, futures, horizon));
-    let drivers = drivers.transpose()?.unwrap_or_default();
-    let following = detached(py, || {
-        let pairs = read(&reader.reader, "truth", truths)?
-            .into_iter()
-            .zip(&datasets);
-        let each =
-            pairs.map(|(truth, own)| truth.truth_after(&own.members, reader.columns, horizon));
-        each.collect::<resdag_table::Result<Vec<_>>>()
+    let drivers = drivers_after(py, model, &datasets, futures, horizon)?;
+    let truths = reader.following(py, "truth", truths, &datasets, |truth, histories| {
+        truth.truth_after(histories, reader.columns, horizon)
     })?;
-    tell(py, following.iter().flat_map(|own| &own.notices))?;
-    let truths = Vec::from_iter(following.iter().flat_map(|own| &own.series));
 
     let histories = series_of(&datasets);
     let outcomes = model.run(py, |model| {
@@ -132,7 +124,7 @@ pub fn plot_forecast(
             data,
             forecast,
             interval: band.as_ref(),
-            truth: truths.get(index).copied(),
+            truth: truths.get(index),
         });
     let title = format!("A forecast of {horizon} rows");
     drawn(resdag_plot::forecast(

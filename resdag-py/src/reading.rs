@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use resdag::{Columns, Config, Engine, Series};
-use resdag_table::{Dataset, Notice, Reader, Training};
+use resdag_table::{Data, Dataset, Following, Notice, Reader, Training};
 
 use crate::calls::{detached, raised};
 use crate::frames::Table;
@@ -71,6 +71,24 @@ impl<'a> ModelReader<'a> {
         })?;
         tell(py, datasets.iter().flat_map(|dataset| &dataset.notices))?;
         Ok(datasets)
+    }
+
+    /// The rows that follow each series of each history, which `take` finds in that history's table.
+    pub fn following(
+        &self,
+        py: Python<'_>,
+        noun: &str,
+        tables: Vec<Table>,
+        histories: &[Dataset],
+        take: impl Fn(resdag_table::Table, &[Data]) -> resdag_table::Result<Following> + Send + Sync,
+    ) -> PyResult<Vec<Series>> {
+        let following = detached(py, || {
+            let pairs = read(&self.reader, noun, tables)?.into_iter().zip(histories);
+            let each = pairs.map(|(table, history)| take(table, &history.members));
+            each.collect::<Result<Vec<_>, _>>()
+        })?;
+        tell(py, following.iter().flat_map(|own| &own.notices))?;
+        Ok(following.into_iter().flat_map(|own| own.series).collect())
     }
 
     /// The columns that the model reads.

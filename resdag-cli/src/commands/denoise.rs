@@ -38,14 +38,12 @@ impl Denoise {
         let all = data.members.iter().map(|own| model.denoise(&own.series));
         let all = all.collect::<resdag::Result<Vec<_>>>()?;
         let blocks = all.iter().zip(&data.members).map(|(series, data)| Block {
-            text: None,
-            warm_up: None,
-            series,
             key: data.key.as_ref(),
             times: data.timeline.as_ref().map(|timeline| TimeLabels {
                 timeline,
                 rows: (0..series.len()).collect(),
             }),
+            ..Block::from(series)
         });
         output.write_blocks(&Vec::from_iter(blocks))?;
 

@@ -300,14 +300,12 @@ fn report_valid_steps(forecast: &Series, truth: &Series) -> Result<()> {
 fn following<'a>(data: &'a Data, series: &'a Series) -> Block<'a> {
     let rows = (data.series.len()..).take(series.len());
     Block {
-        text: None,
-        warm_up: None,
-        series,
         key: data.key.as_ref(),
         times: data.timeline.as_ref().map(|timeline| TimeLabels {
             timeline,
             rows: rows.collect(),
         }),
+        ..Block::from(series)
     }
 }
 

@@ -25,11 +25,8 @@ impl States {
         );
         let all = reservoir.states_many(&data.series())?;
         let blocks = all.iter().zip(&data.members).map(|(series, data)| Block {
-            text: None,
-            warm_up: None,
-            series,
             key: data.key.as_ref(),
-            times: None,
+            ..Block::from(series)
         });
         output.write_blocks(&Vec::from_iter(blocks))?;
 
