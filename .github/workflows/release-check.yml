@@ -13,7 +13,7 @@ permissions:
 jobs:
   release-check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 90
+    timeout-minutes: 240
     steps:
       - uses: actions/checkout@v4
       - run: rustup toolchain install 1.100.1 --profile minimal && rustup default 1.100.1

@@ -1,6 +1,9 @@
 # What the checks of other platforms share. Each runs in an empty folder, with `resdag` on the PATH.
 set -euo pipefail
 
+SOURCES=$(realpath "$(dirname "$0")/../..")
+# Where a check keeps a build of its own.
+BUILDS=${CARGO_TARGET_DIR:-$SOURCES/target}/platforms
 JOB=(--cell esn --units 60 --ridge 1e-4)
 
 fail() {
@@ -25,9 +28,17 @@ prepare() {
   resdag predict probe.npy --model alone.safetensors -o alone.csv
 }
 
+ranks_are() { grep -Eq "^Ranks +$1\b" "$2" || fail "$2 does not show $1 ranks: $(cat "$2")"; }
+
+# Fails unless two CSV files have some rows, the same shape, and the same numbers to five decimals.
+same_numbers() {
+  [[ $(wc -l <"$1") == $(wc -l <"$2") ]] && paste -d, "$1" "$2" | awk -F, '
+    NR > 1 { rows++; for (i = 1; i <= NF / 2; i++) if (!(($i - $(i + NF / 2)) ^ 2 < 1e-10)) wrong++ }
+    END { exit wrong || !rows }' || fail "$1 differs from $2"
+}
+
 # Fails unless this model predicts as that of one process does.
 agrees() {
-  resdag predict probe.npy --model "$1" | paste -d, - alone.csv |
-    awk -F, 'NR > 1 { rows++; if (($1 - $(1 + NF / 2)) ^ 2 > 1e-10) wrong++ } END { exit wrong || rows != 50 }' ||
-    fail "$1 differs from the model of one process"
+  resdag predict probe.npy --model "$1" -o "$1.csv"
+  same_numbers "$1.csv" alone.csv
 }

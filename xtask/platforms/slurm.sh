@@ -40,10 +40,8 @@ is_idle() { [[ $(sinfo --noheader --format %t) == idle ]]; }
 await is_idle
 prepare
 
-ranks_are() { grep -Eq "^Ranks +$1\b" "$2" || fail "$2 does not show $1 ranks: $(cat "$2")"; }
-
 echo "The manual's script, on the one node"
-awk '/^#!\/bin\/bash/ { on = 1 } /^```/ { on = 0 } on' "$(dirname "$0")/../../docs/cluster.md" |
+awk '/^#!\/bin\/bash/ { on = 1 } /^```/ { on = 0 } on' "$SOURCES/docs/cluster.md" |
   sed "/^module /d; s/--nodes=4 --ntasks-per-node=1/--ntasks=2/; s/=64/=2/; s/--cell esn --units 2000/${JOB[*]}/" >manual.sh
 sbatch --wait --quiet manual.sh
 agrees model.safetensors
