@@ -29,7 +29,7 @@ pub use backend::Backend;
 pub use cell::{Cell, Step};
 pub use engine::{Engine, Stepping};
 pub use error::{Error, Result, Warning};
-pub use kernels::{SimdLevel, Team};
+pub use kernels::{SimdLevel, Smoother, SmootherRuns, Team, run_smoothers};
 pub use monitor::{Monitor, Pass};
 pub use nalgebra;
 pub use parameters::{Allowed, Parameter};

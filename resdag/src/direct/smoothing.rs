@@ -4,14 +4,14 @@
 //! their evidence. So the forecast moves smoothly with the data, where a single best filter would
 //! jump. `augurs` does not serve: it picks one model, and has no seasonal ones.
 
+use resdag_core::{Smoother, SmootherRuns, run_smoothers};
+
 use super::{TINY, giving_way, mean, weights_by};
 
-/// How much of an error moves the level. The filters of one trend run side by side, as vector
-/// lanes.
+/// How much of an error moves the level.
 const RATES: [f64; 12] = [
     0.0, 0.02, 0.05, 0.1, 0.16, 0.24, 0.34, 0.46, 0.6, 0.75, 0.88, 1.0,
 ];
-type Lanes = [f64; RATES.len()];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Trend {
@@ -60,71 +60,11 @@ struct Filter {
     evidence: f64,
 }
 
-/// The levels and slopes of the filters of one trend.
-#[derive(Clone, Copy)]
-struct States {
-    levels: Lanes,
-    slopes: Lanes,
-}
-
-impl States {
-    fn new(level: f64, slope: f64) -> Self {
-        Self {
-            levels: [level; _],
-            slopes: [slope; _],
-        }
-    }
-
-    /// Takes a value, and returns the errors with which it was predicted.
-    #[inline]
-    fn step(&mut self, value: f64, trend: Trend) -> Lanes {
-        let mut errors = [0.0; _];
-        for (lane, rate) in RATES.into_iter().enumerate() {
-            let slope = trend.damping * self.slopes[lane];
-            let predicted = self.levels[lane] + slope;
-            errors[lane] = value - predicted;
-            self.levels[lane] = predicted + rate * errors[lane];
-            self.slopes[lane] = slope + rate * trend.rate * errors[lane];
-        }
-        errors
-    }
-
-    /// Zeroes what has all but died away, since arithmetic on subnormal numbers is very slow.
-    fn flush(&mut self) {
-        for value in self.levels.iter_mut().chain(&mut self.slopes) {
-            if value.abs() < 1e-60 {
-                *value = 0.0;
-            }
-        }
-    }
-}
-
-/// The filters of one trend, each from the first level and slope that suit it best. Errors are
-/// linear in those two, so two further runs on zeros give them by least squares.
-fn run(values: &[f64], weights: &[f64], trend: Trend) -> impl Iterator<Item = Filter> {
-    const ROWS_BETWEEN_FLUSHES: usize = 32;
-    let mut own = States::new(values[0], 0.0);
-    let mut of_level = States::new(1.0, 0.0);
-    let mut of_slope = States::new(0.0, 1.0);
-    let mut sums: [Lanes; 6] = [[0.0; _]; _];
-    for (row, (&value, &weight)) in values.iter().zip(weights).enumerate() {
-        let y = own.step(value, trend);
-        let l = of_level.step(0.0, trend);
-        let s = of_slope.step(0.0, trend);
-        let pairs = [[&y, &y], [&y, &l], [&y, &s], [&l, &l], [&l, &s], [&s, &s]];
-        for (sum, [a, b]) in sums.iter_mut().zip(pairs) {
-            for lane in 0..RATES.len() {
-                sum[lane] += weight * a[lane] * b[lane];
-            }
-        }
-        if row % ROWS_BETWEEN_FLUSHES == 0 {
-            of_level.flush();
-            of_slope.flush();
-        }
-    }
-    let rows = values.len() as f64;
-    (0..RATES.len()).map(move |lane| {
-        let [yy, yl, ys, ll, ls, ss] = sums.map(|sum| sum[lane]);
+impl Filter {
+    /// The filter from the first level and slope that suit it best. Its errors are linear in those
+    /// two, so its runs on zeros give them by least squares.
+    fn from_best_start(rate: f64, trend: Trend, runs: SmootherRuns, rows: f64) -> Self {
+        let [yy, yl, ys, ll, ls, ss] = runs.products;
         // A flat filter's slope has no effect, and stays zero.
         let ss = if trend == FLAT { 1.0 } else { ss };
         let determinant = ll * ss - ls * ls;
@@ -132,15 +72,34 @@ fn run(values: &[f64], weights: &[f64], trend: Trend) -> impl Iterator<Item = Fi
         let slope = (yl * ls - ys * ll) / determinant;
         let squares = (yy + level * yl + slope * ys).max(ROUNDING * yy).max(TINY);
         let estimated = if trend == FLAT { 1.0 } else { 2.0 };
-        Filter {
-            rate: RATES[lane],
+        let from_start =
+            |[own, of_level, of_slope]: [f64; 3]| own + level * of_level + slope * of_slope;
+        Self {
+            rate,
             trend,
-            level: own.levels[lane] + level * of_level.levels[lane] + slope * of_slope.levels[lane],
-            slope: own.slopes[lane] + level * of_level.slopes[lane] + slope * of_slope.slopes[lane],
+            level: from_start(runs.levels),
+            slope: from_start(runs.slopes),
             variance: squares / (rows - estimated).max(1.0),
             evidence: -0.5 * ((rows - 1.0) * squares.ln() + determinant.ln()),
         }
-    })
+    }
+}
+
+/// A filter for each trend at each rate, after these values.
+fn run(values: &[f64], weights: &[f64], trends: &[Trend]) -> Vec<Filter> {
+    let kinds = trends
+        .iter()
+        .flat_map(|&trend| RATES.map(|rate| (rate, trend)));
+    let smoothers = Vec::from_iter(kinds.clone().map(|(rate, trend)| Smoother {
+        level_rate: rate,
+        slope_rate: rate * trend.rate,
+        damping: trend.damping,
+    }));
+    let rows = values.len() as f64;
+    kinds
+        .zip(run_smoothers(&smoothers, values, weights))
+        .map(|((rate, trend), runs)| Filter::from_best_start(rate, trend, runs, rows))
+        .collect()
 }
 
 /// The weight of each row's squared error, with a mean of 1. Later rows count more, and where all
@@ -197,8 +156,7 @@ impl<'a> Bank<'a> {
             let rows = values.len() as f64;
             trends.extend(GROWTHS.map(|growth| trend(0.0, (growth / rows).exp())));
         }
-        let each = trends.iter().map(|&own| run(values, &rows.weights, own));
-        let mut filters = Vec::from_iter(each.flatten());
+        let mut filters = run(values, &rows.weights, &trends);
         for filter in &mut filters {
             filter.variance *= rows.next_variance;
         }

@@ -73,45 +73,67 @@ impl Objective {
     }
 
     /// The log of the forecasts' mean root-mean-square error, times the evidence, plus the shares'
-    /// divergence from the prior. The root keeps one wild series from deciding for all.
-    fn at(&self, shares: &Vector) -> f64 {
-        let size_of = |products: &Matrix| (products * shares).dot(shares).max(0.0).sqrt();
-        let error = self.products.iter().map(size_of).sum::<f64>() / self.errors.max(1.0);
+    /// divergence from the prior. The root keeps one wild series from deciding for all. `squares`
+    /// are those of each backtest's errors under these shares.
+    fn at(&self, shares: &Vector, squares: impl Iterator<Item = f64>) -> f64 {
+        let error = squares.map(|own| own.max(0.0).sqrt()).sum::<f64>() / self.errors.max(1.0);
         let parts = shares.iter().zip(&self.prior).filter(|own| *own.0 > 0.0);
         let divergence: f64 = parts.map(|(own, prior)| own * (own / prior).ln()).sum();
         self.evidence * (error + ROUNDING).ln() + divergence
     }
-}
 
-/// The shares with one member's changed, and the others' in proportion.
-fn with_share(shares: &Vector, member: usize, share: f64) -> Option<Vector> {
-    let mut others = *shares;
-    others[member] = 0.0;
-    let mut moved = (others.sum() > 0.0).then(|| others * ((1.0 - share) / others.sum()))?;
-    moved[member] = share;
-    Some(moved)
+    /// The shares after the moves of one member's that help, with the others' in proportion.
+    fn improved(&self, shares: Vector, member: usize) -> Vector {
+        let mut others = shares;
+        others[member] = 0.0;
+        if others.sum() <= 0.0 {
+            return shares;
+        }
+        others /= others.sum();
+        let with_share = |share: f64| {
+            let mut moved = others * (1.0 - share);
+            moved[member] = share;
+            moved
+        };
+        // Along this line, each backtest's squared error is a quadratic in the share.
+        let quadratics = Vec::from_iter(self.products.iter().map(|products| {
+            let with_others = products * others;
+            [
+                with_others.dot(&others),
+                with_others[member],
+                products[(member, member)],
+            ]
+        }));
+        let value_at = |share: f64| {
+            let rest = 1.0 - share;
+            let squares = quadratics.iter().map(|[of_others, of_both, of_own]| {
+                rest * rest * of_others + 2.0 * rest * share * of_both + share * share * of_own
+            });
+            self.at(&with_share(share), squares)
+        };
+
+        let mut best = shares[member];
+        let mut least = value_at(best);
+        for part in MOVES {
+            for share in [best + part * (1.0 - best), best - part * best] {
+                let value = value_at(share);
+                if value < least {
+                    least = value;
+                    best = share;
+                }
+            }
+        }
+        with_share(best)
+    }
 }
 
 pub(crate) fn shares(backtests: &[&Backtest], prior: &Shares) -> Shares {
     let objective = Objective::new(backtests, prior);
     let mut best = objective.prior;
-    let mut least = objective.at(&best);
     for _ in 0..MOST_SWEEPS {
         let before = best;
         for member in 0..Member::COUNT {
-            for part in MOVES {
-                let own = best[member];
-                for share in [own + part * (1.0 - own), own - part * own] {
-                    let Some(moved) = with_share(&best, member, share) else {
-                        continue;
-                    };
-                    let value = objective.at(&moved);
-                    if value < least {
-                        least = value;
-                        best = moved;
-                    }
-                }
-            }
+            best = objective.improved(best, member);
         }
         if (best - before).amax() < LEAST_SHARE {
             break;
