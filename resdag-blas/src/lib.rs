@@ -201,6 +201,10 @@ impl<T: Float> MatrixOps<T> for OpenBlas {
         lapack::qr_update(upper, rows)
     }
 
+    fn leaves_reflectors(&self) -> bool {
+        true
+    }
+
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
         lapack::svd(matrix)
     }

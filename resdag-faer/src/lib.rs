@@ -112,6 +112,10 @@ impl<T: Float> MatrixOps<T> for Faer {
         Ok(())
     }
 
+    fn leaves_reflectors(&self) -> bool {
+        true
+    }
+
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>> {
         check::finite(matrix)?;
         T::in_f64(matrix, spectra::svd).map(T::narrow_svd)

@@ -6,6 +6,7 @@
 use nalgebra::{Complex, DMatrix, DMatrixView, DMatrixViewMut};
 
 use super::Operand::{Plain, Transposed};
+use super::threaded_qr::{Fill, qr_update};
 use crate::cell::{Activation, EsnCell, EsnSpec};
 use crate::random::Stream;
 use crate::{Engine, Error, Real, Runner, Stepping};
@@ -20,6 +21,11 @@ macro_rules! conformance_tests {
             semidefinite_eigen,
             symmetric_eigenvalues, cell_steps, refusals
         );
+
+        #[test]
+        fn shared_qr_updates() {
+            $crate::backend::conformance::shared_qr_updates(&$engine);
+        }
     };
     ($engine:expr; $($check:ident),+) => {$(
         mod $check {
@@ -233,6 +239,33 @@ pub fn qr_updates<T: Real>(engine: &Engine) {
         (factor[(1, 1)].widen().abs() / (32.0 * gap) - 1.0).abs() < 0.2,
         "a small column was lost"
     );
+}
+
+/// QR updates that threads share, of full rows and of triangles, with columns that need no reflector.
+pub fn shared_qr_updates(engine: &Engine) {
+    for (threads, count, size) in [(1, 70, 70), (2, 500, 211), (5, 512, 290)] {
+        let engine = engine.clone().with_threads(threads);
+        let mut rows = random::<f64>(count, size, 0);
+        rows.column_mut(0).fill(0.0);
+        rows.column_mut(40).fill(0.0);
+        let mut triangle = random::<f64>(size, size, 1).upper_triangle();
+        triangle.column_mut(0).fill(0.0);
+        let mut factor = Framed::upper(&DMatrix::zeros(size, size));
+        for (block, fill) in [(&triangle, Fill::UpperTriangle), (&rows, Fill::Everywhere)] {
+            for _ in 0..2 {
+                qr_update(
+                    &engine,
+                    factor.view_mut(),
+                    Framed::new(block).view_mut(),
+                    fill,
+                )
+                .unwrap();
+            }
+        }
+        let factor = factor.take(true);
+        let expected = (rows.transpose() * &rows + triangle.transpose() * &triangle) * 2.0;
+        assert_close(&(factor.transpose() * &factor), &expected);
+    }
 }
 
 /// Singular value decompositions, of full and of lower rank.

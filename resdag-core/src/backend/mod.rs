@@ -8,6 +8,7 @@ pub mod check;
 #[cfg(feature = "conformance")]
 pub mod conformance;
 pub(crate) mod threaded;
+pub(crate) mod threaded_qr;
 
 use nalgebra::{Complex, DMatrix, DMatrixView, DMatrixViewMut};
 
@@ -83,6 +84,13 @@ pub trait MatrixOps<T: Real> {
     /// Replaces `upper` by the R factor of `upper` stacked on `rows`, and leaves `rows`
     /// overwritten. No column is pivoted or dropped, however small.
     fn qr_update(&self, upper: DMatrixViewMut<'_, T>, rows: DMatrixViewMut<'_, T>) -> Result<()>;
+
+    /// Whether [`qr_update`](Self::qr_update) leaves in each column of `rows` the vector of its
+    /// Householder reflector, less the leading 1, as LAPACK's `tpqrt` does. Only then can threads
+    /// share an update. The default is false.
+    fn leaves_reflectors(&self) -> bool {
+        false
+    }
 
     /// The thin SVD of a finite matrix.
     fn svd(&self, matrix: DMatrixView<'_, T>) -> Result<Svd<T>>;

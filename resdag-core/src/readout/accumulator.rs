@@ -3,11 +3,12 @@ use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut, DVector};
 use super::centre::Centre;
 use super::{Readout, Solver, cholesky, qr};
 use crate::backend::threaded;
+use crate::backend::threaded_qr::{Fill, qr_update};
 use crate::kernels::{Dispatcher, untouched_zeros};
 use crate::{Engine, Error, Real, Result};
 
 /// Up to this many penalties, a QR solve for each is quicker than one SVD for all.
-const FEW_PENALTIES: usize = 6;
+const FEW_PENALTIES: usize = 10;
 /// Nothing reads the product of two different targets. Beyond this many, it pays to leave those
 /// out.
 const FEW_TARGETS: usize = 32;
@@ -298,7 +299,7 @@ impl Accumulator {
             Solver::Cholesky => {
                 threaded::rank_update(engine, self.upper.as_view_mut(), 1.0, block.as_view())
             }
-            Solver::Qr => f64::backend(engine).qr_update(self.upper.as_view_mut(), block),
+            Solver::Qr => qr_update(engine, self.upper.as_view_mut(), block, Fill::Everywhere),
         }
     }
 
@@ -350,6 +351,24 @@ impl Accumulator {
         self.add_centred(between_means.as_view_mut(), engine)
     }
 
+    /// One accumulator of all the parts' rows, merged in pairs side by side. `None` without parts.
+    ///
+    /// # Errors
+    /// As [`merge`](Self::merge).
+    pub fn merge_all(mut parts: Vec<Self>, engine: &Engine) -> Result<Option<Self>> {
+        parts.dedup_by(|later, _| later.rows == 0);
+        while parts.len() > 1 {
+            let mut waiting = parts.into_iter();
+            let pairs = std::iter::from_fn(|| Some((waiting.next()?, waiting.next())));
+            let merged = engine.map(pairs.collect(), |(mut first, second), engine| {
+                second.map_or(Ok(()), |second| first.merge(second, engine))?;
+                Ok(first)
+            });
+            parts = merged.into_iter().collect::<Result<_>>()?;
+        }
+        Ok(parts.pop())
+    }
+
     /// The readout for one penalty.
     ///
     /// # Errors
@@ -384,13 +403,29 @@ impl Accumulator {
                     .map(|coefficients| self.readout(coefficients).map(Some))
                     .collect()
             }
-            _ => {
+            Solver::Qr => {
+                let solve = |&alpha: &f64, engine: &Engine| self.clone().solve(alpha, engine);
+                // Threads do best with a penalty each, and share those that are left over.
+                let rounds = alphas.chunks(engine.threads());
+                let readouts = rounds.flat_map(|own| engine.map(own.iter().collect(), solve));
+                readouts.map(|own| own.map(Some)).collect()
+            }
+            Solver::Cholesky => {
                 let solve = |&alpha| match self.clone().solve(alpha, engine) {
                     Err(Error::IllConditioned { .. }) => Ok(None),
                     outcome => outcome.map(Some),
                 };
                 alphas.iter().map(solve).collect()
             }
+        }
+    }
+
+    /// The least penalty that is worth trying. A smaller one is lost in the rounding of QR's rows.
+    /// For the normal equations it is 0, since they refuse what they cannot take.
+    pub fn least_useful_alpha(&self) -> f64 {
+        match self.solver {
+            Solver::Cholesky => 0.0,
+            Solver::Qr => qr::rounding_of(&self.upper, self.features),
         }
     }
 
@@ -414,36 +449,26 @@ impl Accumulator {
                 "errors need an accumulator with an intercept",
             ));
         }
-        // The errors are Z · [W; −I], plus a constant for each output.
-        let mut map = readout
-            .coefficients
-            .clone()
-            .insert_rows(features, outputs, 0.0);
-        map.rows_range_mut(features..).fill_diagonal(-1.0);
-        let mut product = DMatrix::zeros(map.nrows(), outputs);
-        for (index, column) in self.upper.column_iter().enumerate() {
-            let above = self.diagonal_row(index);
-            let weights = map.row(index);
-            (product.rows_mut(0, above)).ger(
-                1.0,
-                &column.rows(0, above),
-                &weights.transpose(),
-                1.0,
-            );
-            let mut own = product.row_mut(index);
-            own += weights * self.diagonal(index);
-        }
+        let weights = &readout.coefficients;
+        let of_features = self.upper.view_range(..features, ..features) * weights;
+        let of_targets = self.upper.view_range(..features, features..);
         let spread = match self.solver {
-            Solver::Qr => product.norm_squared(),
+            Solver::Qr => {
+                let unexplained = self.upper.view_range(features.., features..);
+                (of_features - of_targets).norm_squared() + unexplained.norm_squared()
+            }
             Solver::Cholesky => {
-                let diagonal = map
-                    .row_iter()
-                    .enumerate()
-                    .map(|(i, row)| self.diagonal(i) * row.norm_squared());
-                (2.0 * map.dot(&product) - diagonal.sum::<f64>()).max(0.0)
+                // Twice the upper triangle has each product once, but the diagonal twice.
+                let doubled = |row: usize| self.diagonal(row) * weights.row(row).norm_squared();
+                let squares = (features..self.width()).map(|target| self.diagonal(target));
+                let spread = 2.0 * weights.dot(&(of_features - of_targets))
+                    - (0..features).map(doubled).sum::<f64>()
+                    + squares.sum::<f64>();
+                spread.max(0.0)
             }
         };
-        let offset = map.tr_mul(&self.mean) + &readout.intercept;
+        let (feature_mean, target_mean) = self.mean.rows_range_pair(..features, features..);
+        let offset = weights.tr_mul(&feature_mean) - target_mean + &readout.intercept;
         Ok((spread / self.weight + offset.norm_squared()) / outputs as f64)
     }
 

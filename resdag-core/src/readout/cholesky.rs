@@ -2,13 +2,19 @@
 
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut};
 
+use super::Solver;
 use crate::backend::{Operand, threaded};
 use crate::random::Stream;
 use crate::{Engine, Error, Real, Result};
 
 /// The relative error that rounding may cause along the worst-determined direction of the
 /// coefficients.
-const WORST_ERROR: f64 = 1e-3;
+pub(super) const WORST_ERROR: f64 = 1e-3;
+
+/// The relative rounding of the products of this many features.
+pub(super) fn rounding(features: usize) -> f64 {
+    f64::EPSILON * (features as f64).sqrt()
+}
 
 /// Solves for the coefficients, overwriting `gram`.
 pub(super) fn solve(
@@ -42,8 +48,8 @@ pub(super) fn factorise(
         outcome => outcome?,
     }
 
-    let rounding = f64::EPSILON * (features as f64).sqrt();
-    let penalty_suffices = rounding * sizes.amax().powi(2) <= WORST_ERROR * alpha;
+    let rounding = rounding(features);
+    let penalty_suffices = alpha >= Solver::safe_cholesky_alpha(features, sizes.amax().powi(2));
     if !penalty_suffices
         && rounding * scaled_inverse_norm(matrix.as_view(), sizes.as_slice(), engine)? > WORST_ERROR
     {

@@ -37,6 +37,12 @@ impl Solver {
     /// The least α at which the normal equations are worth trying.
     pub const LEAST_CHOLESKY_ALPHA: f64 = 1e-10;
 
+    /// The α from which the normal equations can be trusted whatever the features are, if none has
+    /// a larger sum of squares than this.
+    pub fn safe_cholesky_alpha(features: usize, squares: f64) -> f64 {
+        cholesky::rounding(features) * squares / cholesky::WORST_ERROR
+    }
+
     /// The solver to try first for a penalty.
     pub fn for_alpha(alpha: f64) -> Self {
         if alpha >= Self::LEAST_CHOLESKY_ALPHA {

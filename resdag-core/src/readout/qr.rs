@@ -3,23 +3,25 @@
 use nalgebra::{DMatrix, DMatrixView, DMatrixViewMut};
 
 use crate::backend::Operand::{Plain, Transposed};
+use crate::backend::threaded_qr::{Fill, qr_update};
 use crate::{Engine, Real, Result};
 
 /// Singular values this far below the largest are rounding noise.
 const NOISE: f64 = 4.0 * f64::EPSILON;
 
-/// Folds another upper triangle into `upper`, in bands of rows so as to skip most of its zeros.
+/// Folds another upper triangle into `upper`.
 pub(super) fn stack_triangle(
-    mut upper: DMatrixViewMut<'_, f64>,
-    mut triangle: DMatrixViewMut<'_, f64>,
+    upper: DMatrixViewMut<'_, f64>,
+    triangle: DMatrixViewMut<'_, f64>,
     engine: &Engine,
 ) -> Result<()> {
-    const BAND: usize = 128;
-    let rows = triangle.nrows();
-    (0..rows).step_by(BAND).try_for_each(|first| {
-        let band = triangle.view_range_mut(first..rows.min(first + BAND), first..);
-        f64::backend(engine).qr_update(upper.view_range_mut(first.., first..), band)
-    })
+    qr_update(engine, upper, triangle, Fill::UpperTriangle)
+}
+
+/// The penalty that weighs as much as the rounding in the features' triangle.
+pub(super) fn rounding_of(upper: &DMatrix<f64>, features: usize) -> f64 {
+    let squares = |column: usize| upper.column(column).rows(0, column + 1).norm_squared();
+    NOISE * NOISE * (0..features).map(squares).sum::<f64>()
 }
 
 /// Solves for the coefficients, overwriting `upper`.
@@ -30,7 +32,7 @@ pub(super) fn solve(
     alpha: f64,
     engine: &Engine,
 ) -> Result<DMatrix<f64>> {
-    if alpha.sqrt() <= NOISE * upper.view_range(..features, ..features).norm() {
+    if alpha <= rounding_of(upper, features) {
         return Ok(solve_each(upper.as_view(), features, rows, &[alpha], engine)?.swap_remove(0));
     }
     let mut penalty = DMatrix::from_diagonal_element(features, upper.ncols(), alpha.sqrt());
