@@ -20,7 +20,7 @@ pub(crate) use closed_loop::{closed_loop, forecast_batch};
 pub(crate) use field::FieldForecaster;
 pub(crate) use filler::Filler;
 pub(crate) use sequences::{WholeSequences, sequence_outputs};
-pub(crate) use starts::{Start, start_from, starts_at};
+pub(crate) use starts::{Snapshots, Start, start_from, starts_at, starts_from_snapshots};
 pub(crate) use surprise::UsualError;
 pub(crate) use wild::{KnownValues, likely_span};
 

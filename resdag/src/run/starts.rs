@@ -10,6 +10,7 @@ use crate::base::Result;
 use crate::data::{Rows, Span};
 
 /// Where a forecast starts.
+#[derive(Clone)]
 pub(crate) struct Start {
     /// The last true row.
     pub place: Place,
@@ -27,26 +28,32 @@ pub(crate) fn starts_at(
     origins: &[Place],
     engine: &Engine,
 ) -> Result<Vec<Start>> {
+    let replay = Replay::new(rows, origins, cell.memory());
+    let mut snapshots = Vec::new();
+    if replay.lengths().iter().any(|&length| length > 0) {
+        let observer = || Ok(Snapshots::before(&replay.ends));
+        snapshots = observe_share(cell, &replay, engine.threads(), engine, &observer)?.observers;
+    }
+    starts_from_snapshots(snapshots, cell.state_width(), rows, origins, engine)
+}
+
+/// The starts of forecasts from `origins`, whose states a sweep has passed on this rank or another.
+pub(crate) fn starts_from_snapshots(
+    snapshots: Vec<Snapshots<'_>>,
+    state_width: usize,
+    rows: &Rows<'_>,
+    origins: &[Place],
+    engine: &Engine,
+) -> Result<Vec<Start>> {
     let start = |(&place, limits)| Start {
         place,
         state: None,
         limits,
     };
     let mut starts = Vec::from_iter(origins.iter().zip(rows.limits_after(origins)).map(start));
-    let replay = Replay::new(rows, origins, cell.memory());
-    if replay.lengths().iter().all(|&length| length == 0) {
-        return Ok(starts);
-    }
-    let snapshots = || {
-        Ok(Snapshots {
-            ends: &replay.ends,
-            taken: Vec::new(),
-        })
-    };
-    let observers = observe_share(cell, &replay, engine.threads(), engine, &snapshots)?.observers;
-    let taken = Vec::from_iter(observers.into_iter().map(|observer| observer.taken)).concat();
+    let taken = Vec::from_iter(snapshots.into_iter().flat_map(|own| own.taken));
     for of_rank in engine.ranks().gather_values("states", taken)? {
-        for snapshot in of_rank.chunks_exact(1 + cell.state_width()) {
+        for snapshot in of_rank.chunks_exact(1 + state_width) {
             starts[snapshot[0] as usize].state = Some(snapshot[1..].to_vec());
         }
     }
@@ -139,11 +146,22 @@ impl Feed for Replay<'_> {
     }
 }
 
-struct Snapshots<'a> {
+/// Keeps the states that a sweep passes just before some places.
+pub(crate) struct Snapshots<'a> {
     ends: &'a [Place],
     /// For each origin that was passed, its number and then its state. As one list they can go to
     /// other ranks.
     taken: Vec<f64>,
+}
+
+impl<'a> Snapshots<'a> {
+    /// The places must rise.
+    pub(crate) fn before(ends: &'a [Place]) -> Self {
+        Self {
+            ends,
+            taken: Vec::new(),
+        }
+    }
 }
 
 impl Observer for Snapshots<'_> {

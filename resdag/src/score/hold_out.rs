@@ -5,14 +5,14 @@
 //! that predicts one step best is often unstable.
 
 use std::ops::ControlFlow;
-use std::sync::Arc;
 
 use resdag_core::sweep::Place;
-use resdag_core::{Cell, Engine, Ranks, Runner};
+use resdag_core::{Engine, Ranks, Runner};
 
 use super::held_steps::{held_series, held_steps, spread_origins};
 use super::metrics::{VALID_ERROR, count_valid_steps, measured, root_mean_square};
 use super::own_metric::Metric;
+use super::roughness::are_smooth;
 use super::typical_error::{WORST_MISS, typical_error};
 use crate::base::{Result, Series};
 use crate::data::Rows;
@@ -66,6 +66,8 @@ pub(crate) struct HoldOut {
     /// The last true row of each forecast, in rising order. An open-loop model has none.
     pub origins: Vec<Place>,
     pub horizon: usize,
+    /// Whether the rows seem to be free of noise.
+    pub is_smooth: bool,
     /// The lengths at which forecasts are scored.
     checkpoints: Vec<usize>,
     /// The standard deviation of each forecast column.
@@ -135,6 +137,7 @@ impl HoldOut {
             rows: held.iter().map(|steps| steps.len()).sum(),
             origins: Vec::new(),
             horizon: 0,
+            is_smooth: are_smooth(rows),
             checkpoints: Vec::new(),
             deviations: rows.feedback_deviations(ranks)?,
             metric: None,
@@ -224,19 +227,6 @@ impl HoldOut {
     /// The fold that a step lies in, from 1, or 0 for a step before the first fold.
     pub(crate) fn fold_of(&self, place: Place) -> usize {
         self.splits[place.series].partition_point(|&split| split <= place.row)
-    }
-
-    /// The start of the forecast from each origin, fold by fold. `cell` must have the state of the
-    /// forecasting one.
-    pub(crate) fn starts(
-        &self,
-        cell: &Arc<dyn Cell<f64>>,
-        rows: &Rows<'_>,
-        engine: &Engine,
-    ) -> Result<Vec<Start>> {
-        let mut starts = starts_at(cell, rows, &self.origins, engine)?;
-        starts.sort_by_key(|start| self.fold_of(start.place));
-        Ok(starts)
     }
 
     /// The misses of the graph's forecasts from these starts.
@@ -383,7 +373,9 @@ impl HoldOut {
         let cell = graph.cell()?;
         let engine = graph.engine();
         if !self.origins.is_empty() {
-            let misses = self.misses(graph, rows, &self.starts(&cell, rows, engine)?, engine)?;
+            let mut starts = starts_at(&cell, rows, &self.origins, engine)?;
+            starts.sort_by_key(|start| self.fold_of(start.place));
+            let misses = self.misses(graph, rows, &starts, engine)?;
             return Ok((self.error(&misses), misses));
         }
         let width = cell.output_width();

@@ -7,6 +7,7 @@ mod held_steps;
 mod hold_out;
 pub mod metrics;
 mod own_metric;
+mod roughness;
 mod typical_error;
 
 pub(crate) use calibration::{Calibration, HeldOutScores, softmax};

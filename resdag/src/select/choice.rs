@@ -126,6 +126,11 @@ impl Contest<'_> {
         good.min_by_key(|&rank| self.outcomes[rank].plan.first_graph().features())
     }
 
+    /// Whether a model has at most `factor` times the best error.
+    pub(super) fn is_within(&self, factor: f64, outcome: &Outcome) -> bool {
+        outcome.score.error <= factor * self.error(0)
+    }
+
     fn error(&self, rank: usize) -> f64 {
         self.outcomes[rank].score.error
     }

@@ -52,13 +52,32 @@ pub(super) struct Contest<'a> {
     pub budget: f64,
     /// The models that have been tried, best first.
     pub outcomes: Vec<Outcome>,
+    /// Trials that are reported, but may not be chosen.
+    pub set_aside: Vec<Trial>,
     /// Why a model could not be tried. That matters only if none can.
     failure: Option<Error>,
 }
 
+/// A family's proposal for a round.
+#[derive(Clone, Copy)]
+pub(super) struct Nominee {
+    pub proposal: Proposal,
+    /// The best penalty of a model much like it, from which the search for its own starts.
+    pub likely_ridge: Option<f64>,
+}
+
+impl From<Proposal> for Nominee {
+    fn from(proposal: Proposal) -> Self {
+        Self {
+            proposal,
+            likely_ridge: None,
+        }
+    }
+}
+
 /// A model that a round has admitted.
 struct Entry {
-    proposal: Option<Proposal>,
+    nominee: Option<Nominee>,
     entrant: Entrant,
     plan: Plan,
 }
@@ -165,24 +184,20 @@ impl<'a> Contest<'a> {
             threads: Threads::Shared,
             budget: ROUND_BUDGET,
             outcomes: Vec::new(),
+            set_aside: Vec::new(),
             failure: None,
         }))
     }
 
-    /// Runs a round of a family's proposals. Without a `grid`, each model tries the usual
-    /// penalties.
+    /// Runs a round of the families' proposals.
     pub(super) fn try_proposals(
         &mut self,
-        proposals: Vec<Proposal>,
-        grid: Option<PenaltyGrid>,
+        nominees: impl IntoIterator<Item: Into<Nominee>>,
     ) -> Result<()> {
         let constraints = self.constraints;
-        let entries = self.admit(
-            proposals
-                .into_iter()
-                .map(|proposal| (Some(proposal), constraints.entrant(proposal))),
-        )?;
-        self.run(entries, grid, &mut |_| ())
+        let with_entrant = |own: Nominee| (Some(own), constraints.entrant(own.proposal));
+        let entries = self.admit(nominees.into_iter().map(Into::into).map(with_entrant))?;
+        self.run(entries, &mut |_| ())
     }
 
     /// Runs a round of models that no family proposed. On rank 0, `finished` sees each trial as
@@ -193,17 +208,17 @@ impl<'a> Contest<'a> {
         finished: &mut dyn FnMut(&Trial),
     ) -> Result<()> {
         let entries = self.admit(entrants.into_iter().map(|entrant| (None, entrant)))?;
-        self.run(entries, None, finished)
+        self.run(entries, finished)
     }
 
     /// The entrants that are new, suit the user's options and fit the budget.
     fn admit(
         &mut self,
-        models: impl Iterator<Item = (Option<Proposal>, Entrant)>,
+        models: impl Iterator<Item = (Option<Nominee>, Entrant)>,
     ) -> Result<Vec<Entry>> {
         let mut entries = Vec::<Entry>::new();
         let mut spent = 0.0;
-        for (proposal, entrant) in models {
+        for (nominee, entrant) in models {
             let was_tried = self
                 .outcomes
                 .iter()
@@ -226,7 +241,7 @@ impl<'a> Contest<'a> {
             if spent + cost <= self.budget || !has_rival {
                 spent += cost;
                 entries.push(Entry {
-                    proposal,
+                    nominee,
                     entrant,
                     plan,
                 });
@@ -284,17 +299,12 @@ impl<'a> Contest<'a> {
         width * width * (rows + solves)
     }
 
-    fn run(
-        &mut self,
-        entries: Vec<Entry>,
-        grid: Option<PenaltyGrid>,
-        finished: &mut dyn FnMut(&Trial),
-    ) -> Result<()> {
+    fn run(&mut self, entries: Vec<Entry>, finished: &mut dyn FnMut(&Trial)) -> Result<()> {
         // The largest go first, so that no thread is left with one at the end.
         let mut order = Vec::from_iter(0..entries.len());
         order.sort_by_key(|&index| Reverse(entries[index].plan.first_graph().features()));
         let try_one = |job: usize, engine: &Engine| {
-            let plan = &entries[order[job]].plan;
+            let Entry { nominee, plan, .. } = &entries[order[job]];
             let graph = plan.first_graph();
             let usual = PenaltyGrid::Coarse {
                 features: graph.features(),
@@ -302,7 +312,9 @@ impl<'a> Contest<'a> {
             let grid = graph
                 .fixed_penalty()
                 .map(PenaltyGrid::Only)
-                .or(grid)
+                .or(nominee
+                    .and_then(|own| own.likely_ridge)
+                    .map(PenaltyGrid::Near))
                 .unwrap_or(usual);
             Verdict(score_series(
                 plan,
@@ -328,7 +340,7 @@ impl<'a> Contest<'a> {
             // One model that overflows or does not fit in memory must not end the contest.
             match verdict.0 {
                 Ok(score) => self.outcomes.push(Outcome {
-                    proposal: entry.proposal,
+                    proposal: entry.nominee.map(|own| own.proposal),
                     entrant: entry.entrant,
                     plan: entry.plan,
                     score,
@@ -399,9 +411,9 @@ impl<'a> Contest<'a> {
             ..outcome.trial()
         };
         let mut trials = Vec::from_iter(self.outcomes.iter().map(trial).chain(others));
-        if let Some(challenge) = challenge {
-            let rank = trials.iter().take_while(|own| own.error <= challenge.error);
-            trials.insert(rank.count(), challenge);
+        for other in self.set_aside.drain(..).chain(challenge) {
+            let rank = trials.iter().take_while(|own| own.error <= other.error);
+            trials.insert(rank.count(), other);
         }
         Ok(self.with_trials(model, trials))
     }

@@ -3,6 +3,7 @@
 use resdag_core::Portable;
 use resdag_core::cell::{CellSpec, NgrcSpec};
 
+use super::contest::Nominee;
 use crate::base::{Error, Result};
 use crate::options::{Entrant, Proposal, Trial};
 use crate::plan::{Body, Learn, Plan};
@@ -45,6 +46,17 @@ pub(super) struct Outcome {
 impl Outcome {
     pub(super) fn trial(&self) -> Trial {
         self.entrant.trial(self.score.ridge, self.score.error)
+    }
+
+    /// A model much like this one, which takes its drivers' lead and starts from its penalty.
+    pub(super) fn nominate(&self, proposal: Proposal) -> Nominee {
+        Nominee {
+            proposal: Proposal {
+                driver_lead: self.proposal.and_then(|own| own.driver_lead),
+                ..proposal
+            },
+            likely_ridge: Some(self.score.ridge),
+        }
     }
 
     pub(super) fn flexibility(&self) -> Flexibility {

@@ -19,14 +19,16 @@ pub(super) fn fit(plan: &EnsemblePlan, context: Context<'_>, threads: Threads) -
             },
         )
     };
-    // Ranks share each member's rows; threads alone do better with a member each.
-    let members = match engine.ranks().size() {
-        1 => engine.map(plan.members.iter().collect(), fit_member),
-        _ => plan
-            .members
-            .iter()
-            .map(|member| fit_member(member, engine))
-            .collect(),
+    // Ranks share each member's rows. Threads do better with a member each, unless one is so large
+    // that the others would wait for it.
+    let work = |member: &GraphPlan| (member.features() as f64).powi(2);
+    let largest = plan.members.iter().map(work).fold(0.0, f64::max);
+    let is_lopsided = largest > plan.members.iter().map(work).sum::<f64>() / 2.0;
+    let members = if engine.ranks().size() > 1 || is_lopsided && threads == Threads::Shared {
+        let in_turn = plan.members.iter();
+        in_turn.map(|member| fit_member(member, engine)).collect()
+    } else {
+        engine.map(plan.members.iter().collect(), fit_member)
     };
     let members = members.into_iter().collect::<Result<Vec<Fitted>>>()?;
 

@@ -12,6 +12,7 @@ mod online;
 mod patches;
 mod penalty;
 mod pipeline;
+mod race;
 mod ridge;
 mod sequences;
 mod series;

@@ -10,9 +10,8 @@ use crate::score::{HoldOut, Misses};
 
 /// The penalty of an automatic ridge when there are too few rows to hold any out.
 pub(super) const UNVALIDATED_PENALTY: f64 = 1e-6;
-/// Up to this many features, one SVD for all penalties is affordable, and reaches smaller ones than
-/// Cholesky.
-const MOST_FEATURES_FOR_SVD: usize = 1_100;
+/// Up to this many features, a search can afford QR, which reaches smaller penalties than Cholesky.
+const MOST_FEATURES_FOR_QR: usize = 1_100;
 
 /// The trial of penalties on held-out rows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,7 +25,7 @@ pub struct Validation {
     pub origins: usize,
     /// The length of those forecasts.
     pub horizon: usize,
-    /// The penalties tried, largest first.
+    /// The penalties that were judged on all of those, largest first.
     pub candidates: Vec<Candidate>,
 }
 
@@ -52,8 +51,8 @@ pub(crate) enum PenaltyGrid {
     Fine { features: usize },
     /// Every other penalty of the fine grid, for one of the many models of a contest.
     Coarse { features: usize },
-    /// A power of ten near this penalty, and one to each side.
-    Around(f64),
+    /// The coarse grid, for a model much like one that did best with this penalty.
+    Near(f64),
     /// The grid for a model in which each penalty costs a whole fit, or forecasts of a whole field.
     Costly,
     /// The grid for whole sequences, which are too few for a tiny penalty.
@@ -68,19 +67,14 @@ impl PenaltyGrid {
         match self {
             Self::Only(alpha) => vec![alpha],
             Self::Fine { features } | Self::Coarse { features }
-                if features > MOST_FEATURES_FOR_SVD =>
+                if features > MOST_FEATURES_FOR_QR =>
             {
-                // Each penalty costs the Cholesky solver a factorisation.
                 let mut penalties = powers_of_ten(4, -26, 2);
                 penalties.retain(|&alpha| alpha >= Solver::LEAST_CHOLESKY_ALPHA);
                 penalties
             }
             Self::Fine { .. } => powers_of_ten(4, -26, 1),
-            Self::Coarse { .. } => powers_of_ten(4, -26, 2),
-            Self::Around(alpha) => {
-                let exponent = alpha.log10().round().clamp(-300.0, 300.0) as i32;
-                powers_of_ten(exponent + 2, exponent - 2, 2)
-            }
+            Self::Coarse { .. } | Self::Near(_) => powers_of_ten(4, -26, 2),
             Self::Costly => powers_of_ten(2, -10, 2),
             Self::LeaveOneOut => powers_of_ten(4, -8, 1),
             Self::Bank => {
@@ -125,51 +119,56 @@ pub(super) struct PenaltySearch {
     pub validation: Validation,
 }
 
+/// The position of the best of these errors, whose penalties must fall. If `prefers_larger`, it is
+/// the first that is good enough, since the smallest penalties are the likeliest to turn unstable.
+pub(super) fn best_of(errors: &[f64], prefers_larger: bool) -> Option<usize> {
+    let errors = errors.iter().map(|&error| comparable(error));
+    let least = errors.clone().fold(f64::MAX, f64::min);
+    let allowed = match prefers_larger {
+        true => about_as_good_as(least),
+        false => least,
+    };
+    errors.into_iter().position(|error| error <= allowed)
+}
+
+fn comparable(error: f64) -> f64 {
+    if error.is_finite() { error } else { f64::MAX }
+}
+
+impl HeldOut<'_> {
+    /// Nothing is known of the scale of the user's own metric, and sequences are not fed back.
+    pub(super) fn prefers_larger_penalties(self) -> bool {
+        matches!(self, Self::Rows(hold_out) if !hold_out.has_own_metric())
+    }
+}
+
 /// Picks the best of the scores, whose penalties must fall.
 pub(super) fn choose(mut scores: Vec<Score>, held_out: HeldOut<'_>) -> Result<PenaltySearch> {
-    for score in scores.iter_mut().filter(|score| !score.error.is_finite()) {
-        score.error = f64::MAX;
+    for score in &mut scores {
+        score.error = comparable(score.error);
     }
-    let candidates = scores
-        .iter()
-        .map(|score| Candidate {
-            ridge: score.ridge,
-            error: score.error,
-        })
-        .collect();
-    let least = scores
-        .iter()
-        .map(|score| score.error)
-        .fold(f64::MAX, f64::min);
-    let (allowed, validation) = match held_out {
-        HeldOut::Rows(hold_out) => {
-            let validation = Validation {
-                rows: hold_out.rows,
-                origins: hold_out.origins.len(),
-                horizon: hold_out.horizon,
-                candidates,
-            };
-            // Nothing is known of the scale of the user's own metric.
-            match hold_out.has_own_metric() {
-                true => (least, validation),
-                false => (about_as_good_as(least), validation),
-            }
-        }
-        HeldOut::Sequences(rows) => (
-            least,
-            Validation {
-                rows,
-                origins: 0,
-                horizon: 0,
-                candidates,
-            },
-        ),
+    let candidates = Vec::from_iter(scores.iter().map(|score| Candidate {
+        ridge: score.ridge,
+        error: score.error,
+    }));
+    let validation = match held_out {
+        HeldOut::Rows(hold_out) => Validation {
+            rows: hold_out.rows,
+            origins: hold_out.origins.len(),
+            horizon: hold_out.horizon,
+            candidates,
+        },
+        HeldOut::Sequences(rows) => Validation {
+            rows,
+            origins: 0,
+            horizon: 0,
+            candidates,
+        },
     };
-    // The largest penalty that is good enough wins, since the smallest are the likeliest to turn
-    // unstable.
-    let best = scores.into_iter().find(|score| score.error <= allowed);
+    let errors = Vec::from_iter(scores.iter().map(|score| score.error));
+    let best = best_of(&errors, held_out.prefers_larger_penalties()).ok_or(Error::Overflow)?;
     Ok(PenaltySearch {
-        best: best.ok_or(Error::Overflow)?,
+        best: scores.swap_remove(best),
         validation,
     })
 }

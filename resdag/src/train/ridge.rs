@@ -2,8 +2,20 @@
 
 use resdag_core::readout::{Accumulator, Solver};
 
-use super::pipeline::{Regression, Solution};
+use super::pipeline::{Regression, Size, Solution};
 use crate::base::{Error, Result};
+
+/// The solver to try first. Hundreds of features nearly always have combinations that hardly vary,
+/// so there a penalty near the rounding of their products would cost a pass in vain.
+fn first_solver(size: Size, alpha: f64) -> Solver {
+    const MANY_FEATURES: usize = 200;
+    const USUAL_VARIANCE: f64 = 0.1;
+    let least = Solver::safe_cholesky_alpha(size.features, USUAL_VARIANCE * size.rows as f64);
+    match size.features >= MANY_FEATURES && alpha < least {
+        true => Solver::Qr,
+        false => Solver::for_alpha(alpha),
+    }
+}
 
 /// The readout for this penalty. If the normal equations cannot be trusted, the rows are summarised
 /// again for QR, so that the penalty never has to change.
@@ -18,7 +30,7 @@ pub(super) fn solve(
     let accumulator = match collected {
         Some(collected) if !keeps_accumulator || collected.solver() == Solver::Qr => collected,
         _ if keeps_accumulator => regression.accumulate(Solver::Qr)?,
-        _ => regression.accumulate(Solver::for_alpha(alpha))?,
+        _ => regression.accumulate(first_solver(regression.size(), alpha))?,
     };
     let kept = keeps_accumulator.then(|| accumulator.to_values());
     let rows = accumulator.rows();

@@ -4,7 +4,7 @@ use resdag_core::esp::EspOptions;
 use resdag_core::readout::Accumulator;
 use resdag_core::{Engine, Parameters, Warning};
 
-use super::folds::search_on_folds;
+use super::folds::FoldSearch;
 use super::penalty::{self, HeldOut, PenaltyGrid, PenaltySearch, Score};
 use super::pipeline::{self, Examples, Solution};
 use super::steps::StepRegression;
@@ -95,9 +95,15 @@ impl Examples for SeriesExamples<'_> {
         let grid = PenaltyGrid::Fine {
             features: self.plan.features(),
         };
-        let outcome = search_on_folds(graph, readout, self.rows, &hold_out, grid)?;
-        self.collected = Some(outcome.summaries.into_whole(engine)?);
-        Ok(Some(outcome.search))
+        let on_folds = FoldSearch {
+            graph,
+            readout,
+            rows: self.rows,
+            hold_out: &hold_out,
+        };
+        let (search, summary) = on_folds.with_summary(grid)?;
+        self.collected = Some(summary);
+        Ok(Some(search))
     }
 
     fn solve(
@@ -227,9 +233,13 @@ pub(crate) fn score_series(
     let examples = SeriesExamples::new(graph_plan, &rows, None);
     match final_readout(&graph)? {
         Some(readout) if readout.plan.trainer.penalty().is_some() => {
-            Ok(search_on_folds(&graph, readout, &rows, hold_out, grid)?
-                .search
-                .best)
+            let on_folds = FoldSearch {
+                graph: &graph,
+                readout,
+                rows: &rows,
+                hold_out,
+            };
+            on_folds.best(grid)
         }
         _ if graph_plan.has_automatic_penalty() => {
             Ok(examples.search_whole_fits(&graph, hold_out)?.best)

@@ -12,6 +12,7 @@ use crate::base::{Error, Result};
 use crate::data::Rows;
 use crate::graph::{Graph, PLACE_WIDTH, ReadoutNode};
 use crate::plan::{Learn, ReadoutPlan};
+use crate::run::{Snapshots, Start, starts_at, starts_from_snapshots};
 use crate::score::HoldOut;
 
 /// The most memory that the threads' own accumulators may take together. Past it, threads share an
@@ -119,23 +120,15 @@ impl<'a> StepRegression<'a> {
     }
 
     /// How many threads can afford this many accumulators each.
-    fn affordable_threads(&self, solver: Solver, accumulators: usize) -> usize {
+    fn affordable_threads(&self, accumulators: usize) -> usize {
         let features = self.features.output_width();
         let outputs = self.plan.columns.len();
         let bytes = accumulators as f64
             * (Accumulator::bytes(features, outputs) + Intake::bytes(features, outputs));
-        // Threads cannot share a QR update, so only the real limit stops each from having its own.
-        let is_affordable = |&threads: &usize| match solver {
-            Solver::Cholesky => threads as f64 * bytes <= PRIVATE_ACCUMULATOR_BYTES,
-            Solver::Qr => self
-                .engine
-                .check_memory("", 4.0 * threads as f64 * bytes)
-                .is_ok(),
-        };
-        (1..=self.engine.threads())
-            .rev()
-            .find(is_affordable)
-            .unwrap_or(1)
+        let most = ((PRIVATE_ACCUMULATOR_BYTES / bytes) as usize).max(1);
+        // Each group gets the same number of threads, and none should be left idle.
+        let threads = self.engine.threads();
+        threads / threads.div_ceil(most)
     }
 
     /// The accumulator of the steps before the first fold, followed by one for each of the first
@@ -145,33 +138,68 @@ impl<'a> StepRegression<'a> {
         solver: Solver,
         folds: usize,
     ) -> Result<Vec<Accumulator>> {
-        self.sweep(solver, folds + 1).map_err(Error::from_run)
+        let swept = self.sweep(solver, folds + 1, &[]);
+        Ok(swept.map_err(Error::from_run)?.0)
     }
 
-    fn sweep(&self, solver: Solver, accumulators: usize) -> resdag_core::Result<Vec<Accumulator>> {
+    /// As [`accumulate_folds`](Self::accumulate_folds), with the starts of forecasts from `origins`.
+    /// `cell` must have the state of the one that forecasts.
+    pub(super) fn accumulate_with_starts(
+        &self,
+        solver: Solver,
+        folds: usize,
+        cell: &Arc<dyn Cell<f64>>,
+        origins: &[Place],
+    ) -> Result<(Vec<Accumulator>, Vec<Start>)> {
+        let has_noise = self.plan.noise.is_some() || self.plan.state_noise.is_some();
+        if has_noise || self.is_teacher_forced || cell.memory().is_some() {
+            // Training then passes other states than a forecast starts from, or a replay is short.
+            let starts = starts_at(cell, self.rows, origins, self.engine)?;
+            return Ok((self.accumulate_folds(solver, folds)?, starts));
+        }
+        let swept = self.sweep(solver, folds + 1, origins);
+        let (totals, snapshots) = swept.map_err(Error::from_run)?;
+        let starts = starts_from_snapshots(
+            snapshots,
+            cell.state_width(),
+            self.rows,
+            origins,
+            self.engine,
+        )?;
+        Ok((totals, starts))
+    }
+
+    fn sweep<'s>(
+        &'s self,
+        solver: Solver,
+        accumulators: usize,
+        origins: &'s [Place],
+    ) -> resdag_core::Result<(Vec<Accumulator>, Vec<Snapshots<'s>>)> {
         let engine = self.engine;
-        let threads = self.affordable_threads(solver, accumulators);
-        let collector = || Collector::new(self, solver, accumulators);
+        let threads = self.affordable_threads(accumulators);
+        let collector = || Collector::new(self, solver, accumulators, origins);
         let Observed {
             observers: collectors,
             has_forgotten,
         } = observe_share(&self.features, self, threads, engine, &collector)?;
         self.has_forgotten.store(has_forgotten, Ordering::Relaxed);
 
-        let mut totals = Vec::<Accumulator>::new();
+        let mut parts = Vec::from_iter((0..accumulators).map(|_| Vec::new()));
+        let mut snapshots = Vec::new();
         for collector in collectors {
-            for (fold, intake) in collector.intakes.into_iter().enumerate() {
-                let part = intake.finish(engine)?;
-                match totals.get_mut(fold) {
-                    Some(total) => total.merge(part, engine)?,
-                    None => totals.push(part),
-                }
+            snapshots.push(collector.snapshots);
+            for (of_fold, intake) in parts.iter_mut().zip(collector.intakes) {
+                of_fold.push(intake.finish(engine)?);
             }
+        }
+        let mut totals = Vec::new();
+        for of_fold in parts {
+            totals.extend(Accumulator::merge_all(of_fold, engine)?);
         }
         for total in &mut totals {
             total.merge_ranks(engine)?;
         }
-        Ok(totals)
+        Ok((totals, snapshots))
     }
 
     /// Writes the truth of the step before `place`. The mean, which is 0, stands in for what is not
@@ -256,6 +284,7 @@ impl Feed for StepRegression<'_> {
 struct Collector<'a> {
     regression: &'a StepRegression<'a>,
     intakes: Vec<Intake>,
+    snapshots: Snapshots<'a>,
     /// Whether the readout gives all the model's outputs in their order, so that the truths are its
     /// targets.
     gives_all_outputs: bool,
@@ -274,6 +303,7 @@ impl<'a> Collector<'a> {
         regression: &'a StepRegression<'a>,
         solver: Solver,
         intakes: usize,
+        origins: &'a [Place],
     ) -> resdag_core::Result<Self> {
         let StepRegression {
             features,
@@ -298,6 +328,7 @@ impl<'a> Collector<'a> {
             intakes: (0..intakes)
                 .map(intake)
                 .collect::<resdag_core::Result<_>>()?,
+            snapshots: Snapshots::before(origins),
             gives_all_outputs: plan.columns.iter().copied().eq(0..outputs),
             truths: Vec::new(),
             own_truths: Vec::new(),
@@ -315,6 +346,7 @@ impl Observer for Collector<'_> {
         engine: &Engine,
     ) -> resdag_core::Result<()> {
         let StepRegression { rows, plan, .. } = self.regression;
+        self.snapshots.observe(runner, places, engine)?;
         let lanes = places.len();
         self.truths
             .resize(rows.encoding().output_scaler().len() * lanes, 0.0);

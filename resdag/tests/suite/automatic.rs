@@ -431,3 +431,41 @@ fn noisy_seasons_on_a_trend_are_left_to_linear_models() {
         );
     }
 }
+
+#[test]
+fn costly_models_are_tried_only_where_cheap_ones_give_them_a_chance() {
+    let tried = |data: &Series| {
+        let model = resdag::fit(data).unwrap();
+        let trials = &model.report().selection.as_ref().unwrap().trials;
+        Vec::from_iter(trials.iter().map(|trial| trial.config.clone()))
+    };
+    let has_long_taps = |configs: &[Config]| configs.iter().any(|own| own.delays > Some(50));
+    let has_high_degrees = |configs: &[Config]| configs.iter().any(|own| own.degree > Some(7));
+
+    let on_chaos = tried(&lorenz(1_200));
+    assert!(has_high_degrees(&on_chaos) && !has_long_taps(&on_chaos));
+    // Only many taps see through this much noise to the wave.
+    let jitter = noise(1_200, 3, 0).into_values();
+    let wave = |index: usize| (0.2 * (index / 3) as f64 + index as f64 % 3.0).sin();
+    let values = (0..jitter.len()).map(|index| wave(index) + jitter[index]);
+    assert!(has_long_taps(&tried(
+        &Series::new(values.collect(), 3).unwrap()
+    )));
+}
+
+#[test]
+fn patches_are_tried_only_on_columns_that_are_related() {
+    let tries_patches = |rate_apart: f64| {
+        let angle = |row: usize, column: usize| {
+            (0.1 + rate_apart * column as f64) * row as f64 + 0.3 * column as f64
+        };
+        let values = (0..200 * 16).map(|index| angle(index / 16, index % 16).sin());
+        let data = Series::new(values.collect(), 16).unwrap();
+        let model = resdag::fit(&data).unwrap();
+        let trials = &model.report().selection.as_ref().unwrap().trials;
+        trials.iter().any(|trial| trial.config.patch.is_some())
+    };
+    assert!(tries_patches(0.0));
+    // Each column then makes one more whole cycle than the one before.
+    assert!(!tries_patches(std::f64::consts::TAU / 200.0));
+}

@@ -344,3 +344,58 @@ fn oversized_requests_are_refused_before_any_work() {
         &["horizon", "memory"],
     );
 }
+
+#[test]
+fn penalties_are_judged_alike_from_the_states_of_the_fit_and_from_a_replay() {
+    let data = lorenz(900);
+    let errors = |options: &str| {
+        let options = format!("cell = 'esn'; units = 30; {options}");
+        let model = fit(&options, &data, &engine()).unwrap();
+        let validation = model.report().validation.as_ref().unwrap();
+        Vec::from_iter(validation.candidates.iter().map(|own| own.error))
+    };
+    // Any training noise calls for a replay, and this much changes no bit of a row.
+    let replayed = errors("training_noise = 1e-300");
+    assert!(replayed.len() >= 2);
+    assert_close(&errors(""), &replayed, 1e-4, "errors");
+}
+
+#[test]
+fn hundreds_of_features_with_a_penalty_near_their_rounding_go_straight_to_qr() {
+    // White noise is so well conditioned that the normal equations would have been trusted.
+    let data = noise(3_000, 1, 0);
+    for (ridge, solver) in [(1e-10, "QR"), (1e-6, "Cholesky")] {
+        let options = format!(
+            "cell = 'ngrc'; delays = 200; degree = 1; no_constant = true; ridge = {ridge:e}"
+        );
+        let model = fit(&options, &data, &engine()).unwrap();
+        assert_eq!(model.report().solver.to_string(), solver);
+    }
+}
+
+#[test]
+fn an_automatic_ridge_takes_qr_only_where_tiny_penalties_help() {
+    let chosen = |options: &str, data: &Series| {
+        let model = fit(options, data, &engine()).unwrap();
+        (model.report().solver.to_string(), model.report().ridge)
+    };
+    let esn = "cell = 'esn'; units = 40; spectral_radius = 0.3; input_scaling = 0.2";
+    let clean = lorenz(1_500);
+    let jitter = noise(1_500, 3, 0).into_values();
+    let noisy = clean.values().iter().zip(jitter).map(|(a, b)| a + b);
+    let noisy = Series::new(noisy.collect(), 3).unwrap();
+    assert_eq!(chosen(esn, &clean).0, "QR");
+    assert_eq!(chosen(esn, &noisy).0, "Cholesky");
+
+    // A map is as rough as noise, and yet needs a tiny penalty.
+    let orbit = std::iter::successors(Some(0.3f64), |x| Some(3.9 * x * (1.0 - x)));
+    let map = Series::from(Vec::from_iter(orbit.take(800)));
+    let (solver, ridge) = chosen(esn, &map);
+    assert!(solver == "QR" && ridge < 1e-8, "{solver} with {ridge}");
+
+    // So do features that are tiny themselves.
+    let taps = "cell = 'ngrc'; degree = 1; no_constant = true; scaler = 'none'";
+    let jitter = noise(800, 1, 0).into_values();
+    let wave = (0..800).map(|row| 1e-8 * ((0.5 * row as f64).sin() + 0.003 * jitter[row]));
+    assert!(chosen(taps, &Series::from(Vec::from_iter(wave))).1 < 1e-12);
+}

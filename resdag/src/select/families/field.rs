@@ -14,7 +14,26 @@ const LENGTHS: [usize; 9] = [8, 7, 6, 5, 4, 9, 10, 3, 2];
 /// what neighbours do.
 const ALIKE: f64 = 2.0;
 
+/// On average, a point must be this correlated with the one at some distance up to this.
+const LEAST_CORRELATION: f64 = 0.05;
+const NEAR: usize = 3;
+
 pub(super) struct Fields;
+
+/// Whether points say anything of those near them, as they do in a field.
+fn are_related(points: &Series) -> bool {
+    let standardised = |column| {
+        let scaling = Scaling::fit(ScalerKind::Standard, points.column(column));
+        Vec::from_iter(points.column(column).map(|value| scaling.apply(value)))
+    };
+    let columns = Vec::from_iter((0..points.width()).map(standardised));
+    (1..=NEAR).any(|distance| {
+        let pairs = columns.iter().zip(&columns[distance..]);
+        let products = pairs.flat_map(|(a, b)| a.iter().zip(b).map(|(a, b)| a * b));
+        let count = (columns.len() - distance) * points.len();
+        products.sum::<f64>().abs() >= LEAST_CORRELATION * count as f64
+    })
+}
 
 /// What lies beyond the ends, if each column is like its neighbour.
 fn boundary_of(points: &Series) -> Option<Boundary> {
@@ -45,12 +64,10 @@ impl Family for Fields {
         else {
             return Ok(());
         };
-        let Some(boundary) = boundary_of(&columns.feedback_of(&contest.series[0])?) else {
+        let points = columns.feedback_of(&contest.series[0])?;
+        let Some(boundary) = boundary_of(&points).filter(|_| are_related(&points)) else {
             return Ok(());
         };
-        contest.try_proposals(
-            vec![Proposal::of(ProposedCell::Patches { length, boundary })],
-            None,
-        )
+        contest.try_proposals([Proposal::of(ProposedCell::Patches { length, boundary })])
     }
 }

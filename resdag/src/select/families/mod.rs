@@ -9,6 +9,7 @@ mod polynomial;
 mod smoothing;
 
 use super::Contest;
+use super::contest::Nominee;
 use crate::base::Result;
 use crate::data::Task;
 use crate::options::{Proposal, ProposedCell};
@@ -27,10 +28,18 @@ const FAMILIES: [&dyn Family; 6] = [
 /// A reservoir gets a unit for no fewer rows than this.
 const LEAST_ROWS_PER_UNIT: usize = 3;
 
+/// A model with more features waits for the second round, and is tried only if it has a chance.
+const MOST_FIRST_FEATURES: usize = 130;
+
 /// Models of one kind.
 trait Family {
-    /// The models to try first, simplest first.
+    /// The cheap models to try first, simplest first.
     fn first_round(&self, _data: DataShape) -> Vec<Proposal> {
+        Vec::new()
+    }
+
+    /// The costly models to which the first round gives a chance.
+    fn second_round(&self, _contest: &Contest<'_>) -> Vec<Nominee> {
         Vec::new()
     }
 
@@ -88,7 +97,7 @@ impl Taps {
     }
 }
 
-/// Tries every family's first round together, and then lets each refine its models.
+/// Runs two rounds of all the families together, and then lets each refine its models.
 pub(super) fn enter_all(contest: &mut Contest<'_>) -> Result<()> {
     let data = &contest.constraints.data;
     let can_lead = matches!(data.task, Task::Forecast { .. }) && contest.shape.is_driven;
@@ -107,7 +116,9 @@ pub(super) fn enter_all(contest: &mut Contest<'_>) -> Result<()> {
             ..proposal
         }));
     }
-    contest.try_proposals(proposals, None)?;
+    contest.try_proposals(proposals)?;
+    let costly = FAMILIES.map(|family| family.second_round(contest));
+    contest.try_proposals(costly.concat())?;
     FAMILIES
         .iter()
         .try_for_each(|family| family.refine(contest))

@@ -1,12 +1,15 @@
 //! Echo state networks: a spread of settings, and then a walk from the best towards better ones.
+//!
+//! Settings rank much alike at any size, so they are first compared on small networks, the scouts.
 
-use super::{Contest, DataShape, Family, LEAST_ROWS_PER_UNIT};
+use super::{Contest, DataShape, Family, LEAST_ROWS_PER_UNIT, Nominee};
 use crate::base::Result;
 use crate::options::{Proposal, ProposedCell, ProposedUnits, rounded};
 use crate::plan::Learn;
-use crate::train::PenaltyGrid;
+use crate::select::outcome::Outcome;
 
 const LEAST_UNITS: usize = 20;
+const SCOUT_UNITS: usize = 128;
 const USUAL_UNITS: usize = 400;
 const MOST_UNITS: usize = 1_400;
 /// The washout is at most one in this many rows.
@@ -14,6 +17,10 @@ const LEAST_ROWS_PER_WASHOUT_ROW: usize = 8;
 /// The input scalings below suit up to this many columns. With more they shrink, to keep a unit's
 /// summed input the same.
 const USUAL_INPUTS: f64 = 3.0;
+
+/// The scouts that are tried at the usual size after the first round, and after their own walk.
+const FIRST_PROMOTED: usize = 2;
+const LATER_PROMOTED: usize = 3;
 
 /// The networks are refined only if the best of them has at most this many times the error of the
 /// best model.
@@ -93,80 +100,108 @@ impl Knob {
     }
 }
 
-/// The best network so far.
+/// A network that has been tried.
 #[derive(Clone, Copy)]
-struct Leader {
+struct Tried {
     proposal: Proposal,
     units: ProposedUnits,
     ridge: f64,
     error: f64,
 }
 
-impl Leader {
+impl Tried {
+    /// The contest's ESNs, best first.
+    fn all<'a>(contest: &'a Contest<'_>) -> impl Iterator<Item = Self> + 'a {
+        let networks = contest.outcomes.iter().filter(|outcome| outcome.is_esn());
+        networks.filter_map(|outcome| {
+            let proposal = outcome.proposal?;
+            let ProposedCell::Units(units) = proposal.cell else {
+                return None;
+            };
+            Some(Self {
+                proposal,
+                units,
+                ridge: outcome.score.ridge,
+                error: outcome.score.error,
+            })
+        })
+    }
+
+    /// Those of this size.
+    fn of_size<'a>(units: usize, contest: &'a Contest<'_>) -> impl Iterator<Item = Self> + 'a {
+        Self::all(contest).filter(move |own| own.units.units == units)
+    }
+
     /// The contest's best ESN, if it is promising.
-    fn of(contest: &Contest<'_>) -> Option<Self> {
+    fn leader(contest: &Contest<'_>) -> Option<Self> {
         let winner = contest.outcomes.first()?;
         let least = winner.score.error;
-        let best = contest.outcomes.iter().find(|outcome| outcome.is_esn())?;
-        let proposal = best.proposal?;
-        let ProposedCell::Units(units) = proposal.cell else {
-            return None;
-        };
         let reach = if least > NOISY_ERROR || winner.stands_alone() {
             PROMISING_IN_NOISE
         } else {
             PROMISING
         };
-        let leader = Self {
-            proposal,
-            units,
-            ridge: best.score.ridge,
-            error: best.score.error,
-        };
-        (leader.error <= reach * least).then_some(leader)
+        Self::all(contest)
+            .next()
+            .filter(|own| own.error <= reach * least)
     }
 
-    fn with(self, units: ProposedUnits) -> Proposal {
-        Proposal {
-            cell: ProposedCell::Units(units),
-            ..self.proposal
+    fn with(self, units: ProposedUnits) -> Nominee {
+        Nominee {
+            proposal: Proposal {
+                cell: ProposedCell::Units(units),
+                ..self.proposal
+            },
+            likely_ridge: Some(self.ridge),
         }
     }
 
-    /// The leader with one of the [`CHANGES`].
-    fn changed(self, &(knob, factor): &(Knob, f64)) -> Proposal {
+    fn resized(self, units: usize) -> Nominee {
+        self.with(ProposedUnits {
+            units,
+            ..self.units
+        })
+    }
+
+    /// The network with one of the [`CHANGES`].
+    fn changed(self, &(knob, factor): &(Knob, f64)) -> Nominee {
         let mut units = self.units;
         knob.set(&mut units, knob.value_in(self.units) * factor);
         self.with(units)
     }
 }
 
-/// Tries each single change to the best network. Then it tries the helpful changes together, and
-/// twice over.
-fn step_downhill(contest: &mut Contest<'_>) -> Result<()> {
-    let Some(leader) = Leader::of(contest) else {
+fn usual_units(data: DataShape) -> usize {
+    (data.rows / LEAST_ROWS_PER_UNIT).clamp(LEAST_UNITS, USUAL_UNITS)
+}
+
+fn scouting_units(data: DataShape) -> usize {
+    usual_units(data).min(SCOUT_UNITS)
+}
+
+/// The best few scouts at the usual size.
+fn promoted(count: usize, contest: &Contest<'_>) -> Vec<Nominee> {
+    let best = Tried::of_size(scouting_units(contest.shape), contest).take(count);
+    best.map(|own| own.resized(usual_units(contest.shape)))
+        .collect()
+}
+
+/// Tries each single change to the best network of a size. Then it tries the helpful changes
+/// together, and twice over.
+fn step_downhill(units: usize, contest: &mut Contest<'_>) -> Result<()> {
+    let Some(leader) = Tried::of_size(units, contest).next() else {
         return Ok(());
     };
-    contest.try_proposals(
-        CHANGES
-            .iter()
-            .map(|change| leader.changed(change))
-            .collect(),
-        None,
-    )?;
+    contest.try_proposals(CHANGES.iter().map(|change| leader.changed(change)))?;
 
     let mut together = leader.units;
     let mut further = leader.units;
     let mut turned = Vec::new();
-    for outcome in contest
-        .outcomes
-        .iter()
-        .take_while(|outcome| outcome.score.error < leader.error)
-    {
+    for better in Tried::of_size(units, contest).take_while(|own| own.error < leader.error) {
         let change = CHANGES
             .iter()
-            .find(|change| outcome.proposal == Some(leader.changed(change)));
-        // The outcomes come best first, so if a knob helps both ways, the better way is taken.
+            .find(|change| better.proposal == leader.changed(change).proposal);
+        // The networks come best first, so if a knob helps both ways, the better way is taken.
         if let Some(&(knob, factor)) = change.filter(|(knob, _)| !turned.contains(knob)) {
             let start = knob.value_in(leader.units);
             knob.set(&mut together, start * factor);
@@ -174,30 +209,34 @@ fn step_downhill(contest: &mut Contest<'_>) -> Result<()> {
             turned.push(knob);
         }
     }
-    contest.try_proposals(vec![leader.with(together), leader.with(further)], None)
+    contest.try_proposals([leader.with(together), leader.with(further)])
 }
 
-/// Tries the best network with as many units as the data supports, if that is many more.
+/// Tries the best network with as many units as the data supports, if that is many more. Its fit
+/// and its steps take so much longer that it stays in the contest only if it is clearly better.
 fn enlarge(contest: &mut Contest<'_>) -> Result<()> {
     let units = MOST_UNITS.min(contest.shape.rows / LEAST_ROWS_PER_UNIT);
-    let Some(leader) = Leader::of(contest).filter(|_| units >= 2 * USUAL_UNITS) else {
+    let Some(leader) = Tried::leader(contest).filter(|_| units >= 2 * USUAL_UNITS) else {
         return Ok(());
     };
-    // An SVD of this size would take longer than all the rest, so only nearby penalties are tried.
-    let enlarged = leader.with(ProposedUnits {
-        units,
-        ..leader.units
-    });
-    contest.try_proposals(vec![enlarged], Some(PenaltyGrid::Around(leader.ridge)))
+    let enlarged = leader.resized(units);
+    contest.try_proposals([enlarged])?;
+    let is_in_vain = |own: &Outcome| {
+        own.proposal == Some(enlarged.proposal)
+            && !contest.is_clearly_less(own.score.error, leader.error)
+    };
+    if let Some(rank) = contest.outcomes.iter().position(is_in_vain) {
+        let trial = contest.outcomes.remove(rank).trial();
+        contest.set_aside.push(trial);
+    }
+    Ok(())
 }
 
 pub(super) struct Networks;
 
 impl Family for Networks {
     fn first_round(&self, data: DataShape) -> Vec<Proposal> {
-        let units = USUAL_UNITS
-            .min(data.rows / LEAST_ROWS_PER_UNIT)
-            .max(LEAST_UNITS);
+        let units = scouting_units(data);
         let washout = data
             .most_warm_up
             .min(data.rows / LEAST_ROWS_PER_WASHOUT_ROW);
@@ -224,10 +263,18 @@ impl Family for Networks {
         proposals
     }
 
+    fn second_round(&self, contest: &Contest<'_>) -> Vec<Nominee> {
+        promoted(FIRST_PROMOTED, contest)
+    }
+
     fn refine(&self, contest: &mut Contest<'_>) -> Result<()> {
-        step_downhill(contest)?;
-        if contest.favours_nonlinear() {
-            step_downhill(contest)?;
+        if Tried::leader(contest).is_none() {
+            return Ok(());
+        }
+        step_downhill(scouting_units(contest.shape), contest)?;
+        contest.try_proposals(promoted(LATER_PROMOTED, contest))?;
+        if contest.favours_nonlinear() && Tried::leader(contest).is_some() {
+            step_downhill(usual_units(contest.shape), contest)?;
         }
         if contest.favours_nonlinear() {
             enlarge(contest)?;

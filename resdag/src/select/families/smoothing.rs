@@ -49,7 +49,7 @@ impl Family for Smoothed {
             degree: 3,
         };
         let cubic = (candidates.data.is_driven).then(|| candidates.smoothed(cubic.proposal()));
-        contest.try_proposals([cubic].into_iter().chain(first).flatten().collect(), None)?;
+        contest.try_proposals([cubic].into_iter().chain(first).flatten())?;
 
         let Some(rank) = contest.best_smoothed(PROMISING) else {
             return Ok(());
@@ -63,7 +63,7 @@ impl Family for Smoothed {
                 Vec::from(OTHER_SCALINGS.map(|scaling| candidates.units(MOST_WEIGHTS, scaling)))
             }
         };
-        contest.try_proposals(larger.into_iter().flatten().collect(), None)
+        contest.try_proposals(larger.into_iter().flatten())
     }
 }
 
