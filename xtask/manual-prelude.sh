@@ -27,6 +27,7 @@ cargo() {
     # One case shows that a benchmark runs.
     "xtask bench") command cargo "$@" Cholesky ;;
     "xtask bench --survey") command cargo "$@" short ;;
+    "xtask bench --defaults") command cargo "$@" Mackey ;;
     *) command cargo "$@" ;;
   esac
 }

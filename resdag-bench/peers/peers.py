@@ -35,6 +35,7 @@ class Workload:
     ridge: float
     washout: int
     scored_rows: int
+    chooses: str  # What resdag is left to choose: "nothing", "penalty" or "model"
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,21 @@ def reservoirpy_jax(w: Workload, x: Array) -> Forecaster:
     return reservoirpy(w, x, nodes)
 
 
+def open_reservoir_computing(w: Workload, x: Array) -> Forecaster:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    from orc.forecaster import ESNForecaster, train_ESNForecaster
+
+    data = jax.numpy.asarray(x)
+
+    def train() -> Any:
+        model = ESNForecaster(COLUMNS, w.units, w.leak, Wr_density=w.density, Wr_spectral_radius=w.radius, seed=1)
+        return jax.block_until_ready(train_ESNForecaster(model, data, spinup=w.washout, beta=w.ridge)[0])
+
+    return Forecaster(train, lambda model: np.asarray(model.forecast_from_IC(w.task["horizon"], data[-w.washout :])))
+
+
 def rclib(w: Workload, x: Array) -> Forecaster:
     from rclib import ESN, readouts, reservoirs
 
@@ -172,9 +188,12 @@ def our_estimator(w: Workload) -> Any:
 
 
 def ours(w: Workload, x: Array, **readout: Any) -> Forecaster:
+    import resdag_rs as rd
+
     estimator = our_estimator(w).set_params(washout=w.washout, readout_input="state" if w.units else None)
-    estimator.set_params(**(readout or {"ridge": w.ridge}))
-    return Forecaster(lambda: estimator.fit(x), lambda model: model.forecast(x[-w.washout :], w.task["horizon"]))
+    estimator.set_params(**(readout or {"ridge": "auto" if w.chooses == "penalty" else w.ridge}))
+    fit = rd.fit if w.chooses == "model" else estimator.fit
+    return Forecaster(lambda: fit(x), lambda model: model.forecast(x[-w.washout :], w.task["horizon"]))
 
 
 def ours_without_readout(w: Workload, x: Array) -> tuple[str, Callable[[], Any]]:
@@ -188,6 +207,7 @@ PEERS: dict[str, Callable[[Workload, Array], Forecaster]] = {
     "Python resdag": python_resdag,
     "ReservoirPy": reservoirpy,
     "ReservoirPy JAX": reservoirpy_jax,
+    "ORC": open_reservoir_computing,
     "rclib": rclib,
     OURS: ours,
 }

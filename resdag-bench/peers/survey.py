@@ -19,20 +19,13 @@ import resdag_rs as rd
 import survey_peers
 from numpy.typing import NDArray
 from timing import best_of, readable
+from waves import SHAPES, make_data
 
 Array = NDArray[np.float64]
 HORIZON = 8
 TRIALS = 8
 # A peer gets at most this many rows, and its time is scaled up.
 PEER_ROWS = 50_000
-# Series, rows and columns.
-SHAPES = {
-    "short": (1, 50, 1),
-    "long": (1, 5_000_000, 1),
-    "wide": (1, 4_000, 500),
-    "many": (10_000, 50, 2),
-    "usual": (1, 20_000, 4),
-}
 # The readout sees the state alone, as the peers' do.
 ESN = {"cell": "esn", "units": 100, "readout_input": "state", "ridge": 1e-3}
 LARGER = ESN | {"units": 300}
@@ -79,15 +72,6 @@ def jobs() -> Iterator[Job]:
         for rule in ("rls", "lms", "force")
     }
     yield from (Job(f"fit {name}", "fit", "usual", options) for name, options in parts.items())
-
-
-def make_data(shape: tuple[int, int, int]) -> Array:
-    """Noisy waves of varying strength, whose rate differs by column and by class."""
-    series, rows, columns = shape
-    random = np.random.default_rng(7)
-    rate = random.uniform(0.1, 0.3, columns) * (1 + np.arange(series) % 4)[:, None, None]
-    angle = rate * np.arange(rows)[:, None] + random.uniform(0, 6, (series, 1, columns))
-    return np.asarray(np.sin(angle) * (1 + 0.4 * np.sin(0.137 * angle)) + random.normal(0, 0.05, shape))
 
 
 def through_python(job: Job, data: Array, model: rd.Model, folder: Path) -> Callable[[], Any]:

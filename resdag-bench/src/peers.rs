@@ -10,9 +10,15 @@ use crate::measure::readable_time;
 use crate::workload::{Measurement, Task, WORKLOADS, Workload};
 
 pub(crate) const BACKENDS: [&str; 2] = ["faer", "blas"];
-/// The libraries to compare with. Only the first has an ESP index and batches; the last has the
-/// fastest online learning.
-const PEERS: [&str; 4] = ["Python resdag", "ReservoirPy", "ReservoirPy JAX", "rclib"];
+/// The libraries to compare with. Only the first has an ESP index and batches, rclib has the
+/// fastest online learning, and OpenReservoirComputing has no NG-RC.
+const PEERS: [&str; 5] = [
+    "Python resdag",
+    "ReservoirPy",
+    "ReservoirPy JAX",
+    "rclib",
+    "ORC",
+];
 /// A forecast with a larger error on the scored rows, in standard deviations, is not sensible.
 const WORST_ERROR: f64 = 0.1;
 
@@ -90,8 +96,9 @@ fn run(workload: Workload, python: &Path) -> Result<Outcome> {
         outcome.ours.push(ours);
     }
     let peers = match workload.task {
+        Task::Forecast { .. } if workload.units == 0 => &PEERS[..4],
         Task::Forecast { .. } => &PEERS[..],
-        Task::Online { .. } => &PEERS[3..],
+        Task::Online { .. } => &PEERS[3..4],
         _ => &PEERS[..1],
     };
     for &peer in peers {

@@ -35,6 +35,18 @@ pub enum Task {
     },
 }
 
+/// What resdag is left to choose. The peers cannot choose, and make one fit as it is described.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Chooses {
+    /// Every option is given.
+    Nothing,
+    /// The ridge penalty.
+    Penalty,
+    /// The whole model, since no option is given.
+    Model,
+}
+
 /// A model and a task on the standardised Lorenz series.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Workload {
@@ -58,6 +70,8 @@ pub struct Workload {
     pub washout: usize,
     /// The rows after the training data, on which the start of the forecast is scored.
     pub scored_rows: usize,
+    /// What resdag is left to choose.
+    pub chooses: Chooses,
 }
 
 const fn workload(
@@ -78,11 +92,12 @@ const fn workload(
         ridge: 1e-6,
         washout: 200,
         scored_rows: 20,
+        chooses: Chooses::Nothing,
     }
 }
 
 /// The standard workloads.
-pub const WORKLOADS: [Workload; 10] = [
+pub const WORKLOADS: [Workload; 12] = [
     workload("small", 100, 1.0, 5_000, Task::Forecast { horizon: 10_000 }),
     workload("dense", 500, 1.0, 5_000, Task::Forecast { horizon: 10_000 }),
     workload(
@@ -112,6 +127,26 @@ pub const WORKLOADS: [Workload; 10] = [
     Workload {
         ridge: 1e-4,
         ..workload("ngrc", 0, 0.0, 100_000, Task::Forecast { horizon: 10_000 })
+    },
+    Workload {
+        chooses: Chooses::Penalty,
+        ..workload(
+            "penalty",
+            1_000,
+            0.1,
+            5_000,
+            Task::Forecast { horizon: 1_000 },
+        )
+    },
+    Workload {
+        chooses: Chooses::Model,
+        ..workload(
+            "default",
+            1_000,
+            0.1,
+            5_000,
+            Task::Forecast { horizon: 1_000 },
+        )
     },
     workload("rls", 500, 0.02, 20_000, Task::Online { forgetting: 0.999 }),
     workload("esp", 500, 1.0, 2_000, Task::Esp { iterations: 10 }),
@@ -182,9 +217,14 @@ impl Workload {
 
     /// The workload's reservoir with the peers' readout.
     pub fn config(&self) -> Config {
+        let ridge = match self.chooses {
+            Chooses::Nothing => Some(self.ridge.into()),
+            Chooses::Penalty => None,
+            Chooses::Model => return Config::default(),
+        };
         let readout_input = (self.units > 0).then_some(ReadoutInput::State);
         Config {
-            ridge: Some(self.ridge.into()),
+            ridge,
             washout: Some(self.washout),
             readout_input,
             ..self.reservoir_config()

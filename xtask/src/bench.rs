@@ -27,11 +27,17 @@ pub struct Bench {
     /// different shapes
     #[arg(long, conflicts_with_all = ["sweep", "chart"])]
     survey: bool,
+    /// Time the fits that users get by default, and estimate their gain on many cores
+    #[arg(long, conflicts_with_all = ["peers", "sweep", "survey"])]
+    defaults: bool,
+    /// With --defaults, also time this other build of the command line
+    #[arg(long, value_name = "PROGRAM", requires = "defaults")]
+    against: Option<PathBuf>,
     /// With --peers, compare the default classifier with aeon's MiniRocket, and nothing else
     #[arg(long, requires = "peers", conflicts_with_all = ["survey", "chart", "only"])]
     classes: bool,
-    /// Only these workloads, the benchmarks whose names match one of these, or the survey's jobs
-    /// that have them all
+    /// Only these workloads, the benchmarks whose names match one of these, or the jobs of
+    /// --survey or --defaults that have them all
     only: Vec<String>,
 }
 
@@ -46,6 +52,9 @@ impl Bench {
     pub fn run(self) -> Result<()> {
         if self.classes {
             return classifiers();
+        }
+        if self.defaults {
+            return self.default_fits();
         }
         run(&mut cargo(&format!("build --release {PACKAGE}")))?;
         let mut setup = String::new();
@@ -80,6 +89,19 @@ impl Bench {
         }
         print!("\n{setup}");
         Ok(())
+    }
+
+    fn default_fits(&self) -> Result<()> {
+        run(&mut cargo("build --release --locked"))?;
+        let mut script = Command::new(python::environment("lint", "xtask/lint-requirements.txt")?);
+        script
+            .arg("resdag-bench/peers/defaults.py")
+            .arg(target().join("release/resdag"))
+            .args(&self.only);
+        if let Some(other) = &self.against {
+            script.arg("--against").arg(other);
+        }
+        run(for_timing(&mut script))
     }
 
     /// An environment with the Python package as it is now, and the peers if they are wanted.
