@@ -38,7 +38,7 @@ on_arm info | grep -q neon || fail "the kernels do not use NEON"
 resdag generate lorenz --steps 1000 -o data.npy
 resdag fit data.npy -o chosen.safetensors
 resdag fit data.npy "${JOB[@]}" -o network.safetensors
-resdag fit data.npy --direct -o direct.safetensors
+resdag fit data.npy --direct true -o direct.safetensors
 on_arm fit data.npy "${JOB[@]}" -o from-arm.safetensors
 for model in chosen network direct from-arm; do
   resdag forecast data.npy --model $model.safetensors --horizon 50 -o $model-here.csv
