@@ -187,9 +187,9 @@ impl Engine {
         }
     }
 
-    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. Each call gets an equal
-    /// share of the threads, so its result does not depend on which thread takes it. Other ranks
-    /// take no part.
+    /// Maps `items` in order, on up to [`threads`](Self::threads) threads. A call's share of the
+    /// threads follows from its position, so its result does not depend on which thread takes it.
+    /// Other ranks take no part.
     pub fn map<I: Send, O: Send>(
         &self,
         items: Vec<I>,
@@ -211,6 +211,16 @@ impl Engine {
             .collect()
     }
 
+    /// The engine for one of `count` jobs that this one's threads take in order. The last jobs, which
+    /// are too few to keep all of them busy, get more threads each.
+    pub(crate) fn share_of(&self, job: usize, count: usize) -> Self {
+        let threads = self.threads();
+        let left_over = count % threads;
+        let is_left_over = job >= count - left_over;
+        self.alone()
+            .with_threads(if is_left_over { threads / left_over } else { 1 })
+    }
+
     /// Calls `job` once for each index below `count`. It is not generic, so that rayon's machinery
     /// is compiled once and not for every caller of [`map`](Self::map).
     fn for_each_index(&self, count: usize, job: &(dyn Fn(usize, &Engine) + Sync)) {
@@ -219,7 +229,6 @@ impl Engine {
             let alone = self.alone();
             return (0..count).for_each(|index| job(index, &alone));
         }
-        let share = self.alone().with_threads(self.threads() / workers);
         let next = AtomicUsize::new(0);
         (0..workers).into_par_iter().with_max_len(1).for_each(|_| {
             loop {
@@ -227,7 +236,7 @@ impl Engine {
                 if index >= count {
                     break;
                 }
-                job(index, &share);
+                job(index, &self.share_of(index, count));
             }
         });
     }

@@ -141,8 +141,8 @@ fn follow<T: Portable>(mut workers: Workers<T>, communicator: &dyn Communicator)
 
 impl Engine {
     /// Runs jobs `0..count` in that order as threads come free on any rank, and returns all results
-    /// on every rank. On rank 0, `finished` sees each result at once. Each job gets an equal share
-    /// of its rank's threads.
+    /// on every rank. On rank 0, `finished` sees each result at once. Each job gets a share of
+    /// its rank's threads.
     ///
     /// # Errors
     /// If the ranks are out of step, or the system refuses a thread.
@@ -156,7 +156,11 @@ impl Engine {
         ranks.all(&format!("{count} jobs"), true)?;
         let communicator = ranks.0.as_deref();
         let worker_count = self.threads().min(count).max(1);
-        let share = self.alone().with_threads(self.threads() / worker_count);
+        // With other ranks, it is not known which jobs will be this one's last.
+        let share_of = |job: usize| match communicator {
+            Some(_) => self.alone().with_threads(self.threads() / worker_count),
+            None => self.share_of(job, count),
+        };
         let mut queue = Queue {
             waiting: 0..count,
             results: (0..count).map(|_| None).collect(),
@@ -172,7 +176,7 @@ impl Engine {
         };
         let work = || {
             while let Some(job) = next_job() {
-                let result = catch_unwind(AssertUnwindSafe(|| run(job, &share)));
+                let result = catch_unwind(AssertUnwindSafe(|| run(job, &share_of(job))));
                 _ = result_sender.send(result.map(|result| Done { job, result }));
             }
         };

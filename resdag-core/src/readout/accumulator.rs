@@ -405,10 +405,8 @@ impl Accumulator {
             }
             Solver::Qr => {
                 let solve = |&alpha: &f64, engine: &Engine| self.clone().solve(alpha, engine);
-                // Threads do best with a penalty each, and share those that are left over.
-                let rounds = alphas.chunks(engine.threads());
-                let readouts = rounds.flat_map(|own| engine.map(own.iter().collect(), solve));
-                readouts.map(|own| own.map(Some)).collect()
+                let readouts = engine.map(alphas.iter().collect(), solve);
+                readouts.into_iter().map(|own| own.map(Some)).collect()
             }
             Solver::Cholesky => {
                 let solve = |&alpha| match self.clone().solve(alpha, engine) {

@@ -28,17 +28,43 @@ impl Contest<'_> {
         standard >= EXACT && error < margin * standard
     }
 
-    /// The direct model's trial, which is chosen if it stands. `None` if it has no chance.
-    pub(super) fn try_direct(&self, direct: &Resolved) -> Result<Option<Trial>> {
+    /// Whether there is a direct model with a chance, as the contest stands.
+    fn has_challenger(&self) -> bool {
         let has_calendar = self.series.iter().any(|own| !own.seasons().is_empty());
         let is_doubtful = has_calendar || self.has_trend || self.shape.rows <= FEW_ROWS;
-        if self.favours_nonlinear() && !is_doubtful {
+        self.direct.is_some() && (is_doubtful || !self.favours_nonlinear())
+    }
+
+    /// The direct model's misses, if it has a chance. It is fitted only once.
+    fn challengers_misses(&mut self) -> Result<Option<Misses>> {
+        let Some(direct) = self.direct.as_ref().filter(|_| self.has_challenger()) else {
             return Ok(None);
+        };
+        if self.direct_misses.is_none() {
+            self.direct_misses = match self.misses_of_direct(direct) {
+                // The early rows of a column may all be missing.
+                Err(Error::NoValues { .. }) => None,
+                misses => Some(misses?),
+            };
         }
-        let misses = match self.misses_of_direct(direct) {
-            // The early rows of a column may all be missing.
-            Err(Error::NoValues { .. }) => return Ok(None),
-            misses => misses?,
+        Ok(self.direct_misses.clone())
+    }
+
+    /// The error that a model has to come near to matter: the best one's, or the direct model's.
+    pub(super) fn error_to_beat(&mut self) -> Result<f64> {
+        let Some(least) = self.outcomes.first().map(|best| best.score.error) else {
+            return Ok(f64::INFINITY);
+        };
+        let misses = self.challengers_misses()?;
+        // A model that stays valid for longer wins whatever its error.
+        let standing = misses.filter(|misses| !self.outlasts(misses));
+        Ok(standing.map_or(least, |misses| self.hold_out.error(&misses).min(least)))
+    }
+
+    /// The direct model's trial, which is chosen if it stands. `None` if it has no chance.
+    pub(super) fn try_direct(&mut self) -> Result<Option<Trial>> {
+        let (Some(misses), Some(direct)) = (self.challengers_misses()?, &self.direct) else {
+            return Ok(None);
         };
         let error = self.hold_out.error(&misses);
         let winner = &self.outcomes[self.choice()[0]];

@@ -12,7 +12,7 @@ use crate::data::{Encoding, Rows};
 use crate::model::{Model, Selection};
 use crate::options::{Constraints, Entrant, Proposal, Resolved, Trial};
 use crate::plan::{Body, Plan};
-use crate::score::{HoldOut, HoldOutRequest, Metric};
+use crate::score::{HoldOut, HoldOutRequest, Metric, Misses};
 use crate::train::{PenaltyGrid, Threads, score_series};
 
 /// Models are compared on at most this many of the last rows.
@@ -41,6 +41,8 @@ pub(super) struct Contest<'a> {
     pub series: Cow<'a, [Series]>,
     /// The direct model, if it may be chosen.
     pub direct: Option<Resolved>,
+    /// Its misses on the held-out rows, once they have been needed.
+    pub direct_misses: Option<Misses>,
     pub hold_out: HoldOut,
     pub shape: DataShape,
     /// Whether most columns have left their earlier range for long.
@@ -176,6 +178,7 @@ impl<'a> Contest<'a> {
         Ok(hold_out.map(|hold_out| Self {
             constraints,
             direct,
+            direct_misses: None,
             series,
             hold_out,
             shape,
@@ -397,8 +400,7 @@ impl<'a> Contest<'a> {
         if !self.has_what_was_asked_for() {
             return Err(self.into_failure());
         }
-        let challenge = self.direct.as_ref().map(|direct| self.try_direct(direct));
-        let challenge = challenge.transpose()?.flatten();
+        let challenge = self.try_direct()?;
         let (model, chosen) = match &self.direct {
             Some(direct) if challenge.as_ref().is_some_and(|own| own.is_chosen) => (
                 Model::fit(direct.clone(), series.into(), self.engine, threads)?,

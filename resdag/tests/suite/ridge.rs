@@ -205,3 +205,16 @@ fn the_dual_form_and_the_cut_off_accumulator_agree_with_qr() {
         assert_close(dual.misses.as_slice(), miss.as_slice(), 1e-9, "left out");
     }
 }
+
+#[test]
+fn the_jobs_that_are_left_over_share_all_the_threads() {
+    let shares = |threads: usize, jobs: usize| {
+        let engine = engine().with_threads(threads);
+        engine.map(vec![(); jobs], |(), share| share.threads())
+    };
+    assert_eq!(shares(2, 3), [1, 1, 2]);
+    assert_eq!(shares(2, 4), [1, 1, 1, 1]);
+    assert_eq!(shares(4, 6), [1, 1, 1, 1, 2, 2]);
+    assert_eq!(shares(7, 2), [3, 3]);
+    assert_eq!(shares(3, 1), [3]);
+}

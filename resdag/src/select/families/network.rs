@@ -29,6 +29,8 @@ const PROMISING: f64 = 30.0;
 /// nearly the best.
 const NOISY_ERROR: f64 = 0.1;
 const PROMISING_IN_NOISE: f64 = 1.5;
+/// A smoothed model or a field wins a near tie, so against one a network must be nearer still.
+const PROMISING_AGAINST_A_SPECIALIST: f64 = 1.2;
 
 /// Spectral radius, leak rate, input scaling, and what is learnt.
 type Setting = (f64, f64, f64, Learn);
@@ -133,17 +135,19 @@ impl Tried {
     }
 
     /// The contest's best ESN, if it is promising.
-    fn leader(contest: &Contest<'_>) -> Option<Self> {
-        let winner = contest.outcomes.first()?;
-        let least = winner.score.error;
-        let reach = if least > NOISY_ERROR || winner.stands_alone() {
+    fn leader(contest: &mut Contest<'_>) -> Result<Option<Self>> {
+        let Some(best) = Self::all(contest).next() else {
+            return Ok(None);
+        };
+        let least = contest.error_to_beat()?;
+        let reach = if contest.outcomes[0].stands_alone() {
+            PROMISING_AGAINST_A_SPECIALIST
+        } else if least > NOISY_ERROR {
             PROMISING_IN_NOISE
         } else {
             PROMISING
         };
-        Self::all(contest)
-            .next()
-            .filter(|own| own.error <= reach * least)
+        Ok((best.error <= reach * least).then_some(best))
     }
 
     fn with(self, units: ProposedUnits) -> Nominee {
@@ -212,13 +216,18 @@ fn step_downhill(units: usize, contest: &mut Contest<'_>) -> Result<()> {
     contest.try_proposals([leader.with(together), leader.with(further)])
 }
 
-/// Tries the best network with as many units as the data supports, if that is many more. Its fit
-/// and its steps take so much longer that it stays in the contest only if it is clearly better.
+/// Tries the best network with as many units as the data supports, if that is many more and units
+/// have helped so far. Its fit and its steps take so much longer that it stays in the contest only
+/// if it is clearly better.
 fn enlarge(contest: &mut Contest<'_>) -> Result<()> {
     let units = MOST_UNITS.min(contest.shape.rows / LEAST_ROWS_PER_UNIT);
-    let Some(leader) = Tried::leader(contest).filter(|_| units >= 2 * USUAL_UNITS) else {
+    let best_scout = Tried::of_size(SCOUT_UNITS, contest).next();
+    let (Some(leader), Some(scout)) = (Tried::leader(contest)?, best_scout) else {
         return Ok(());
     };
+    if units < 2 * USUAL_UNITS || !contest.is_clearly_less(leader.error, scout.error) {
+        return Ok(());
+    }
     let enlarged = leader.resized(units);
     contest.try_proposals([enlarged])?;
     let is_in_vain = |own: &Outcome| {
@@ -268,12 +277,12 @@ impl Family for Networks {
     }
 
     fn refine(&self, contest: &mut Contest<'_>) -> Result<()> {
-        if Tried::leader(contest).is_none() {
+        if Tried::leader(contest)?.is_none() {
             return Ok(());
         }
         step_downhill(scouting_units(contest.shape), contest)?;
         contest.try_proposals(promoted(LATER_PROMOTED, contest))?;
-        if contest.favours_nonlinear() && Tried::leader(contest).is_some() {
+        if contest.favours_nonlinear() && Tried::leader(contest)?.is_some() {
             step_downhill(usual_units(contest.shape), contest)?;
         }
         if contest.favours_nonlinear() {

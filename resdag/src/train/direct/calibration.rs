@@ -1,6 +1,6 @@
 //! A band from the errors of backtests, held near what smoothing expects by how few they are.
 
-use crate::direct::{Backtest, Band, Shares, lead_group, stacking};
+use crate::direct::{Backtest, Band, Shares, lead_group};
 
 /// The mean size of a logistic variable.
 const LOGISTIC_MEAN_SIZE: f64 = 2.0 * std::f64::consts::LN_2;
@@ -21,15 +21,14 @@ struct Miss {
     weight_in_group: f64,
 }
 
-/// The errors of each half of the backtests under the shares that the other half chooses, since
-/// errors that chose the shares would be too small.
-fn misses(backtests: &[&Backtest], prior: &Shares) -> Vec<Miss> {
-    let (first, second) = backtests.split_at(backtests.len() / 2);
+/// Some backtests, and the shares under which their errors count.
+type Judged<'a> = (&'a [&'a Backtest], &'a Shares);
+
+fn misses(halves: [Judged<'_>; 2]) -> Vec<Miss> {
     let mut misses = Vec::new();
-    for [own, other] in [[first, second], [second, first]] {
-        let shares = stacking::shares(other, prior);
+    for (own, shares) in halves {
         for backtest in own {
-            let errors = backtest.errors_with(&shares);
+            let errors = backtest.errors_with(shares);
             for (index, &lead) in backtest.leads.iter().enumerate() {
                 let new_share = (backtest.spacing as f64 / (lead + 1) as f64).min(1.0);
                 misses.push(Miss {
@@ -60,8 +59,8 @@ fn shrunk_size<'a>(
     sum / weight
 }
 
-pub(super) fn band(backtests: &[&Backtest], prior: &Shares) -> Band {
-    let mut misses = misses(backtests, prior);
+pub(super) fn band(halves: [Judged<'_>; 2]) -> Band {
+    let mut misses = misses(halves);
     let overall = shrunk_size(misses.iter(), |miss| miss.weight, EXPECTED_SIZE);
     let last_group = misses.iter().map(|miss| miss.group).max().unwrap_or(0);
     let scales = std::array::from_fn(|group| {

@@ -180,11 +180,16 @@ fn settle_columns(of_column: &[Vec<Backtest>], engine: &Engine) -> Vec<ColumnMod
         let all = Vec::from_iter(of_column.iter().flatten());
         prior = stacking::prior_near(&stacking::shares(&all, &prior));
     }
-    engine.map(of_column.iter().collect(), |own, _| {
-        let own = Vec::from_iter(own);
+    engine.map(of_column.iter().collect(), |own, engine| {
+        let all = Vec::from_iter(own);
+        let (first, second) = all.split_at(all.len() / 2);
+        let chosen = engine.map(vec![&all[..], first, second], |part, _| {
+            stacking::shares(part, &prior)
+        });
+        // Errors that chose the shares would be too small, so each half has those of the other.
         ColumnModel {
-            shares: stacking::shares(&own, &prior),
-            band: calibration::band(&own, &prior),
+            shares: chosen[0],
+            band: calibration::band([(first, &chosen[2]), (second, &chosen[1])]),
         }
     })
 }
