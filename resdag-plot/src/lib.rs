@@ -6,6 +6,7 @@ mod confusion;
 mod forecast;
 mod lines;
 mod page;
+mod row_axis;
 mod scores;
 mod space_time;
 

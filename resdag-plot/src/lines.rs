@@ -9,6 +9,7 @@ use resdag_table::Timeline;
 use crate::page::{
     Area, FONT, LARGEST, WIDTH, axis, common_part, printable, px, style_mesh, svg, tick,
 };
+use crate::row_axis::RowAxis;
 use crate::{MODELLED, Result};
 
 /// Further panels are left out.
@@ -190,11 +191,15 @@ impl Figure<'_> {
         if base != 0.0 {
             name += &format!(" {:+e}", -base);
         }
+        let across = RowAxis {
+            rows: rows.clone(),
+            timeline: self.timeline,
+        };
         let mut chart = ChartBuilder::on(area)
             .margin_top(px(8))
             .x_label_area_size(px(24))
             .y_label_area_size(px(90))
-            .build_cartesian_2d(rows.clone(), values.clone())?;
+            .build_cartesian_2d(across, values.clone())?;
         style_mesh(&mut chart.configure_mesh())
             .x_labels(
                 (110 / row_label(&rows.end).len().max(11))

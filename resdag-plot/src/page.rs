@@ -88,12 +88,12 @@ pub(crate) fn svg(height: i32, draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Re
     Ok(svg.replacen(&size(px(1)), &size(1), 1))
 }
 
-type Mesh<'a, 'b, 'c> = MeshStyle<'a, 'b, RangedCoordf64, RangedCoordf64, SVGBackend<'c>>;
+type Mesh<'a, 'b, 'c, X> = MeshStyle<'a, 'b, X, RangedCoordf64, SVGBackend<'c>>;
 
 /// The grid, the axes and the lettering of every chart.
-pub(crate) fn style_mesh<'m, 'a, 'b, 'c>(
-    mesh: &'m mut Mesh<'a, 'b, 'c>,
-) -> &'m mut Mesh<'a, 'b, 'c> {
+pub(crate) fn style_mesh<'m, 'a, 'b, 'c, X: Ranged>(
+    mesh: &'m mut Mesh<'a, 'b, 'c, X>,
+) -> &'m mut Mesh<'a, 'b, 'c, X> {
     mesh.max_light_lines(0)
         .bold_line_style(BLACK.mix(0.08).stroke_width(px(1) as u32))
         .axis_style(BLACK.stroke_width(px(1) as u32))

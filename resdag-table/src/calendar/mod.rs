@@ -9,6 +9,7 @@ mod choice;
 mod misfit;
 mod months;
 mod resample;
+mod round;
 mod steps;
 mod timeline;
 mod week;

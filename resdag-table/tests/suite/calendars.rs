@@ -224,3 +224,34 @@ fn a_day_of_stocktaking_opens_no_other_and_is_left_out() {
     let newly_open = dated("day", weekdays()) + "2024-09-21,1\n2024-09-28,2\n";
     assert_eq!(next_times(&newly_open, "", 1), ["2024-10-05"]);
 }
+
+#[test]
+fn round_rows_begin_years_months_weeks_or_hours_as_there_is_room() {
+    let ticks = |times: Vec<String>, most: usize| {
+        let timeline = first(&dated("when", &times), "").timeline.unwrap();
+        let rows = timeline.round_rows(0..times.len(), most).unwrap();
+        Vec::from_iter(rows.into_iter().map(|row| times[row].clone()))
+    };
+    let text = |day: Date| day.to_string();
+    let days_from_the_tenth = |count| days().skip(9).take(count).map(text).collect();
+    assert_eq!(
+        ticks(days_from_the_tenth(800), 3),
+        ["2025-01-01", "2026-01-01"]
+    );
+    assert_eq!(
+        ticks(days_from_the_tenth(70), 3),
+        ["2024-02-01", "2024-03-01"]
+    );
+    assert_eq!(
+        ticks(days_from_the_tenth(14), 3),
+        ["2024-01-15", "2024-01-22"]
+    );
+
+    // June 2024 begins on a Saturday.
+    let is_open = |day: &Date| day.weekday().to_monday_zero_offset() < 5;
+    let open = days().skip(105).filter(is_open).take(50).map(text);
+    assert_eq!(ticks(open.collect(), 3), ["2024-05-01", "2024-06-03"]);
+
+    let times = Vec::from_iter(every(10, date(2024, 1, 1)).skip(2).take(40).map(shown));
+    assert_eq!(ticks(times.clone(), 3), [&*times[16], &*times[34]]);
+}
