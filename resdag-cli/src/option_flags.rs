@@ -56,6 +56,22 @@ fn value_name(kind: ValueKind) -> &'static str {
     }
 }
 
+/// The options that `-h` shows. `--help` has them all.
+const USUAL_OPTIONS: [&str; 12] = [
+    "columns",
+    "drivers",
+    "targets",
+    "series_column",
+    "label_column",
+    "time_column",
+    "missing",
+    "cell",
+    "season",
+    "horizon",
+    "seed",
+    "units",
+];
+
 fn flag(option: &'static OptionInfo) -> Arg {
     let is_parameter = option.group == OptionGroup::Parameters;
     let meaning = option.help.trim_end_matches('.').replace('`', "");
@@ -71,7 +87,7 @@ fn flag(option: &'static OptionInfo) -> Arg {
     let flag = Arg::new(option.name)
         .long(option.name.replace('_', "-"))
         .help_heading(heading)
-        .hide_short_help(is_parameter);
+        .hide_short_help(!USUAL_OPTIONS.contains(&option.name));
     if option.kind == ValueKind::Switch {
         return flag.help(help).action(ArgAction::SetTrue);
     }

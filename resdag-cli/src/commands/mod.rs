@@ -33,39 +33,39 @@ use crate::{Usage, progress};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Forecast the rows after a series' last, fitting a model first unless given one
+    Forecast(forecast::Forecast),
+    /// Test how well a series can be forecast, beside naive baselines, or cross-validate a classifier
+    Evaluate(evaluate::Evaluate),
+    /// Fit a model and save it
+    Fit(fit::FitTarget),
+    /// Run a saved model on known rows: one output row for each, or one class for each series
+    Predict(predict::Predict),
+    /// Describe a model file, or show how a table is read
+    Inspect(inspect::Inspect),
     /// Fit and forecast the Lorenz system, and draw the result
     Demo(demo::Demo),
     /// Write a benchmark series
     Generate(generate::Generate),
-    /// Fit a model and save it
-    Fit(fit::FitTarget),
     /// Search longer for a model, and save the best
     Tune(tune::Tune),
-    /// Forecast the rows after a series' last, fitting a model first unless given one
-    Forecast(forecast::Forecast),
-    /// Run a model in open loop: one output row for each input row, or one class for each series
-    Predict(predict::Predict),
     /// Write the rows without their measurement noise, and with their gaps filled
     Denoise(denoise::Denoise),
     /// Read rows from standard input, and write each prediction as its row arrives
     Stream(stream::Stream),
     /// Fit a saved model to more data
     Update(update::Update),
-    /// Backtest a model from rolling origins, beside naive baselines, or cross-validate a classifier
-    Evaluate(evaluate::Evaluate),
+    /// Write a model as C, or its weights as NumPy arrays
+    Export(export::Export),
+    /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP
+    /// index
+    Diagnose(diagnose::Diagnose),
     /// Write the reservoir's output for every row of the scaled data
     States(states::States),
     /// Measure the echo state property: whether the reservoir forgets where it started
     Esp(esp::Esp),
-    /// Measure a model's Lyapunov spectrum, memory capacity, effective spectral radius and ESP
-    /// index
-    Diagnose(diagnose::Diagnose),
     /// Measure memory and information processing capacity, of a reservoir or of measured states
     Capacity(capacity::Capacity),
-    /// Describe a model file, or show how a table is read
-    Inspect(inspect::Inspect),
-    /// Write a model's weights as plain NumPy arrays
-    Export(export::Export),
     /// Print the backends, vector instructions, threads and ranks
     Info(info::Info),
     /// Print a script that completes commands and options in a shell
