@@ -9,6 +9,7 @@ mod catalogue;
 mod classes;
 mod cluster;
 mod direct;
+mod drawn_plans;
 mod dynamics;
 mod equations;
 mod fields;
