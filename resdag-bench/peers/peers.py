@@ -46,12 +46,12 @@ class Forecaster:
 
 def python_resdag_layer(w: Workload) -> Any:
     import torch
-    from resdag.layers import ESNLayer, NGReservoir
+    from resdag.layers import ESNLayer, NGReservoirLayer
 
     torch.set_default_dtype(torch.float64)
     torch.set_grad_enabled(False)
     if not w.units:
-        return NGReservoir(COLUMNS, k=2, s=1, p=2)
+        return NGReservoirLayer(COLUMNS, k=2, s=1, p=2)
     return ESNLayer(
         w.units,
         COLUMNS,
@@ -145,9 +145,11 @@ def open_reservoir_computing(w: Workload, x: Array) -> Forecaster:
     from orc.forecaster import ESNForecaster, train_ESNForecaster
 
     data = jax.numpy.asarray(x)
+    # Its weights are always sparse, and a density of 1 is refused.
+    density = min(w.density, 0.999)
 
     def train() -> Any:
-        model = ESNForecaster(COLUMNS, w.units, w.leak, Wr_density=w.density, Wr_spectral_radius=w.radius, seed=1)
+        model = ESNForecaster(COLUMNS, w.units, w.leak, Wr_density=density, Wr_spectral_radius=w.radius, seed=1)
         return jax.block_until_ready(train_ESNForecaster(model, data, spinup=w.washout, beta=w.ridge)[0])
 
     return Forecaster(train, lambda model: np.asarray(model.forecast_from_IC(w.task["horizon"], data[-w.washout :])))

@@ -57,7 +57,8 @@ def jobs() -> Iterator[Job]:
         ("stream", "stream", single, ESN),
         ("states, 20 units", "states", every, ESN | {"units": 20}),
         ("esp", "esp", single, ESN),
-        ("diagnose", "diagnose", single, ESN),
+        # So small a model of the wide input comes to rest, and then has no exponents.
+        ("diagnose", "diagnose", ("short", "long"), ESN),
         ("export", "export", ("short", "wide"), ESN),
         ("fit classes, automatic", "classes", ("many",), {}),
         ("fit classes", "classes", ("many",), ESN),
@@ -159,7 +160,9 @@ def measure(job: Job, data: Array, binaries: Path, folder: Path, with_peers: boo
     if job.entry == "classify":
         model = rd.SequenceClassifier(**job.options).fit(data, np.arange(len(data)) % 4).model_
     else:
-        model = rd.fit(data[:200, :20_000], **(ESN if job.entry in ("fit", "tune", "classes") else job.options))
+        # A backtest refuses a model that has seen its test rows.
+        rows = min(20_000, data.shape[1] * 2 // 3 if job.entry == "evaluate" else data.shape[1])
+        model = rd.fit(data[:200, :rows], **(ESN if job.entry in ("fit", "tune", "classes") else job.options))
     model.save(folder / "model")
     request = {"entry": job.entry, "options": job.options, "shape": data.shape, "horizon": HORIZON, "trials": TRIALS}
     request |= {"data": "data.f64", "model": "model"}
