@@ -20,6 +20,8 @@ const MOST_ROWS: usize = 20_000;
 /// The noise that may teach the best model to return to the attractor.
 const TRAINING_NOISES: [f64; 3] = [1e-4, 1e-3, 1e-2];
 const MOST_STAND_INS: usize = 6;
+/// A fit to this many times the contest's rows is rehearsed on those.
+const FAR_MORE_ROWS: usize = 5;
 /// A simulator's rival may have this many times its error on the held-out rows, and wins with this
 /// share of it over a long run.
 const RIVAL: f64 = 5.0;
@@ -38,22 +40,47 @@ impl Contest<'_> {
 
     /// The final model, fitted to all the `series`, and the entrants that it is made of.
     pub(super) fn lasting_model(&mut self, series: &[Series], threads: Threads) -> Result<Chosen> {
-        let first = match self.constraints.wants_copies() {
-            true => self.fitted(&[0], series, threads)?,
-            false => self.fitted(&self.choice(), series, threads)?,
+        let ranks = match self.constraints.wants_copies() {
+            true => vec![0],
+            false => self.choice(),
         };
         if self.shape.is_driven && !self.shape.is_open_loop {
-            return self.best_simulator(first, series, threads);
+            return self.best_simulator(self.fitted(&ranks, series, threads)?, series, threads);
         }
-        if !self.is_deterministic() || self.lasts(&first.0, series)? {
-            return Ok(first);
+        if !self.is_deterministic() {
+            return self.fitted(&ranks, series, threads);
         }
+        let first = self.entrants_at(&ranks);
+        let mut failed = None;
+        if self.lasts_in_rehearsal(&ranks, series, threads)? {
+            let chosen = self.fitted(&ranks, series, threads)?;
+            if self.lasts(&chosen.0, series)? {
+                return Ok(chosen);
+            }
+            failed = Some(chosen);
+        }
+        if let Some(stand_in) = self.stand_in(&first, series, threads)? {
+            return Ok(stand_in);
+        }
+        // The stand-ins' trials have changed the ranks.
+        let is_first = |&rank: &usize| first.contains(&self.outcomes[rank].entrant);
+        let ranks = Vec::from_iter((0..self.outcomes.len()).filter(is_first));
+        failed.map_or_else(|| self.fitted(&ranks, series, threads), Ok)
+    }
+
+    /// The best single model that lasts, where that of the entrants in `failed` has not.
+    fn stand_in(
+        &mut self,
+        failed: &[Entrant],
+        series: &[Series],
+        threads: Threads,
+    ) -> Result<Option<Chosen>> {
         let best = &self.outcomes[0].entrant;
         let noisy = TRAINING_NOISES.map(|deviation| best.with_training_noise(deviation));
         self.try_entrants(noisy.to_vec(), &mut |_| ())?;
         let is_stand_in = |&rank: &usize| {
             let outcome = &self.outcomes[rank];
-            let has_failed = first.1 == std::slice::from_ref(&outcome.entrant);
+            let has_failed = failed == std::slice::from_ref(&outcome.entrant);
             outcome.flexibility() == Flexibility::Nonlinear && !has_failed
         };
         let is_tried = |&(place, rank): &(usize, usize)| {
@@ -61,12 +88,34 @@ impl Contest<'_> {
         };
         let stand_ins = (0..self.outcomes.len()).filter(is_stand_in);
         for (_, rank) in stand_ins.enumerate().filter(is_tried) {
-            let stand_in = self.fitted(&[rank], series, threads)?;
-            if self.lasts(&stand_in.0, series)? {
-                return Ok(stand_in);
+            if self.lasts_in_rehearsal(&[rank], series, threads)? {
+                let stand_in = self.fitted(&[rank], series, threads)?;
+                if self.lasts(&stand_in.0, series)? {
+                    return Ok(Some(stand_in));
+                }
             }
         }
-        Ok(first)
+        Ok(None)
+    }
+
+    /// Whether a fit to all the `series` is worth making. If they are far longer than the contest's
+    /// rows, a fit to those must last first.
+    fn lasts_in_rehearsal(
+        &self,
+        ranks: &[usize],
+        series: &[Series],
+        threads: Threads,
+    ) -> Result<bool> {
+        let rows: usize = series.iter().map(Series::len).sum();
+        if rows < FAR_MORE_ROWS * self.shape.rows {
+            return Ok(true);
+        }
+        self.lasts(&self.fitted(ranks, &self.series, threads)?.0, series)
+    }
+
+    fn entrants_at(&self, ranks: &[usize]) -> Vec<Entrant> {
+        let entrant = |&rank: &usize| self.outcomes[rank].entrant.clone();
+        ranks.iter().map(entrant).collect()
     }
 
     /// Drivers say where a long run should go, so a simulator that drifts shows it on the very rows
@@ -115,15 +164,12 @@ impl Contest<'_> {
 
     fn fitted(&self, ranks: &[usize], series: &[Series], threads: Threads) -> Result<Chosen> {
         let outcomes = ranks.iter().map(|&rank| &self.outcomes[rank]);
-        let trials = Vec::from_iter(outcomes.clone().map(|outcome| outcome.trial()));
+        let trials = Vec::from_iter(outcomes.map(|outcome| outcome.trial()));
         let resolved = self
             .constraints
             .final_model(&trials, self.is_deterministic())?;
         let model = Model::fit(resolved, series.into(), self.engine, threads)?;
-        Ok((
-            model,
-            outcomes.map(|outcome| outcome.entrant.clone()).collect(),
-        ))
+        Ok((model, self.entrants_at(ranks)))
     }
 
     fn lasts(&self, model: &Model, series: &[Series]) -> Result<bool> {
