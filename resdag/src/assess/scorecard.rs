@@ -82,6 +82,21 @@ struct ColumnSums {
     scaled: Mean,
 }
 
+/// The size of each column's changes over `period` rows. The rows are read in order, since going down
+/// each column of a wide series would miss the cache at every value.
+fn mean_changes(history: &Series, period: usize) -> Vec<Mean> {
+    let mut means = vec![Mean::default(); history.width()];
+    for (later, earlier) in history.rows().skip(period).zip(history.rows()) {
+        for (mean, (later, earlier)) in means.iter_mut().zip(later.iter().zip(earlier)) {
+            let change = (later - earlier).abs();
+            if !change.is_nan() {
+                mean.add(change);
+            }
+        }
+    }
+    means
+}
+
 /// The sums of a scorecard that is being made.
 pub(super) struct Tally {
     season: usize,
@@ -110,33 +125,24 @@ impl Tally {
         self.rows += truths
             .filter(|row| row.iter().any(|own| !own.is_nan()))
             .count();
-        (0..self.columns.len()).for_each(|column| self.add_column(attempt, column));
-    }
-
-    fn add_column(&mut self, attempt: Attempt<'_>, column: usize) {
-        let skipped = attempt.history.len().saturating_sub(MOST_SCALE_ROWS);
-        let mut past = Vec::from_iter(attempt.history.column(column).skip(skipped));
-        let period = if self.season < past.len() {
+        let history = attempt.history;
+        let history = &history.slice(history.len().saturating_sub(MOST_SCALE_ROWS)..);
+        let period = if self.season < history.len() {
             self.season
         } else {
             1
         };
-        let mut scale = Mean::default();
-        let changes = past
-            .iter()
-            .skip(period)
-            .zip(&past)
-            .map(|(b, a)| (b - a).abs());
-        changes
-            .filter(|own| !own.is_nan())
-            .for_each(|own| scale.add(own));
-        for row in 1..past.len() {
-            if past[row].is_nan() {
-                past[row] = past[row - 1];
-            }
+        for (column, scale) in mean_changes(history, period).into_iter().enumerate() {
+            self.add_column(Attempt { history, ..attempt }, column, period, scale);
         }
+    }
 
-        let at = |series: &Series, lead: usize| series.values()[lead * series.width() + column];
+    fn add_column(&mut self, attempt: Attempt<'_>, column: usize, period: usize, scale: Mean) {
+        let at = |series: &Series, row: usize| series.values()[row * series.width() + column];
+        let last_known_up_to = |row: usize| {
+            let mut backwards = (0..=row).rev().map(|row| at(attempt.history, row));
+            backwards.find(|value| !value.is_nan())
+        };
         let pairs = attempt
             .forecast
             .column(column)
@@ -158,8 +164,8 @@ impl Tally {
                 sums.scaled.add(error / scale.value());
                 let baselines = [Baseline::LastValue, Baseline::LastSeason { period }];
                 for (sum, baseline) in self.baselines.iter_mut().zip(baselines) {
-                    let repeated = past[baseline.repeated_row(past.len(), lead)];
-                    if !repeated.is_nan() {
+                    let row = baseline.repeated_row(attempt.history.len(), lead);
+                    if let Some(repeated) = last_known_up_to(row) {
                         sum.add((repeated - truth).abs() / scale.value());
                     }
                 }

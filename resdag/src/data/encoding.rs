@@ -198,6 +198,17 @@ impl Encoding {
         }
     }
 
+    /// Scaled outputs, row after row, in the data's units.
+    pub(crate) fn unscaled(&self, mut values: Vec<f64>) -> Vec<f64> {
+        let scaler = self.output_scaler();
+        for row in values.chunks_exact_mut(scaler.len()) {
+            for (value, scaling) in row.iter_mut().zip(scaler) {
+                *value = scaling.undo(*value);
+            }
+        }
+        values
+    }
+
     /// Scaled outputs, row after row, as a series in the data's units.
     pub(crate) fn decode(&self, values: Vec<f64>) -> Result<Series> {
         Ok(self.decode_each([values])?.swap_remove(0))
@@ -217,14 +228,7 @@ impl Encoding {
         } else {
             empty
         };
-        let decode = |mut values: Vec<f64>| {
-            for row in values.chunks_exact_mut(scaler.len()) {
-                row.iter_mut()
-                    .zip(scaler)
-                    .for_each(|(value, scaling)| *value = scaling.undo(*value));
-            }
-            empty.with_values(values)
-        };
+        let decode = |values| empty.with_values(self.unscaled(values));
         Ok(outputs.into_iter().map(decode).collect())
     }
 }

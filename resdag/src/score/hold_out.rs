@@ -83,14 +83,6 @@ fn write_scored_truth(rows: &Rows<'_>, place: Place, slots: &mut [f64]) -> bool 
     rows.weight(place) > 0.0 && rows.write_truth(place, slots, 1)
 }
 
-fn in_data_units(mut outputs: Vec<f64>, rows: &Rows<'_>) -> Vec<f64> {
-    let scalings = rows.encoding().output_scaler().iter().cycle();
-    for (value, scaling) in outputs.iter_mut().zip(scalings) {
-        *value = scaling.undo(*value);
-    }
-    outputs
-}
-
 impl HoldOut {
     /// The hold-out of these training rows, or `None` if no series has two usable steps.
     pub(crate) fn new(
@@ -193,7 +185,7 @@ impl HoldOut {
             for row in origin.row..origin.row + self.horizon {
                 let mut truth = vec![f64::NAN; self.deviations.len()];
                 write_scored_truth(rows, Place { row, ..origin }, &mut truth);
-                self.truths.extend(in_data_units(truth, rows));
+                self.truths.extend(rows.encoding().unscaled(truth));
             }
         }
         self.metric = Some(metric.clone());
@@ -393,7 +385,8 @@ impl HoldOut {
         }
         let error = match &self.metric {
             Some(metric) => {
-                let [estimates, truths] = [estimates, truths].map(|own| in_data_units(own, rows));
+                let [estimates, truths] =
+                    [estimates, truths].map(|own| rows.encoding().unscaled(own));
                 metric
                     .of_known_rows(&estimates, &truths, width)
                     .unwrap_or(f64::NAN)
