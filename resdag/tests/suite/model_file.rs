@@ -192,7 +192,9 @@ fn files_of_every_version_give_their_recorded_outputs() {
         "2/kept",
         "2/misread",
         "3/bank",
+        "3/direct",
         "3/mixed",
+        "3/smoothed",
     ] {
         let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();
         let input = Series::new(numbers("1/input.csv"), 3).unwrap();
