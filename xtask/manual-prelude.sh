@@ -3,6 +3,13 @@ set -eo pipefail
 
 resdag generate lorenz --steps 600 -o data.csv
 resdag generate lorenz --steps 600 -o data.npy
+months() {
+  for row in $(seq 0 71); do
+    printf '%s%d-%02d,%d\n' "$1" $((2019 + row / 12)) $((row % 12 + 1)) $(($2 + 2 * row + row % 12 * (12 - row % 12) + row * row % 7))
+  done
+}
+{ echo month,passengers && months "" 100; } >passengers.csv
+{ echo shop,month,sold && months north, 40 && months south, 500; } >shops.csv
 utterances() {
   echo utterance,speaker,x,y,z
   for seed in "$@"; do

@@ -33,7 +33,7 @@ fn the_manual_lists_every_option() {
          as a flag. Nodes, their\noptions and members need TOML or Python, and functions need Python or Rust. \
          A model refuses any option that is not for it.\n\n\
          The defaults are those of a model that you name. Without `cell`, the model is \
-         [chosen](forecasting.md), and the options\nthat you give stay fixed.\n"
+         [chosen](choice.md), and the options\nthat you give stay fixed.\n"
     );
     for group in Config::options().chunk_by(|a, b| a.group == b.group) {
         writeln!(page, "\n## {}\n", group[0].group).unwrap();
