@@ -22,9 +22,7 @@ const TRAINING_NOISES: [f64; 3] = [1e-4, 1e-3, 1e-2];
 const MOST_STAND_INS: usize = 6;
 /// A fit to this many times the contest's rows is rehearsed on those.
 const FAR_MORE_ROWS: usize = 5;
-/// A simulator's rival may have this many times its error on the held-out rows, and wins with this
-/// share of it over a long run.
-const RIVAL: f64 = 5.0;
+/// A simulator's rival wins with this share of its error over a long run.
 const FAR_CLOSER: f64 = 0.5;
 
 /// A fitted model, and the entrants that it is made of.
@@ -139,18 +137,15 @@ impl Contest<'_> {
                 .swap_remove(0);
             Ok(self.hold_out.error_of_run(&run, &truth))
         };
-        let least = self.outcomes[0].score.error;
-        let is_embedded = |own: &Outcome| {
-            own.entrant.config.embedding.is_some() && own.score.error <= RIVAL * least
-        };
+        let mut needed = FAR_CLOSER * drift_of(&first.0)?;
+        // A rival can hardly err less in a long run than on the held-out rows.
+        let has_a_chance = |own: &Outcome| own.score.error < needed;
+        let is_embedded =
+            |own: &Outcome| own.entrant.config.embedding.is_some() && has_a_chance(own);
         let rivals = [
             self.outcomes.iter().position(is_embedded),
-            self.best_smoothed(RIVAL),
+            self.best_smoothed(needed / self.outcomes[0].score.error),
         ];
-        if rivals == [None, None] {
-            return Ok(first);
-        }
-        let mut needed = FAR_CLOSER * drift_of(&first.0)?;
         let mut best = first;
         for rank in rivals.into_iter().flatten() {
             let rival = self.fitted(&[rank], series, threads)?;

@@ -179,7 +179,11 @@ fn usual_units(data: DataShape) -> usize {
     (data.rows / LEAST_ROWS_PER_UNIT).clamp(LEAST_UNITS, USUAL_UNITS)
 }
 
+/// A simulator has no smaller scouts, since they say little of how a larger one does in a long run.
 fn scouting_units(data: DataShape) -> usize {
+    if data.is_driven && !data.is_open_loop {
+        return usual_units(data);
+    }
     usual_units(data).min(SCOUT_UNITS)
 }
 
@@ -221,11 +225,11 @@ fn step_downhill(units: usize, contest: &mut Contest<'_>) -> Result<()> {
 /// if it is clearly better.
 fn enlarge(contest: &mut Contest<'_>) -> Result<()> {
     let units = MOST_UNITS.min(contest.shape.rows / LEAST_ROWS_PER_UNIT);
-    let best_scout = Tried::of_size(SCOUT_UNITS, contest).next();
-    let (Some(leader), Some(scout)) = (Tried::leader(contest)?, best_scout) else {
+    let Some(leader) = Tried::leader(contest)?.filter(|_| units >= 2 * USUAL_UNITS) else {
         return Ok(());
     };
-    if units < 2 * USUAL_UNITS || !contest.is_clearly_less(leader.error, scout.error) {
+    let best_scout = Tried::of_size(SCOUT_UNITS, contest).next();
+    if best_scout.is_some_and(|scout| !contest.is_clearly_less(leader.error, scout.error)) {
         return Ok(());
     }
     let enlarged = leader.resized(units);
