@@ -8,7 +8,6 @@ use crate::base::{Error, Result, Series};
 use crate::model::Model;
 use crate::options::{Resolved, Trial};
 use crate::score::Misses;
-use crate::train::Threads;
 
 /// The margin, as the log of a ratio of errors, if there were one independent forecast.
 const CHANCE: f64 = 0.25;
@@ -80,8 +79,8 @@ impl Contest<'_> {
     fn misses_of_direct(&self, direct: &Resolved) -> Result<Misses> {
         let engine = &self.engine.alone();
         let mut early = self.hold_out.rows_before(&self.series);
-        let threads = Threads::OneForEachGraph;
-        let fit = |series: &[Series]| Model::fit(direct.clone(), series.into(), engine, threads);
+        let fit =
+            |series: &[Series]| Model::fit(direct.clone(), series.into(), engine, self.threads);
         if self.shape.rows <= FEW_ROWS
             && let Some(mixture) = fit(&self.series)?.mixture()
         {
