@@ -469,3 +469,16 @@ fn patches_are_tried_only_on_columns_that_are_related() {
     // Each column then makes one more whole cycle than the one before.
     assert!(!tries_patches(std::f64::consts::TAU / 200.0));
 }
+
+#[test]
+fn a_simulator_compares_its_networks_at_their_full_size() {
+    let driven = Config {
+        drivers: Some(vec!["x".into()]),
+        ..Config::default()
+    };
+    let model = driven.fit(&lorenz(450)).unwrap();
+    let trials = &model.report().selection.as_ref().unwrap().trials;
+    let embedded = Vec::from_iter(trials.iter().filter(|own| own.config.embedding.is_some()));
+    assert!(embedded.len() >= 4);
+    assert!(embedded.iter().all(|own| own.config.units == Some(150)));
+}
