@@ -32,8 +32,6 @@ cargo() {
     # The tests are a step of their own, and the peers take 6 GB.
     "test --workspace" | *--peers*) ;;
     # One case shows that a benchmark runs.
-    "xtask bench") command cargo "$@" Cholesky ;;
-    "xtask bench --survey") command cargo "$@" short ;;
     "xtask bench --defaults") command cargo "$@" Mackey ;;
     *) command cargo "$@" ;;
   esac

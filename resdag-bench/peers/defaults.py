@@ -21,15 +21,16 @@ SAMPLING_SECONDS = 0.005
 ESN = "--cell esn --density 0.1 --spectral-radius 0.9 --leak-rate 0.3"
 COLLECTION = "many.npy --series-column 1"
 JOBS = {
-    "Automatic, clean Lorenz, 5,000 x 3": "clean.npy",
-    "Automatic, noisy Lorenz, 5,000 x 3": "noisy.npy",
-    "Automatic, Lorenz's x, 5,000 x 1": "clean.npy --columns 1",
+    "Automatic, clean Lorenz, 5,000 x 3": "lorenz.npy",
+    "Automatic, noisy Lorenz, 5,000 x 3": "noisy-lorenz.npy",
+    "Automatic, Lorenz's x, 5,000 x 1": "lorenz.npy --columns 1",
     "Automatic, Mackey-Glass, 1,000 x 1": "short.npy",
     "Automatic, waves, 5,000,000 x 1": "long.npy",
     "Automatic, waves, 4,000 x 500": "wide.npy",
     "1,000 units, 20,000 rows, penalty given": f"longer.npy {ESN} --units 1000 --ridge 1e-6",
     "1,000 units, 20,000 rows, penalty chosen": f"longer.npy {ESN} --units 1000",
     "The same on one thread": f"longer.npy {ESN} --units 1000 --threads 1",
+    "The same with noise, on all threads": f"noisy-longer.npy {ESN} --units 1000",
     "3,000 units, 20,000 rows, penalty given": f"longer.npy {ESN} --units 3000 --ridge 1e-4",
     "That on one thread": f"longer.npy {ESN} --units 3000 --ridge 1e-4 --threads 1",
 }
@@ -41,7 +42,7 @@ JOBS_ON_MANY_CORES = {
 
 def write_inputs(program: Path, folder: Path) -> None:
     for name, system, rows in (
-        ("clean", "lorenz", 5_000),
+        ("lorenz", "lorenz", 5_000),
         ("longer", "lorenz", 20_000),
         ("longest", "lorenz", 200_000),
         ("short", "mackey-glass", 1_000),
@@ -49,8 +50,9 @@ def write_inputs(program: Path, folder: Path) -> None:
         words = [str(program), "generate", system, "--steps", str(rows), "-o", f"{name}.npy"]
         subprocess.run(words, cwd=folder, check=True, capture_output=True)
     random = np.random.default_rng(0)
-    clean = np.load(folder / "clean.npy")
-    np.save(folder / "noisy.npy", clean + 0.01 * clean.std(axis=0) * random.standard_normal(clean.shape))
+    for name in ("lorenz", "longer"):
+        clean = np.load(folder / f"{name}.npy")
+        np.save(folder / f"noisy-{name}.npy", clean + 0.01 * clean.std(axis=0) * random.standard_normal(clean.shape))
     for name in ("long", "wide"):
         np.save(folder / f"{name}.npy", make_data(SHAPES[name])[0])
     series, rows = 3_000, 120

@@ -1,6 +1,5 @@
 //! The benchmarks and the cross-validation of the backends, which `cargo xtask` builds and starts.
 
-mod chart;
 pub mod cross_validate;
 pub mod job;
 pub mod measure;

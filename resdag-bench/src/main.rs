@@ -32,12 +32,7 @@ enum Command {
         rows: Option<usize>,
     },
     /// Time both backends, the Python package and the peers on the standard workloads
-    Peers {
-        python: PathBuf,
-        only: Vec<String>,
-        #[arg(long)]
-        chart: Option<PathBuf>,
-    },
+    Peers { python: PathBuf, only: Vec<String> },
     /// Print the medians in a folder of criterion's results
     Medians { results: PathBuf },
     /// Time one job of the survey, given as JSON, and print its seconds
@@ -69,11 +64,7 @@ fn main() -> Result<()> {
             workload.rows = rows.unwrap_or(workload.rows).max(2 * workload.washout);
             println!("{}", serde_json::to_string(&workload.measure(&engine)?)?);
         }
-        Command::Peers {
-            python,
-            only,
-            chart,
-        } => resdag_bench::peers::compare(&python, &only, chart.as_deref())?,
+        Command::Peers { python, only } => resdag_bench::peers::compare(&python, &only)?,
         Command::Medians { results } => resdag_bench::medians::print_table(&results)?,
         Command::Job { request } => {
             println!("{}", serde_json::from_str::<Job>(&request)?.time(&engine)?)

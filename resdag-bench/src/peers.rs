@@ -5,9 +5,8 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::chart;
 use crate::measure::readable_time;
-use crate::workload::{Measurement, Task, WORKLOADS, Workload};
+use crate::workload::{Chooses, Measurement, Task, WORKLOADS, Workload};
 
 pub(crate) const BACKENDS: [&str; 2] = ["faer", "blas"];
 /// The libraries to compare with. Only the first has an ESP index and batches, rclib has the
@@ -28,13 +27,6 @@ struct Outcome {
     ours: Vec<Measurement>,
     through_python: Measurement,
     peers: Vec<(&'static str, Measurement)>,
-}
-
-/// How many times faster than the fastest peer each backend is in one phase of a workload.
-pub(crate) struct Ratio {
-    pub workload: &'static str,
-    pub phase: String,
-    pub speed_ups: Vec<f64>,
 }
 
 fn measure(command: &mut Command) -> Result<Measurement> {
@@ -112,7 +104,7 @@ fn run(workload: Workload, python: &Path) -> Result<Outcome> {
 ///
 /// # Errors
 /// If a library fails, or a forecast of resdag's is not sensible.
-pub fn compare(python: &Path, only: &[String], chart: Option<&Path>) -> Result<()> {
+pub fn compare(python: &Path, only: &[String]) -> Result<()> {
     let chosen = only
         .iter()
         .map(|name| Workload::named(name))
@@ -126,19 +118,20 @@ pub fn compare(python: &Path, only: &[String], chart: Option<&Path>) -> Result<(
         .into_iter()
         .map(|workload| run(workload, python))
         .collect::<Result<Vec<_>>>()?;
-    let ratios = print_times(&outcomes)?;
+    print_times(&outcomes)?;
     print_memory_and_errors(&outcomes);
-    chart.map_or(Ok(()), |path| chart::draw(&ratios, path))
+    Ok(())
 }
 
-fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
+fn print_times(outcomes: &[Outcome]) -> Result<()> {
     println!(
         "\n| Workload | Phase | {} | {} | faer from Python |",
         PEERS.join(" | "),
         BACKENDS.join(" | ")
     );
     println!("|{}", "---|".repeat(3 + PEERS.len() + BACKENDS.len()));
-    let mut ratios = Vec::new();
+    // For each row, how many times faster than the fastest peer each backend is.
+    let mut ratios = Vec::<Vec<f64>>::new();
     for phase in ["train", "forecast", "learn", "esp", "states"] {
         for Outcome {
             workload,
@@ -149,6 +142,10 @@ fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
             .iter()
             .filter(|outcome| outcome.ours[0].seconds.contains_key(phase))
         {
+            // A chosen model is not the peers', so its steps are no comparison.
+            if phase == "forecast" && workload.chooses != Chooses::Nothing {
+                continue;
+            }
             let steps = match workload.task {
                 Task::Forecast { horizon } if phase == "forecast" => horizon as f64,
                 Task::Online { .. } => workload.rows as f64,
@@ -185,24 +182,19 @@ fn print_times(outcomes: &[Outcome]) -> Result<Vec<Ratio>> {
                 if steps > 1.0 { " step" } else { "" },
                 cells.join(" | ")
             );
-            let speed_ups = ours.iter().map(|own| fastest / own).collect();
-            ratios.push(Ratio {
-                workload: workload.name,
-                phase: phase.into(),
-                speed_ups,
-            });
+            ratios.push(ours.iter().map(|own| fastest / own).collect());
         }
     }
     println!();
     for (index, backend) in BACKENDS.into_iter().enumerate() {
-        let speed_ups = ratios.iter().map(|ratio| ratio.speed_ups[index]);
+        let speed_ups = ratios.iter().map(|ratio| ratio[index]);
         let mean = (speed_ups.clone().map(f64::ln).sum::<f64>() / ratios.len() as f64).exp();
         println!(
             "- {backend}: geometric mean {mean:.1}x, least {:.1}x",
             speed_ups.fold(f64::INFINITY, f64::min)
         );
     }
-    Ok(ratios)
+    Ok(())
 }
 
 fn print_memory_and_errors(outcomes: &[Outcome]) {

@@ -17,15 +17,12 @@ pub struct Bench {
     /// Compare with the peer libraries, which are installed from PyPI into the build folder
     #[arg(long, conflicts_with = "sweep")]
     peers: bool,
-    /// With --peers, also draw the ratios to this SVG file
-    #[arg(long, value_name = "FILE.svg", requires = "peers")]
-    chart: Option<PathBuf>,
     /// Time steps across sizes, densities and input widths
     #[arg(long, conflicts_with = "only")]
     sweep: bool,
     /// Time every entry point through Rust, Python and the command line, on inputs of very
     /// different shapes
-    #[arg(long, conflicts_with_all = ["sweep", "chart"])]
+    #[arg(long, conflicts_with = "sweep")]
     survey: bool,
     /// Time the fits that users get by default, and estimate their gain on many cores
     #[arg(long, conflicts_with_all = ["peers", "sweep", "survey"])]
@@ -34,7 +31,7 @@ pub struct Bench {
     #[arg(long, value_name = "PROGRAM", requires = "defaults")]
     against: Option<PathBuf>,
     /// With --peers, compare the default classifier with aeon's MiniRocket, and nothing else
-    #[arg(long, requires = "peers", conflicts_with_all = ["survey", "chart", "only"])]
+    #[arg(long, requires = "peers", conflicts_with_all = ["survey", "only"])]
     classes: bool,
     /// Only these workloads, the benchmarks whose names match one of these, or the jobs of
     /// --survey or --defaults that have them all
@@ -73,15 +70,7 @@ impl Bench {
                 .args(&self.only);
             run(for_timing(survey.args(self.peers.then_some("--peers"))))?;
         } else if self.peers {
-            let chart = self
-                .chart
-                .iter()
-                .flat_map(|path| ["--chart".as_ref(), path.as_os_str()]);
-            run(measurer()
-                .arg("peers")
-                .arg(self.python()?)
-                .args(&self.only)
-                .args(chart))?;
+            run(measurer().arg("peers").arg(self.python()?).args(&self.only))?;
         } else if self.sweep {
             run(measurer().arg("sweep"))?;
         } else {

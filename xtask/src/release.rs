@@ -47,6 +47,9 @@ pub fn check() -> Result<()> {
         },
     };
     manual.run()?;
+    for one_case in ["xtask bench Cholesky", "xtask bench --survey short"] {
+        run(&mut site.cargo("source", one_case))?;
+    }
     platforms::check()
 }
 
