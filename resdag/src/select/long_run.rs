@@ -42,7 +42,7 @@ impl Contest<'_> {
             true => vec![0],
             false => self.choice(),
         };
-        if self.shape.is_driven && !self.shape.is_open_loop {
+        if self.shape.is_simulator() {
             return self.best_simulator(self.fitted(&ranks, series, threads)?, series, threads);
         }
         if !self.is_deterministic() {

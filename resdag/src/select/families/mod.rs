@@ -63,6 +63,13 @@ pub(super) struct DataShape {
     pub is_driven: bool,
 }
 
+impl DataShape {
+    /// Whether the model is to forecast under drivers that change.
+    pub(super) fn is_simulator(self) -> bool {
+        self.is_driven && !self.is_open_loop
+    }
+}
+
 /// An NG-RC with every degree up to `degree`.
 #[derive(Clone, Copy)]
 struct Taps {

@@ -181,7 +181,7 @@ fn usual_units(data: DataShape) -> usize {
 
 /// A simulator has no smaller scouts, since they say little of how a larger one does in a long run.
 fn scouting_units(data: DataShape) -> usize {
-    if data.is_driven && !data.is_open_loop {
+    if data.is_simulator() {
         return usual_units(data);
     }
     usual_units(data).min(SCOUT_UNITS)
@@ -270,7 +270,7 @@ impl Family for Networks {
             }
         };
         let mut proposals = Vec::from(SETTINGS.map(|setting| proposal(setting, None)));
-        if data.is_driven && !data.is_open_loop {
+        if data.is_simulator() {
             proposals.extend(EMBEDDED.map(|(rows, setting)| proposal(setting, Some(rows))));
         }
         proposals
