@@ -101,12 +101,8 @@ pub fn tune(
     };
     let work = move |engine: &Engine| {
         let mut observers = (log, supervisor);
-        let model = match &targets {
-            Some(targets) => {
-                config.tune_targets_on(&series, targets, &tuning, engine, &mut observers)
-            }
-            None => config.tune_observed(&series, &tuning, engine, &mut observers),
-        };
+        let model =
+            config.tune_observed(&series, targets.as_ref(), &tuning, engine, &mut observers);
         model.map(|model| (model, observers))
     };
     let (model, (log, supervisor)) = finishable(py, options.engine, Some(&should_finish), work)?;

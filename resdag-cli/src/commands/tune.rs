@@ -155,12 +155,8 @@ impl Tune {
             });
         }
         let mut observers = (log, supervisor);
-        let model = match &targets {
-            Some(targets) => {
-                config.tune_targets_on(&series, targets, &tuning, engine, &mut observers)
-            }
-            None => config.tune_observed(&series, &tuning, engine, &mut observers),
-        };
+        let model =
+            config.tune_observed(&series, targets.as_ref(), &tuning, engine, &mut observers);
         let (log, supervisor) = observers;
         supervisor.bar.finish_and_clear();
         let model = model?;

@@ -82,13 +82,7 @@ impl Config {
         }
     }
 
-    /// [`tune_observed`](Self::tune_observed) for labelled series, which needs a space. Each trial is
-    /// cross-validated in five folds. Its error is the NRMSE of the held-out estimates, which for
-    /// classes are probabilities beside 1 for the true class and 0 for the others.
-    ///
-    /// # Errors
-    /// As [`fit_targets_on`](Self::fit_targets_on) if no trial succeeds, or if there is no space.
-    pub fn tune_targets_on(
+    pub(super) fn tune_labelled(
         &self,
         series: &[Series],
         targets: &Targets,

@@ -100,21 +100,29 @@ impl Config {
         engine: &Engine,
         mut report: impl FnMut(&[Trial]) -> ControlFlow<()>,
     ) -> Result<Model> {
-        self.tune_observed(series, tuning, engine, &mut report)
+        self.tune_observed(series, None, tuning, engine, &mut report)
     }
 
     /// [`tune_on`](Self::tune_on) with an observer that can also log single trials, and give them
     /// back later.
     ///
+    /// With `targets` the series are labelled, and the search needs a space. Each trial is then
+    /// cross-validated in five folds. Its error is the NRMSE of the held-out estimates, which for
+    /// classes are probabilities beside 1 for the true class and 0 for the others.
+    ///
     /// # Errors
-    /// As [`tune_on`](Self::tune_on).
+    /// As [`tune_on`](Self::tune_on), or if there are `targets` and no space.
     pub fn tune_observed(
         &self,
         series: &[Series],
+        targets: Option<&Targets>,
         tuning: &Tuning,
         engine: &Engine,
         observer: &mut dyn SearchObserver,
     ) -> Result<Model> {
+        if let Some(targets) = targets {
+            return self.tune_labelled(series, targets, tuning, engine, observer);
+        }
         self.check_searchable(tuning.space.as_ref())?;
         let constraints = Constraints::new(self, Goal::Rows, Outline::of(series)?)?;
         let series = Series::checked_by(series, engine.ranks())?;
