@@ -29,7 +29,7 @@ mod _native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::pictures::{plot_climate, plot_forecast, plot_memory, plot_series};
+    use crate::pictures::{plot_climate, plot_forecast, plot_memory, plot_series, save_picture};
     #[pymodule_export]
     use crate::reservoir::Reservoir;
     #[pymodule_export]

@@ -64,8 +64,9 @@ impl Model {
     }
 
     #[staticmethod]
-    fn from_bytes(bytes: &[u8], backend: Option<&str>, threads: Option<usize>) -> PyResult<Self> {
-        resdag::Model::from_bytes(bytes, &engine_like(backend, threads)?)
+    fn from_bytes(bytes: &[u8], machine: Option<Machine>) -> PyResult<Self> {
+        let engine = machine.map_or_else(|| engine(None, None), engine_like)?;
+        resdag::Model::from_bytes(bytes, &engine)
             .map(Self)
             .map_err(raised)
     }

@@ -62,8 +62,8 @@ pub fn machine_of(own: &Engine) -> PyResult<Machine> {
 }
 
 /// The engine for what is unpickled, in a process that may have been built without its backend.
-pub fn engine_like(backend: Option<&str>, threads: Option<usize>) -> PyResult<Engine> {
-    engine(backend, threads).or_else(|_| engine(None, threads))
+pub fn engine_like((backend, threads): Machine) -> PyResult<Engine> {
+    engine(Some(&backend), threads).or_else(|_| engine(None, threads))
 }
 
 /// An array as `_options.py` passes it.

@@ -1,9 +1,12 @@
 //! The command line's pictures, as SVG text.
 
+use std::io::Write;
+use std::path::PathBuf;
+
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use resdag::{ClassEvaluation, Evaluation};
+use resdag::{ClassEvaluation, Evaluation, OutputFile};
 use resdag_plot::{Figure, OBSERVED, Shown, Trace};
 
 use crate::calls::raised;
@@ -18,6 +21,14 @@ fn drawn(picture: resdag_plot::Result<String>) -> PyResult<String> {
         resdag_plot::Error::Library(error) => raised(error),
         other => PyValueError::new_err(other.to_string()),
     })
+}
+
+#[pyfunction]
+pub fn save_picture(svg: &str, path: PathBuf) -> PyResult<()> {
+    let output = OutputFile::create(path).map_err(raised)?;
+    output
+        .write_with(|file| file.write_all(svg.as_bytes()))
+        .map_err(raised)
 }
 
 /// Scores as a dict, and their picture.

@@ -57,7 +57,7 @@ impl Reservoir {
 
     #[staticmethod]
     fn from_parts(bytes: &[u8], options: &str, machine: Machine) -> PyResult<Self> {
-        let engine = engine_like(Some(&machine.0), machine.1)?;
+        let engine = engine_like(machine)?;
         Ok(Self {
             inner: resdag::Reservoir::from_bytes(bytes, &engine).map_err(raised)?,
             config: Config::from_toml(options).map_err(raised)?,
@@ -178,9 +178,6 @@ impl Reservoir {
     }
 
     fn memory_capacity(&self, py: Python<'_>, longest_delay: Option<usize>) -> PyResult<f64> {
-        self.run(py, |reservoir| match longest_delay {
-            Some(longest) => reservoir.memory_capacity(longest),
-            None => reservoir.whole_memory_capacity(),
-        })
+        self.run(py, |reservoir| reservoir.memory_capacity(longest_delay))
     }
 }

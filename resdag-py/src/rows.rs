@@ -142,7 +142,7 @@ impl Stepper {
     /// Makes a stepper again of what pickling has kept.
     #[new]
     fn new(bytes: &[u8], machine: Machine, state: Vec<f64>) -> PyResult<Self> {
-        let model = resdag::Model::from_bytes(bytes, &engine_like(Some(&machine.0), machine.1)?);
+        let model = resdag::Model::from_bytes(bytes, &engine_like(machine)?);
         let mut stepper = Self::of(model.map_err(raised)?.into())?;
         stepper.set_state(state)?;
         Ok(stepper)
@@ -202,7 +202,7 @@ impl Streamer {
     /// Makes a streamer again of what pickling has kept.
     #[new]
     fn new(bytes: &[u8], machine: Machine) -> PyResult<Self> {
-        let engine = engine_like(Some(&machine.0), machine.1)?;
+        let engine = engine_like(machine)?;
         let inner = resdag::Streamer::from_bytes(bytes, &engine).map_err(raised)?;
         let model = inner.model().map_err(raised)?;
         Self::of(inner, &model.into())

@@ -76,13 +76,9 @@ impl Diagnose {
             model.lyapunov_spectrum(series, &options),
         )?;
         let dimension = exponents.as_deref().and_then(kaplan_yorke_dimension);
-        let capacity = || match self.max_delay {
-            Some(longest) => reservoir.memory_capacity(longest),
-            None => reservoir.whole_memory_capacity(),
-        };
         let memory = match model.config().patch {
             Some(_) => None,
-            None => unless_it_fails("memory capacity", capacity())?,
+            None => unless_it_fails("memory capacity", reservoir.memory_capacity(self.max_delay))?,
         };
         let radius = unless_it_fails(
             "effective spectral radius",

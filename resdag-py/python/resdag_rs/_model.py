@@ -60,12 +60,13 @@ class Model:
     def __init__(self, native: _native.Model) -> None:
         self._native = native
 
-    def __getstate__(self) -> tuple[bytes, str, int | None]:
-        return self._native.to_bytes(), *self._native.machine()
+    def __getstate__(self) -> tuple[bytes, tuple[str, int | None]]:
+        return self._native.to_bytes(), self._native.machine()
 
-    def __setstate__(self, kept: bytes | tuple[bytes, str, int | None]) -> None:
+    def __setstate__(self, kept: bytes | tuple[bytes, tuple[str, int | None]]) -> None:
         # A pickle of release 0.2.0 is a saved model too, and has the bytes alone.
-        self._native = _native.Model.from_bytes(*((kept, None, None) if isinstance(kept, bytes) else kept))
+        model, machine = (kept, None) if isinstance(kept, bytes) else kept
+        self._native = _native.Model.from_bytes(model, machine)
 
     def __repr__(self) -> str:
         names = self.targets or self.columns

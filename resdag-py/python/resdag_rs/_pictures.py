@@ -5,6 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from . import _native
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -19,7 +21,7 @@ class Picture:
         """Writes it to an .svg file."""
         if Path(path).suffix.lower() != ".svg":
             raise ValueError(f"a picture is SVG; use a name that ends in .svg, not {Path(path).name}")
-        Path(path).write_text(self.svg, encoding="utf-8")
+        _native.save_picture(self.svg, path)
 
 
 class Scores(dict[str, Any]):

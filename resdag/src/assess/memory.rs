@@ -72,23 +72,24 @@ fn capacities(
 impl Reservoir {
     /// The linear memory capacity (Jaeger 2001): the sum, over delays from 1 to `longest_delay`, of
     /// the squared correlation between a delayed input and its best linear estimate from the cell's
-    /// output.
+    /// output. Without a `longest_delay`, the sum is over all the delays that add to it.
     ///
     /// The first input is drawn from U(−1, 1) and the others are zero. The estimates are fitted to
     /// one run and scored on another.
     ///
     /// # Errors
     /// If `longest_delay` is 0, or the runs overflow or would not fit in memory.
-    pub fn memory_capacity(&self, longest_delay: usize) -> Result<f64> {
-        Ok(self.memory_by_delay(longest_delay)?.iter().sum())
+    pub fn memory_capacity(&self, longest_delay: impl Into<Option<usize>>) -> Result<f64> {
+        let memory = match longest_delay.into() {
+            Some(longest) => self.memory_by_delay(longest)?,
+            None => self.memory_until_forgotten()?,
+        };
+        Ok(memory.iter().sum())
     }
 
-    /// The [`memory_capacity`](Self::memory_capacity) over all the delays that add to it. They start
-    /// at 100, and double until the last ones are forgotten or are many more than the outputs.
-    ///
-    /// # Errors
-    /// As [`memory_capacity`](Self::memory_capacity).
-    pub fn whole_memory_capacity(&self) -> Result<f64> {
+    /// The delays start at 100, and double until the last ones are forgotten or are many more than
+    /// the outputs.
+    fn memory_until_forgotten(&self) -> Result<Vec<f64>> {
         const FIRST_DELAYS: usize = 100;
         const LAST_FEW: usize = 10;
         /// Several times what chance gives a delay.
@@ -99,7 +100,7 @@ impl Reservoir {
             let memory = self.memory_by_delay(delays)?;
             let tail = memory[delays - LAST_FEW..].iter().sum::<f64>() / LAST_FEW as f64;
             if tail < FORGOTTEN || delays >= most_delays {
-                return Ok(memory.iter().sum());
+                return Ok(memory);
             }
             delays *= 2;
         }

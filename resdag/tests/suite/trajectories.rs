@@ -146,7 +146,7 @@ fn the_whole_memory_capacity_is_not_capped_at_100_delays() {
     let capacity = ring
         .reservoir(&noise(10, 1, 0))
         .unwrap()
-        .whole_memory_capacity()
+        .memory_capacity(None)
         .unwrap();
     assert!((140.0..151.0).contains(&capacity), "{capacity}");
 }
