@@ -409,7 +409,7 @@ impl<'a> Contest<'a> {
             _ => self.lasting_model(series, threads)?,
         };
         let trial = |outcome: &Outcome| Trial {
-            is_chosen: chosen.contains(&outcome.entrant),
+            is_chosen: chosen.iter().any(|own| outcome.entrant.was_tried_in(own)),
             ..outcome.trial()
         };
         let mut trials = Vec::from_iter(self.outcomes.iter().map(trial).chain(others));

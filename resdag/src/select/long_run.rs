@@ -7,7 +7,7 @@ use super::contest::Contest;
 use super::outcome::{Flexibility, Outcome};
 use crate::base::{Result, Series};
 use crate::model::Model;
-use crate::options::Entrant;
+use crate::options::Trial;
 use crate::score::{has_a_climate, keeps_climate};
 use crate::train::Threads;
 
@@ -19,14 +19,15 @@ const MOST_SERIES: usize = 4;
 const MOST_ROWS: usize = 20_000;
 /// The noise that may teach the best model to return to the attractor.
 const TRAINING_NOISES: [f64; 3] = [1e-4, 1e-3, 1e-2];
-const MOST_STAND_INS: usize = 6;
+/// The best models that may stand in for one that does not last, besides those with noise.
+const BEST_STAND_INS: usize = 3;
 /// A fit to this many times the contest's rows is rehearsed on those.
 const FAR_MORE_ROWS: usize = 5;
 /// A simulator's rival wins with this share of its error over a long run.
 const FAR_CLOSER: f64 = 0.5;
 
-/// A fitted model, and the entrants that it is made of.
-type Chosen = (Model, Vec<Entrant>);
+/// A fitted model, and the trials that it is made of.
+type Chosen = (Model, Vec<Trial>);
 
 impl Contest<'_> {
     /// Whether the data seems to follow a nonlinear law.
@@ -36,22 +37,22 @@ impl Contest<'_> {
             && (self.favours_nonlinear() || self.smoothed_winner().is_some())
     }
 
-    /// The final model, fitted to all the `series`, and the entrants that it is made of.
+    /// The final model, fitted to all the `series`, and the trials that it is made of.
     pub(super) fn lasting_model(&mut self, series: &[Series], threads: Threads) -> Result<Chosen> {
         let ranks = match self.constraints.wants_copies() {
             true => vec![0],
             false => self.choice(),
         };
+        let first = Vec::from_iter(ranks.iter().map(|&rank| self.outcomes[rank].trial()));
         if self.shape.is_simulator() {
-            return self.best_simulator(self.fitted(&ranks, series, threads)?, series, threads);
+            return self.best_simulator(self.fitted(&first, series, threads)?, series, threads);
         }
         if !self.is_deterministic() {
-            return self.fitted(&ranks, series, threads);
+            return self.fitted(&first, series, threads);
         }
-        let first = self.entrants_at(&ranks);
         let mut failed = None;
-        if self.lasts_in_rehearsal(&ranks, series, threads)? {
-            let chosen = self.fitted(&ranks, series, threads)?;
+        if self.lasts_in_rehearsal(&first, series, threads)? {
+            let chosen = self.fitted(&first, series, threads)?;
             if self.lasts(&chosen.0, series)? {
                 return Ok(chosen);
             }
@@ -60,34 +61,27 @@ impl Contest<'_> {
         if let Some(stand_in) = self.stand_in(&first, series, threads)? {
             return Ok(stand_in);
         }
-        // The stand-ins' trials have changed the ranks.
-        let is_first = |&rank: &usize| first.contains(&self.outcomes[rank].entrant);
-        let ranks = Vec::from_iter((0..self.outcomes.len()).filter(is_first));
-        failed.map_or_else(|| self.fitted(&ranks, series, threads), Ok)
+        failed.map_or_else(|| self.fitted(&first, series, threads), Ok)
     }
 
-    /// The best single model that lasts, where that of the entrants in `failed` has not.
+    /// The best single model that lasts, where that of the trials in `failed` has not.
     fn stand_in(
         &mut self,
-        failed: &[Entrant],
+        failed: &[Trial],
         series: &[Series],
         threads: Threads,
     ) -> Result<Option<Chosen>> {
         let best = &self.outcomes[0].entrant;
         let noisy = TRAINING_NOISES.map(|deviation| best.with_training_noise(deviation));
         self.try_entrants(noisy.to_vec(), &mut |_| ())?;
-        let is_stand_in = |&rank: &usize| {
-            let outcome = &self.outcomes[rank];
-            let has_failed = failed == std::slice::from_ref(&outcome.entrant);
-            outcome.flexibility() == Flexibility::Nonlinear && !has_failed
+        let is_stand_in = |outcome: &&Outcome| {
+            outcome.flexibility() == Flexibility::Nonlinear && failed != [outcome.trial()]
         };
-        let is_tried = |&(place, rank): &(usize, usize)| {
-            place < MOST_STAND_INS - noisy.len() || noisy.contains(&self.outcomes[rank].entrant)
-        };
-        let stand_ins = (0..self.outcomes.len()).filter(is_stand_in);
-        for (_, rank) in stand_ins.enumerate().filter(is_tried) {
-            if self.lasts_in_rehearsal(&[rank], series, threads)? {
-                let stand_in = self.fitted(&[rank], series, threads)?;
+        for (place, outcome) in self.outcomes.iter().filter(is_stand_in).enumerate() {
+            let has_turn = place < BEST_STAND_INS || noisy.contains(&outcome.entrant);
+            let alone = [outcome.trial()];
+            if has_turn && self.lasts_in_rehearsal(&alone, series, threads)? {
+                let stand_in = self.fitted(&alone, series, threads)?;
                 if self.lasts(&stand_in.0, series)? {
                     return Ok(Some(stand_in));
                 }
@@ -100,7 +94,7 @@ impl Contest<'_> {
     /// rows, a fit to those must last first.
     fn lasts_in_rehearsal(
         &self,
-        ranks: &[usize],
+        trials: &[Trial],
         series: &[Series],
         threads: Threads,
     ) -> Result<bool> {
@@ -108,12 +102,7 @@ impl Contest<'_> {
         if rows < FAR_MORE_ROWS * self.shape.rows {
             return Ok(true);
         }
-        self.lasts(&self.fitted(ranks, &self.series, threads)?.0, series)
-    }
-
-    fn entrants_at(&self, ranks: &[usize]) -> Vec<Entrant> {
-        let entrant = |&rank: &usize| self.outcomes[rank].entrant.clone();
-        ranks.iter().map(entrant).collect()
+        self.lasts(&self.fitted(trials, &self.series, threads)?.0, series)
     }
 
     /// Drivers say where a long run should go, so a simulator that drifts shows it on the very rows
@@ -148,7 +137,7 @@ impl Contest<'_> {
         ];
         let mut best = first;
         for rank in rivals.into_iter().flatten() {
-            let rival = self.fitted(&[rank], series, threads)?;
+            let rival = self.fitted(&[self.outcomes[rank].trial()], series, threads)?;
             let drift = drift_of(&rival.0)?;
             if drift < needed {
                 (needed, best) = (drift, rival);
@@ -157,14 +146,12 @@ impl Contest<'_> {
         Ok(best)
     }
 
-    fn fitted(&self, ranks: &[usize], series: &[Series], threads: Threads) -> Result<Chosen> {
-        let outcomes = ranks.iter().map(|&rank| &self.outcomes[rank]);
-        let trials = Vec::from_iter(outcomes.map(|outcome| outcome.trial()));
+    fn fitted(&self, trials: &[Trial], series: &[Series], threads: Threads) -> Result<Chosen> {
         let resolved = self
             .constraints
-            .final_model(&trials, self.is_deterministic())?;
+            .final_model(trials, self.is_deterministic())?;
         let model = Model::fit(resolved, series.into(), self.engine, threads)?;
-        Ok((model, self.entrants_at(ranks)))
+        Ok((model, trials.to_vec()))
     }
 
     fn lasts(&self, model: &Model, series: &[Series]) -> Result<bool> {
