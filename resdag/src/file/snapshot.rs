@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use resdag_core::{Engine, Parameters};
+use resdag_core::Engine;
 use safetensors::Dtype;
-use serde::{Deserialize, Serialize};
 
 use super::tensors::Tensor;
-use super::{blame_file, corrupt, pack, read, unpack, v1, write};
+use super::{blame_file, corrupt, pack, read, unpack, v1, v3, write};
 use crate::base::Result;
 use crate::model::{FitReport, Model, Reservoir, Streamer};
 
@@ -17,14 +16,6 @@ const STREAM_KEY: &str = "resdag stream";
 const MODEL: &str = "model";
 /// The tensor with the numbers that change from row to row.
 const POSITION: &str = "position";
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct StreamDescription {
-    learning: Option<Parameters>,
-    /// The checksum of the model that the stream first began with.
-    origin: u32,
-}
 
 impl Reservoir {
     /// The reservoir as bytes, such as for another process.
@@ -75,11 +66,7 @@ impl Streamer {
         ];
         let learning = self.learning.clone();
         let origin = self.origin()?;
-        pack(
-            STREAM_KEY,
-            &StreamDescription { learning, origin },
-            tensors.into(),
-        )
+        pack(STREAM_KEY, &v3::Stream { learning, origin }, tensors.into())
     }
 
     /// A stream that goes on, bit for bit, as would the one that gave these bytes.
@@ -88,7 +75,7 @@ impl Streamer {
     /// As [`Model::from_bytes`].
     pub fn from_bytes(bytes: &[u8], engine: &Engine) -> Result<Self> {
         let (envelope, tensors) = unpack(STREAM_KEY, bytes)?;
-        let StreamDescription { learning, origin } =
+        let v3::Stream { learning, origin } =
             serde_json::from_str(envelope.model.get()).map_err(corrupt)?;
         let bytes_of = |name| {
             tensors

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use resdag_core::Parameters;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -38,6 +39,15 @@ pub(super) struct Description {
     pub arrays: Layouts,
     pub report: Report,
     pub warnings: Vec<Warning>,
+}
+
+/// The description of a running stream, whose model is among its tensors.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stream {
+    pub learning: Option<Parameters>,
+    /// The checksum of the model that the stream first began with.
+    pub origin: u32,
 }
 
 #[derive(Serialize, Deserialize)]

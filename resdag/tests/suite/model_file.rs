@@ -168,17 +168,32 @@ fn an_inconsistent_description_gives_an_error_or_a_model_that_runs() {
 }
 
 /// These files are never rewritten: every later release must read them.
+fn kept_file(name: &str) -> String {
+    format!("{}/tests/data/version-{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn numbers(name: &str) -> Vec<f64> {
+    let text = std::fs::read_to_string(kept_file(name)).unwrap();
+    text.lines()
+        .skip(1)
+        .flat_map(|line| line.split(','))
+        .map(|cell| cell.parse().unwrap())
+        .collect()
+}
+
+#[test]
+fn a_stream_of_version_3_goes_on_learning_as_recorded() {
+    let bytes = std::fs::read(kept_file("3/stream.state")).unwrap();
+    let mut streamer = resdag::Streamer::from_bytes(&bytes, &engine()).unwrap();
+    let mut outputs = Vec::new();
+    for row in numbers("1/input.csv").chunks(3) {
+        outputs.extend_from_slice(streamer.push(row).unwrap());
+    }
+    assert_close(&outputs, &numbers("3/stream.csv"), 1e-10, "stream");
+}
+
 #[test]
 fn files_of_every_version_give_their_recorded_outputs() {
-    let path = |name: &str| format!("{}/tests/data/version-{name}", env!("CARGO_MANIFEST_DIR"));
-    let numbers = |name: &str| -> Vec<f64> {
-        let text = std::fs::read_to_string(path(name)).unwrap();
-        text.lines()
-            .skip(1)
-            .flat_map(|line| line.split(','))
-            .map(|cell| cell.parse().unwrap())
-            .collect()
-    };
     for name in [
         "1/esn",
         "1/ngrc",
@@ -196,7 +211,7 @@ fn files_of_every_version_give_their_recorded_outputs() {
         "3/mixed",
         "3/smoothed",
     ] {
-        let model = Model::load(path(&format!("{name}.safetensors"))).unwrap();
+        let model = Model::load(kept_file(&format!("{name}.safetensors"))).unwrap();
         let input = Series::new(numbers("1/input.csv"), 3).unwrap();
         let predictions = model.predict(&input).unwrap();
         let saved_again = Model::from_bytes(&model.to_bytes().unwrap(), &engine()).unwrap();
@@ -216,13 +231,7 @@ fn files_of_every_version_give_their_recorded_outputs() {
 #[test]
 fn files_of_version_2_go_on_learning_as_new_models_do() {
     let (first, second) = lorenz(120).split_at(60);
-    let load = |name: &str| {
-        Model::load(format!(
-            "{}/tests/data/version-2/{name}.safetensors",
-            env!("CARGO_MANIFEST_DIR")
-        ))
-        .unwrap()
-    };
+    let load = |name: &str| Model::load(kept_file(&format!("2/{name}.safetensors"))).unwrap();
     for name in ["lms", "kept"] {
         let old = load(name);
         let predictions = |model: &Model| {
