@@ -242,6 +242,7 @@ impl Model {
             let band = |level| self.interval(&series.slice(..origin), forecast, level);
             let interval = backtest.interval.map(band).transpose()?;
             tally.add(Attempt {
+                // A slice is a copy, so it has only the rows that count.
                 history: &truth.slice(origin.saturating_sub(MOST_SCALE_ROWS)..origin),
                 forecast,
                 interval: interval.as_ref(),

@@ -144,7 +144,7 @@ impl Directions {
 }
 
 /// Where a run may go while it is on the attractor of the data, and whether it has come to rest.
-struct Watch {
+struct Attractor {
     allowed: Vec<Span>,
     /// Whether the data still moves at its end, so that a run which stops has left it.
     must_move: bool,
@@ -152,7 +152,7 @@ struct Watch {
     rows_at_rest: usize,
 }
 
-impl Watch {
+impl Attractor {
     /// A history shows its range and its motion over this many rows.
     const ROWS: usize = 100;
     /// A scaled step of less than this is rest.
@@ -160,7 +160,7 @@ impl Watch {
 
     fn new(rows: &Rows<'_>, length: usize) -> Self {
         let width = rows.encoding().widths().feedback;
-        let mut watch = Self {
+        let mut attractor = Self {
             allowed: Vec::new(),
             must_move: false,
             last: vec![0.0; width],
@@ -174,7 +174,7 @@ impl Watch {
                 .iter_mut()
                 .zip(&values)
                 .for_each(|(span, &value)| *span = span.with(value));
-            watch.note_motion(&values);
+            attractor.note_motion(&values);
         }
         // A short history has not been everywhere, but the training data had a deviation of about
         // 1.
@@ -186,9 +186,9 @@ impl Watch {
                 high: high + room,
             }
         };
-        watch.allowed = spans.into_iter().map(with_room).collect();
-        watch.must_move = length >= Self::ROWS && watch.rows_at_rest == 0;
-        watch
+        attractor.allowed = spans.into_iter().map(with_room).collect();
+        attractor.must_move = length >= Self::ROWS && attractor.rows_at_rest == 0;
+        attractor
     }
 
     fn note_motion(&mut self, values: &[f64]) {
@@ -246,7 +246,7 @@ impl Model {
         let start = start_from(&cell, None, &rows, history.len() - 1, engine)?;
         place_point(&mut directions.runner, &rows, &start)?;
 
-        let mut watch = Watch::new(&rows, history.len());
+        let mut attractor = Attractor::new(&rows, history.len());
         let steps = options.steps.saturating_add(TRANSIENT);
         let mut progress = engine.pass(steps);
         Team::scope(engine.threads(), cell.cost(lanes), steps, |team| {
@@ -254,7 +254,7 @@ impl Model {
                 progress.step()?;
                 let outcome = directions.step(step >= TRANSIENT, team);
                 let (input, output) = directions.runner.input_and_output();
-                watch.check(step, &Vec::from_iter(output.iter().step_by(lanes).copied()))?;
+                attractor.check(step, &Vec::from_iter(output.iter().step_by(lanes).copied()))?;
                 rows.write_drivers(
                     Place {
                         row: step % history.len(),

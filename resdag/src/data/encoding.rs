@@ -1,5 +1,7 @@
 //! What a model knows of its data: the columns, their scaling and their bounds.
 
+use std::ops::Range;
+
 use resdag_core::Ranks;
 use resdag_core::cell::InputWidths;
 
@@ -190,12 +192,17 @@ impl Encoding {
         &self.scaler[..self.input_width()]
     }
 
-    pub(crate) fn output_scaler(&self) -> &[Scaling] {
+    /// Where a row has the values that the model estimates: its targets, or else its feedback.
+    pub(crate) fn output_places(&self) -> Range<usize> {
         if self.is_open_loop() {
-            &self.scaler[self.input_width()..]
+            self.input_width()..self.scaler.len()
         } else {
-            &self.scaler[..self.columns.feedback.len()]
+            0..self.columns.feedback.len()
         }
+    }
+
+    pub(crate) fn output_scaler(&self) -> &[Scaling] {
+        &self.scaler[self.output_places()]
     }
 
     /// Scaled outputs, row after row, in the data's units.

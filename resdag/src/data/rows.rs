@@ -283,14 +283,9 @@ impl<'a> Rows<'a> {
         let Some(values) = selected.row(place.row + self.encoding.rows_without_truth()) else {
             return false;
         };
-        let first = if self.encoding.is_open_loop() {
-            self.encoding.input_width()
-        } else {
-            0
-        };
         write_scaled(
             values,
-            &selected.positions[first..],
+            &selected.positions[self.encoding.output_places().start..],
             self.encoding.output_scaler(),
             slots,
             stride,

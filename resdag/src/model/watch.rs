@@ -27,14 +27,9 @@ pub(super) struct Watch {
 impl Watch {
     pub(super) fn new(model: &Model, learns: bool) -> Self {
         let encoding = model.encoding();
-        let outputs = encoding.output_scaler().len();
-        let first_truth = if encoding.is_open_loop() {
-            encoding.input_width()
-        } else {
-            0
-        };
+        let outputs = encoding.output_places();
         let known = |(column, &scaling): (usize, &Scaling)| {
-            let teaches = learns && (first_truth..first_truth + outputs).contains(&column);
+            let teaches = learns && outputs.contains(&column);
             KnownValues::new(match encoding.bounds.get(column) {
                 Some(bounds) => bounds.span,
                 None => likely_span(scaling, model.report().rows, teaches),
@@ -42,12 +37,12 @@ impl Watch {
         };
         Self {
             known: encoding.scaler.iter().enumerate().map(known).collect(),
-            errors: vec![UsualError::default(); outputs],
-            first_truth,
+            errors: vec![UsualError::default(); outputs.len()],
+            first_truth: outputs.start,
             estimates_own_row: encoding.is_open_loop() || encoding.driver_lead == 1,
             warm_up: model.warm_up_rows(),
             rows: 0,
-            last_output: vec![f64::NAN; outputs],
+            last_output: vec![f64::NAN; outputs.len()],
             tame: Vec::new(),
             wild: Vec::new(),
             surprise: f64::NAN,
