@@ -482,3 +482,24 @@ fn a_simulator_compares_its_networks_at_their_full_size() {
     assert!(embedded.len() >= 4);
     assert!(embedded.iter().all(|own| own.config.units == Some(150)));
 }
+
+#[test]
+fn a_larger_network_is_passed_over_unless_it_is_clearly_better() {
+    let larger_is_chosen = |data: &Series| {
+        let model = resdag::fit(data).unwrap();
+        let trials = &model.report().selection.as_ref().unwrap().trials;
+        let larger = trials
+            .iter()
+            .find(|own| own.config.units == Some(800))
+            .unwrap();
+        let mut chosen = trials.iter().filter(|own| own.is_chosen);
+        assert!(chosen.any(|own| own.error > larger.error));
+        larger.is_chosen
+    };
+    assert!(!larger_is_chosen(
+        &MackeyGlass::default().generate(2_400).unwrap()
+    ));
+    assert!(larger_is_chosen(&Series::from(Vec::from_iter(
+        lorenz(2_400).column(0)
+    ))));
+}

@@ -157,3 +157,12 @@ fn an_embedding_lets_units_see_a_velocity() {
     };
     assert!(error_of("embedding = 2; input_scaling = 3.0") < 0.1 * error_of("input_scaling = 3.0"));
 }
+
+#[test]
+fn a_choice_that_is_rehearsed_on_the_last_rows_is_then_fitted_to_all() {
+    let data = Henon::default().generate(55_000).unwrap();
+    let model = resdag::fit(&data).unwrap();
+    assert!(model.report().rows > 54_000);
+    let run = model.forecast(&data, 5_000).unwrap();
+    assert!((deviation(&run) / deviation(&data) - 1.0).abs() < 0.05);
+}

@@ -36,7 +36,7 @@ const PROMISING_AGAINST_A_SPECIALIST: f64 = 1.2;
 type Setting = (f64, f64, f64, Learn);
 
 /// They run from nearly static maps, which suit clean and fully observed flows, to long memories.
-const SETTINGS: [Setting; 14] = [
+const SETTINGS: [Setting; 12] = [
     (0.9, 0.3, 1.0, Learn::Increment),
     (0.01, 1.0, 0.3, Learn::Increment),
     (0.9, 1.0, 0.3, Learn::Value),
@@ -44,8 +44,6 @@ const SETTINGS: [Setting; 14] = [
     (0.6, 0.6, 0.5, Learn::Increment),
     (0.9, 0.15, 0.5, Learn::Increment),
     (0.9, 0.5, 0.1, Learn::Value),
-    (0.9, 0.7, 1.5, Learn::Value),
-    (0.9, 0.5, 3.0, Learn::Increment),
     (0.9, 0.1, 2.0, Learn::Increment),
     (0.4, 1.0, 1.0, Learn::Value),
     (0.05, 0.16, 0.5, Learn::Increment),
@@ -195,7 +193,7 @@ fn promoted(count: usize, contest: &Contest<'_>) -> Vec<Nominee> {
 }
 
 /// Tries each single change to the best network of a size. Then it tries the helpful changes
-/// together, and twice over.
+/// together.
 fn step_downhill(units: usize, contest: &mut Contest<'_>) -> Result<()> {
     let Some(leader) = Tried::of_size(units, contest).next() else {
         return Ok(());
@@ -203,7 +201,6 @@ fn step_downhill(units: usize, contest: &mut Contest<'_>) -> Result<()> {
     contest.try_proposals(CHANGES.iter().map(|change| leader.changed(change)))?;
 
     let mut together = leader.units;
-    let mut further = leader.units;
     let mut turned = Vec::new();
     for better in Tried::of_size(units, contest).take_while(|own| own.error < leader.error) {
         let change = CHANGES
@@ -211,13 +208,11 @@ fn step_downhill(units: usize, contest: &mut Contest<'_>) -> Result<()> {
             .find(|change| better.proposal == leader.changed(change).proposal);
         // The networks come best first, so if a knob helps both ways, the better way is taken.
         if let Some(&(knob, factor)) = change.filter(|(knob, _)| !turned.contains(knob)) {
-            let start = knob.value_in(leader.units);
-            knob.set(&mut together, start * factor);
-            knob.set(&mut further, knob.value_in(together).powi(2) / start);
+            knob.set(&mut together, knob.value_in(leader.units) * factor);
             turned.push(knob);
         }
     }
-    contest.try_proposals([leader.with(together), leader.with(further)])
+    contest.try_proposals([leader.with(together)])
 }
 
 /// Tries the best network with as many units as the data supports, if that is many more and units

@@ -18,7 +18,6 @@ pub(super) struct Polynomials;
 fn embeddings(inputs: usize) -> &'static [(usize, usize)] {
     match inputs {
         1 => &[(1, 1), (2, 1), (3, 1), (4, 2), (5, 4), (7, 2)],
-        2 => &[(1, 1), (2, 1), (3, 3)],
         _ => &[(1, 1), (2, 1)],
     }
 }
@@ -27,7 +26,7 @@ fn embeddings(inputs: usize) -> &'static [(usize, usize)] {
 /// more of them.
 fn degrees(delays: usize, highest: usize) -> Vec<usize> {
     let mut degrees = if delays == 1 {
-        vec![2, 3, highest / 2, highest * 3 / 4, highest]
+        vec![2, 3, highest * 3 / 4, highest]
     } else {
         vec![2, highest]
     };

@@ -41,15 +41,7 @@ impl Family for Smoothed {
             candidates.polynomial(USUAL_WEIGHTS, Some(ScalerKind::Minmax)),
             candidates.units(USUAL_WEIGHTS, USUAL_SCALING),
         ];
-        // The evidence prunes a high degree only as far as the rows reach, and drivers may go
-        // further.
-        let cubic = Taps {
-            delays: candidates.delays(),
-            stride: 1,
-            degree: 3,
-        };
-        let cubic = (candidates.data.is_driven).then(|| candidates.smoothed(cubic.proposal()));
-        contest.try_proposals([cubic].into_iter().chain(first).flatten())?;
+        contest.try_proposals(first.into_iter().flatten())?;
 
         let Some(rank) = contest.best_smoothed(PROMISING) else {
             return Ok(());
