@@ -103,7 +103,7 @@ impl ConfusionMatrix<'_> {
             }
             let heading = style(16, HPos::Center);
             root.draw_text(
-                "given class",
+                "predicted class",
                 &heading,
                 at(px(side / 2), px(side + below + 32)),
             )?;

@@ -46,16 +46,24 @@ fn side_by_side<'a>(
 }
 
 /// Draws a panel for each column of the first few series, with their origins in line. A field is
-/// drawn over space and time.
+/// drawn over space and time. `level` is that of any bands.
 ///
 /// # Errors
 /// If there are no series, or they do not have the model's columns.
-pub fn forecast(mut title: String, model: &Model, all: &[Shown<'_>]) -> Result<String> {
+pub fn forecast(
+    mut title: String,
+    model: &Model,
+    all: &[Shown<'_>],
+    level: Option<f64>,
+) -> Result<String> {
     let counted = resdag::core::Error::check_positive("the number of forecasts", all.len());
     counted.map_err(resdag::Error::from)?;
     let first = &all[0];
     if let Some(grid) = &model.config().grid {
         return draw_field(title, grid, first.forecast, first.truth);
+    }
+    if let Some(level) = level {
+        title += &format!(", with a band for {}%", (100.0 * level) as f32);
     }
     let shown = &all[..all.len().min((MOST_PANELS / first.forecast.width()).max(1))];
     if shown.len() < all.len() {

@@ -16,6 +16,10 @@ use crate::{MODELLED, Result};
 pub(crate) const MOST_PANELS: usize = 6;
 /// Longer lines are thinned to the extremes of this many stretches, which looks the same.
 const STRETCHES: usize = 2_000;
+/// A gap of more than this share of the axis is bridged by a faint line, which is no data.
+const VISIBLE_GAP: f64 = 0.005;
+/// The width of half a letter of a tick's label, before scaling.
+const HALF_A_LETTER: i32 = 4;
 
 /// A series, of which each panel shows one column.
 pub struct Trace<'a> {
@@ -82,6 +86,11 @@ impl Figure<'_> {
     /// # Errors
     /// If it cannot be laid out.
     pub fn to_svg(&self) -> Result<String> {
+        self.to_svg_across(self.timeline.map_or("row", |timeline| &timeline.name))
+    }
+
+    /// Draws it with this name under the horizontal axis.
+    pub(crate) fn to_svg_across(&self, axis_name: &str) -> Result<String> {
         let shown = self.panels.len().min(MOST_PANELS);
         let height = if shown == 1 {
             420
@@ -89,7 +98,7 @@ impl Figure<'_> {
             110 + 170 * shown as i32
         };
         svg(height, |root| {
-            self.draw_captions(root, shown, height)?;
+            self.draw_captions(root, shown, height, axis_name)?;
             let ends = |trace: &Trace<'_>| {
                 [
                     trace.first_row,
@@ -100,8 +109,10 @@ impl Figure<'_> {
                 self.traces.iter().flat_map(ends).map(|row| row as f64),
                 0.005,
             );
+            // The last tick may stand at the edge, with half its label beyond.
+            let overhang = HALF_A_LETTER * self.row_label(rows.end).len() as i32;
             let areas = root
-                .margin(px(64), px(26), px(10), px(30))
+                .margin(px(64), px(26), px(10), px(overhang.max(30)))
                 .split_evenly((shown, 1));
             areas.iter().enumerate().try_for_each(|(column, area)| {
                 self.draw_panel(area, column, &rows, if shown == 1 { 40 } else { 20 })
@@ -109,7 +120,21 @@ impl Figure<'_> {
         })
     }
 
-    fn draw_captions(&self, root: &Area<'_>, shown: usize, height: i32) -> Result<()> {
+    fn row_label(&self, row: f64) -> String {
+        match self.timeline {
+            Some(timeline) if row >= 1.0 => timeline.label(row as usize - 1),
+            Some(_) => String::new(),
+            None => format!("{row:.0}"),
+        }
+    }
+
+    fn draw_captions(
+        &self,
+        root: &Area<'_>,
+        shown: usize,
+        height: i32,
+        axis_name: &str,
+    ) -> Result<()> {
         let write = |text: &str, size, (x, y)| {
             root.draw_text(
                 text,
@@ -133,9 +158,7 @@ impl Figure<'_> {
             left += 55 + 7 * trace.label.len() as i32;
         }
         Ok(write(
-            &self
-                .timeline
-                .map_or("row".into(), |timeline| printable(&timeline.name, 40)),
+            &printable(axis_name, 40),
             16,
             (WIDTH / 2 + 20, height - 24),
         )?)
@@ -180,11 +203,6 @@ impl Figure<'_> {
                 .map(|point| point.1),
             0.05,
         );
-        let row_label = |row: &f64| match self.timeline {
-            Some(timeline) if *row >= 1.0 => timeline.label(*row as usize - 1),
-            Some(_) => String::new(),
-            None => format!("{row:.0}"),
-        };
         let base = common_part(&values);
         let shown = values.start - base..values.end - base;
         let mut name = printable(&self.panels[column], longest_name);
@@ -202,10 +220,10 @@ impl Figure<'_> {
             .build_cartesian_2d(across, values.clone())?;
         style_mesh(&mut chart.configure_mesh())
             .x_labels(
-                (110 / row_label(&rows.end).len().max(11))
+                (110 / self.row_label(rows.end).len().max(11))
                     .min((rows.end - rows.start) as usize + 1),
             )
-            .x_label_formatter(&row_label)
+            .x_label_formatter(&|&row| self.row_label(row))
             .y_label_formatter(&|&value| tick(value - base, &shown))
             .y_desc(name)
             .draw()?;
@@ -215,10 +233,18 @@ impl Figure<'_> {
         for (points, colour) in lines {
             let dot = if points.len() <= 60 { px(2) } else { 0 };
             let stroke = px(if is_short { 7 } else { 5 }) / 4;
-            chart.draw_series(
-                LineSeries::new(points, colour.filled().stroke_width(stroke as u32))
-                    .point_size(dot as u32),
-            )?;
+            let style = |colour: RGBAColor| colour.filled().stroke_width(stroke as u32);
+            let longest_step = f64::max(1.0, VISIBLE_GAP * (rows.end - rows.start));
+            let runs = Vec::from_iter(points.chunk_by(|a, b| b.0 - a.0 <= longest_step));
+            for [before, after] in runs.array_windows() {
+                let ends = [before[before.len() - 1], after[0]];
+                chart.draw_series(LineSeries::new(ends, style(colour.mix(0.25))))?;
+            }
+            for run in runs {
+                let dot = if run.len() == 1 { px(2) } else { dot };
+                let line = LineSeries::new(run.iter().copied(), style(colour.into()));
+                chart.draw_series(line.point_size(dot as u32))?;
+            }
         }
         Ok(())
     }

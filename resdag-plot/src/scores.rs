@@ -30,7 +30,7 @@ pub fn errors_by_lead(title: String, evaluation: &Evaluation) -> Result<String> 
         band: None,
         timeline: None,
     };
-    figure.to_svg()
+    figure.to_svg_across("rows ahead")
 }
 
 /// The capacity for the input of the same row, of the row before, and so on.
@@ -51,5 +51,5 @@ pub fn memory_by_delay(title: String, memory: Vec<f64>) -> Result<String> {
         band: None,
         timeline: None,
     };
-    figure.to_svg()
+    figure.to_svg_across("rows of delay")
 }

@@ -142,5 +142,6 @@ pub fn plot_forecast(
         title,
         &model.0,
         &Vec::from_iter(shown),
+        level,
     ))
 }

@@ -124,15 +124,24 @@ impl Diagnose {
                 .collect::<Vec<_>>()
                 .join(", ")
         };
+        let unit = match self.dt == 1.0 {
+            true => "per row",
+            false => "per unit of time",
+        };
         let lines = [
-            ("Lyapunov exponents", exponents.as_deref().map(listed)),
+            (
+                "Lyapunov exponents",
+                exponents
+                    .as_deref()
+                    .map(|own| format!("{} {unit}", listed(own))),
+            ),
             (
                 "Kaplan–Yorke dimension",
                 dimension.map(|value| format!("{value:.3}")),
             ),
             (
                 "Conditional exponent",
-                conditional.map(|value| format!("{value:.4}")),
+                conditional.map(|value| format!("{value:.4} {unit}")),
             ),
             ("Memory capacity", memory.map(|value| format!("{value:.2}"))),
             (

@@ -87,6 +87,7 @@ impl Forecast {
             title,
             &model,
             &Vec::from_iter(shown),
+            self.interval.last().copied(),
         )?)
     }
 
@@ -107,17 +108,11 @@ impl Forecast {
             &training.data,
             config.may_be_direct(&training.data.series()),
         )?;
-        // Without a lead, the last row's drivers are never read.
-        let needed = self
-            .horizon
-            .saturating_sub(usize::from(config.driver_lead != Some(1)));
+        // Without a lead, the last row's drivers are never read. A chosen model may have one.
+        let is_chosen = config.is_automatic() || config.direct == Some(true);
+        let may_lead = config.driver_lead.map_or(is_chosen, |lead| lead > 0);
+        let needed = self.horizon.saturating_sub(usize::from(!may_lead));
         let ahead = self.read_ahead(&reader, &training.data, &columns, needed, engine)?;
-        let fewest = ahead.drivers.iter().map(Series::len).min();
-        if (config.is_automatic() || config.direct == Some(true))
-            && fewest.unwrap_or(0) < self.horizon
-        {
-            config.driver_lead.get_or_insert(0);
-        }
         config.horizon.get_or_insert(self.horizon.max(1));
         Ok((fitted(&training, false, engine)?, training.data, ahead))
     }

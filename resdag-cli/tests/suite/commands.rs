@@ -486,3 +486,50 @@ fn small_changes_of_a_large_value_are_plotted_around_it() {
     let svg = folder.text("plot.svg");
     assert!(svg.contains("x1 -1e15") && svg.contains("\n20\n"), "{svg}");
 }
+
+#[test]
+fn a_chosen_model_needs_the_drivers_of_every_forecast_row() {
+    let folder = Folder::new();
+    let row = |day: usize| {
+        let price = day * day * day % 101 % 11;
+        format!("{price},{}\n", 100 - 5 * price)
+    };
+    let history = String::from("price,sold\n") + &String::from_iter((0..60).map(row));
+    folder.write("data.csv", &history);
+    folder.write("all.csv", history + "7,\n2,\n");
+    folder.write("two.csv", "price\n7\n2\n");
+    let forecast = "forecast data.csv --drivers price --horizon";
+    let both = folder.ok(&format!("{forecast} 2 --future two.csv"));
+    assert_numbers(&both, &[65.0, 90.0], 1e-3);
+
+    folder.fails(&format!("{forecast} 1"), 2, &["next 1 row of price"]);
+    folder.fails(
+        &format!("{forecast} 3 --future two.csv"),
+        1,
+        &["price for row 3"],
+    );
+    folder.ok(&format!("{forecast} 3 --future two.csv --driver-lead 0"));
+    folder.fails(
+        "forecast all.csv --drivers price --horizon 3 --future two.csv",
+        1,
+        &["blank rows"],
+    );
+}
+
+#[test]
+fn a_plot_names_its_band_and_draws_a_gap_faintly() {
+    let folder = Folder::new();
+    let plot = |gap: std::ops::Range<usize>| {
+        let row = |t: usize| match gap.contains(&t) {
+            true => "NaN\n".to_string(),
+            false => format!("{}\n", t * t % 7),
+        };
+        folder.write("data.csv", String::from_iter((0..50).map(row)));
+        folder.ok("forecast data.csv --horizon 5 --interval 0.8,0.95 --plot plot.svg");
+        folder.text("plot.svg")
+    };
+    let faint_line = r##"opacity="0.25" stroke="#1F5FA8""##;
+    assert!(plot(20..30).contains(faint_line));
+    let whole = plot(0..0);
+    assert!(whole.contains("a band for 95%") && !whole.contains(faint_line));
+}

@@ -183,3 +183,23 @@ fn a_stream_is_saved_on_a_signal_and_at_intervals() {
         assert!(is_saved(), "{signal}");
     }
 }
+
+#[test]
+fn a_stream_takes_one_series_of_a_long_table_and_refuses_a_second() {
+    let folder = Folder::new();
+    folder.write("shops.csv", "shop,sold\na,1\nb,50\na,2\nb,60\na,3\nb,70\n");
+    folder.ok("fit shops.csv --series-column shop --baseline last-value -o model");
+    let (printed, _) = stream(&folder, "", "shop,sold\nb,50\n,NaN\nb,60\n");
+    assert_eq!(column(&printed, "sold").len(), 3);
+
+    let mut command = folder.command("stream --model model");
+    let input = std::fs::File::open(folder.path("shops.csv")).unwrap();
+    let output = command.stdin(input).output().unwrap();
+    let said = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(1));
+    assert!(
+        said.contains(r#"line 3: the series "b" follows "a""#),
+        "{said}"
+    );
+    assert_eq!(String::from_utf8_lossy(&output.stdout).lines().count(), 2);
+}

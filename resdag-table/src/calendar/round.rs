@@ -19,48 +19,70 @@ const MONTHS: [i64; 13] = [1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1_200, 2_400, 
 enum Period {
     Seconds(i64),
     Months(i64),
+    /// For times that are plain numbers.
+    Span(f64),
 }
 
 impl Period {
-    /// The number of the period that a time lies in.
-    fn of(self, time: DateTime) -> i64 {
-        match self {
-            Self::Seconds(length) => time.duration_since(A_MONDAY).as_secs().div_euclid(length),
-            Self::Months(length) => {
-                (12 * i64::from(time.year()) + i64::from(time.month()) - 1).div_euclid(length)
+    /// The number of the period that a time lies in, if it is of that kind of time.
+    fn of(self, moment: Moment) -> Option<i64> {
+        /// A time such as 0.3 may fall just short of three spans of 0.1.
+        const ROUNDING: f64 = 1e-9;
+        match (self, moment) {
+            (Self::Seconds(length), Moment::Stamp { stamp, .. }) => Some(
+                stamp
+                    .local
+                    .duration_since(A_MONDAY)
+                    .as_secs()
+                    .div_euclid(length),
+            ),
+            (Self::Months(length), Moment::Stamp { stamp, .. }) => {
+                let month = 12 * i64::from(stamp.local.year()) + i64::from(stamp.local.month());
+                Some((month - 1).div_euclid(length))
             }
+            (Self::Span(length), Moment::Number { value, .. }) => {
+                Some((value / length + ROUNDING).floor() as i64)
+            }
+            _ => None,
         }
+    }
+
+    /// All the round periods, each kind from the shortest on.
+    fn all() -> impl Iterator<Item = Self> {
+        let spans = (-9..=15).flat_map(|power| [1.0, 2.0, 5.0].map(|own| own * 10f64.powi(power)));
+        (SECONDS.map(Self::Seconds).into_iter())
+            .chain(MONTHS.map(Self::Months))
+            .chain(spans.map(Self::Span))
     }
 }
 
 impl Timeline {
     /// Among these rows, those that begin a round period, such as an hour, a week or a decade. It
-    /// is the shortest of which there are at most `most`. `None` if the times are plain numbers, or
-    /// span too little for two such rows.
+    /// is the shortest of which there are at most `most`. `None` if the times span too little for
+    /// two such rows.
     pub fn round_rows(&self, rows: Range<usize>, most: usize) -> Option<Vec<usize>> {
-        let time_of = |row: usize| match self.moment(row)? {
-            Moment::Stamp { stamp, .. } => Some(stamp.local),
-            Moment::Number { .. } => None,
-        };
-        let first = time_of(rows.start)?;
-        let last = time_of(rows.end.checked_sub(1)?)?;
-        let mut periods =
-            (SECONDS.map(Period::Seconds).into_iter()).chain(MONTHS.map(Period::Months));
-        let period = periods.find(|own| own.of(last) - own.of(first) <= most as i64)?;
+        let number_of = |period: Period, row: usize| period.of(self.moment(row)?);
+        let last_row = rows.end.checked_sub(1)?;
+        let (period, first, last) = Period::all().find_map(|period| {
+            let first = number_of(period, rows.start)?;
+            let last = number_of(period, last_row)?;
+            // Periods so short that their numbers overflow are no use either.
+            let fits = last < i64::MAX && first > i64::MIN && last.abs_diff(first) <= most as u64;
+            fits.then_some((period, first, last))
+        })?;
 
         let first_row_in = |number: i64| {
             let mut within = rows.clone();
             while within.len() > 1 {
                 let middle = within.start.midpoint(within.end - 1);
-                match time_of(middle).is_some_and(|time| period.of(time) < number) {
+                match number_of(period, middle).is_some_and(|own| own < number) {
                     true => within.start = middle + 1,
                     false => within.end = middle + 1,
                 }
             }
             within.start
         };
-        let numbers = period.of(first) + 1..=period.of(last);
-        let mut found = Vec::from_iter(numbers.map(first_row_in));
+        let mut found = Vec::from_iter((first + 1..=last).map(first_row_in));
         // A period in which the calendar is closed has no row of its own.
         found.dedup();
         (found.len() >= 2).then_some(found)

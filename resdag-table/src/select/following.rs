@@ -211,14 +211,15 @@ impl Table {
                     .as_ref()
                     .map(|key| format!(" in the series {key}"));
                 let fault = format!(
-                    "it has no value of {driver} for {row}{}, but the forecast needs all of the {} after the history, holidays too{}",
+                    "it has no value of {driver} for {row}{}, but the forecast needs all of the {} after the history, holidays too{}{}",
                     series.unwrap_or_default(),
                     counted(needed, "row"),
                     history
                         .timeline
                         .as_ref()
                         .map(|own| self.hint_of_zone(own))
-                        .unwrap_or_default()
+                        .unwrap_or_default(),
+                    hint_of_blank_end(history, model).unwrap_or_default(),
                 );
                 return Err(Error::at(&self.label, fault));
             }
@@ -265,4 +266,14 @@ fn starts_with_history(rows: &Series, history: &Series) -> bool {
             .any(|row| row != row_of(rows, 0))
     };
     rows.names().iter().enumerate().all(is_same) && varies()
+}
+
+/// A table that has the coming drivers beside blanks is taken as history to its last row.
+fn hint_of_blank_end(history: &Data, model: &Columns) -> Option<&'static str> {
+    let last_row = history.series.slice(history.series.len().checked_sub(1)?..);
+    let feedback = model.feedback_of(&last_row).ok()?;
+    let is_blank = feedback.values().iter().all(|value| value.is_nan());
+    is_blank.then_some(
+        "; if the blank rows at the history's end are to be forecast, remove them from it",
+    )
 }

@@ -134,10 +134,12 @@ impl Table {
             return Ok(Some(first.text().into()));
         };
         let fault = format!(
-            "{:?} differs from the label {:?} in the series' earlier rows; if each row has its own \
+            "{:?} differs from the label {:?} in the series' earlier rows; if another sequence \
+             starts here, give the columns that tell them apart to {}, and if each row has its own \
              class, give {}",
             other.excerpt(),
             first.excerpt(),
+            self.reader.spell("series_column", &[]),
             self.reader.spell_switch("row_labels")
         );
         Err(Error::at(self.place(row, column), fault))

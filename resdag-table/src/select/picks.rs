@@ -73,11 +73,19 @@ impl Table {
             Some((row, column))
         };
         if let Some((row, column)) = columns.iter().filter_map(first_other).min() {
-            let fault = format!(
+            let mut fault = format!(
                 "expected a number, found {:?}; if that marks a missing value, give it to {}",
                 self.cell(row, column).excerpt(),
                 self.reader.spell("missing", &[])
             );
+            let targets = self.reader.targets.as_deref().unwrap_or_default();
+            if self
+                .find_all(targets)
+                .is_ok_and(|all| all.contains(&column))
+            {
+                let option = self.reader.spell("label_column", &[]);
+                fault += &format!(", and if it is a class, give the column to {option}");
+            }
             return Err(Error::at(self.place(row, column), fault));
         }
 

@@ -66,6 +66,9 @@ pub struct ArrivingTable {
     rows: Rows<'static, Cursor<Vec<u8>>>,
     picks: Vec<Pick>,
     time_columns: Vec<usize>,
+    /// The columns that tell series apart, and their cells in the first sound row.
+    key_columns: Vec<usize>,
+    first_key: Option<Vec<String>>,
     row: ArrivingRow,
     is_first: bool,
 }
@@ -141,6 +144,8 @@ impl Reader {
             return Ok(ArrivingTable {
                 rows: Rows::of_single_lines(layout.delimiter, self),
                 time_columns: head.time_in_first_row(&picks)?,
+                key_columns: head.find_wanted(&self.series_columns)?,
+                first_key: None,
                 row: ArrivingRow::default(),
                 is_first: true,
                 head,
@@ -152,6 +157,10 @@ impl Reader {
         let fault = format!("it has no row of numbers in its first {MOST_PREAMBLE} lines");
         Err(unreadable(label, fault.into()))
     }
+}
+
+fn excerpt(text: &str) -> String {
+    text.chars().take(SHOWN_LETTERS).collect()
 }
 
 fn unreadable(label: &str, cause: Cause) -> Error {
@@ -170,7 +179,7 @@ impl ArrivingTable {
     /// The next row, or `None` at the end. A garbled row comes with its fault.
     ///
     /// # Errors
-    /// If the stream cannot be read.
+    /// If the stream cannot be read, or the row is of another series than those before it.
     pub fn next_row(&mut self) -> Result<Option<&ArrivingRow>> {
         loop {
             let has_line = match std::mem::take(&mut self.is_first) {
@@ -181,9 +190,36 @@ impl ArrivingTable {
                 return Ok(None);
             }
             if self.read_line() {
+                self.check_series()?;
                 return Ok(Some(&self.row));
             }
         }
+    }
+
+    /// A stream has one state, which the rows of several series would mix up.
+    fn check_series(&mut self) -> Result<()> {
+        if self.key_columns.is_empty() || self.row.fault.is_some() {
+            return Ok(());
+        }
+        let cell_at = |&column: &usize| self.rows.cells().nth(column).unwrap_or("").to_owned();
+        let key = Vec::from_iter(self.key_columns.iter().map(cell_at));
+        // A row that stands for an absent one need not name its series.
+        if key.iter().all(String::is_empty) {
+            return Ok(());
+        }
+        let first = self.first_key.get_or_insert_with(|| key.clone());
+        if key == *first {
+            return Ok(());
+        }
+        let fault = format!(
+            "the series {:?} follows {:?}, but a stream takes one series; give each a stream of its own, or use predict",
+            excerpt(&key.join(", ")),
+            excerpt(&first.join(", ")),
+        );
+        Err(Error::at(
+            format!("{}, line {}", self.head.label, self.row.line),
+            fault,
+        ))
     }
 
     /// Reads the present line into the row, and returns whether it is one.
@@ -235,7 +271,7 @@ impl ArrivingTable {
             match self.value(pick, cell) {
                 Some(value) => *slot = value,
                 None => {
-                    let shown = String::from_iter(cell.chars().take(SHOWN_LETTERS));
+                    let shown = excerpt(cell);
                     let column = pick.column + 1;
                     outcome = outcome.and(Err(format!(
                         "expected a number in column {column}, found {shown:?}"

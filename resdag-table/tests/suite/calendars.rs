@@ -255,3 +255,16 @@ fn round_rows_begin_years_months_weeks_or_hours_as_there_is_room() {
     let times = Vec::from_iter(every(10, date(2024, 1, 1)).skip(2).take(40).map(shown));
     assert_eq!(ticks(times.clone(), 3), [&*times[16], &*times[34]]);
 }
+
+#[test]
+fn round_rows_of_plain_numbers_begin_at_multiples_of_1_2_or_5() {
+    let ticks = |times: Vec<String>| {
+        let timeline = first(&dated("time", &times), "").timeline.unwrap();
+        let rows = timeline.round_rows(0..times.len(), 3).unwrap();
+        Vec::from_iter(rows.into_iter().map(|row| times[row].clone()))
+    };
+    let hundredths = (1..40).map(|count| format!("{:.2}", 0.01 * f64::from(count)));
+    assert_eq!(ticks(hundredths.collect()), ["0.10", "0.20", "0.30"]);
+    let years = (1871..1970).map(|year| year.to_string());
+    assert_eq!(ticks(years.collect()), ["1900", "1950"]);
+}

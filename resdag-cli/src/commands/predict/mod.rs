@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use resdag::{Engine, Model, Series};
-use resdag_plot::{Figure, MODELLED, OBSERVED, Trace};
+use resdag_plot::{Figure, MODELLED, OBSERVED, TRUTH, Trace};
 use resdag_table::{Block, Data, TextColumn, TimeLabels};
 
 use super::{TableOutput, load, mention_warm_up, short_name};
@@ -135,16 +135,26 @@ impl Predict {
             first_row: 1,
             series,
         });
-        let predicted = Trace {
-            label: "predicted",
-            colour: MODELLED,
-            first_row: 1 + ahead,
-            series: &predictions[0],
-        };
+        let (early, late) = predictions[0].split_at(model.warm_up_rows().min(predictions[0].len()));
+        let predicted = [
+            Trace {
+                label: "warm-up",
+                colour: TRUTH,
+                first_row: 1 + ahead,
+                series: &early,
+            },
+            Trace {
+                label: "predicted",
+                colour: MODELLED,
+                first_row: 1 + ahead + early.len(),
+                series: &late,
+            },
+        ];
+        let predicted = predicted.into_iter().filter(|own| !own.series.is_empty());
         plot.draw(&Figure {
             title: format!("{}: open-loop prediction", short_name(&self.data)),
             panels: predictions[0].names(),
-            traces: observed.chain([predicted]).collect(),
+            traces: observed.chain(predicted).collect(),
             band: None,
             timeline: data[0].timeline.as_ref(),
         })
