@@ -57,3 +57,15 @@ def test_labels_of_rows_follow_their_rows_in_any_order():
     assert backwards.model_.probabilities(frame).index.equals(frame.index)
     with pytest.raises(ValueError, match="400 rows has 399 labels"):
         rd.SequenceClassifier().fit([values], [labels[1:]])
+
+
+def test_a_table_in_place_of_sequences_is_refused_with_the_cure():
+    sequences = [np.full((10, 2), float(level)) + np.arange(10)[:, None] % 3 for level in range(6)]
+    classifier = rd.SequenceClassifier().fit(sequences, list("aaabbb"))
+    with pytest.raises(ValueError, match=r"as \[X\]"):
+        classifier.predict(pd.DataFrame(sequences[0]))
+    long = pd.DataFrame({"cycle": [1, 1, 2, 2], "x": [0.0, 1.0, 2.0, 3.0]})
+    with pytest.raises(ValueError, match="label_column"):
+        rd.SequenceClassifier(series_column="cycle").fit(long, ["a", "b"])
+    with pytest.raises(ValueError, match="read_csv"):
+        rd.fit("cycles.csv")

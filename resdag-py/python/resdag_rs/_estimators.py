@@ -18,7 +18,17 @@ from ._messages import warn
 from ._model import announced
 from ._reservoir import Reservoir
 from ._table import Array, Data, Table
-from ._tables import in_order_of, is_many, numbers, optional_tables, refuse_sparse, table, tables, without_index
+from ._tables import (
+    in_order_of,
+    is_frame,
+    is_many,
+    numbers,
+    optional_tables,
+    refuse_sparse,
+    table,
+    tables,
+    without_index,
+)
 
 
 def _r_squared(estimates: Array, truth: Array) -> float:
@@ -185,13 +195,16 @@ class States(Estimator):
         return np.array(self.reservoir_.feature_names, dtype=object)
 
 
-def _sequences(X: Data) -> list[Table]:
-    return [table(one) for one in _each(X)]
-
-
-def _each(X: Data) -> Data:
-    """A table's rows are sequences of one column, as elsewhere in scikit-learn."""
+def _each(X: Data, estimator: Estimator, columns: int = 1) -> Data:
+    """The sequences. A table's rows are sequences of one column, as elsewhere in scikit-learn."""
     refuse_sparse(X)
+    if is_frame(X) and estimator.get_params().get("series_column") is not None:
+        raise ValueError(
+            "an estimator takes a list of sequences; for a long table, use "
+            "resdag_rs.fit(table, series_column=..., label_column=...)"
+        )
+    if getattr(X, "ndim", 0) == 2 and columns > 1:
+        raise ValueError(f"X is one table, but the model takes sequences of {columns} columns; give one as [X]")
     return np.asarray(X) if hasattr(X, "__array__") else X
 
 
@@ -209,7 +222,7 @@ class SequenceClassifier(Estimator):
         """Fits `model_` to one label for each sequence, or to one for each row, where None is no label."""
         self._check_targets(y)
         labels = class_labels(y)
-        sequences = _sequences(X)
+        sequences = [table(one) for one in _each(X, self)]
         options = _options.native(self._description(), sequences)
         self.model_ = announced(_native.fit_classes(sequences, labels.texts, options))
         self.classes_: NDArray[Any] = labels.classes
@@ -220,7 +233,7 @@ class SequenceClassifier(Estimator):
         native = self.model_._native
         position = {name: column for column, name in enumerate(self.model_.targets)}
         order = [position[str(label)] for label in self.classes_]
-        sequences = _sequences(X)
+        sequences = [table(one) for one in _each(X, self, len(self.model_.columns))]
         if not native.classifies_rows():
             run = native.probabilities if as_probabilities else native.predict_sequences
             return convert(run(sequences)[:, order])
@@ -258,14 +271,14 @@ class SequenceRegressor(Estimator):
         self._check_targets(y)
         targets = table(np.asarray(y))
         self._is_flat = targets.is_flat
-        sequences = _sequences(X)
+        sequences = [table(one) for one in _each(X, self)]
         options = _options.native(self._description(), sequences)
         self.model_ = announced(_native.fit_sequences(sequences, targets.values, options))
         return self
 
     def predict(self, X: Data) -> Array:
         """The targets of each sequence."""
-        outputs = self.model_.predict_sequences(_each(X))
+        outputs = self.model_.predict_sequences(_each(X, self, len(self.model_.columns)))
         return outputs[:, 0] if self._is_flat else outputs
 
     def score(self, X: Data, y: Data) -> float:

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from os import PathLike
 
 import numpy as np
 
@@ -25,6 +26,8 @@ def refuse_sparse(data: Data) -> None:
 
 def _array(data: Data) -> Table:
     refuse_sparse(data)
+    if isinstance(data, str | PathLike):
+        raise ValueError("the data is text or a file's name; give its rows, such as from pandas.read_csv")
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.float64), np.nan)
     values = np.asarray(data)

@@ -181,7 +181,9 @@ void {name}_step({name}_state *s, const double *row, double *out) {{
             ));
         }
         if self.noise().is_some() {
-            return Err(unsupported("a model that was fitted by smoothing"));
+            return Err(unsupported(
+                "a model that was fitted by smoothing, which a fit with `learning` set to ridge avoids",
+            ));
         }
         if self.is_for_sequences() {
             return Err(unsupported("a model of whole sequences"));

@@ -61,7 +61,7 @@ pub(crate) fn update(graph: &Graph, encoding: &Encoding, series: &[Series]) -> R
         let Some(kept) = kept else {
             return Err(Error::inapplicable(
                 "update",
-                "to a model fitted without keep_accumulator",
+                "to a model fitted without keep_accumulator; fit it again with that option",
             ));
         };
         encoding.check_lengths(series, readout.plan.washout)?;
