@@ -36,7 +36,7 @@ const PROMISING_AGAINST_A_SPECIALIST: f64 = 1.2;
 type Setting = (f64, f64, f64, Learn);
 
 /// They run from nearly static maps, which suit clean and fully observed flows, to long memories.
-const SETTINGS: [Setting; 12] = [
+const SETTINGS: [Setting; 13] = [
     (0.9, 0.3, 1.0, Learn::Increment),
     (0.01, 1.0, 0.3, Learn::Increment),
     (0.9, 1.0, 0.3, Learn::Value),
@@ -44,6 +44,7 @@ const SETTINGS: [Setting; 12] = [
     (0.6, 0.6, 0.5, Learn::Increment),
     (0.9, 0.15, 0.5, Learn::Increment),
     (0.9, 0.5, 0.1, Learn::Value),
+    (0.9, 0.7, 1.5, Learn::Value),
     (0.9, 0.1, 2.0, Learn::Increment),
     (0.4, 1.0, 1.0, Learn::Value),
     (0.05, 0.16, 0.5, Learn::Increment),
