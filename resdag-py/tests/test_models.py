@@ -38,7 +38,8 @@ def test_the_weights_of_a_reservoirpy_reservoir_give_its_states():
 
 def test_a_pickle_keeps_a_limit_on_threads():
     model = rd.fit(TRAIN, cell="ngrc", threads=1)
-    assert pickle.loads(pickle.dumps(model)).__getstate__()[1:] == ("faer", 1 if os.cpu_count() > 1 else None)
+    _, machine = pickle.loads(pickle.dumps(model)).__getstate__()
+    assert machine == ("faer", 1 if os.cpu_count() > 1 else None)
 
 
 def test_models_pickle_and_share_their_files_with_the_command_line(tmp_path):
