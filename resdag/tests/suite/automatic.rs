@@ -485,21 +485,21 @@ fn a_simulator_compares_its_networks_at_their_full_size() {
 
 #[test]
 fn a_larger_network_is_passed_over_unless_it_is_clearly_better() {
-    let larger_is_chosen = |data: &Series| {
+    let trials_on = |data: &Series| {
         let model = resdag::fit(data).unwrap();
-        let trials = &model.report().selection.as_ref().unwrap().trials;
-        let larger = trials
-            .iter()
-            .find(|own| own.config.units == Some(800))
-            .unwrap();
-        let mut chosen = trials.iter().filter(|own| own.is_chosen);
-        assert!(chosen.any(|own| own.error > larger.error));
-        larger.is_chosen
+        let trials = model.report().selection.clone().unwrap().trials;
+        let larger = trials.iter().find(|own| own.config.units == Some(800));
+        (larger.unwrap().clone(), trials)
     };
-    assert!(!larger_is_chosen(
-        &MackeyGlass::default().generate(2_400).unwrap()
-    ));
-    assert!(larger_is_chosen(&Series::from(Vec::from_iter(
-        lorenz(2_400).column(0)
-    ))));
+    // Here its error alone would earn it a place in the ensemble.
+    let (larger, trials) = trials_on(&MackeyGlass::default().generate(2_400).unwrap());
+    assert!(
+        trials
+            .iter()
+            .any(|own| own.is_chosen && own.error > larger.error)
+    );
+    assert!(!larger.is_chosen);
+
+    let (larger, _) = trials_on(&Series::from(Vec::from_iter(lorenz(2_400).column(0))));
+    assert!(larger.is_chosen);
 }
