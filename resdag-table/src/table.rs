@@ -88,8 +88,14 @@ impl<'a> Cell<'a> {
 
     /// As much of the text as a message shows.
     pub(crate) fn excerpt(self) -> String {
-        self.text().chars().take(40).collect()
+        excerpt(&self.text())
     }
+}
+
+/// As much of a text as a message shows.
+pub(crate) fn excerpt(text: &str) -> String {
+    const SHOWN_LETTERS: usize = 40;
+    text.chars().take(SHOWN_LETTERS).collect()
 }
 
 impl Table {

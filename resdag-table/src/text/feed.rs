@@ -10,6 +10,7 @@ use super::comments::is_comment;
 use super::rows::Rows;
 use crate::error::Cause;
 use crate::select::{Need, Pick};
+use crate::table::excerpt;
 use crate::time::{SURE_TIME_NAMES, looks_like_time};
 use crate::{Error, Reader, Result, Table, counted};
 
@@ -17,8 +18,6 @@ use crate::{Error, Reader, Result, Table, counted};
 const MOST_PREAMBLE: u64 = 200;
 /// The rest of a longer line is dropped, so that memory stays bounded.
 const LONGEST_LINE: u64 = 1 << 24;
-/// The most letters of a cell that a message shows.
-const SHOWN_LETTERS: usize = 40;
 
 /// The lines of a stream, each as soon as it has ended.
 struct ArrivingLines {
@@ -157,10 +156,6 @@ impl Reader {
         let fault = format!("it has no row of numbers in its first {MOST_PREAMBLE} lines");
         Err(unreadable(label, fault.into()))
     }
-}
-
-fn excerpt(text: &str) -> String {
-    text.chars().take(SHOWN_LETTERS).collect()
 }
 
 fn unreadable(label: &str, cause: Cause) -> Error {

@@ -26,15 +26,13 @@ pub(super) fn evaluation(
 ) -> Result<ClassEvaluation> {
     let needs_horizon = |cure| Usage(format!("give --horizon to test forecasts, or {cure}"));
     if let Some((model, data)) = input.saved(engine)? {
-        if model.classes().is_none()
-            && !model.columns().targets().is_empty()
-            && !model.is_for_sequences()
-        {
-            bail!(Usage(
-                "give --horizon, the number of rows in each tested stretch".into()
-            ));
-        }
         if model.classes().is_none() {
+            let estimates_rows = !model.columns().targets().is_empty() && !model.is_for_sequences();
+            if estimates_rows {
+                bail!(Usage(
+                    "give --horizon, the number of rows in each tested stretch".into()
+                ));
+            }
             bail!(needs_horizon("a model that is a classifier"));
         }
         if data
